@@ -1,4 +1,21 @@
-//! From a file's bytes to the picture that a radiologist would see.
+//! From a file's bytes to the picture that a radiologist would see. See `docs/images.md`.
+
+mod codec;
+mod colour;
+mod contain;
+mod dicom;
+mod error;
+pub mod limits;
+mod plain;
+mod raster;
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use contain::contain;
+pub use dicom::Tags;
+pub use error::ReadError;
 
 /// Grey pixels as displayed, row by row: 0 is black and `u16::MAX` is white.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -6,4 +23,115 @@ pub struct Picture {
     pub width: u32,
     pub height: u32,
     pub pixels: Vec<u16>,
+}
+
+/// One image file, as a viewer would show it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Radiograph {
+    pub picture: Picture,
+    /// Clearly not grey, as a photograph is. A tint or a few annotations do not count.
+    pub colourful: bool,
+    /// Only DICOM has tags.
+    pub tags: Option<Tags>,
+}
+
+/// Reads a DICOM, PNG or JPEG file. Its content decides which, never its name.
+pub fn read(path: &Path) -> Result<Radiograph, ReadError> {
+    let mut file = Opened::new(path)?;
+    limits::check_file_size(file.size)?;
+    file.read_up_to(file.size)?;
+    decode(&file.bytes)
+}
+
+/// Decodes the bytes of a DICOM, PNG or JPEG file.
+pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
+    let kind = Kind::of(bytes)?;
+    limits::check_file_size(bytes.len() as u64)?;
+    contain(|| match kind {
+        Kind::Dicom => dicom::decode(bytes),
+        Kind::Png => plain::decode_png(bytes),
+        Kind::Jpeg => plain::decode_jpeg(bytes),
+    })
+}
+
+/// Reads only as much of a file as holds its tags. PNG and JPEG have none.
+pub fn read_tags(path: &Path) -> Result<Option<Tags>, ReadError> {
+    let mut file = Opened::new(path)?;
+    if file.kind != Kind::Dicom {
+        return Ok(None);
+    }
+    loop {
+        let wanted = file.bytes.len() as u64;
+        let whole = wanted >= file.size;
+        match contain(|| dicom::tags(&file.bytes, whole)) {
+            Err(ReadError::Truncated) if !whole => {
+                let more = file.size.min(wanted * 8);
+                limits::check_file_size(more)?;
+                file.read_up_to(more)?;
+            }
+            result => return result.map(Some),
+        }
+    }
+}
+
+/// A DICOM image's stored values: masked and sign-extended, before any lookup table or window.
+/// Colour samples are interleaved.
+pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {
+    if Kind::of(bytes)? != Kind::Dicom {
+        return Err(ReadError::unsupported("only DICOM has stored pixels"));
+    }
+    limits::check_file_size(bytes.len() as u64)?;
+    contain(|| dicom::stored_pixels(bytes))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Dicom,
+    Png,
+    Jpeg,
+}
+
+impl Kind {
+    fn of(head: &[u8]) -> Result<Self, ReadError> {
+        match head {
+            [] => Err(ReadError::Empty),
+            // First, because a DICOM preamble may hold another format's signature.
+            _ if dicom::recognise(head) => Ok(Self::Dicom),
+            [0x89, b'P', b'N', b'G', ..] => Ok(Self::Png),
+            [0xFF, 0xD8, 0xFF, ..] => Ok(Self::Jpeg),
+            _ => Err(ReadError::NotAnImage),
+        }
+    }
+}
+
+/// A file of a known kind, of which `bytes` has been read so far.
+struct Opened {
+    file: File,
+    size: u64,
+    kind: Kind,
+    bytes: Vec<u8>,
+}
+
+impl Opened {
+    /// Enough for the tags of nearly every file.
+    const HEAD: u64 = 16 * 1024;
+
+    fn new(path: &Path) -> Result<Self, ReadError> {
+        // Opening a pipe would block, so look before opening.
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_file() {
+            return Err(ReadError::NotAFile);
+        }
+        let file = File::open(path)?;
+        let mut bytes = Vec::new();
+        (&file).take(Self::HEAD).read_to_end(&mut bytes)?;
+        Ok(Self { file, size: metadata.len(), kind: Kind::of(&bytes)?, bytes })
+    }
+
+    fn read_up_to(&mut self, length: u64) -> Result<(), ReadError> {
+        let missing = length.saturating_sub(self.bytes.len() as u64);
+        self.bytes.reserve_exact(missing as usize);
+        let read = (&self.file).take(missing).read_to_end(&mut self.bytes)?;
+        if (read as u64) < missing { Err(ReadError::Truncated) } else { Ok(()) }
+    }
 }

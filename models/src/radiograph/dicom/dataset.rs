@@ -1,0 +1,77 @@
+//! The elements of a data set, read as text, numbers or words when they are asked for.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use dicom_core::{Tag, VR};
+
+pub struct Element<'a> {
+    pub vr: VR,
+    pub big_endian: bool,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+impl Element<'_> {
+    pub fn words(&self) -> impl ExactSizeIterator<Item = u16> {
+        self.bytes.as_chunks().0.iter().map(|&pair| match self.big_endian {
+            true => u16::from_be_bytes(pair),
+            false => u16::from_le_bytes(pair),
+        })
+    }
+
+    /// The first `count` values of 8 bits. Big-endian words hold each pair the other way round.
+    pub fn octets(&self, count: usize) -> Option<Vec<u16>> {
+        let swap = usize::from(self.big_endian && self.vr != VR::OB);
+        let bytes = self.bytes.get(..count.next_multiple_of(1 + swap))?;
+        Some((0..count).map(|index| bytes[index ^ swap].into()).collect())
+    }
+}
+
+#[derive(Default)]
+pub struct Dataset<'a> {
+    elements: BTreeMap<Tag, Element<'a>>,
+    /// The first item of each lookup table sequence.
+    pub items: BTreeMap<Tag, Dataset<'a>>,
+    /// The pixel data came in fragments, which have been joined.
+    pub encapsulated: bool,
+}
+
+impl<'a> Dataset<'a> {
+    /// Longer than any value of the short text VRs that we read.
+    const MAX_TEXT: usize = 256;
+
+    pub fn insert(&mut self, tag: Tag, element: Element<'a>) {
+        self.elements.insert(tag, element);
+    }
+
+    pub fn get(&self, tag: Tag) -> Option<&Element<'a>> {
+        self.elements.get(&tag)
+    }
+
+    pub fn has(&self, tag: Tag) -> bool {
+        self.elements.contains_key(&tag)
+    }
+
+    /// The whole value without its padding, unless that leaves nothing. What is not printable
+    /// ASCII is escaped, so values stay distinct, and safe to print, in any character set.
+    pub fn text(&self, tag: Tag) -> Option<String> {
+        let bytes = &self.get(tag)?.bytes;
+        let value = bytes[..bytes.len().min(Self::MAX_TEXT)].split(|&byte| byte == 0).next()?;
+        Some(value.trim_ascii().escape_ascii().to_string()).filter(|text| !text.is_empty())
+    }
+
+    /// A code string, in the upper case that the standard asks for.
+    pub fn code(&self, tag: Tag) -> Option<String> {
+        Some(self.text(tag)?.to_ascii_uppercase())
+    }
+
+    /// The first value of a decimal or integer string. Some writers use their locale's comma.
+    pub fn number(&self, tag: Tag) -> Option<f64> {
+        let first = self.text(tag)?.split('\\').next()?.trim().replace(',', ".");
+        first.parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn word(&self, tag: Tag) -> Option<u16> {
+        self.get(tag)?.words().next()
+    }
+}

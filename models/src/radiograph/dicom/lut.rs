@@ -1,0 +1,48 @@
+//! Modality and VOI lookup tables (PS3.3 C.11.1.1 and C.11.2.1.1).
+
+use dicom_core::{Tag, VR};
+use dicom_dictionary_std::tags;
+
+use super::dataset::Dataset;
+
+pub struct Lut {
+    /// The input of the first entry.
+    first: f64,
+    /// Unsigned, whatever their VR says, and never all the same.
+    entries: Vec<u16>,
+}
+
+impl Lut {
+    /// The first table of a sequence, unless it is broken.
+    pub fn first_in(dataset: &Dataset, sequence: Tag, signed_input: bool) -> Option<Self> {
+        let item = dataset.items.get(&sequence)?;
+        let descriptor = item.get(tags::LUT_DESCRIPTOR)?;
+        let mut words = descriptor.words();
+        let (count, first, bits) = (words.next()?, words.next()?, words.next()?);
+        let count = if count == 0 { 1 << 16 } else { usize::from(count) };
+        // Implicit VR does not say whether the first input is signed.
+        let signed = signed_input || descriptor.vr == VR::SS;
+        let first = if signed { first.cast_signed().into() } else { first.into() };
+
+        let data = item.get(tags::LUT_DATA)?;
+        let entries = if data.words().len() >= count {
+            data.words().take(count).collect()
+        } else if bits <= 8 {
+            data.octets(count)?
+        } else {
+            return None;
+        };
+        entries.iter().any(|&entry| entry != entries[0]).then_some(Self { first, entries })
+    }
+
+    /// Inputs beyond either end take that end's entry.
+    pub fn apply(&self, input: f64) -> f64 {
+        let index = (input - self.first + 0.5) as usize;
+        self.entries[index.min(self.entries.len() - 1)].into()
+    }
+
+    /// What the table really holds, which is often less than its descriptor declares.
+    pub fn outputs(&self) -> impl Iterator<Item = f64> {
+        self.entries.iter().map(|&entry| entry.into())
+    }
+}

@@ -1,0 +1,92 @@
+//! DICOM files: container, data set, stored pixels, then the grey-scale pipeline.
+
+mod container;
+mod dataset;
+mod greyscale;
+mod lut;
+mod parser;
+mod stored;
+mod syntax;
+mod tags;
+
+use dicom_core::Tag;
+use dicom_dictionary_std::tags::{
+    DOUBLE_FLOAT_PIXEL_DATA, FLOAT_PIXEL_DATA, PIXEL_DATA, ROWS, SOP_CLASS_UID,
+};
+
+use super::raster::Channels;
+use super::{Radiograph, ReadError, colour};
+use container::Container;
+pub use container::recognise;
+use dataset::Dataset;
+use stored::Stored;
+pub use tags::Tags;
+
+/// Everything in `Tags` comes before the group that describes the pixels.
+const IMAGE_GROUP: Tag = Tag(0x0028, 0x0000);
+const AFTER_PIXEL_DATA: Tag = Tag(0x7FE0, 0x0011);
+
+pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
+    let container = Container::open(bytes)?;
+    let (dataset, stored) = read_image(&container)?;
+    let (picture, colourful) = match stored.raster.channels {
+        Channels::Grey => (greyscale::show(&dataset, stored), false),
+        Channels::Rgb | Channels::YCbCr => {
+            let (mut picture, colourful) = colour::to_grey(stored.raster);
+            // A grey image that a converter compressed as colour keeps its polarity.
+            if greyscale::is_inverted(&dataset) {
+                picture.pixels.iter_mut().for_each(|pixel| *pixel = u16::MAX - *pixel);
+            }
+            (picture, colourful)
+        }
+    };
+    let tags = Tags::new(&dataset, sop_class(&container, &dataset).as_deref());
+    Ok(Radiograph { picture, colourful, tags: Some(tags) })
+}
+
+pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {
+    let (_, stored) = read_image(&Container::open(bytes)?)?;
+    Ok(stored.raster.samples.iter().map(|&sample| stored.value(sample)).collect())
+}
+
+/// Unless `bytes` is the `whole` file, `Truncated` asks for more of it.
+pub fn tags(bytes: &[u8], whole: bool) -> Result<Tags, ReadError> {
+    let container = Container::open(bytes)?;
+    let (dataset, stopped) = container.parse(IMAGE_GROUP)?;
+    let class = sop_class(&container, &dataset);
+    if !stopped && (!whole || should_have_pixels(class.as_deref(), &dataset)) {
+        return Err(ReadError::Truncated);
+    }
+    Ok(Tags::new(&dataset, class.as_deref()))
+}
+
+fn read_image<'a>(container: &'a Container) -> Result<(Dataset<'a>, Stored), ReadError> {
+    let (dataset, _) = container.parse(AFTER_PIXEL_DATA)?;
+    if dataset.has(PIXEL_DATA) {
+        let stored = Stored::decode(&dataset, &container.syntax)?;
+        Ok((dataset, stored))
+    } else if dataset.has(FLOAT_PIXEL_DATA) || dataset.has(DOUBLE_FLOAT_PIXEL_DATA) {
+        Err(ReadError::unsupported("floating-point pixels"))
+    } else if should_have_pixels(sop_class(container, &dataset).as_deref(), &dataset) {
+        Err(ReadError::Truncated)
+    } else {
+        Err(ReadError::NoPixels)
+    }
+}
+
+fn sop_class(container: &Container, dataset: &Dataset) -> Option<String> {
+    dataset.text(SOP_CLASS_UID).or_else(|| container.sop_class.clone())
+}
+
+/// Whether the lack of pixel data means that the file was cut short.
+fn should_have_pixels(class: Option<&str>, dataset: &Dataset) -> bool {
+    // Every object states its class within its first few elements.
+    let Some(class) = class else { return true };
+    let Some(storage) = class.strip_prefix("1.2.840.10008.5.1.4.1.1.") else {
+        return dataset.has(ROWS);
+    };
+    // PS3.4 table B.5-1. MR spectroscopy sits among the MR images.
+    let image_families = ["1", "2", "3", "4", "5", "6", "7", "12", "13", "14", "20", "77", "128"];
+    let family = storage.split_once('.').map_or(storage, |(family, _)| family);
+    storage != "4.2" && (image_families.contains(&family) || dataset.has(ROWS))
+}

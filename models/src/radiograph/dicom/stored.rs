@@ -1,0 +1,168 @@
+//! From pixel data to stored values (PS3.3 C.7.6.3, PS3.5 section 8).
+
+use dicom_dictionary_std::tags;
+
+use super::dataset::{Dataset, Element};
+use super::syntax::{Compression, Syntax};
+use crate::radiograph::ReadError;
+use crate::radiograph::codec::jpeg::Jpeg;
+use crate::radiograph::codec::{jpeg2000, rle};
+use crate::radiograph::limits::Size;
+use crate::radiograph::raster::{Channels, Raster, full_scale};
+
+const INCOMPLETE: ReadError = ReadError::Damaged("the description of its pixels is incomplete");
+const INCONSISTENT: ReadError = ReadError::Damaged("the description of its pixels is inconsistent");
+
+/// Samples that hold only their `raster.precision` stored bits, sign-extended if `signed`.
+pub struct Stored {
+    pub raster: Raster,
+    pub signed: bool,
+}
+
+/// What the Image Pixel module says.
+struct Layout {
+    size: Size,
+    channels: Channels,
+    /// Each two pixels share their chroma.
+    subsampled: bool,
+    planar: bool,
+    allocated: u32,
+    stored: u32,
+    /// The unused bits below the stored ones.
+    shift: u32,
+}
+
+impl Stored {
+    pub fn decode(dataset: &Dataset, syntax: &Syntax) -> Result<Self, ReadError> {
+        let compression = syntax.compression()?;
+        let layout = Layout::new(dataset)?;
+        let data = dataset.get(tags::PIXEL_DATA).filter(|data| !data.bytes.is_empty());
+        let data = data.ok_or(ReadError::Truncated)?;
+        if dataset.encapsulated == (compression == Compression::None) {
+            return Err(ReadError::Damaged("the pixel data does not match the transfer syntax"));
+        }
+        let signed = dataset.word(tags::PIXEL_REPRESENTATION) == Some(1);
+        let Layout { size, channels, allocated, stored, shift, .. } = layout;
+        let colour = Some(channels).filter(|&channels| channels != Channels::Grey);
+        let whole_cells = |mut samples: Vec<u16>| {
+            samples.iter_mut().for_each(|sample| *sample >>= shift);
+            Raster { size, channels, precision: stored, samples }
+        };
+
+        // Whether the sign bit is the codestream's top bit, and whether it was already extended.
+        let (mut raster, own_sign_bit, extended) = match compression {
+            Compression::None => (whole_cells(layout.unpack(data)?), false, false),
+            Compression::Rle => {
+                let bytes = allocated as usize / 8;
+                let samples = rle::decode(&data.bytes, size.pixels(), channels.count(), bytes)?;
+                (whole_cells(samples), false, false)
+            }
+            Compression::Jpeg => {
+                let jpeg = Jpeg::parse(&data.bytes)?;
+                size.confirm(jpeg.size)?;
+                (jpeg.decode(colour)?, jpeg.is_jpeg_ls(), false)
+            }
+            Compression::Jpeg2000 => {
+                let colour = colour.unwrap_or(Channels::Rgb);
+                let (raster, extended) = jpeg2000::decode(&data.bytes, size, colour)?;
+                (raster, true, extended)
+            }
+        };
+        raster.precision =
+            if own_sign_bit || !signed { stored.min(raster.precision) } else { stored };
+        // Lossy coding overshoots, and a mask would turn the brightest pixels into the darkest.
+        let clamp = syntax.is_lossy() && signed == extended;
+        keep_stored_bits(&mut raster, signed, clamp);
+        Ok(Self { raster, signed })
+    }
+
+    pub fn value(&self, sample: u16) -> i32 {
+        if self.signed { sample.cast_signed().into() } else { sample.into() }
+    }
+
+    /// The least and the greatest value that the stored bits can hold.
+    pub fn possible(&self) -> [i32; 2] {
+        let top = i32::from(full_scale(self.raster.precision));
+        if self.signed { [-(top / 2) - 1, top / 2] } else { [0, top] }
+    }
+}
+
+fn keep_stored_bits(raster: &mut Raster, signed: bool, clamp: bool) {
+    let (top, unused) = (full_scale(raster.precision), 16 - raster.precision);
+    let half = (top / 2).cast_signed();
+    for sample in &mut raster.samples {
+        *sample = match (signed, clamp) {
+            (false, false) => *sample & top,
+            (false, true) => top.min(*sample),
+            (true, false) => ((*sample << unused).cast_signed() >> unused).cast_unsigned(),
+            (true, true) => sample.cast_signed().clamp(-half - 1, half).cast_unsigned(),
+        };
+    }
+}
+
+impl Layout {
+    fn new(dataset: &Dataset) -> Result<Self, ReadError> {
+        if let Some(frames @ 2..) = dataset.number(tags::NUMBER_OF_FRAMES).map(|n| n as u32) {
+            return Err(ReadError::MultiFrame(frames));
+        }
+        let word = |tag| dataset.word(tag).map(u32::from);
+        let required = |tag| word(tag).ok_or(INCOMPLETE);
+        let size = Size::new(required(tags::COLUMNS)?, required(tags::ROWS)?)?;
+        let allocated = required(tags::BITS_ALLOCATED)?;
+        if allocated != 8 && allocated != 16 {
+            return Err(ReadError::unsupported(format!("{allocated} bits a sample")));
+        }
+        let stored = word(tags::BITS_STORED).unwrap_or(allocated);
+        let high_bit = word(tags::HIGH_BIT).filter(|&bit| bit < allocated);
+        let shift = high_bit.map_or(0, |bit| (bit + 1).saturating_sub(stored));
+
+        // Without it, we could show a negative.
+        let photometric = dataset.code(tags::PHOTOMETRIC_INTERPRETATION).ok_or(INCOMPLETE)?;
+        let channels = match photometric.as_str() {
+            "MONOCHROME1" | "MONOCHROME2" => Channels::Grey,
+            // The JPEG 2000 decoder undoes the last two.
+            "RGB" | "YBR_ICT" | "YBR_RCT" => Channels::Rgb,
+            "YBR_FULL" | "YBR_FULL_422" => Channels::YCbCr,
+            other => {
+                return Err(ReadError::unsupported(format!(
+                    "photometric interpretation {other:.16}"
+                )));
+            }
+        };
+        let samples = word(tags::SAMPLES_PER_PIXEL).unwrap_or(1);
+        let miscounted = !dataset.encapsulated && samples as usize != channels.count();
+        if miscounted || !(1..=allocated).contains(&stored) {
+            return Err(INCONSISTENT);
+        }
+        let subsampled = photometric == "YBR_FULL_422";
+        let planar = word(tags::PLANAR_CONFIGURATION) == Some(1);
+        Ok(Self { size, channels, subsampled, planar, allocated, stored, shift })
+    }
+
+    /// Interleaved cells from uncompressed pixel data.
+    fn unpack(&self, data: &Element) -> Result<Vec<u16>, ReadError> {
+        let pixels = self.size.pixels();
+        let cells = |count: usize| {
+            let cells = match self.allocated {
+                8 => data.octets(count),
+                _ => (data.words().len() >= count).then(|| data.words().take(count).collect()),
+            };
+            cells.ok_or(ReadError::Truncated)
+        };
+        // Decompressing tools often leave YBR_FULL_422 on pixels that they have expanded.
+        let expanded = data.bytes.len() >= pixels * 3 * (self.allocated as usize / 8);
+        if self.subsampled && !expanded {
+            if !self.size.width().is_multiple_of(2) {
+                return Err(INCONSISTENT);
+            }
+            let pairs = cells(pixels * 2)?;
+            let expand = |&[y0, y1, cb, cr]: &[u16; 4]| [y0, cb, cr, y1, cb, cr];
+            return Ok(pairs.as_chunks().0.iter().flat_map(expand).collect());
+        }
+        let cells = cells(pixels * self.channels.count())?;
+        if self.planar && self.channels != Channels::Grey {
+            return Ok((0..pixels * 3).map(|at| cells[at % 3 * pixels + at / 3]).collect());
+        }
+        Ok(cells)
+    }
+}

@@ -1,0 +1,95 @@
+//! What a DICOM header says about the study. These are hints: only the pixels are trusted.
+
+use std::fmt;
+
+use dicom_core::chrono::NaiveDate;
+use dicom_dictionary_std::{tags, uids};
+
+use super::dataset::Dataset;
+
+const FOR_PROCESSING: [&str; 3] = [
+    uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
+    uids::DIGITAL_MAMMOGRAPHY_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
+    uids::DIGITAL_INTRA_ORAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
+];
+/// View Position's defined terms, and two common spellings of a lateral.
+const VIEWS: [&str; 10] = ["AP", "PA", "LL", "RL", "RLD", "LLD", "RLO", "LLO", "LAT", "LATERAL"];
+/// Anything older is an anonymiser's placeholder.
+const OLDEST: f32 = 130.0;
+const DAYS_A_YEAR: f32 = 365.25;
+
+/// An empty value is `None`, codes are in upper case, and bytes beyond ASCII are escaped.
+#[derive(Clone, Default, PartialEq)]
+pub struct Tags {
+    pub study_uid: Option<String>,
+    pub instance_uid: Option<String>,
+    pub patient_id: Option<String>,
+    pub modality: Option<String>,
+    pub body_part: Option<String>,
+    /// View Position, else a view that was put in Patient Position.
+    pub view: Option<String>,
+    /// Patient's Age, else the time from birth to the study.
+    pub age_years: Option<f32>,
+    /// Raw detector values, not meant to be looked at.
+    pub for_processing: bool,
+}
+
+impl Tags {
+    pub(super) fn new(dataset: &Dataset, sop_class: Option<&str>) -> Self {
+        let misplaced_view =
+            || dataset.code(tags::PATIENT_POSITION).filter(|code| VIEWS.contains(&code.as_str()));
+        let intent = dataset.code(tags::PRESENTATION_INTENT_TYPE);
+        Self {
+            study_uid: dataset.text(tags::STUDY_INSTANCE_UID),
+            instance_uid: dataset.text(tags::SOP_INSTANCE_UID),
+            patient_id: dataset.text(tags::PATIENT_ID),
+            modality: dataset.code(tags::MODALITY),
+            body_part: dataset.code(tags::BODY_PART_EXAMINED),
+            view: dataset.code(tags::VIEW_POSITION).or_else(misplaced_view),
+            age_years: stated_age(dataset).or_else(|| age_from_dates(dataset)),
+            for_processing: sop_class.is_some_and(|class| FOR_PROCESSING.contains(&class))
+                || intent.as_deref() == Some("FOR PROCESSING"),
+        }
+    }
+}
+
+impl fmt::Debug for Tags {
+    /// Leaves out the patient's ID, because this ends up in logs.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tags")
+            .field("study_uid", &self.study_uid)
+            .field("instance_uid", &self.instance_uid)
+            .field("modality", &self.modality)
+            .field("body_part", &self.body_part)
+            .field("view", &self.view)
+            .field("age_years", &self.age_years)
+            .field("for_processing", &self.for_processing)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Anonymisers write an age of zero, so only the dates can vouch for one.
+fn stated_age(dataset: &Dataset) -> Option<f32> {
+    let age = dataset.code(tags::PATIENT_AGE)?;
+    let number = age.trim_end_matches(char::is_alphabetic);
+    let in_a_year = match &age[number.len()..] {
+        "" | "Y" => 1.0,
+        "M" => 12.0,
+        "W" => DAYS_A_YEAR / 7.0,
+        "D" => DAYS_A_YEAR,
+        _ => return None,
+    };
+    let years = number.trim().parse::<f32>().ok()? / in_a_year;
+    (years > 0.0 && years <= OLDEST).then_some(years)
+}
+
+fn age_from_dates(dataset: &Dataset) -> Option<f32> {
+    // Before DICOM 3, dates were written with full stops.
+    let date = |tag| NaiveDate::parse_from_str(&dataset.text(tag)?.replace('.', ""), "%Y%m%d").ok();
+    let (birth, study) = (date(tags::PATIENT_BIRTH_DATE)?, date(tags::STUDY_DATE)?);
+    let birthdays = study.years_since(birth)? as f32;
+    // Leap days must not move anyone across a birthday.
+    let years =
+        ((study - birth).num_days() as f32 / DAYS_A_YEAR).clamp(birthdays, birthdays + 0.999);
+    (years <= OLDEST).then_some(years)
+}
