@@ -1,0 +1,12 @@
+//! Reading image files, on inputs that the tests make themselves and on public ones.
+
+mod builder;
+mod encoders;
+mod encodings;
+mod fuzz;
+mod greyscale;
+mod header;
+mod peers;
+mod plain;
+mod real_data;
+mod refusals;
