@@ -1,1 +1,19 @@
 //! From findings to prose, and back.
+
+mod compose;
+mod impression;
+mod labeller;
+mod language;
+mod lexicon;
+mod mentions;
+mod modifiers;
+mod pattern;
+mod phrasing;
+mod source;
+mod tokens;
+mod training;
+mod writable;
+
+pub use compose::Report;
+pub use language::{Language, LanguageError, STANDARD_LANGUAGE};
+pub use tokens::{prose, sentences};

@@ -1,0 +1,219 @@
+//! The one tokeniser, and its inverse.
+
+/// Headings of the sections that describe the image.
+const RESULT_HEADINGS: &[&str] = &["findings", "finding", "impression", "conclusion", "report"];
+/// Headings of the sections that do not: "Indication: pneumonia" reports no pneumonia.
+const REFERRAL_HEADINGS: &[&str] =
+    &["indication", "indications", "history", "comparison", "technique", "exam", "examination"];
+const MAX_HEADING_WORDS: usize = 3;
+/// No sentence ends with one of these, so a line break after it is only wrapping.
+const DANGLING: &[&str] = &[
+    ",", "a", "an", "and", "are", "for", "in", "is", "no", "of", "or", "the", "to", "with",
+    "without",
+];
+const ABBREVIATIONS: &[&str] = &["vs", "dr", "approx", "e.g", "i.e"];
+
+/// Splits a report into sentences of lower-case words and commas. Headings, list numbers and
+/// the referral (indication, history, comparison, technique) are left out.
+pub fn sentences(text: &str) -> Vec<Vec<String>> {
+    let mut splitter = Splitter::default();
+    for line in text.lines() {
+        splitter.begin_line(line.trim_start());
+        let mut rest = line;
+        while let Some(first) = rest.chars().next() {
+            let (word, after) = rest.split_at(word_length(rest));
+            if word.is_empty() {
+                splitter.mark(first);
+                rest = &rest[first.len_utf8()..];
+            } else {
+                rest = splitter.word(word, after);
+            }
+        }
+    }
+    splitter.end_sentence();
+    splitter.done
+}
+
+/// Joins sentences into text with sentence case and full stops.
+pub fn prose(sentences: &[Vec<String>]) -> String {
+    let mut text = String::new();
+    for words in sentences {
+        let Some((first, rest)) = words.split_first() else { continue };
+        if !text.is_empty() {
+            text.push(' ');
+        }
+        let mut letters = first.chars();
+        text.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        text.push_str(letters.as_str());
+        for word in rest {
+            if word != "," {
+                text.push(' ');
+            }
+            text.push_str(word);
+        }
+        text.push('.');
+    }
+    text
+}
+
+/// The bytes of the word that `text` starts with. Hyphens, decimal points and `<unk>` stay whole.
+fn word_length(text: &str) -> usize {
+    if let Some(whole) = ["<unk>", "e.g", "i.e"].iter().find(|whole| text.starts_with(**whole)) {
+        return whole.len();
+    }
+    let mut previous = ' ';
+    for (at, letter) in text.char_indices() {
+        let next = || text[at + letter.len_utf8()..].chars().next().unwrap_or(' ');
+        let inside = match letter {
+            '-' | '\'' => previous.is_alphanumeric() && next().is_alphanumeric(),
+            '.' | '/' | ':' => previous.is_ascii_digit() && next().is_ascii_digit(),
+            _ => letter.is_alphanumeric(),
+        };
+        if !inside {
+            return at;
+        }
+        previous = letter;
+    }
+    text.len()
+}
+
+#[derive(Default)]
+struct Splitter {
+    done: Vec<Vec<String>>,
+    words: Vec<String>,
+    began_with_capital: bool,
+    after_lower_case: bool,
+    /// The sentence in hand follows a referral heading.
+    in_referral: bool,
+    /// How many sentences were done when the referral began.
+    referral_start: Option<usize>,
+    seen_results: bool,
+}
+
+impl Splitter {
+    fn begin_line(&mut self, line: &str) {
+        let wrapped = self.began_with_capital && line.starts_with(char::is_lowercase);
+        if line.is_empty() || !(wrapped || self.dangles()) {
+            self.end_sentence();
+        }
+    }
+
+    /// Takes a word, and returns the text still to be read.
+    fn word<'a>(&mut self, word: &str, after: &'a str) -> &'a str {
+        let lower = word.to_lowercase();
+        let numbers_a_list = self.words.is_empty()
+            && word.len() <= 2
+            && word.bytes().all(|byte| byte.is_ascii_digit())
+            && after.starts_with(['.', ')']);
+        if numbers_a_list {
+            return &after[1..];
+        }
+        let is_heading = after.starts_with(':') || self.words.is_empty() && after.trim().is_empty();
+        if is_heading && self.heading(&lower) {
+            return after;
+        }
+
+        let capital = word.starts_with(char::is_uppercase);
+        let title_case = capital && word.chars().nth(1).is_some_and(char::is_lowercase);
+        if title_case && self.after_lower_case && !self.dangles() {
+            self.end_sentence();
+        }
+        if self.words.is_empty() {
+            self.began_with_capital = capital;
+        }
+        self.after_lower_case = word.starts_with(char::is_lowercase);
+        let abbreviated = ABBREVIATIONS.contains(&lower.as_str());
+        self.push(lower);
+        after.strip_prefix('.').filter(|_| abbreviated).unwrap_or(after)
+    }
+
+    fn heading(&mut self, word: &str) -> bool {
+        let referral = REFERRAL_HEADINGS.contains(&word);
+        if !referral && !RESULT_HEADINGS.contains(&word) {
+            return false;
+        }
+        // "Clinical history:" and "Reason for exam:" are headings from their first word.
+        if referral && self.words.len() < MAX_HEADING_WORDS {
+            self.words.clear();
+        }
+        self.end_sentence();
+        self.in_referral = referral;
+        if referral {
+            self.referral_start.get_or_insert(self.done.len());
+        } else if !std::mem::replace(&mut self.seen_results, true) && word == "findings" {
+            // Only now is it known how far the referral went.
+            self.done.truncate(self.referral_start.unwrap_or(self.done.len()));
+        }
+        true
+    }
+
+    fn mark(&mut self, mark: char) {
+        match mark {
+            '.' | ';' | '!' | '?' => self.end_sentence(),
+            ',' if !self.words.is_empty() => self.push(",".into()),
+            '/' if !self.words.is_empty() => {
+                self.words.pop_if(|last| last == "and");
+                self.push("or".into());
+            }
+            ':' => self.after_lower_case = false,
+            _ => {}
+        }
+    }
+
+    fn push(&mut self, word: String) {
+        // "and/or" has just become "or or".
+        if !(matches!(word.as_str(), "or" | ",") && self.words.last() == Some(&word)) {
+            self.words.push(word);
+        }
+    }
+
+    fn dangles(&self) -> bool {
+        self.words.last().is_some_and(|last| DANGLING.contains(&last.as_str()))
+    }
+
+    fn end_sentence(&mut self) {
+        self.words.pop_if(|last| last == ",");
+        let words = std::mem::take(&mut self.words);
+        if !words.is_empty() && !std::mem::take(&mut self.in_referral) {
+            self.done.push(words);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> String {
+        sentences(text).iter().map(|words| words.join(" ")).collect::<Vec<_>>().join(" | ")
+    }
+
+    #[test]
+    fn reports_split_however_they_are_laid_out() {
+        for (text, expected) in [
+            ("NO EDEMA, MASS OR SCAR.BIG HEART", "no edema , mass or scar | big heart"),
+            ("no edema\nbig heart", "no edema | big heart"),
+            ("No edema Big heart", "no edema | big heart"),
+            ("No edema or pleural\n fluid. Big heart", "no edema or pleural fluid | big heart"),
+            ("NO EDEMA OR\r\nMASS", "no edema or mass"),
+            ("1. A 1.5 cm mass. 2) Left-sided scar", "a 1.5 cm mass | left-sided scar"),
+            ("FINDINGS: Heart: big IMPRESSION: 1. Edema", "heart big | edema"),
+            ("Findings\nEdema", "edema"),
+            ("Clinical history: Cough. Pneumonia?\nFindings: Edema.", "edema"),
+            ("Comparison: None. Edema. Impression: Mass", "edema | mass"),
+            ("Comparison:\nFindings: Edema.", "edema"),
+            ("Scar vs. mass and/or edema/fluid", "scar vs mass or edema or fluid"),
+            ("XXXX <unk> (é) ,, .", "xxxx <unk> é"),
+            (" , . \n", ""),
+        ] {
+            assert_eq!(split(text), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn prose_is_the_inverse() {
+        let text = "No edema, mass, or scar. A 1.5 cm left-sided nodule.";
+        assert_eq!(prose(&sentences(text)), text);
+        assert_eq!(prose(&[vec![]]), "");
+    }
+}
