@@ -1,0 +1,33 @@
+//! Reading and writing reports, through the standard language.
+
+mod compose;
+mod faithfulness;
+mod labeller;
+mod language;
+mod writable;
+
+use std::sync::LazyLock;
+
+use plainfilm_models::findings::{Edits, Findings, Scheme};
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE, sentences};
+
+static SCHEME: LazyLock<Scheme> = LazyLock::new(Scheme::standard);
+static LANGUAGE: LazyLock<Language> =
+    LazyLock::new(|| Language::parse(STANDARD_LANGUAGE, &SCHEME).unwrap());
+
+/// Findings as a person types them; the others are omitted.
+fn findings(typed: &str) -> Findings {
+    let edits = Edits::parse(&SCHEME, typed.split_whitespace()).unwrap();
+    edits.applied_to(&SCHEME, &Findings::omitted(&SCHEME))
+}
+
+/// The stated findings as a person would type them, in the scheme's order.
+fn typed(findings: &Findings) -> String {
+    let stated = findings.stated();
+    let typed = stated.map(|(place, finding)| format!("{}={finding}", SCHEME.kinds()[place].id));
+    typed.collect::<Vec<_>>().join(" ")
+}
+
+fn words(sentence: &str) -> Vec<String> {
+    sentences(sentence).concat()
+}
