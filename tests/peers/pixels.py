@@ -15,7 +15,7 @@ import pydicom
 from numpy.typing import NDArray
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.pixels import compress, pixel_array
+from pydicom.pixels.utils import compress, pixel_array
 
 ROWS, COLUMNS = 97, 131
 
@@ -36,21 +36,29 @@ def scene(bits: int, signed: bool, seed: int) -> NDArray[Any]:
     image[60:70] = random.integers(0, top + 1, (10, COLUMNS))
     image[random.random(image.shape) < 0.01] = top
     values = image.clip(0, top).astype(np.int64) - (2 ** (bits - 1) if signed else 0)
-    return values.astype(f"{'i' if signed else 'u'}{1 if bits <= 8 else 2}")
+    return np.asarray(values, dtype=f"{'i' if signed else 'u'}{1 if bits <= 8 else 2}")
 
 
-def save(file: Path, pixels: NDArray[Any], bits: int, syntax: str, **options: Any) -> None:
+def save(
+    file: Path, pixels: NDArray[Any], bits: int, syntax: str, **options: Any
+) -> None:
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.SOPClassUID = uid.SecondaryCaptureImageStorage
     dataset.set_pixel_data(pixels, "RGB" if pixels.ndim == 3 else "MONOCHROME2", bits)
-    compress(dataset, syntax, **options)
+    # A fixed UID keeps the files, which seed a fuzz test, the same on every run.
+    dataset.SOPInstanceUID = "2.25.1"
+    compress(dataset, syntax, generate_instance_uid=False, **options)
     dataset.save_as(file, enforce_file_format=True)
     decode(file.parent, file)
 
 
 def generate(folder: Path) -> None:
-    lossless = {"jls": uid.JPEGLSLossless, "j2k": uid.JPEG2000Lossless, "rle": uid.RLELossless}
+    lossless = {
+        "jls": uid.JPEGLSLossless,
+        "j2k": uid.JPEG2000Lossless,
+        "rle": uid.RLELossless,
+    }
     for bits in (4, 8, 10, 12, 16):
         for signed in (False, True):
             pixels = scene(bits, signed, seed=bits)
@@ -61,7 +69,9 @@ def generate(folder: Path) -> None:
         for near in (1, 3):
             file = folder / f"jls-{bits}-near{near}.dcm"
             save(file, pixels, bits, uid.JPEGLSNearLossless, jls_error=near)
-    save(folder / "j2k-lossy.dcm", scene(12, True, seed=1), 12, uid.JPEG2000, j2k_cr=[10])
+    save(
+        folder / "j2k-lossy.dcm", scene(12, True, seed=1), 12, uid.JPEG2000, j2k_cr=[10]
+    )
     colour = np.dstack([scene(8, False, seed) for seed in range(3)])
     for name in ("j2k", "rle"):
         save(folder / f"{name}-rgb.dcm", colour, 8, lossless[name])
