@@ -1,5 +1,11 @@
 //! What Plainfilm's host and device must agree on. No libtorch, no sockets, no clock.
 
+pub mod bundle;
+pub mod decision;
+pub mod examination;
 pub mod findings;
 pub mod radiograph;
+pub mod refusal;
+pub mod runtime;
 pub mod text;
+pub mod view;

@@ -40,6 +40,21 @@ impl Edits {
         Ok(Self(edits))
     }
 
+    /// Findings on one line, with spaces, commas or semicolons between them.
+    pub fn parse_list(scheme: &Scheme, line: &str) -> Result<Self, EditError> {
+        let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"' | '\u{feff}');
+        let mut typed: Vec<String> = Vec::new();
+        for word in line.split(is_gap).filter(|word| !word.is_empty()) {
+            match typed.last_mut() {
+                Some(last) if last.ends_with(['=', ':']) || word.starts_with(['=', ':']) => {
+                    last.push_str(word)
+                }
+                _ => typed.push(word.to_owned()),
+            }
+        }
+        Self::parse(scheme, typed.iter().map(String::as_str))
+    }
+
     pub fn contains(&self, place: usize) -> bool {
         self.0.contains_key(&place)
     }
@@ -143,6 +158,16 @@ mod tests {
             ["Pleural Effusion = PRESENT : mild : Left", "pleural-effusion=present:mild:left"]
         {
             assert_eq!(parse(&[typed]).unwrap(), clean);
+        }
+    }
+
+    #[test]
+    fn a_line_may_have_any_usual_separator() {
+        let clean = parse(&["edema=present:mild", "fracture=absent"]);
+        for line in
+            ["edema=present:mild fracture=absent", " edema = present: mild,\tfracture=absent;\r\n"]
+        {
+            assert_eq!(Edits::parse_list(&Scheme::standard(), line), clean);
         }
     }
 

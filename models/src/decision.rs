@@ -1,0 +1,205 @@
+//! From the classifier's scores for each view to one study's findings.
+
+use serde::{Deserialize, Serialize};
+
+use crate::findings::{Finding, Findings, Scheme, Severity, Side, State};
+use crate::runtime::ViewScores;
+
+/// A modifier is proposed only when the network gives it this much.
+const MODIFIER_CONFIDENCE: f32 = 0.85;
+
+/// Platt scaling: a line through the log-odds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    pub slope: f32,
+    pub intercept: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thresholds {
+    pub absent_below: f32,
+    pub present_from: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    pub calibration: Calibration,
+    /// `None` where the classifier has shown no skill.
+    pub thresholds: Option<Thresholds>,
+    pub proposes_side: bool,
+    pub proposes_severity: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decisions {
+    /// How much a lateral view counts in the average, a frontal counting 1.
+    pub lateral_weight: f32,
+    /// In the scheme's order.
+    pub rules: Vec<Rule>,
+    pub abnormal: Calibration,
+}
+
+/// A study's views. There is at least one frontal.
+#[derive(Clone, Debug)]
+pub struct StudyScores {
+    frontals: Vec<ViewScores>,
+    laterals: Vec<ViewScores>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assessment {
+    pub findings: Findings,
+    pub probabilities: Vec<f32>,
+    pub abnormal_probability: f32,
+}
+
+pub fn log_odds(probability: f32) -> f32 {
+    let probability = probability.clamp(1e-6, 1.0 - 1e-6);
+    (probability / (1.0 - probability)).ln()
+}
+
+impl Calibration {
+    pub fn apply(self, score: f32) -> f32 {
+        1.0 / (1.0 + (-(self.slope * log_odds(score) + self.intercept)).exp())
+    }
+}
+
+impl Rule {
+    pub fn state(self, probability: f32) -> State {
+        match self.thresholds {
+            None => State::NotAssessed,
+            Some(thresholds) if probability >= thresholds.present_from => State::Present,
+            Some(thresholds) if probability < thresholds.absent_below => State::Absent,
+            Some(_) => State::Undecided,
+        }
+    }
+}
+
+impl StudyScores {
+    /// `None` without a frontal view.
+    pub fn new(frontals: Vec<ViewScores>, laterals: Vec<ViewScores>) -> Option<Self> {
+        (!frontals.is_empty()).then_some(Self { frontals, laterals })
+    }
+
+    pub fn frontals(&self) -> &[ViewScores] {
+        &self.frontals
+    }
+
+    /// The weighted mean over views of one observation, before calibration.
+    pub fn score(&self, place: usize, lateral_weight: f32) -> f32 {
+        let sum = |views: &[ViewScores]| views.iter().map(|view| view.raised[place]).sum::<f32>();
+        (sum(&self.frontals) + lateral_weight * sum(&self.laterals))
+            / (self.frontals.len() as f32 + lateral_weight * self.laterals.len() as f32)
+    }
+
+    /// The side that holds nearly all of the evidence, if one does.
+    pub fn side(&self, place: usize) -> Option<Side> {
+        let on_image_left = self.frontal_mean(|view| view.heat[place].share_in_left_half());
+        let sides = [(Side::Right, on_image_left), (Side::Left, 1.0 - on_image_left)];
+        sides.into_iter().find(|&(_, share)| share >= MODIFIER_CONFIDENCE).map(|(side, _)| side)
+    }
+
+    pub fn severity(&self, place: usize) -> Option<Severity> {
+        Severity::ALL.iter().copied().find(|&severity| {
+            self.frontal_mean(|view| view.severities[place][severity as usize])
+                >= MODIFIER_CONFIDENCE
+        })
+    }
+
+    fn frontal_mean(&self, value: impl Fn(&ViewScores) -> f32) -> f32 {
+        self.frontals.iter().map(value).sum::<f32>() / self.frontals.len() as f32
+    }
+}
+
+impl Decisions {
+    pub fn assess(&self, scheme: &Scheme, scores: &StudyScores) -> Assessment {
+        let score = |place| scores.score(place, self.lateral_weight);
+        let rules = || self.rules.iter().enumerate();
+        let probabilities: Vec<f32> =
+            rules().map(|(place, rule)| rule.calibration.apply(score(place))).collect();
+        let finding = |(place, rule): (usize, &Rule)| match rule.state(probabilities[place]) {
+            State::Present => Finding {
+                state: State::Present,
+                side: scores.side(place).filter(|_| rule.proposes_side),
+                severity: scores.severity(place).filter(|_| rule.proposes_severity),
+            },
+            state => state.into(),
+        };
+        let mut findings: Findings = rules().map(finding).collect();
+        for (part, wider) in scheme.parts() {
+            let in_question = matches!(findings[part].state, State::Present | State::Undecided);
+            if in_question && findings[wider].state == State::Absent {
+                findings[wider] = State::Undecided.into();
+            }
+        }
+        let abnormal_probability = self.abnormal.apply(score(self.rules.len()));
+        Assessment { findings, probabilities, abnormal_probability }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::HeatMap;
+
+    const UNCHANGED: Calibration = Calibration { slope: 1.0, intercept: 0.0 };
+    const RULE: Rule = Rule {
+        calibration: UNCHANGED,
+        thresholds: Some(Thresholds { absent_below: 0.1, present_from: 0.6 }),
+        proposes_side: true,
+        proposes_severity: false,
+    };
+
+    /// All evidence lies in the image's left half.
+    fn view(id: &str, score: f32) -> ViewScores {
+        let scheme = Scheme::standard();
+        let count = scheme.kinds().len() + 1;
+        let mut raised = vec![0.01; count];
+        raised[scheme.place_of(id).unwrap()] = score;
+        let heat = HeatMap::from_evidence(2, &[9.0, 0.0, 0.0, 0.0]);
+        ViewScores { raised, severities: vec![[1.0, 0.0, 0.0]; count], heat: vec![heat; count] }
+    }
+
+    fn assess(
+        rule: Rule,
+        frontal: ViewScores,
+        laterals: Vec<ViewScores>,
+        id: &str,
+    ) -> (String, f32) {
+        let scheme = Scheme::standard();
+        let rules = vec![rule; scheme.kinds().len()];
+        let scores = StudyScores::new(vec![frontal], laterals).unwrap();
+        let found =
+            Decisions { lateral_weight: 0.5, rules, abnormal: UNCHANGED }.assess(&scheme, &scores);
+        let place = scheme.place_of(id).unwrap();
+        (found.findings[place].to_string(), found.probabilities[place])
+    }
+
+    #[test]
+    fn a_score_falls_below_between_or_above_the_thresholds() {
+        let state =
+            |rule, score| assess(rule, view("pneumothorax", score), vec![], "pneumothorax").0;
+        assert_eq!(state(RULE, 0.05), "absent");
+        assert_eq!(state(RULE, 0.3), "undecided");
+        assert_eq!(state(RULE, f32::NAN), "undecided");
+        assert_eq!(state(RULE, 0.9), "present:right");
+        assert_eq!(
+            state(Rule { proposes_side: false, proposes_severity: true, ..RULE }, 0.9),
+            "present:mild"
+        );
+        assert_eq!(state(Rule { thresholds: None, ..RULE }, 0.0), "not_assessed");
+    }
+
+    #[test]
+    fn views_are_averaged_by_weight_and_laterals_alone_are_no_study() {
+        let (_, probability) = assess(RULE, view("edema", 0.2), vec![view("edema", 0.8)], "edema");
+        assert!((probability - 0.4).abs() < 1e-5);
+        assert!(StudyScores::new(vec![], vec![view("edema", 0.8)]).is_none());
+    }
+
+    #[test]
+    fn opacity_is_not_denied_while_one_of_its_kinds_is_in_question() {
+        let opacity = |score| assess(RULE, view("consolidation", score), vec![], "lung_opacity").0;
+        assert_eq!([0.05, 0.3, 0.9].map(opacity), ["absent", "undecided", "undecided"]);
+    }
+}

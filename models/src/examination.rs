@@ -1,0 +1,166 @@
+//! From radiographs to a study's scores: refuse what is no adult chest, set the rest upright, score it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::bundle::{Bundle, Manifest};
+use crate::decision::{Assessment, StudyScores};
+use crate::radiograph::{Picture, Radiograph};
+use crate::refusal::{MIN_FILM_SIDE, Refusal};
+use crate::runtime::{Classifier, Gate, Look, ViewScores};
+use crate::view::{Region, View};
+
+/// No chest film is more than this much longer one way than the other. Squashing would hide it.
+const MAX_ASPECT: f32 = 2.0;
+
+pub struct Examiner {
+    pub gate: Gate,
+    pub classifier: Classifier,
+    pub view_size: usize,
+}
+
+/// One image, examined.
+pub struct Examination {
+    pub patient_id: Option<String>,
+    pub outcome: Result<Chest, Refusal>,
+}
+
+pub struct Chest {
+    pub lateral: bool,
+    /// The clockwise quarter turns that set it upright.
+    pub turns: usize,
+    /// The part of the upright picture that the heat maps cover.
+    pub frame: Region,
+    pub scores: ViewScores,
+}
+
+impl Examiner {
+    pub fn load(bundle: &Bundle) -> Result<Self> {
+        let manifest = &bundle.manifest;
+        Ok(Self {
+            gate: Gate::load(bundle.graph(Gate::GRAPH)?, manifest.gate)?,
+            classifier: Classifier::load(bundle.graph(Classifier::GRAPH)?, &manifest.scheme)?,
+            view_size: manifest.view_size,
+        })
+    }
+
+    pub fn examine(&self, radiograph: &Radiograph) -> Result<Examination> {
+        let tags = radiograph.tags.as_ref();
+        let refusal =
+            tags.and_then(Refusal::from_tags).or(radiograph.colourful.then_some(Refusal::Colour));
+        let outcome = match refusal {
+            Some(refusal) => Err(refusal),
+            None => self.examine_pixels(&radiograph.picture)?,
+        };
+        Ok(Examination { patient_id: tags.and_then(|tags| tags.patient_id.clone()), outcome })
+    }
+
+    /// The bundle's composite, as a frontal view. It is no radiograph, so the gate is not asked.
+    pub fn assess_sample(&self, manifest: &Manifest) -> Result<(Chest, Assessment)> {
+        let view = View::of(&manifest.known_answer.picture(), self.view_size);
+        let chest = Chest {
+            lateral: false,
+            turns: 0,
+            frame: view.frame,
+            scores: self.classifier.score(&view)?,
+        };
+        let scores =
+            StudyScores::new(vec![chest.scores.clone()], Vec::new()).expect("there is a frontal");
+        Ok((chest, manifest.decisions.assess(&manifest.scheme, &scores)))
+    }
+
+    fn examine_pixels(&self, picture: &Picture) -> Result<Result<Chest, Refusal>> {
+        let mut view = View::of(picture, self.view_size);
+        if let Some(refusal) = unfit(picture, &view) {
+            return Ok(Err(refusal));
+        }
+        let mut sighting = self.gate.sight(&view)?;
+        let mut turned_by = 0;
+        if let Look::Chest { turns: turns @ 1.., .. } = sighting.look {
+            // The turned film must then pass as an upright one in its own right.
+            (view, turned_by) = (view.turned(turns), turns);
+            sighting = self.gate.sight(&view)?;
+        }
+        Ok(match sighting.look {
+            Look::Chest { lateral, turns: 0 } if sighting.familiar => Ok(Chest {
+                lateral,
+                turns: turned_by,
+                frame: view.frame,
+                scores: self.classifier.score(&view)?,
+            }),
+            Look::Negative => Err(Refusal::Negative),
+            _ => Err(Refusal::NotChest),
+        })
+    }
+}
+
+fn unfit(picture: &Picture, view: &View) -> Option<Refusal> {
+    let width = picture.width as f32 * (view.frame.right - view.frame.left);
+    let height = picture.height as f32 * (view.frame.bottom - view.frame.top);
+    if view.pixels.iter().all(|&pixel| pixel.abs_diff(view.pixels[0]) <= 2) {
+        Some(Refusal::Blank)
+    } else if width.min(height) < MIN_FILM_SIDE {
+        Some(Refusal::TooSmall)
+    } else {
+        (width.max(height) > MAX_ASPECT * width.min(height)).then_some(Refusal::NotChest)
+    }
+}
+
+/// The scores of the chest views, or the most telling reason why there are none to use.
+pub fn study_scores<'a>(
+    examinations: impl Iterator<Item = &'a Examination> + Clone,
+) -> Result<StudyScores, Refusal> {
+    let patients: BTreeSet<_> =
+        examinations.clone().filter_map(|image| image.patient_id.as_ref()).collect();
+    if patients.len() > 1 {
+        return Err(Refusal::MixedPatients);
+    }
+    let refusal =
+        examinations.clone().filter_map(|image| image.outcome.as_ref().err().copied()).min();
+    if refusal == Some(Refusal::Child) {
+        return Err(Refusal::Child);
+    }
+    let chests = examinations.filter_map(|image| image.outcome.as_ref().ok());
+    let views = |lateral| {
+        chests
+            .clone()
+            .filter(|chest| chest.lateral == lateral)
+            .map(|chest| chest.scores.clone())
+            .collect()
+    };
+    // A refused image beside a lateral is probably the frontal, so its reason says more.
+    let without_frontal =
+        if chests.clone().next().is_some() { Refusal::LateralOnly } else { Refusal::NoImage };
+    let refusal = refusal.filter(|&refusal| refusal != Refusal::NoImage).unwrap_or(without_frontal);
+    StudyScores::new(views(false), views(true)).ok_or(refusal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chest(lateral: bool, patient: &str) -> Examination {
+        let scores = ViewScores { raised: vec![0.5], severities: vec![], heat: vec![] };
+        let chest = Chest { lateral, turns: 0, frame: Region::WHOLE, scores };
+        Examination { patient_id: Some(patient.to_owned()), outcome: Ok(chest) }
+    }
+
+    fn refused(refusal: Refusal) -> Examination {
+        Examination { patient_id: None, outcome: Err(refusal) }
+    }
+
+    #[test]
+    fn a_study_needs_a_frontal_view_of_one_adult() {
+        for (images, expected) in [
+            (vec![chest(false, "a"), chest(true, "a"), refused(Refusal::ForProcessing)], None),
+            (vec![chest(true, "a"), refused(Refusal::NoImage)], Some(Refusal::LateralOnly)),
+            (vec![chest(true, "a"), refused(Refusal::Negative)], Some(Refusal::Negative)),
+            (vec![chest(false, "a"), refused(Refusal::Child)], Some(Refusal::Child)),
+            (vec![chest(false, "a"), chest(false, "b")], Some(Refusal::MixedPatients)),
+            (vec![refused(Refusal::NoImage)], Some(Refusal::NoImage)),
+        ] {
+            assert_eq!(study_scores(images.iter()).err(), expected);
+        }
+    }
+}

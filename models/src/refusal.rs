@@ -1,0 +1,102 @@
+//! Why an image or a study is not analysed. Tags can only add a refusal, never lift one.
+
+use crate::radiograph::Tags;
+
+pub const MIN_AGE_YEARS: f32 = 18.0;
+/// Pixels along the shorter side of the film, borders aside.
+pub const MIN_FILM_SIDE: f32 = 128.0;
+
+/// Modalities that are never a plain radiograph. Scanned films arrive under many others.
+const OTHER_MODALITIES: [&str; 13] =
+    ["CT", "MR", "US", "NM", "PT", "XA", "RF", "MG", "IO", "PX", "ES", "OP", "BMD"];
+/// Terms of Body Part Examined that rule a chest out. Unknown and local terms rule nothing out.
+const OTHER_BODY_PARTS: [&str; 26] = [
+    "ABDOMEN",
+    "ABDOMENPELVIS",
+    "ANKLE",
+    "ARM",
+    "BREAST",
+    "CSPINE",
+    "ELBOW",
+    "EXTREMITY",
+    "FEMUR",
+    "FINGER",
+    "FOOT",
+    "FOREARM",
+    "HAND",
+    "HEAD",
+    "HIP",
+    "HUMERUS",
+    "KNEE",
+    "LEG",
+    "LSPINE",
+    "NECK",
+    "PELVIS",
+    "SHOULDER",
+    "SKULL",
+    "SPINE",
+    "TSPINE",
+    "WRIST",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Refusal {
+    #[error("the images carry different patient IDs")]
+    MixedPatients,
+    #[error("the patient is under {MIN_AGE_YEARS}, and the model is for adults")]
+    Child,
+    #[error("there is only a lateral view, and a frontal one is needed")]
+    LateralOnly,
+    #[error("the image is For Processing, not For Presentation")]
+    ForProcessing,
+    #[error("the image looks like a negative, with dark bones")]
+    Negative,
+    #[error("the modality is {0}, not radiography")]
+    Modality(&'static str),
+    #[error("the body part is tagged {0}, not chest")]
+    BodyPart(&'static str),
+    #[error("the image is in colour, so it is no radiograph")]
+    Colour,
+    #[error("the image is blank")]
+    Blank,
+    #[error("the image has fewer than {MIN_FILM_SIDE} pixels on a side")]
+    TooSmall,
+    #[error("the image does not look like a chest radiograph")]
+    NotChest,
+    #[error("the DICOM object holds no image")]
+    NoImage,
+}
+
+impl Refusal {
+    pub fn from_tags(tags: &Tags) -> Option<Self> {
+        let listed = |list: &[&'static str], value: &Option<String>| {
+            list.iter().copied().find(|&term| value.as_deref() == Some(term))
+        };
+        let child = tags.age_years.is_some_and(|age| age < MIN_AGE_YEARS).then_some(Self::Child);
+        child
+            .or_else(|| listed(&OTHER_MODALITIES, &tags.modality).map(Self::Modality))
+            .or_else(|| listed(&OTHER_BODY_PARTS, &tags.body_part).map(Self::BodyPart))
+            .or_else(|| tags.for_processing.then_some(Self::ForProcessing))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_tags_that_rule_an_adult_chest_out_refuse() {
+        let text = |text: &str| Some(text.to_owned());
+        for (tags, expected) in [
+            (Tags::default(), None),
+            (Tags { modality: text("OT"), body_part: text("THORAX PA"), ..Tags::default() }, None),
+            (Tags { age_years: Some(18.0), view: text("LL"), ..Tags::default() }, None),
+            (Tags { age_years: Some(17.9), ..Tags::default() }, Some(Refusal::Child)),
+            (Tags { modality: text("CT"), ..Tags::default() }, Some(Refusal::Modality("CT"))),
+            (Tags { body_part: text("HIP"), ..Tags::default() }, Some(Refusal::BodyPart("HIP"))),
+            (Tags { for_processing: true, ..Tags::default() }, Some(Refusal::ForProcessing)),
+        ] {
+            assert_eq!(Refusal::from_tags(&tags), expected, "{tags:?}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The classifier graph: `image [1, 1, S, S]` to `states [1, O, 4]`, `severities [1, O, 3]` and
+//! `evidence [1, O, G, G]`, over the scheme's findings and then "any finding at all".
+
+use anyhow::{Result, ensure};
+
+use super::Graph;
+use crate::findings::{Scheme, State};
+use crate::view::View;
+
+pub struct Classifier {
+    graph: Graph,
+    observations: usize,
+}
+
+/// Each field has one entry for each observation.
+#[derive(Clone, Debug)]
+pub struct ViewScores {
+    /// The probability of present or uncertain.
+    pub raised: Vec<f32>,
+    pub severities: Vec<[f32; 3]>,
+    pub heat: Vec<HeatMap>,
+}
+
+/// How the evidence for a finding is shared among the cells of a square grid over the view.
+#[derive(Clone, Debug)]
+pub struct HeatMap {
+    pub side: usize,
+    pub shares: Vec<f32>,
+}
+
+impl Classifier {
+    pub const GRAPH: &str = "classifier";
+
+    pub fn load(onnx: &[u8], scheme: &Scheme) -> Result<Self> {
+        Ok(Self { graph: Graph::load(Self::GRAPH, onnx)?, observations: scheme.kinds().len() + 1 })
+    }
+
+    pub fn score(&self, view: &View) -> Result<ViewScores> {
+        let [states, severities, evidence] = self.graph.run_on_image(&view.standardised())?;
+        let (states, severities) = (states.as_chunks::<4>().0, severities.as_chunks::<3>().0);
+        let side = (evidence.len() / self.observations).isqrt();
+        ensure!(
+            states.len() == self.observations
+                && severities.len() == self.observations
+                && side > 0
+                && side * side * self.observations == evidence.len(),
+            "the classifier's outputs do not fit the bundle's findings"
+        );
+        let raised =
+            |states: &[f32; 4]| states[State::Present as usize] + states[State::Uncertain as usize];
+        Ok(ViewScores {
+            raised: states.iter().map(raised).collect(),
+            severities: severities.to_vec(),
+            heat: evidence
+                .chunks(side * side)
+                .map(|cells| HeatMap::from_evidence(side, cells))
+                .collect(),
+        })
+    }
+}
+
+impl HeatMap {
+    pub fn from_evidence(side: usize, cells: &[f32]) -> Self {
+        let peak = cells.iter().copied().fold(f32::MIN, f32::max);
+        let total: f32 = cells.iter().map(|cell| (cell - peak).exp()).sum();
+        Self { side, shares: cells.iter().map(|cell| (cell - peak).exp() / total).collect() }
+    }
+
+    /// The centre of the strongest cell, in fractions of the view's width and height.
+    pub fn peak(&self) -> (f32, f32) {
+        let cell =
+            (0..self.shares.len()).max_by(|&a, &b| self.shares[a].total_cmp(&self.shares[b]));
+        let centre = |index: usize| (index as f32 + 0.5) / self.side as f32;
+        cell.map_or((0.5, 0.5), |cell| (centre(cell % self.side), centre(cell / self.side)))
+    }
+
+    pub fn share_in_left_half(&self) -> f32 {
+        let inside = |column: usize| (self.side as f32 / 2.0 - column as f32).clamp(0.0, 1.0);
+        self.shares.iter().enumerate().map(|(cell, share)| share * inside(cell % self.side)).sum()
+    }
+}

@@ -1,0 +1,40 @@
+//! One ONNX graph, optimised and ready to run.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use tract_onnx::prelude::{
+    Framework, InferenceModelExt, IntoRunnable, TValue, TVec, Tensor, TypedRunnableModel,
+};
+
+pub struct Graph(Arc<TypedRunnableModel>);
+
+impl Graph {
+    pub fn load(name: &str, mut onnx: &[u8]) -> Result<Self> {
+        let mut load =
+            || tract_onnx::onnx().model_for_read(&mut onnx)?.into_optimized()?.into_runnable();
+        Ok(Self(load().with_context(|| format!("cannot load the {name} graph"))?))
+    }
+
+    pub fn run(&self, inputs: impl IntoIterator<Item = TValue>) -> Result<TVec<TValue>> {
+        self.0.run(inputs.into_iter().collect())
+    }
+
+    /// For a graph that takes one square grey image and has `N` outputs.
+    pub(super) fn run_on_image<const N: usize>(&self, pixels: &[f32]) -> Result<[Vec<f32>; N]> {
+        let side = pixels.len().isqrt();
+        let outputs = self.run([Tensor::from_shape(&[1, 1, side, side], pixels)?.into()])?;
+        let outputs = outputs.iter().map(floats).collect::<Result<Vec<_>>>()?;
+        outputs.try_into().ok().with_context(|| format!("the graph does not have {N} outputs"))
+    }
+}
+
+/// A graph's output, which must be finite.
+pub fn floats(value: &TValue) -> Result<Vec<f32>> {
+    let values: Vec<f32> = value.to_plain_array_view::<f32>()?.iter().copied().collect();
+    ensure!(
+        values.iter().all(|value| value.is_finite()),
+        "the network gave a value that is no number"
+    );
+    Ok(values)
+}

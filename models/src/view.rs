@@ -1,0 +1,214 @@
+//! The one preprocessing that host and device share: trim, shrink, standardise.
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U16;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
+
+use crate::radiograph::Picture;
+
+/// Borders are looked for at this size, so that they do not depend on the file's own.
+const SURVEY_SIZE: usize = 256;
+/// A line is border when it varies by less than this share of the whole picture's variation.
+const FLAT_SHARE: f32 = 0.04;
+/// Trimming that leaves less than this of a side found no film, and is dropped.
+const MIN_KEPT: usize = SURVEY_SIZE / 8;
+
+/// A rectangle, in fractions of an image's width and height.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Region {
+    pub left: f32,
+    pub top: f32,
+    pub right: f32,
+    pub bottom: f32,
+}
+
+impl Region {
+    pub const WHOLE: Self = Self { left: 0.0, top: 0.0, right: 1.0, bottom: 1.0 };
+
+    /// The same rectangle in fractions of `frame`.
+    pub fn within(self, frame: Self) -> Self {
+        let x = |x: f32| (x - frame.left) / (frame.right - frame.left);
+        let y = |y: f32| (y - frame.top) / (frame.bottom - frame.top);
+        Self { left: x(self.left), top: y(self.top), right: x(self.right), bottom: y(self.bottom) }
+    }
+
+    pub fn contains(self, x: f32, y: f32) -> bool {
+        (self.left..=self.right).contains(&x) && (self.top..=self.bottom).contains(&y)
+    }
+}
+
+/// A picture without its flat borders, squashed to a square.
+#[derive(Clone, Debug, PartialEq)]
+pub struct View {
+    pub size: usize,
+    pub pixels: Vec<u16>,
+    /// The part of the picture that the view shows.
+    pub frame: Region,
+}
+
+impl View {
+    pub fn of(picture: &Picture, size: usize) -> Self {
+        let frame = film_in(&resample(picture, Region::WHOLE, SURVEY_SIZE, SURVEY_SIZE));
+        Self { size, pixels: resample(picture, frame, size, size), frame }
+    }
+
+    pub fn resized(&self, size: usize) -> Self {
+        Self { size, pixels: resample(&self.picture(), Region::WHOLE, size, size), ..*self }
+    }
+
+    /// After this many clockwise quarter turns.
+    pub fn turned(&self, turns: usize) -> Self {
+        let turn = |Region { left, top, right, bottom }, _| Region {
+            left: 1.0 - bottom,
+            top: left,
+            right: 1.0 - top,
+            bottom: right,
+        };
+        let frame = (0..turns).fold(self.frame, turn);
+        Self { size: self.size, pixels: turned(self.picture(), turns).pixels, frame }
+    }
+
+    pub fn picture(&self) -> Picture {
+        Picture { width: self.size as u32, height: self.size as u32, pixels: self.pixels.clone() }
+    }
+
+    /// A network's input: mean 0 and deviation 1, or all zeros for a blank view.
+    pub fn standardised(&self) -> Vec<f32> {
+        let count = self.pixels.len() as f64;
+        let values = || self.pixels.iter().map(|&pixel| f64::from(pixel));
+        let mean = values().sum::<f64>() / count;
+        let variance = values().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        let deviation = variance.sqrt().max(1.0);
+        values().map(|value| ((value - mean) / deviation) as f32).collect()
+    }
+}
+
+/// After this many clockwise quarter turns.
+pub fn turned(picture: Picture, turns: usize) -> Picture {
+    (0..turns).fold(picture, |Picture { width, height, pixels }, _| {
+        let column_upwards = |x: usize| pixels[x..].iter().step_by(width as usize).rev().copied();
+        Picture {
+            width: height,
+            height: width,
+            pixels: (0..width as usize).flat_map(column_upwards).collect(),
+        }
+    })
+}
+
+/// Part of a picture at another size, with antialiasing.
+pub fn resample(picture: &Picture, part: Region, width: usize, height: usize) -> Vec<u16> {
+    let pixels: Vec<U16> = picture.pixels.iter().map(|&pixel| U16::new(pixel)).collect();
+    let source = TypedImageRef::new(picture.width, picture.height, &pixels)
+        .expect("a picture has width x height pixels");
+    let x = |fraction: f32| f64::from(fraction) * f64::from(picture.width);
+    let y = |fraction: f32| f64::from(fraction) * f64::from(picture.height);
+    let options =
+        ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom)).crop(
+            x(part.left),
+            y(part.top),
+            x(part.right) - x(part.left),
+            y(part.bottom) - y(part.top),
+        );
+    let mut target = TypedImage::<U16>::new(width as u32, height as u32);
+    Resizer::new()
+        .resize_typed(&source, &mut target, &options)
+        .expect("the part is in the picture");
+    target.pixels().iter().map(|pixel| pixel.0).collect()
+}
+
+/// What is left when flat lines are peeled off all four sides, whatever their shade.
+fn film_in(survey: &[u16]) -> Region {
+    let at = |x: usize, y: usize| f32::from(survey[y * SURVEY_SIZE + x]);
+    let flat = FLAT_SHARE * variation(survey.iter().map(|&pixel| f32::from(pixel)));
+    let [mut left, mut top, mut right, mut bottom] = [0, 0, SURVEY_SIZE, SURVEY_SIZE];
+    loop {
+        if right - left < MIN_KEPT || bottom - top < MIN_KEPT {
+            return Region::WHOLE;
+        }
+        // A line's ends are left out: they may lie in the blurred edge of another border.
+        let flat_row = |y| variation((left + 2..right - 2).map(|x| at(x, y))) <= flat;
+        let flat_column = |x| variation((top + 2..bottom - 2).map(|y| at(x, y))) <= flat;
+        let peel = [flat_column(left), flat_row(top), flat_column(right - 1), flat_row(bottom - 1)];
+        if peel == [false; 4] {
+            let [left, top, right, bottom] =
+                [left, top, right, bottom].map(|edge| edge as f32 / SURVEY_SIZE as f32);
+            return Region { left, top, right, bottom };
+        }
+        left += usize::from(peel[0]);
+        top += usize::from(peel[1]);
+        right -= usize::from(peel[2]);
+        bottom -= usize::from(peel[3]);
+    }
+}
+
+/// Mean absolute deviation, which a few stray pixels hardly move.
+fn variation(values: impl ExactSizeIterator<Item = f32> + Clone) -> f32 {
+    let count = values.len() as f64;
+    let mean = values.clone().map(f64::from).sum::<f64>() / count;
+    (values.map(|value| (f64::from(value) - mean).abs()).sum::<f64>() / count) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn drawn(width: u32, height: u32, shade: impl Fn(f32, f32) -> f32) -> Picture {
+        let at = |x: u32, y: u32| {
+            shade((x as f32 + 0.5) / width as f32, (y as f32 + 0.5) / height as f32)
+        };
+        let pixels =
+            (0..width * height).map(|i| (at(i % width, i / width) * 65535.0) as u16).collect();
+        Picture { width, height, pixels }
+    }
+
+    fn waves(x: f32, y: f32) -> f32 {
+        0.5 + 0.2 * (9.0 * x + 2.0 * y).sin() + 0.2 * (7.0 * y).cos()
+    }
+
+    fn mean_gap(a: &View, b: &View) -> f32 {
+        let gaps = a.standardised().into_iter().zip(b.standardised()).map(|(a, b)| (a - b).abs());
+        gaps.sum::<f32>() / a.pixels.len() as f32
+    }
+
+    #[test]
+    fn size_contrast_and_grid_lines_do_not_change_the_view() {
+        let small = View::of(&drawn(256, 256, waves), 64);
+        let lined = |x: f32, y| waves(x, y) * 0.5 + 0.2 * ((x * 1500.0) as u32 % 2) as f32;
+        assert!(mean_gap(&small, &View::of(&drawn(1500, 1100, lined), 64)) < 0.02);
+        assert!(mean_gap(&small, &small.turned(1)) > 0.5);
+    }
+
+    #[test]
+    fn borders_of_any_shade_are_trimmed() {
+        let film = Region { left: 0.25, top: 0.125, right: 0.875, bottom: 1.0 };
+        for shade in [0.0, 0.4, 1.0] {
+            let padded = |x: f32, y: f32| match film.contains(x, y) {
+                true => waves((x - 0.25) / 0.625, (y - 0.125) / 0.875),
+                false => shade,
+            };
+            let view = View::of(&drawn(800, 800, padded), 64);
+            assert!(
+                mean_gap(&view, &View::of(&drawn(300, 300, waves), 64)) < 0.05,
+                "{:?}",
+                view.frame
+            );
+        }
+    }
+
+    #[test]
+    fn a_blank_picture_standardises_to_zeros() {
+        assert_eq!(View::of(&drawn(1, 1, |_, _| 0.0), 4).standardised(), [0.0; 16]);
+    }
+
+    #[test]
+    fn a_quarter_turn_is_clockwise_and_takes_the_frame_along() {
+        let picture = Picture { width: 3, height: 2, pixels: vec![1, 2, 3, 4, 5, 6] };
+        assert_eq!(
+            turned(picture, 1),
+            Picture { width: 2, height: 3, pixels: vec![4, 1, 5, 2, 6, 3] }
+        );
+        let top_half =
+            View { size: 1, pixels: vec![0], frame: Region { bottom: 0.5, ..Region::WHOLE } };
+        assert_eq!(top_half.turned(1).frame, Region { left: 0.5, ..Region::WHOLE });
+    }
+}
