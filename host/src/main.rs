@@ -1,1 +1,113 @@
-fn main() {}
+//! The host's command line.
+
+use std::io::{self, Write};
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use plainfilm_host::compute::{self, DeviceChoice};
+use plainfilm_host::corpus::Split;
+use plainfilm_host::layers::Precision;
+use plainfilm_host::run::Run;
+use plainfilm_host::train::{self, StageName};
+use plainfilm_host::{eval, export};
+
+/// Trains, exports and evaluates Plainfilm's models. Research software, not a medical device.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// CPU threads [default: one per core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroU16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train the networks of a recipe, or resume an interrupted run
+    Train {
+        #[arg(value_name = "RECIPE.toml")]
+        recipe: PathBuf,
+        /// The folder that holds iu-xray/ and nih/
+        #[arg(long, value_name = "DIR")]
+        data: PathBuf,
+        /// The folder for checkpoints, metrics and weights
+        #[arg(long, value_name = "RUN")]
+        out: PathBuf,
+        /// auto, cpu or cuda:N
+        #[arg(long, default_value = "auto")]
+        device: DeviceChoice,
+        /// Train only these stages
+        #[arg(long, value_name = "STAGE", value_delimiter = ',')]
+        only: Vec<StageName>,
+    },
+    /// Quantise a finished run, calibrate it on the validation split and write a bundle
+    Export {
+        run: PathBuf,
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        #[arg(long, value_name = "VERSION", default_value = "unreleased", value_parser = model_version)]
+        model_version: String,
+        /// Where the run's data is now, if it has moved
+        #[arg(long, value_name = "DIR")]
+        data: Option<PathBuf>,
+        /// How weights are stored
+        #[arg(long, default_value = "int8")]
+        precision: Precision,
+    },
+    /// Score a bundle on a split, through the device's own code
+    Eval {
+        #[arg(long, value_name = "FILE")]
+        bundle: PathBuf,
+        /// The folder that holds iu-xray/, nih/ or both
+        #[arg(long, value_name = "DIR")]
+        data: PathBuf,
+        #[arg(long)]
+        split: Split,
+        /// The folder for the metrics and predictions
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+}
+
+fn model_version(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+_".contains(c));
+    let fits = is_plain && (1..=64).contains(&text.len());
+    fits.then(|| text.to_owned()).ok_or("use up to 64 letters, digits and . - + _")
+}
+
+fn main() -> ExitCode {
+    match execute(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("plainfilm-host: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(cli: Cli) -> Result<()> {
+    compute::keep_freed_memory();
+    if let Some(threads) = cli.threads {
+        tch::set_num_threads(threads.get().into());
+        rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
+    }
+    match cli.command {
+        Command::Train { recipe, data, out, device, only } => {
+            let device = device.resolve()?;
+            eprintln!("device: {}", compute::describe(device));
+            train::train(&Run::start(&out, &recipe, &data)?, &only, device)
+        }
+        Command::Export { run, out, model_version, data, precision } => {
+            let mut run = Run::open(&run)?;
+            run.data = data.unwrap_or(run.data);
+            export::export(&run, &out, &model_version, precision)
+        }
+        Command::Eval { bundle, data, split, out } => {
+            Ok(io::stdout().write_all(eval::evaluate(&bundle, &data, split, &out)?.as_bytes())?)
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Finding the image that a table names, wherever an archive unpacked it and as PNG or JPEG.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
+
+pub struct ImageIndex(HashMap<String, PathBuf>);
+
+impl ImageIndex {
+    pub fn of(folder: &Path) -> Result<Self> {
+        let mut paths = HashMap::new();
+        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+            let entry = entry.with_context(|| format!("cannot list {}", folder.display()))?;
+            let name = entry.file_name().to_string_lossy().to_lowercase();
+            if [".png", ".jpg", ".jpeg"].iter().any(|ending| name.ends_with(ending)) {
+                paths.entry(key(&name)).or_insert_with(|| entry.into_path());
+            }
+        }
+        ensure!(!paths.is_empty(), "{} holds no PNG or JPEG images", folder.display());
+        Ok(Self(paths))
+    }
+
+    pub fn find(&self, name: &str) -> Option<&PathBuf> {
+        self.0.get(&key(name))
+    }
+}
+
+/// `CXR12_IM-0001-1001.jpg` and `12_IM-0001-1001.dcm.png` are one image.
+pub fn key(name: &str) -> String {
+    let name = name.to_lowercase();
+    let stem = name.split('.').next().unwrap_or_default();
+    stem.trim_start_matches("cxr").to_owned()
+}

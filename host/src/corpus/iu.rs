@@ -1,0 +1,188 @@
+//! The Indiana University collection (Demner-Fushman et al. 2016), with R2Gen's split and
+//! CheXbert's labels.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use plainfilm_models::findings::{FindingKind, Scheme, Severity, Side, State};
+use serde::Deserialize;
+
+use super::image_index::{self, ImageIndex};
+use super::iu_reports::{self, Report};
+use super::label_sources::SourceNames;
+use super::table::{Table, plain};
+use super::{Image, Label, Source, Split, StateSet, Study};
+
+/// CheXbert reads this sentence as cardiomegaly. The MeSH coders never do.
+const MISREAD_TEMPLATE: &str = "heart and lungs have xxxx xxxx in the interval";
+
+pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec<Study>> {
+    let reports = iu_reports::read(folder)?;
+    let splits = read_splits(&folder.join("annotation.json"))?;
+    let chexbert = read_chexbert(&folder.join("chexbert_labels.csv"), names)?;
+    let laterals = read_projections(&folder.join("indiana_projections.csv"))?;
+    let index = ImageIndex::of(folder)?;
+
+    let mut studies = Vec::new();
+    for (uid, report) in reports {
+        let id = format!("CXR{uid}");
+        let image = |id: &String| {
+            Some(Image {
+                path: index.find(id)?.clone(),
+                lateral: *laterals.get(&image_index::key(id))?,
+            })
+        };
+        let states = chexbert.get(&uid);
+        ensure!(
+            states.is_some() || !splits.contains_key(&uid),
+            "{id} is in annotation.json but not in chexbert_labels.csv"
+        );
+        studies.push(Study {
+            source: Source::Iu,
+            patient: id.clone(),
+            split: splits.get(&uid).copied().unwrap_or_else(|| Split::by_hash(&id)),
+            images: report.image_ids.iter().filter_map(image).collect(),
+            labels: labels(&report, states.map(Vec::as_slice), scheme, names),
+            boxes: Vec::new(),
+            report: states.map(|_| report.findings),
+            groups: Vec::new(),
+            id,
+        });
+    }
+    Ok(studies)
+}
+
+fn labels(
+    report: &Report,
+    chexbert: Option<&[Option<State>]>,
+    scheme: &Scheme,
+    names: &[SourceNames],
+) -> Vec<Label> {
+    let misread = report.findings.to_lowercase().contains(MISREAD_TEMPLATE);
+    let mut labels = Vec::new();
+    for (place, kind) in scheme.kinds().iter().enumerate() {
+        let mut label = mesh_label(report, kind, &names[place].mesh);
+        if misread && kind.id == "cardiomegaly" {
+            label = StateSet::UNKNOWN.into();
+        } else if let Some(state) = chexbert.and_then(|states| states[place]) {
+            // The coders also read the impression, which CheXbert was not given.
+            let missed = label.target == StateSet::RAISED && !state.is_raised();
+            label.reference = StateSet::only(state);
+            label.target = if missed { StateSet::RAISED } else { label.reference };
+        }
+        labels.push(label);
+    }
+    let raised = |label: &Label| label.target.is_raised() == Some(true);
+    for (part, wider) in scheme.parts() {
+        if raised(&labels[part]) && !raised(&labels[wider]) {
+            labels[wider].target = StateSet::UNKNOWN;
+        }
+    }
+    let any_finding = match (report.mesh == [["normal"]], labels.iter().any(raised)) {
+        (true, false) => StateSet::NOT_RAISED,
+        (false, true) => StateSet::RAISED,
+        _ => StateSet::UNKNOWN,
+    };
+    labels.push(any_finding.into());
+    labels
+}
+
+fn mesh_label(report: &Report, kind: &FindingKind, patterns: &[String]) -> Label {
+    if patterns.is_empty() || report.mesh.is_empty() || report.mesh == [["no indexing"]] {
+        return StateSet::UNKNOWN.into();
+    }
+    let matches = |term: &[String], pattern: &str| {
+        pattern.split('/').next() == term.first().map(String::as_str)
+            && pattern.split('/').all(|part| term.iter().any(|own| own == part))
+    };
+    let terms =
+        report.mesh.iter().filter(|term| patterns.iter().any(|pattern| matches(term, pattern)));
+    let words: Vec<&str> = terms.flatten().map(String::as_str).collect();
+    let side =
+        |word: &&str| if *word == "lingula" { Some(Side::Left) } else { Side::from_word(word) };
+    let severity = |word: &&str| match *word {
+        "small" | "borderline" => Some(Severity::Mild),
+        "large" => Some(Severity::Severe),
+        word => Severity::from_word(word),
+    };
+    let side =
+        words.iter().filter_map(side).reduce(|a, b| if a == b { a } else { Side::Bilateral });
+    Label {
+        side: side.filter(|_| kind.sided),
+        severity: words.iter().filter_map(severity).max().filter(|_| kind.graded),
+        ..StateSet::raised_if(!words.is_empty()).into()
+    }
+}
+
+/// `CXR12_IM-0133` is report 12.
+fn uid_of(id: &str) -> Option<u32> {
+    image_index::key(id).split('_').next()?.parse().ok()
+}
+
+fn read_splits(path: &Path) -> Result<HashMap<u32, Split>> {
+    #[derive(Deserialize)]
+    struct Entry {
+        id: String,
+    }
+    #[derive(Deserialize)]
+    struct Annotation {
+        train: Vec<Entry>,
+        val: Vec<Entry>,
+        test: Vec<Entry>,
+    }
+    let read = || -> Result<_> {
+        let Annotation { train, val, test } = serde_json::from_str(&fs::read_to_string(path)?)?;
+        let mut splits = HashMap::new();
+        for (split, entries) in [(Split::Train, train), (Split::Val, val), (Split::Test, test)] {
+            for Entry { id } in entries {
+                let uid = uid_of(&id).with_context(|| format!("{id:?} is no study id"))?;
+                ensure!(*splits.entry(uid).or_insert(split) == split, "{id} is in two splits");
+            }
+        }
+        Ok(splits)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// By uid, then by place in the scheme.
+fn read_chexbert(path: &Path, names: &[SourceNames]) -> Result<HashMap<u32, Vec<Option<State>>>> {
+    let columns = || names.iter().map(|names| names.chexbert.as_deref());
+    let table =
+        Table::read(path, &["Id"].into_iter().chain(columns().flatten()).collect::<Vec<_>>())?;
+    let mut labels = HashMap::new();
+    for row in table.rows() {
+        let id = row.required("Id")?;
+        let uid = uid_of(id).ok_or_else(|| row.fault(format!("{id:?} is no study id")))?;
+        let state = |column: &str| match plain(row.text(column)).as_str() {
+            "" | "na" | "nan" | "null" => Ok(State::Omitted),
+            _ => match row.decimal(column)? {
+                1.0 => Ok(State::Present),
+                0.0 => Ok(State::Absent),
+                -1.0 => Ok(State::Uncertain),
+                other => Err(row.fault(format!("{column} is {other}, not 1, 0, -1 or blank"))),
+            },
+        };
+        let states = columns().map(|column| column.map(state).transpose());
+        labels.insert(uid, states.collect::<Result<_>>()?);
+    }
+    Ok(labels)
+}
+
+/// Whether each image is a lateral.
+fn read_projections(path: &Path) -> Result<HashMap<String, bool>> {
+    let table = Table::read(path, &["filename", "projection"])?;
+    let mut laterals = HashMap::new();
+    for row in table.rows() {
+        let lateral = match plain(row.text("projection")).as_str() {
+            "frontal" => false,
+            "lateral" => true,
+            other => {
+                return Err(row.fault(format!("projection is {other:?}, not Frontal or Lateral")));
+            }
+        };
+        laterals.insert(image_index::key(row.required("filename")?), lateral);
+    }
+    Ok(laterals)
+}

@@ -1,0 +1,78 @@
+//! What a corpus knows about one finding in one study.
+
+use plainfilm_models::findings::{Severity, Side, State};
+
+/// The states that a label leaves possible. A source that only says yes or no leaves two, and
+/// one that lacks the finding leaves all four, which masks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StateSet([bool; 4]);
+
+impl StateSet {
+    pub const UNKNOWN: Self = Self([true; 4]);
+    pub const RAISED: Self = Self([true, false, true, false]);
+    pub const NOT_RAISED: Self = Self([false, true, false, true]);
+
+    pub fn only(state: State) -> Self {
+        Self(std::array::from_fn(|class| State::ALL[class] == state))
+    }
+
+    pub fn raised_if(raised: bool) -> Self {
+        if raised { Self::RAISED } else { Self::NOT_RAISED }
+    }
+
+    /// In the order of the classifier's softmax.
+    pub fn classes(self) -> [bool; 4] {
+        self.0
+    }
+
+    pub fn allows(self, state: State) -> bool {
+        self.0.get(state as usize) == Some(&true)
+    }
+
+    /// Whether the finding was raised, for sure or not.
+    pub fn is_raised(self) -> Option<bool> {
+        let may_be = |set: Self| self.0.iter().zip(set.0).any(|(&own, other)| own && other);
+        (may_be(Self::RAISED) != may_be(Self::NOT_RAISED)).then(|| may_be(Self::RAISED))
+    }
+
+    /// Without telling present from uncertain, or absent from omitted.
+    pub fn without_wording(self) -> Self {
+        self.is_raised().map_or(Self::UNKNOWN, Self::raised_if)
+    }
+
+    /// What scoring holds a prediction against. Uncertain labels are masked.
+    pub fn truth(self) -> Option<bool> {
+        self.is_raised().filter(|_| self != Self::only(State::Uncertain))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// As published, for scoring.
+    pub reference: StateSet,
+    /// For training: the reference, corrected where a second source speaks against it.
+    pub target: StateSet,
+    pub side: Option<Side>,
+    pub severity: Option<Severity>,
+}
+
+impl From<StateSet> for Label {
+    fn from(states: StateSet) -> Self {
+        Self { reference: states, target: states, side: None, severity: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scoring_masks_uncertain_and_missing_labels_and_counts_no_mention_as_negative() {
+        let truths = [State::Present, State::Absent, State::Uncertain, State::Omitted]
+            .map(|state| StateSet::only(state).truth());
+        assert_eq!(truths, [Some(true), Some(false), None, Some(false)]);
+        assert_eq!(StateSet::UNKNOWN.truth(), None);
+        assert_eq!(StateSet::RAISED.truth(), Some(true));
+        assert_eq!(StateSet::NOT_RAISED.truth(), Some(false));
+    }
+}

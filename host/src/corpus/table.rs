@@ -1,0 +1,133 @@
+//! CSV tables, also as a spreadsheet saves them: any usual separator, titles above the header,
+//! empty rows, and headers in another case.
+
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, anyhow, bail};
+use csv::{ReaderBuilder, StringRecord, Trim};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+const MAX_ROWS_ABOVE_HEADER: usize = 50;
+
+pub struct Table {
+    path: PathBuf,
+    header: Vec<String>,
+    records: Vec<StringRecord>,
+}
+
+pub struct Row<'a> {
+    table: &'a Table,
+    record: &'a StringRecord,
+}
+
+/// Letters and digits alone, in lower case.
+pub fn plain(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+impl Table {
+    /// The header is the first row that has all of `columns`.
+    pub fn read(path: &Path, columns: &[&str]) -> Result<Self> {
+        let text =
+            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut fewest_missing = columns.to_vec();
+        for separator in SEPARATORS {
+            let mut records = ReaderBuilder::new()
+                .delimiter(separator)
+                .has_headers(false)
+                .flexible(true)
+                .trim(Trim::All)
+                .from_reader(text.as_bytes())
+                .into_records();
+            for _ in 0..MAX_ROWS_ABOVE_HEADER {
+                let Some(Ok(record)) = records.next() else { break };
+                let header: Vec<String> = record.iter().map(plain).collect();
+                let mut missing = columns.to_vec();
+                missing.retain(|column| !header.contains(&plain(column)));
+                if missing.is_empty() {
+                    let records = records.collect::<Result<Vec<_>, _>>();
+                    let mut records = records.with_context(|| path.display().to_string())?;
+                    records.retain(|row| row.iter().any(|cell| !cell.is_empty()) && *row != record);
+                    return Ok(Self { path: path.to_owned(), header, records });
+                }
+                if missing.len() < fewest_missing.len() {
+                    fewest_missing = missing;
+                }
+            }
+        }
+        bail!("{}: no header row with the column {:?}", path.display(), fewest_missing[0])
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.records.iter().map(|record| Row { table: self, record })
+    }
+}
+
+impl Row<'_> {
+    /// Empty if the table has no such column, or the row stops short of it.
+    pub fn text(&self, column: &str) -> &str {
+        let column = plain(column);
+        let place = self.table.header.iter().position(|name| *name == column);
+        place.and_then(|place| self.record.get(place)).unwrap_or_default()
+    }
+
+    pub fn required(&self, column: &str) -> Result<&str> {
+        let text = Some(self.text(column)).filter(|text| !text.is_empty());
+        text.ok_or_else(|| self.fault(format!("{column} is empty")))
+    }
+
+    /// For columns that never reach a thousand, where a comma can only be a decimal mark.
+    pub fn decimal(&self, column: &str) -> Result<f32> {
+        let text = self.required(column)?;
+        let number = text.replace(',', ".").replace('−', "-").parse().ok();
+        number
+            .filter(|number: &f32| number.is_finite())
+            .ok_or_else(|| self.fault(format!("{column} is {text:?}, not a number")))
+    }
+
+    pub fn fault(&self, cause: impl Display) -> Error {
+        let line = self.record.position().map_or(0, csv::Position::line);
+        anyhow!("{}, line {line}: {cause}", self.table.path.display())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<(String, f32)>> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs::write(&file, text)?;
+        let table = Table::read(file.path(), &["Image Index", "Size"])?;
+        table
+            .rows()
+            .map(|row| Ok((row.text("Image Index").to_owned(), row.decimal("Size")?)))
+            .collect()
+    }
+
+    #[test]
+    fn a_table_as_spreadsheets_save_it_reads_like_the_clean_one() {
+        for text in [
+            "Image Index,Size\na.png,1.5\n",
+            "\u{feff}image_index;SIZE\r\na.png;1,5\r\n;\r\n",
+            "Export of May\n\nSize\tImage Index\n\n 1.5 \t a.png\n",
+            "sep=;\nImage Index;Size\nImage Index;Size\n\"a.png\";\"1.5\"",
+        ] {
+            assert_eq!(read(text).unwrap(), [("a.png".to_owned(), 1.5)], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn errors_name_the_column_and_the_line() {
+        let error = |text| read(text).unwrap_err().to_string();
+        assert!(
+            error("Image Index,Width\na,1\n").ends_with("no header row with the column \"Size\"")
+        );
+        assert!(
+            error("Image Index,Size\na,1\nb,big\n")
+                .ends_with("line 3: Size is \"big\", not a number")
+        );
+    }
+}

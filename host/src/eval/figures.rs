@@ -1,0 +1,184 @@
+//! How good the findings are, for one source at a time. Pooling sources would reward
+//! recognising the hospital.
+
+use std::collections::BTreeMap;
+
+use plainfilm_models::decision::{Assessment, Decisions};
+use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::view::Region;
+use serde::Serialize;
+
+use super::scoring::{Scored, Scoring, by_patient};
+use crate::corpus::Source;
+use crate::statistics::{self, Case, auroc, bootstrap, share};
+
+/// The CheXbert observations that have enough positives in IU's test split to be compared.
+const HEADLINE_FINDINGS: [&str; 5] =
+    ["cardiomegaly", "atelectasis", "pleural_effusion", "lung_lesion", "lung_opacity"];
+
+type Judged<'a> = (&'a Scored<'a>, Assessment);
+
+#[derive(Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    /// 95%, resampling patients.
+    pub interval: [f64; 2],
+}
+
+#[derive(Serialize)]
+pub struct OperatingPoint {
+    pub sensitivity: Option<f64>,
+    pub specificity: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct FindingFigures {
+    pub id: String,
+    pub positives: usize,
+    pub negatives: usize,
+    pub auroc: Option<Estimate>,
+    /// Counting present and undecided as positive. `None` if the finding is not assessed.
+    pub not_absent: Option<OperatingPoint>,
+    pub present: Option<OperatingPoint>,
+    pub boxes: usize,
+    pub peak_in_box: Option<f64>,
+    pub centre_in_box: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct GroupFigures {
+    pub studies: usize,
+    pub mean_auroc_of_five: Option<Estimate>,
+}
+
+#[derive(Serialize)]
+pub struct SourceFigures {
+    pub source: &'static str,
+    pub studies: usize,
+    /// Studies with a frontal view that were refused, and so are in no other figure.
+    pub not_analysed: usize,
+    pub mean_auroc_of_five: Option<Estimate>,
+    pub abnormal_auroc: Option<Estimate>,
+    /// Of all positive labels.
+    pub positives_called_absent: Option<f64>,
+    /// Of all the scheme's findings, on studies without any.
+    pub absent_on_normal_studies: Option<f64>,
+    pub findings: Vec<FindingFigures>,
+    pub groups: BTreeMap<&'static str, GroupFigures>,
+}
+
+pub fn figures(scheme: &Scheme, decisions: &Decisions, scoring: &Scoring) -> Vec<SourceFigures> {
+    let of_source = |source: Source| {
+        let scored = scoring.scored.iter().filter(|scored| scored.study.source == source);
+        let judged: Vec<Judged> =
+            scored.map(|scored| (scored, decisions.assess(scheme, &scored.scores))).collect();
+        let not_analysed =
+            scoring.refused.iter().filter(|(study, _)| study.source == source).count();
+        (judged.len() + not_analysed > 0)
+            .then(|| source_figures(scheme, source, &judged, not_analysed))
+    };
+    Source::ALL.into_iter().filter_map(of_source).collect()
+}
+
+fn source_figures(
+    scheme: &Scheme,
+    source: Source,
+    judged: &[Judged],
+    not_analysed: usize,
+) -> SourceFigures {
+    let abnormal = scheme.kinds().len();
+    let five: Vec<usize> = HEADLINE_FINDINGS.iter().filter_map(|id| scheme.place_of(id)).collect();
+    let is_absent = |one: &Judged, place: usize| one.1.findings[place].state == State::Absent;
+    let pairs = || judged.iter().flat_map(|one| (0..abnormal).map(move |place| (one, place)));
+    let positives = pairs().filter(|&(one, place)| truth(one, place) == Some(true));
+    let on_normals = pairs().filter(|&(one, _)| truth(one, abnormal) == Some(false));
+
+    let mut members: BTreeMap<&'static str, Vec<&Judged>> = BTreeMap::new();
+    for one in judged {
+        one.0.study.groups.iter().for_each(|group| members.entry(group).or_default().push(one));
+    }
+    let group = |members: Vec<&Judged>| GroupFigures {
+        studies: members.len(),
+        mean_auroc_of_five: mean_auroc(members, &five),
+    };
+    SourceFigures {
+        source: source.name(),
+        studies: judged.len(),
+        not_analysed,
+        mean_auroc_of_five: mean_auroc(judged, &five),
+        abnormal_auroc: mean_auroc(judged, &[abnormal]),
+        positives_called_absent: share(positives.map(|(one, place)| is_absent(one, place))),
+        absent_on_normal_studies: share(on_normals.map(|(one, place)| is_absent(one, place))),
+        findings: (0..abnormal).map(|place| finding_figures(scheme, place, judged)).collect(),
+        groups: members.into_iter().map(|(name, members)| (name, group(members))).collect(),
+    }
+}
+
+fn truth((scored, _): &Judged, place: usize) -> Option<bool> {
+    scored.study.labels[place].reference.truth()
+}
+
+fn case(one: &Judged, place: usize) -> Option<Case> {
+    let Assessment { probabilities, abnormal_probability, .. } = &one.1;
+    Some((*probabilities.get(place).unwrap_or(abnormal_probability), truth(one, place)?))
+}
+
+fn mean_auroc<'a>(
+    judged: impl IntoIterator<Item = &'a Judged<'a>>,
+    places: &[usize],
+) -> Option<Estimate> {
+    let patients = by_patient(judged.into_iter().map(|one| (one.0.study, one)));
+    let mean = |patients: &[&Vec<&Judged>]| {
+        let studies = || patients.iter().copied().flatten();
+        let of = |&place: &usize| {
+            auroc(&studies().filter_map(|one| case(one, place)).collect::<Vec<_>>())
+        };
+        Some(places.iter().map(of).sum::<Option<f64>>()? / places.len() as f64)
+    };
+    Some(Estimate {
+        value: mean(&patients.iter().collect::<Vec<_>>())?,
+        interval: bootstrap(&patients, mean)?,
+    })
+}
+
+fn finding_figures(scheme: &Scheme, place: usize, judged: &[Judged]) -> FindingFigures {
+    let cases: Vec<Case> = judged.iter().filter_map(|one| case(one, place)).collect();
+    let state = |one: &Judged| one.1.findings[place].state;
+    let assessed = judged.iter().any(|one| state(one) != State::NotAssessed);
+    let operating_point = |flags: fn(State) -> bool| {
+        let right_among = |wanted: bool| {
+            share(
+                judged
+                    .iter()
+                    .filter(|one| truth(one, place) == Some(wanted))
+                    .map(|one| flags(state(one)) == wanted),
+            )
+        };
+        assessed.then(|| OperatingPoint {
+            sensitivity: right_among(true),
+            specificity: right_among(false),
+        })
+    };
+    let pointings: Vec<[bool; 2]> =
+        judged.iter().filter_map(|(scored, _)| pointing(scored, place)).collect();
+    FindingFigures {
+        id: scheme.kinds()[place].id.clone(),
+        positives: statistics::positives(&cases),
+        negatives: cases.len() - statistics::positives(&cases),
+        auroc: mean_auroc(judged, &[place]),
+        not_absent: operating_point(|state| state != State::Absent),
+        present: operating_point(|state| state == State::Present),
+        boxes: pointings.len(),
+        peak_in_box: share(pointings.iter().map(|&[peak, _]| peak)),
+        centre_in_box: share(pointings.iter().map(|&[_, centre]| centre)),
+    }
+}
+
+/// Whether the heat map's peak, and the image's centre, lie in one of the finding's boxes.
+fn pointing(scored: &Scored, place: usize) -> Option<[bool; 2]> {
+    let boxes = scored.study.boxes.iter().filter(|(boxed, _)| *boxed == place);
+    let boxes: Vec<Region> = boxes.map(|&(_, region)| region).collect();
+    let (x, y) = scored.scores.frontals()[0].heat[place].peak();
+    let peak = boxes.iter().any(|region| region.within(scored.frame).contains(x, y));
+    (!boxes.is_empty()).then(|| [peak, boxes.iter().any(|region| region.contains(0.5, 0.5))])
+}

@@ -1,0 +1,242 @@
+//! Choosing, on validation, how scores become probabilities, states and modifiers.
+
+use plainfilm_models::decision::{Calibration, Decisions, Rule, Thresholds, log_odds};
+use plainfilm_models::findings::{Scheme, Severity, Side};
+
+use crate::corpus::Source;
+use crate::eval::scoring::{Scored, by_patient};
+use crate::statistics::{Case, auroc, bootstrap, positives, share_at_least};
+
+const LATERAL_WEIGHTS: [f32; 4] = [0.0, 0.25, 0.5, 1.0];
+/// A source with fewer positives of a finding has no say in its skill or its lower threshold.
+const MIN_POSITIVES: usize = 15;
+/// Skill is shown when the AUROC's 95% interval lies above this.
+const MIN_AUROC: f64 = 0.6;
+const MISSED_SHARE: f64 = 0.1;
+/// A modifier is proposed when the 95% interval of its precision lies above this.
+const MIN_MODIFIER_PRECISION: f64 = 0.7;
+
+pub fn decisions(scheme: &Scheme, validation: &[Scored]) -> Decisions {
+    let observations = scheme.kinds().len() + 1;
+    let quality = |&lateral_weight: &f32| -> f64 {
+        let sources = (0..observations)
+            .flat_map(|place| Observation { validation, place, lateral_weight }.by_source());
+        sources.filter_map(|cases| auroc(&cases)).sum()
+    };
+    // Reversed, so that a tie goes to the smallest weight.
+    let best = LATERAL_WEIGHTS.into_iter().rev().max_by(|a, b| quality(a).total_cmp(&quality(b)));
+    let lateral_weight = best.unwrap_or_default();
+    let observation = |place| Observation { validation, place, lateral_weight };
+    let rule = |place: usize| {
+        let (kind, observation) = (&scheme.kinds()[place], observation(place));
+        let calibration = platt(&observation.cases(None));
+        Rule {
+            calibration,
+            thresholds: observation.thresholds(calibration),
+            proposes_side: kind.sided && observation.knows_sides(),
+            proposes_severity: kind.graded && observation.knows_severities(),
+        }
+    };
+    let abnormal = platt(&observation(observations - 1).cases(None));
+    Decisions { lateral_weight, rules: (0..observations - 1).map(rule).collect(), abnormal }
+}
+
+#[derive(Clone, Copy)]
+struct Observation<'a> {
+    validation: &'a [Scored<'a>],
+    place: usize,
+    lateral_weight: f32,
+}
+
+impl Observation<'_> {
+    fn case(self, scored: &Scored) -> Option<Case> {
+        let truth = scored.study.labels[self.place].reference.truth()?;
+        Some((scored.scores.score(self.place, self.lateral_weight), truth))
+    }
+
+    fn cases(self, source: Option<Source>) -> Vec<Case> {
+        let studies = self
+            .validation
+            .iter()
+            .filter(|scored| source.is_none_or(|source| scored.study.source == source));
+        studies.filter_map(|scored| self.case(scored)).collect()
+    }
+
+    fn sources(self) -> impl Iterator<Item = Source> {
+        Source::ALL
+            .into_iter()
+            .filter(move |&source| positives(&self.cases(Some(source))) >= MIN_POSITIVES)
+    }
+
+    fn by_source(self) -> impl Iterator<Item = Vec<Case>> {
+        self.sources().map(move |source| self.cases(Some(source)))
+    }
+
+    /// From the AUROC within each source, weighted by its positives.
+    fn has_skill(self) -> bool {
+        let sources: Vec<Source> = self.sources().collect();
+        let labelled = |scored: &Scored| Some((scored.study.source, self.case(scored)?));
+        let patients = by_patient(
+            self.validation.iter().filter_map(|scored| Some((scored.study, labelled(scored)?))),
+        );
+        let interval = bootstrap(&patients, |patients| {
+            let (mut sum, mut count) = (0.0, 0.0);
+            for &source in &sources {
+                let of_source =
+                    patients.iter().copied().flatten().filter(|(own, _)| *own == source);
+                let cases: Vec<Case> = of_source.map(|&(_, case)| case).collect();
+                sum += auroc(&cases)? * positives(&cases) as f64;
+                count += positives(&cases) as f64;
+            }
+            (count > 0.0).then(|| sum / count)
+        });
+        interval.is_some_and(|[low, _]| low > MIN_AUROC)
+    }
+
+    fn thresholds(self, calibration: Calibration) -> Option<Thresholds> {
+        // The lower threshold has to hold for a frontal view alone, too.
+        let frontal_only = Self { lateral_weight: 0.0, ..self };
+        let groups = self.by_source().chain(frontal_only.by_source());
+        let low = groups.filter_map(|cases| keeping_positives(&cases)).min_by(f32::total_cmp)?;
+        let high = best_f1(&self.cases(None))?.max(low);
+        (calibration.slope > 0.0 && self.has_skill()).then(|| Thresholds {
+            absent_below: calibration.apply(low),
+            present_from: calibration.apply(high),
+        })
+    }
+
+    fn knows_sides(self) -> bool {
+        is_precise(self.validation.iter().filter_map(|scored| {
+            let side =
+                scored.study.labels[self.place].side.or_else(|| boxed_side(scored, self.place))?;
+            Some(scored.scores.side(self.place)? == side)
+        }))
+    }
+
+    /// Precise, and no less so than always saying the commonest grade, which takes no skill.
+    fn knows_severities(self) -> bool {
+        let graded = || {
+            self.validation
+                .iter()
+                .filter_map(|scored| Some((scored, scored.study.labels[self.place].severity?)))
+        };
+        let count = |grade: &Severity| graded().filter(|(_, own)| own == grade).count();
+        let commonest = Severity::ALL.iter().map(count).max().unwrap_or(0) as f64
+            / graded().count().max(1) as f64;
+        let right = graded()
+            .filter_map(|(scored, grade)| Some(scored.scores.severity(self.place)? == grade));
+        least_precision(right) > commonest.max(MIN_MODIFIER_PRECISION)
+    }
+}
+
+fn least_precision(proposals: impl Iterator<Item = bool>) -> f64 {
+    let proposals: Vec<bool> = proposals.collect();
+    share_at_least(proposals.iter().filter(|&&right| right).count(), proposals.len())
+}
+
+fn is_precise(proposals: impl Iterator<Item = bool>) -> bool {
+    least_precision(proposals) > MIN_MODIFIER_PRECISION
+}
+
+fn boxed_side(scored: &Scored, place: usize) -> Option<Side> {
+    let boxes = scored.study.boxes.iter().filter(|(boxed, _)| *boxed == place);
+    let sides = boxes.map(|(_, region)| match (region.left < 0.4, region.right > 0.6) {
+        (true, false) => Side::Right,
+        (false, true) => Side::Left,
+        _ => Side::Bilateral,
+    });
+    sides.reduce(|a, b| if a == b { a } else { Side::Bilateral })
+}
+
+/// A new positive falls below the k-th lowest of n with probability k / (n + 1).
+fn keeping_positives(cases: &[Case]) -> Option<f32> {
+    let mut scores: Vec<f32> = cases.iter().filter(|case| case.1).map(|case| case.0).collect();
+    scores.sort_by(f32::total_cmp);
+    let rank = (MISSED_SHARE * (scores.len() + 1) as f64) as usize;
+    scores.get(rank.checked_sub(1)?).copied()
+}
+
+fn best_f1(cases: &[Case]) -> Option<f32> {
+    let mut sorted = cases.to_vec();
+    sorted.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (all, mut flagged, mut hits) = (positives(cases), 0, 0);
+    let candidates = sorted.chunk_by(|a, b| a.0 == b.0).map(|tied| {
+        flagged += tied.len();
+        hits += positives(tied);
+        (2.0 * hits as f64 / (flagged + all) as f64, tied[0].0)
+    });
+    candidates
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, score)| score)
+}
+
+/// Logistic regression on the log-odds, drawn towards no change where cases are few.
+fn platt(cases: &[Case]) -> Calibration {
+    const PULL: [f64; 2] = [10.0, 1.0];
+    let (mut slope, mut intercept) = (1.0, 0.0);
+    for _ in 0..100 {
+        let mut gradient = [PULL[0] * (slope - 1.0), PULL[1] * intercept];
+        let [mut xx, mut x1, mut ones] = [PULL[0], 0.0, PULL[1]];
+        for &(score, truth) in cases {
+            let x = f64::from(log_odds(score));
+            let p = 1.0 / (1.0 + (-(slope * x + intercept)).exp());
+            let (error, curvature) = (p - f64::from(truth), p * (1.0 - p));
+            gradient = [gradient[0] + error * x, gradient[1] + error];
+            [xx, x1, ones] = [xx + curvature * x * x, x1 + curvature * x, ones + curvature];
+        }
+        let determinant = xx * ones - x1 * x1;
+        let step = [ones * gradient[0] - x1 * gradient[1], xx * gradient[1] - x1 * gradient[0]]
+            .map(|n| n / determinant);
+        // Newton's full step can overshoot from far away.
+        let damping = (4.0 * step[0].hypot(step[1])).max(1.0);
+        slope -= step[0] / damping;
+        intercept -= step[1] / damping;
+    }
+    Calibration { slope: slope as f32, intercept: intercept as f32 }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn platt_scaling_recovers_the_true_line() {
+        let truth = Calibration { slope: 0.5, intercept: -1.0 };
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let mut draw = |_| {
+            let score = Calibration { slope: 3.0, intercept: 0.0 }.apply(rng.random());
+            (score, rng.random_bool(truth.apply(score).into()))
+        };
+        let found = platt(&(0..20_000).map(&mut draw).collect::<Vec<_>>());
+        assert!(
+            (found.slope - 0.5).abs() < 0.03 && (found.intercept + 1.0).abs() < 0.06,
+            "{found:?}"
+        );
+        assert_eq!(platt(&[]), Calibration { slope: 1.0, intercept: 0.0 });
+    }
+
+    #[test]
+    fn the_lower_threshold_keeps_nine_positives_in_ten() {
+        let ranks = |count: u8| (1..=count).map(|rank| (f32::from(rank), true)).collect::<Vec<_>>();
+        assert_eq!(keeping_positives(&ranks(8)), None);
+        assert_eq!(keeping_positives(&ranks(15)), Some(1.0));
+        assert_eq!(keeping_positives(&ranks(99)), Some(10.0));
+    }
+
+    #[test]
+    fn the_upper_threshold_has_the_best_f1() {
+        let cases = [
+            (0.9, true),
+            (0.8, false),
+            (0.7, true),
+            (0.4, false),
+            (0.3, false),
+            (0.2, false),
+            (0.1, true),
+        ];
+        assert_eq!(best_f1(&cases), Some(0.7));
+    }
+}

@@ -1,0 +1,67 @@
+//! Each exported graph's signature, over the one definition of its network.
+
+use crate::layers::{Layers, Share};
+use crate::networks::classifier::Classifier;
+use crate::networks::gate::GateNetwork;
+use crate::networks::writer::{Memory, WriterNetwork};
+use plainfilm_models::runtime;
+
+pub trait Exported {
+    const NAME: &str;
+    const INPUTS: &[&str];
+    const OUTPUTS: &[&str];
+
+    fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value>;
+}
+
+impl Exported for Classifier {
+    const NAME: &str = runtime::Classifier::GRAPH;
+    const INPUTS: &[&str] = &["image"];
+    const OUTPUTS: &[&str] = &["states", "severities", "evidence"];
+
+    fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
+        let logits = self.forward(l, &inputs[0]);
+        vec![l.softmax(&logits.states), l.softmax(&logits.severities), logits.evidence]
+    }
+}
+
+impl Exported for GateNetwork {
+    const NAME: &str = runtime::Gate::GRAPH;
+    const INPUTS: &[&str] = &["image"];
+    const OUTPUTS: &[&str] = &["looks", "strangeness"];
+
+    fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
+        let features = self.features(l, &inputs[0]);
+        vec![l.softmax(&self.looks(l, &features)), self.strangeness(l, &features)]
+    }
+}
+
+pub struct Encoder(pub WriterNetwork);
+
+impl Exported for Encoder {
+    const NAME: &str = runtime::Writer::ENCODER_GRAPH;
+    const INPUTS: &[&str] = &["labels", "words", "mask"];
+    const OUTPUTS: &[&str] = &["state", "memory", "keys", "memory_mask", "summary"];
+
+    fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
+        let (state, Memory { labels, keys, mask, summary }) =
+            self.0.encode(l, &inputs[0], &inputs[1], &inputs[2]);
+        vec![state, labels, keys, mask, summary]
+    }
+}
+
+/// One step.
+pub struct Decoder(pub WriterNetwork);
+
+impl Exported for Decoder {
+    const NAME: &str = runtime::Writer::DECODER_GRAPH;
+    const INPUTS: &[&str] = &["tokens", "state", "memory", "keys", "memory_mask", "summary"];
+    const OUTPUTS: &[&str] = &["logits", "next_state"];
+
+    fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
+        let [labels, keys, mask, summary] = [2, 3, 4, 5].map(|input| inputs[input].share());
+        let (logits, state) =
+            self.0.decode(l, &inputs[..1], &Memory { labels, keys, mask, summary }, &inputs[1]);
+        vec![l.reshape(&logits, &[self.0.words]), state]
+    }
+}

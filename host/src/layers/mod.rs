@@ -1,0 +1,85 @@
+//! The operations that exported networks are written in, so that each is defined once.
+//!
+//! [`Torch`] computes them and [`Onnx`] writes them down. Parameters are asked for by their
+//! checkpoint names.
+
+mod onnx;
+mod quantise;
+mod torch;
+mod weights;
+
+pub use onnx::Onnx;
+pub use quantise::Precision;
+pub use torch::{Torch, channels_last};
+pub use weights::{Init, Weights};
+
+/// A square convolution, padded to keep the size at stride 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Conv {
+    pub inputs: i64,
+    pub outputs: i64,
+    pub kernel: i64,
+    pub stride: i64,
+    pub groups: i64,
+}
+
+impl Conv {
+    pub fn pointwise(inputs: i64, outputs: i64) -> Self {
+        Self { inputs, outputs, kernel: 1, stride: 1, groups: 1 }
+    }
+
+    pub fn depthwise(channels: i64, kernel: i64, stride: i64) -> Self {
+        Self { inputs: channels, outputs: channels, kernel, stride, groups: channels }
+    }
+
+    fn weight_shape(self) -> [i64; 4] {
+        [self.outputs, self.inputs / self.groups, self.kernel, self.kernel]
+    }
+}
+
+/// Another handle on the same value.
+pub trait Share {
+    fn share(&self) -> Self;
+}
+
+pub trait Layers {
+    type Value: Share;
+
+    /// With a bias.
+    fn conv(&self, name: &str, x: &Self::Value, conv: Conv) -> Self::Value;
+    /// Without a bias, followed by the batch norm called `norm`.
+    fn conv_norm(&self, name: &str, norm: &str, x: &Self::Value, conv: Conv) -> Self::Value;
+    /// Over the last axis.
+    fn linear(&self, name: &str, x: &Self::Value, inputs: i64, outputs: i64) -> Self::Value;
+    fn embedding(&self, name: &str, ids: &Self::Value, count: i64, width: i64) -> Self::Value;
+    fn constant(&self, values: &[f32]) -> Self::Value;
+
+    /// Takes its input, so that inference can overwrite it.
+    fn silu(&self, x: Self::Value) -> Self::Value;
+    fn sigmoid(&self, x: &Self::Value) -> Self::Value;
+    fn tanh(&self, x: &Self::Value) -> Self::Value;
+    /// Over the last axis.
+    fn softmax(&self, x: &Self::Value) -> Self::Value;
+
+    fn add(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+    fn sub(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+    fn mul(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+    fn matmul(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
+
+    /// `[N, C, H, W]` to `[N, C, 1, 1]`, like the next.
+    fn mean_pool(&self, x: &Self::Value) -> Self::Value;
+    /// The log of the mean of the exponentials: a mean while values are alike, then a maximum.
+    fn soft_max_pool(&self, x: &Self::Value) -> Self::Value;
+    /// Keeps the axis, at length 1.
+    fn max(&self, x: &Self::Value, axis: i64) -> Self::Value;
+
+    /// Keeps the first axis and gives the rest this shape, in which one length may be -1.
+    fn reshape(&self, x: &Self::Value, rest: &[i64]) -> Self::Value;
+    fn concat(&self, parts: &[&Self::Value], axis: i64) -> Self::Value;
+    fn narrow(&self, x: &Self::Value, axis: i64, start: i64, length: i64) -> Self::Value;
+
+    /// Acts only in training, like the next.
+    fn dropout(&self, x: Self::Value, rate: f64) -> Self::Value;
+    /// Drops a whole residual branch for some of the batch.
+    fn drop_path(&self, x: Self::Value, rate: f64) -> Self::Value;
+}

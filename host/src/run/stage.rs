@@ -1,0 +1,128 @@
+//! One network's files in a run: settings, checkpoint, metrics log and finished weights.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tch::{Device, Tensor};
+
+use crate::atomic;
+use crate::layers::Weights;
+
+const SETTINGS: &str = "settings";
+const METRICS: &str = "metrics.jsonl";
+const WEIGHTS: &str = "weights";
+
+pub struct Stage {
+    pub name: &'static str,
+    folder: PathBuf,
+    seed: u64,
+}
+
+impl Stage {
+    pub(super) fn new(name: &'static str, folder: PathBuf, seed: u64) -> Self {
+        Self { name, folder, seed }
+    }
+
+    /// Refuses to go on under other settings than those that the stage's files were made with.
+    pub fn check_settings(&self, settings: &Value) -> Result<()> {
+        let has_work = fs::read_dir(&self.folder).is_ok_and(|entries| entries.count() > 1);
+        if has_work {
+            let stored: Value = self.load_json(SETTINGS)?;
+            ensure!(
+                stored == serde_json::from_str::<Value>(&settings.to_string())?,
+                "{} was trained with another recipe or other data; remove it, or choose another --out",
+                self.folder.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn begin(&self, settings: &Value) -> Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        self.save_json(SETTINGS, settings)
+    }
+
+    /// Random numbers that depend on nothing but their purpose, so a resumed run draws the same.
+    pub fn rng(&self, purpose: &str, index: usize) -> ChaCha8Rng {
+        let key = format!("{} {} {purpose} {index}", self.seed, self.name);
+        ChaCha8Rng::from_seed(Sha256::digest(key).into())
+    }
+
+    pub fn seed_torch(&self, purpose: &str, index: usize) {
+        tch::manual_seed(rand::Rng::random(&mut self.rng(purpose, index)));
+    }
+
+    fn tensors_file(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.safetensors"))
+    }
+
+    pub fn save(&self, name: &str, tensors: &[(String, Tensor)]) -> Result<()> {
+        let on_cpu = tensors
+            .iter()
+            .map(|(name, tensor)| (name, tensor.detach().to(Device::Cpu).contiguous()));
+        let on_cpu: Vec<_> = on_cpu.collect();
+        atomic::replace(&self.tensors_file(name), |draft| {
+            Ok(Tensor::write_safetensors(&on_cpu, draft)?)
+        })
+    }
+
+    pub fn load(&self, name: &str) -> Result<Option<Vec<(String, Tensor)>>> {
+        let file = self.tensors_file(name);
+        let read = || {
+            Tensor::read_safetensors(&file)
+                .with_context(|| format!("cannot read {}", file.display()))
+        };
+        file.exists().then(read).transpose()
+    }
+
+    pub fn save_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        atomic::write(&self.folder.join(format!("{name}.json")), &serde_json::to_vec_pretty(value)?)
+    }
+
+    pub fn load_json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let file = self.folder.join(format!("{name}.json"));
+        let read = || anyhow::Ok(serde_json::from_slice(&fs::read(&file)?)?);
+        read().with_context(|| format!("cannot read {}", file.display()))
+    }
+
+    pub fn finish(&self, weights: &Weights) -> Result<()> {
+        self.save(WEIGHTS, &weights.named())
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.tensors_file(WEIGHTS).exists()
+    }
+
+    pub fn weights(&self, device: Device) -> Result<Weights> {
+        ensure!(self.is_finished(), "{} is not finished; run train again", self.folder.display());
+        Weights::read(&self.tensors_file(WEIGHTS), device)
+    }
+
+    pub fn log(&self, metrics: &Value) -> Result<()> {
+        let mut file =
+            OpenOptions::new().create(true).append(true).open(self.folder.join(METRICS))?;
+        Ok(file.write_all(format!("{metrics}\n").as_bytes())?)
+    }
+
+    /// Drops what was logged after the checkpoint that training goes on from.
+    pub fn rewind_log(&self, step: usize) -> Result<()> {
+        let file = self.folder.join(METRICS);
+        if !file.exists() {
+            return Ok(());
+        }
+        let logged_at = |line: &str| serde_json::from_str::<Value>(line).ok()?["step"].as_u64();
+        let log = fs::read_to_string(&file)?;
+        let kept = log
+            .split_inclusive('\n')
+            .filter(|line| logged_at(line).is_some_and(|at| at <= step as u64));
+        atomic::write(&file, kept.collect::<String>().as_bytes())
+    }
+}

@@ -1,0 +1,72 @@
+//! Random changes that leave a film's findings as they are: framing, tone, sharpness and borders.
+
+use tch::{Device, Kind, Tensor};
+
+const BILINEAR: i64 = 0;
+const PAD_WITH_ZEROS: i64 = 0;
+
+/// `[N, 1, 1, 1]`, uniform between the bounds.
+pub fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
+    Tensor::rand([like.size()[0], 1, 1, 1], (Kind::Float, like.device())) * (high - low) + low
+}
+
+/// `[N, 1, 1, 1]`, 1 with this probability and else 0.
+fn sometimes(like: &Tensor, probability: f64) -> Tensor {
+    uniform(like, 0.0, 1.0).lt(probability).to_kind(Kind::Float)
+}
+
+/// One zoom, stretch, turn, shift and mirroring for each image of a batch.
+pub struct Framing(Tensor);
+
+impl Framing {
+    pub fn random(count: usize, device: Device) -> Self {
+        let like = Tensor::empty([count as i64], (Kind::Float, device));
+        let draw = |low, high| uniform(&like, low, high);
+        let (span, stretch, angle) = (draw(0.82, 1.1), draw(-0.08, 0.08).exp(), draw(-0.16, 0.16));
+        // Sides are read off the evidence map, which is mirrored with the image, so they survive this.
+        let mirror = sometimes(&like, 0.5) * 2.0 - 1.0;
+        let (x, y) = (&span * &stretch * mirror, &span / &stretch);
+        let (cos, sin) = (angle.cos(), angle.sin());
+        let rows = [&cos * &x, -&sin * &y, draw(-0.1, 0.1), &sin * &x, &cos * &y, draw(-0.1, 0.1)];
+        Self(Tensor::cat(&rows, 1).view([-1, 2, 3]))
+    }
+
+    pub fn apply(&self, images: &Tensor) -> Tensor {
+        let grid = Tensor::affine_grid_generator(&self.0, images.size(), false);
+        images.grid_sampler(&grid, BILINEAR, PAD_WITH_ZEROS, false)
+    }
+}
+
+/// From images in the unit range, to changed ones of `size`.
+pub fn augmented(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
+    let framed = framing.apply(&retoned(images));
+    let sized = framed.internal_upsample_bilinear2d_aa([size as i64; 2], false, None, None);
+    bordered(&refocused(&sized))
+}
+
+/// Another gamma, and more or less of an S-curve.
+fn retoned(images: &Tensor) -> Tensor {
+    let toned = (images.clamp_min(1e-4).log() * uniform(images, -0.45, 0.45).exp()).exp();
+    let s_curve = toned.square() * (&toned * -2.0 + 3.0);
+    toned.lerp_tensor(&s_curve, &uniform(images, -0.5, 0.8))
+}
+
+/// From blurred to sharpened, with some noise, as other resampling and compression leave it.
+fn refocused(images: &Tensor) -> Tensor {
+    let blurred = images.avg_pool2d([3, 3], [1, 1], [1, 1], false, false, None);
+    let noise = images.randn_like() * uniform(images, -0.012, 0.012).clamp_min(0.0);
+    images.lerp_tensor(&blurred, &uniform(images, -1.5, 0.6)) + noise
+}
+
+/// Some images get a frame of any shade, like a border that trimming has missed.
+fn bordered(images: &Tensor) -> Tensor {
+    let across = Tensor::linspace(0.0, 1.0, images.size()[3], (Kind::Float, images.device()));
+    let outside = |position: &Tensor| {
+        let margin = || uniform(images, -0.04, 0.06);
+        position.lt_tensor(&margin()).logical_or(&(-position + 1.0).lt_tensor(&margin()))
+    };
+    let frame =
+        outside(&across.view([1, 1, 1, -1])).logical_or(&outside(&across.view([1, 1, -1, 1])));
+    let shade = uniform(images, -1.0, 1.5).clamp(0.0, 1.0);
+    images.lerp_tensor(&shade.expand_as(images), &(frame * sometimes(images, 0.2)))
+}

@@ -1,0 +1,133 @@
+//! The training loop that every network shares.
+
+use std::collections::HashMap;
+use std::f64::consts::PI;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
+use tch::{Kind, Tensor};
+
+use super::adamw::AdamW;
+use crate::layers::Weights;
+use crate::progress;
+use crate::recipe::Schedule;
+use crate::run::Stage;
+
+const CHECKPOINT: &str = "checkpoint";
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
+const LOG_INTERVAL_STEPS: usize = 25;
+const WARM_UP_SHARE: f64 = 0.1;
+/// The weights that are kept are a moving average over about this share of the steps.
+const AVERAGED_SHARE: f64 = 0.12;
+
+pub trait Task {
+    type Example;
+
+    /// In their order. Every epoch has as many.
+    fn examples(&self, epoch: usize) -> Vec<Self::Example>;
+    /// `progress` goes from 0 to 1 over the whole of training.
+    fn loss(&self, weights: &Weights, batch: &[Self::Example], progress: f64) -> Tensor;
+    fn validate(&self, weights: &Weights) -> Result<Map<String, Value>>;
+}
+
+/// Trains, or goes on from the stage's checkpoint, and gives the averaged weights.
+pub fn fit(
+    stage: &Stage,
+    schedule: Schedule,
+    weights: &Weights,
+    task: &impl Task,
+) -> Result<Weights> {
+    let mut examples = task.examples(0);
+    ensure!(examples.len() > 1, "there are too few training examples");
+    let batch_size = schedule.batch_size.min(examples.len());
+    let epoch_steps = examples.len() / batch_size;
+    let steps = schedule.epochs * epoch_steps;
+
+    let mut optimiser = AdamW::new(weights, schedule.weight_decay);
+    let averaged = Weights::new(weights.named(), weights.device());
+    let mut state = optimiser.moments();
+    state.extend(prefixed("weights", weights).chain(prefixed("averaged", &averaged)));
+    let first = resume(stage, &mut state)?;
+    stage.rewind_log(first)?;
+
+    let bar = progress::bar(stage.name, steps).with_position(first as u64);
+    bar.reset_eta();
+    let (mut saved, mut losses) = (Instant::now(), Vec::new());
+    for step in first..steps {
+        let (epoch, place, done) = (step / epoch_steps, step % epoch_steps, step + 1);
+        if place == 0 || step == first {
+            examples = task.examples(epoch);
+        }
+        stage.seed_torch("step", step);
+        let progress = (step as f64 + 0.5) / steps as f64;
+        let loss = task.loss(weights, &examples[place * batch_size..][..batch_size], progress);
+        loss.backward();
+        let learning_rate = schedule.learning_rate * one_cycle(progress);
+        optimiser.step(done, learning_rate);
+        blend(&averaged, weights, 1.0 / (AVERAGED_SHARE * done as f64).max(1.0));
+        losses.push(loss.detach());
+        bar.inc(1);
+
+        let ends_epoch = place + 1 == epoch_steps;
+        let saves = ends_epoch || saved.elapsed() > CHECKPOINT_INTERVAL;
+        if saves || done.is_multiple_of(LOG_INTERVAL_STEPS) {
+            let loss =
+                Tensor::stack(&std::mem::take(&mut losses), 0).mean(Kind::Float).double_value(&[]);
+            ensure!(loss.is_finite(), "the loss is {loss} at step {done}; lower learning_rate");
+            stage.log(&json!({"step": done, "loss": loss, "learning_rate": learning_rate}))?;
+            bar.set_message(format!("loss {loss:.3}"));
+        }
+        if ends_epoch {
+            let metrics = tch::no_grad(|| task.validate(&averaged))?;
+            let summary = summary(&metrics);
+            bar.suspend(|| {
+                eprintln!("{}: epoch {}/{}{summary}", stage.name, epoch + 1, schedule.epochs)
+            });
+            stage.log(&json!({"step": done, "epoch": epoch + 1, "validation": metrics}))?;
+        }
+        if saves {
+            state.push(("step".to_owned(), Tensor::from_slice(&[done as i64])));
+            stage.save(CHECKPOINT, &state)?;
+            state.pop();
+            saved = Instant::now();
+        }
+    }
+    Ok(averaged)
+}
+
+fn one_cycle(progress: f64) -> f64 {
+    let decline = (progress - WARM_UP_SHARE).max(0.0) / (1.0 - WARM_UP_SHARE);
+    (progress / WARM_UP_SHARE).min(1.0) * (1.0 + (PI * decline).cos()) / 2.0
+}
+
+fn blend(averaged: &Weights, weights: &Weights, share: f64) {
+    let _no_grad = tch::no_grad_guard();
+    for ((_, mut average), (_, value)) in averaged.named().into_iter().zip(weights.named()) {
+        let _ = average.lerp_(&value, share);
+    }
+}
+
+fn prefixed(prefix: &'static str, weights: &Weights) -> impl Iterator<Item = (String, Tensor)> {
+    weights.named().into_iter().map(move |(name, tensor)| (format!("{prefix}/{name}"), tensor))
+}
+
+/// Overwrites `state` from the checkpoint, if there is one, and gives the steps taken.
+fn resume(stage: &Stage, state: &mut [(String, Tensor)]) -> Result<usize> {
+    let Some(stored) = stage.load(CHECKPOINT)? else { return Ok(0) };
+    let stored: HashMap<String, Tensor> = stored.into_iter().collect();
+    let get = |name: &str| stored.get(name).with_context(|| format!("the checkpoint lacks {name}"));
+    let _no_grad = tch::no_grad_guard();
+    for (name, tensor) in state {
+        tensor.f_copy_(get(name)?)?;
+    }
+    let step = get("step")?.f_int64_value(&[0])? as usize;
+    eprintln!("{}: resuming after step {step}", stage.name);
+    Ok(step)
+}
+
+fn summary(metrics: &Map<String, Value>) -> String {
+    let figure =
+        |(name, value): (&String, &Value)| Some(format!(", {name} {:.3}", value.as_f64()?));
+    metrics.iter().filter_map(figure).collect()
+}

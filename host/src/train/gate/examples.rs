@@ -1,0 +1,99 @@
+//! The gate's examples, all made from chest films: upright, turned, inverted, and cut to pieces.
+
+use plainfilm_models::runtime::Look;
+use plainfilm_models::view::{Region, View, resample};
+use rand::Rng;
+use tch::{Device, Kind, Tensor};
+
+use crate::corpus::Source;
+use crate::layers::{Torch, Weights};
+use crate::networks::gate::GateNetwork;
+use crate::progress;
+use crate::train::augment::{Framing, augmented};
+use crate::train::films::{self, Film};
+
+const BATCH: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub look: Look,
+    pub source: Source,
+    /// The film as the device would see it.
+    pub unchanged: bool,
+}
+
+pub struct Examples {
+    /// One row for each origin.
+    pub features: Tensor,
+    pub origins: Vec<Origin>,
+}
+
+impl Examples {
+    pub fn of(films: &[&Film], weights: &Weights, rng: &mut impl Rng) -> Self {
+        let device = weights.device();
+        let bar = progress::bar("features", films.len());
+        let (mut features, mut origins) = (Vec::new(), Vec::new());
+        for batch in films.chunks(BATCH) {
+            let mut add = |images: Tensor, unchanged: bool, look: &dyn Fn(bool) -> Look| {
+                features.push(
+                    GateNetwork.features(&Torch::inference(weights), &films::standardise(&images)),
+                );
+                origins.extend(batch.iter().map(|film| Origin {
+                    look: look(film.lateral),
+                    source: film.study.source,
+                    unchanged,
+                }));
+            };
+            let views: Vec<View> =
+                batch.iter().map(|film| film.view.resized(GateNetwork::SIZE)).collect();
+            let pieces: Vec<View> = batch.iter().map(|film| piece(&film.view, rng)).collect();
+            add(films::standardised(&views, device), true, &|lateral| Look::Chest {
+                lateral,
+                turns: 0,
+            });
+            for turns in [0, rng.random_range(1..4)] {
+                // rot90 turns anticlockwise, so as many clockwise turns undo it.
+                add(changed(&views, device).rot90(turns as i64, [2, 3]), false, &|lateral| {
+                    Look::Chest { lateral, turns }
+                });
+            }
+            let turns = rng.random_range(-3..4).max(0);
+            add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| Look::Negative);
+            add(changed(&pieces, device), false, &|_| Look::Other);
+            bar.inc(batch.len() as u64);
+        }
+        Self { features: Tensor::cat(&features, 0), origins }
+    }
+
+    pub fn rows(&self, wanted: impl Fn(&Origin) -> bool) -> Tensor {
+        let rows: Vec<bool> = self.origins.iter().map(wanted).collect();
+        self.features.index(&[Some(Tensor::from_slice(&rows).to(self.features.device()))])
+    }
+
+    /// Each example's place in [`Look::ALL`].
+    pub fn classes(&self) -> Tensor {
+        let class = |origin: &Origin| {
+            Look::ALL.iter().take_while(|&&look| look != origin.look).count() as i32
+        };
+        let classes: Vec<i32> = self.origins.iter().map(class).collect();
+        Tensor::from_slice(&classes).to(self.features.device()).to_kind(Kind::Int64)
+    }
+}
+
+fn changed(views: &[View], device: Device) -> Tensor {
+    augmented(
+        &films::unit_range(views, device),
+        &Framing::random(views.len(), device),
+        GateNetwork::SIZE,
+    )
+}
+
+/// Under half of the film one way, which makes a shoulder, a spine or an upper abdomen of it.
+fn piece(view: &View, rng: &mut impl Rng) -> View {
+    let (narrow, wide) = (rng.random_range(0.25..0.45), rng.random_range(0.3..0.98));
+    let (width, height): (f32, f32) = if rng.random() { (narrow, wide) } else { (wide, narrow) };
+    let (left, top) = (rng.random_range(0.0..0.99 - width), rng.random_range(0.0..0.99 - height));
+    let frame = Region { left, top, right: left + width, bottom: top + height };
+    let size = GateNetwork::SIZE;
+    View { size, pixels: resample(&view.picture(), frame, size, size), frame }
+}

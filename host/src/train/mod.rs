@@ -1,0 +1,124 @@
+//! `train`: each stage of a recipe in turn, skipping those that are finished.
+
+mod adamw;
+mod augment;
+mod classifier;
+pub mod films;
+mod fit;
+pub mod gate;
+mod objective;
+mod teacher;
+pub mod writer;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tch::Device;
+
+use self::teacher::Teacher;
+use crate::corpus::{Split, Study};
+use crate::recipe::Recipe;
+use crate::run::Run;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum StageName {
+    Writer,
+    Gate,
+    Teacher,
+    Classifier,
+}
+
+impl StageName {
+    const ALL: [Self; 4] = [Self::Writer, Self::Gate, Self::Teacher, Self::Classifier];
+
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Writer => "writer",
+            Self::Gate => "gate",
+            Self::Teacher => "teacher",
+            Self::Classifier => "classifier",
+        }
+    }
+
+    /// The parts of the recipe that the stage depends on, or `None` if the recipe leaves it out.
+    fn settings(self, recipe: &Recipe) -> Option<Value> {
+        match self {
+            Self::Writer => Some(json!([recipe.writer])),
+            Self::Gate => Some(json!([recipe.gate, recipe.classifier.size])),
+            Self::Teacher => Some(json!([recipe.teacher.as_ref()?, recipe.classifier.size])),
+            Self::Classifier => Some(json!([recipe.classifier, recipe.teacher])),
+        }
+    }
+}
+
+/// An empty `only` means every stage.
+pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
+    let (recipe, studies) = (&run.recipe, run.studies()?);
+    report_counts(recipe, &studies);
+    let data = fingerprint(&studies);
+    let mut stages = Vec::new();
+    for name in StageName::ALL {
+        let Some(settings) = name.settings(recipe) else { continue };
+        let settings = json!({"seed": recipe.seed, "data": data, "recipe": settings});
+        let stage = run.stage(name.folder());
+        stage.check_settings(&settings)?;
+        if stage.is_finished() {
+            eprintln!("{}: finished already", stage.name);
+        } else if only.is_empty() || only.contains(&name) {
+            stages.push((name, stage, settings));
+        }
+    }
+    run.record()?;
+
+    let needs_images = stages.iter().any(|(name, ..)| *name != StageName::Writer);
+    let films =
+        if needs_images { films::read(&studies, recipe.classifier.size)? } else { Vec::new() };
+    let teacher_stage = run.stage(StageName::Teacher.folder());
+    let teacher = |recipe| Teacher::new(&teacher_stage, recipe, &run.scheme, &films, device);
+    for (name, stage, settings) in stages {
+        stage.begin(&settings)?;
+        let weights = || match (name, &recipe.teacher) {
+            (StageName::Writer, _) => writer::train(&stage, run, &studies, device),
+            (StageName::Gate, _) => gate::train(&stage, &recipe.gate, &films, device),
+            (StageName::Teacher, Some(recipe)) => teacher(recipe)?.train(recipe),
+            (StageName::Teacher, None) => {
+                unreachable!("a stage that the recipe leaves out is not run")
+            }
+            (StageName::Classifier, taught_by) => {
+                let teaching = |recipe| {
+                    let weights = teacher_stage.weights(device)?;
+                    anyhow::Ok(teacher(recipe)?.teaching(&weights))
+                };
+                let teaching = taught_by.as_ref().map(teaching).transpose()?;
+                classifier::train(&stage, &recipe.classifier, &run.scheme, &films, teaching, device)
+            }
+        };
+        stage.finish(&weights().context(stage.name)?)?;
+    }
+    Ok(())
+}
+
+fn report_counts(recipe: &Recipe, studies: &[Study]) {
+    for &source in &recipe.sources {
+        let count = |split| {
+            let counted = |study: &&Study| study.source == source && study.split == split;
+            studies.iter().filter(counted).filter(|study| !study.images.is_empty()).count()
+        };
+        let [train, val, test] = [Split::Train, Split::Val, Split::Test].map(count);
+        eprintln!(
+            "{}: {train} training, {val} validation and {test} test studies with images",
+            source.name()
+        );
+    }
+}
+
+/// Changes when studies, splits or labels do, and not when the folder moves.
+fn fingerprint(studies: &[Study]) -> String {
+    let mut hash = Sha256::new();
+    for study in studies {
+        let laterals: Vec<bool> = study.images.iter().map(|image| image.lateral).collect();
+        let targets: Vec<_> = study.labels.iter().map(|label| label.target.classes()).collect();
+        hash.update(json!([study.id, study.split, laterals, targets]).to_string());
+    }
+    format!("{:x}", hash.finalize())
+}
