@@ -54,6 +54,8 @@ pub struct ClassifierRecipe {
     pub lateral_share: f64,
     /// The weight of telling absent from omitted and present from uncertain. The paper's is 1.
     pub wording_weight: f64,
+    /// The share of the steps, at the end, that also teach a film and a resaved copy to score alike.
+    pub steadying_share: f64,
     pub schedule: Schedule,
 }
 
@@ -161,6 +163,7 @@ impl ClassifierRecipe {
         check_size("size", self.size, EfficientNet::STRIDE)?;
         check_size("start_size", self.start_size, EfficientNet::STRIDE)?;
         ensure!(self.start_size <= self.size, "start_size must not be above size");
+        ensure!((0.0..=1.0).contains(&self.steadying_share), "steadying_share must be from 0 to 1");
         ensure!(self.frozen_stages <= 7, "frozen_stages must be from 0 to 7");
         ensure!((0.0..=1.0).contains(&self.lateral_share), "lateral_share must be from 0 to 1");
         ensure!((0.0..=1.0).contains(&self.wording_weight), "wording_weight must be from 0 to 1");

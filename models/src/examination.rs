@@ -83,13 +83,15 @@ impl Examiner {
             sighting = self.gate.sight(&view)?;
         }
         Ok(match sighting.look {
-            Look::Chest { lateral, turns: 0 } if sighting.familiar => Ok(Chest {
+            Look::Chest { lateral, .. } if sighting.is_chest() => Ok(Chest {
                 lateral,
                 turns: turned_by,
                 frame: view.frame,
                 scores: self.classifier.score(&view)?,
             }),
-            Look::Negative => Err(Refusal::Negative),
+            Look::Negative if self.gate.sight(&view.inverted())?.is_chest() => {
+                Err(Refusal::Negative)
+            }
             _ => Err(Refusal::NotChest),
         })
     }

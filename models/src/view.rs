@@ -1,17 +1,12 @@
 //! The one preprocessing that host and device share: trim, shrink, standardise.
 
+mod border;
+
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U16;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
 use crate::radiograph::Picture;
-
-/// Borders are looked for at this size, so that they do not depend on the file's own.
-const SURVEY_SIZE: usize = 256;
-/// A line is border when it varies by less than this share of the whole picture's variation.
-const FLAT_SHARE: f32 = 0.04;
-/// Trimming that leaves less than this of a side found no film, and is dropped.
-const MIN_KEPT: usize = SURVEY_SIZE / 8;
 
 /// A rectangle, in fractions of an image's width and height.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +43,7 @@ pub struct View {
 
 impl View {
     pub fn of(picture: &Picture, size: usize) -> Self {
-        let frame = film_in(&resample(picture, Region::WHOLE, SURVEY_SIZE, SURVEY_SIZE));
+        let frame = border::film_in(picture);
         Self { size, pixels: resample(picture, frame, size, size), frame }
     }
 
@@ -66,6 +61,10 @@ impl View {
         };
         let frame = (0..turns).fold(self.frame, turn);
         Self { size: self.size, pixels: turned(self.picture(), turns).pixels, frame }
+    }
+
+    pub fn inverted(&self) -> Self {
+        Self { pixels: self.pixels.iter().map(|pixel| u16::MAX - pixel).collect(), ..*self }
     }
 
     pub fn picture(&self) -> Picture {
@@ -97,55 +96,23 @@ pub fn turned(picture: Picture, turns: usize) -> Picture {
 
 /// Part of a picture at another size, with antialiasing.
 pub fn resample(picture: &Picture, part: Region, width: usize, height: usize) -> Vec<u16> {
-    let pixels: Vec<U16> = picture.pixels.iter().map(|&pixel| U16::new(pixel)).collect();
-    let source = TypedImageRef::new(picture.width, picture.height, &pixels)
+    // Cut first, or the filter would reach into the border.
+    let span = |from: f32, to: f32, length: u32| {
+        let start = ((from * length as f32).round() as usize).min(length as usize - 1);
+        start..((to * length as f32).round() as usize).clamp(start + 1, length as usize)
+    };
+    let (columns, rows) =
+        (span(part.left, part.right, picture.width), span(part.top, part.bottom, picture.height));
+    let lines = picture.pixels.chunks(picture.width as usize).take(rows.end).skip(rows.start);
+    let mut pixels = Vec::with_capacity(columns.len() * rows.len());
+    lines
+        .for_each(|line| pixels.extend(line[columns.clone()].iter().map(|&pixel| U16::new(pixel))));
+    let source = TypedImageRef::new(columns.len() as u32, rows.len() as u32, &pixels)
         .expect("a picture has width x height pixels");
-    let x = |fraction: f32| f64::from(fraction) * f64::from(picture.width);
-    let y = |fraction: f32| f64::from(fraction) * f64::from(picture.height);
-    let options =
-        ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom)).crop(
-            x(part.left),
-            y(part.top),
-            x(part.right) - x(part.left),
-            y(part.bottom) - y(part.top),
-        );
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
     let mut target = TypedImage::<U16>::new(width as u32, height as u32);
-    Resizer::new()
-        .resize_typed(&source, &mut target, &options)
-        .expect("the part is in the picture");
+    Resizer::new().resize_typed(&source, &mut target, &options).expect("nothing is cropped");
     target.pixels().iter().map(|pixel| pixel.0).collect()
-}
-
-/// What is left when flat lines are peeled off all four sides, whatever their shade.
-fn film_in(survey: &[u16]) -> Region {
-    let at = |x: usize, y: usize| f32::from(survey[y * SURVEY_SIZE + x]);
-    let flat = FLAT_SHARE * variation(survey.iter().map(|&pixel| f32::from(pixel)));
-    let [mut left, mut top, mut right, mut bottom] = [0, 0, SURVEY_SIZE, SURVEY_SIZE];
-    loop {
-        if right - left < MIN_KEPT || bottom - top < MIN_KEPT {
-            return Region::WHOLE;
-        }
-        // A line's ends are left out: they may lie in the blurred edge of another border.
-        let flat_row = |y| variation((left + 2..right - 2).map(|x| at(x, y))) <= flat;
-        let flat_column = |x| variation((top + 2..bottom - 2).map(|y| at(x, y))) <= flat;
-        let peel = [flat_column(left), flat_row(top), flat_column(right - 1), flat_row(bottom - 1)];
-        if peel == [false; 4] {
-            let [left, top, right, bottom] =
-                [left, top, right, bottom].map(|edge| edge as f32 / SURVEY_SIZE as f32);
-            return Region { left, top, right, bottom };
-        }
-        left += usize::from(peel[0]);
-        top += usize::from(peel[1]);
-        right -= usize::from(peel[2]);
-        bottom -= usize::from(peel[3]);
-    }
-}
-
-/// Mean absolute deviation, which a few stray pixels hardly move.
-fn variation(values: impl ExactSizeIterator<Item = f32> + Clone) -> f32 {
-    let count = values.len() as f64;
-    let mean = values.clone().map(f64::from).sum::<f64>() / count;
-    (values.map(|value| (f64::from(value) - mean).abs()).sum::<f64>() / count) as f32
 }
 
 #[cfg(test)]
@@ -188,7 +155,7 @@ mod tests {
             };
             let view = View::of(&drawn(800, 800, padded), 64);
             assert!(
-                mean_gap(&view, &View::of(&drawn(300, 300, waves), 64)) < 0.05,
+                mean_gap(&view, &View::of(&drawn(300, 300, waves), 64)) < 0.01,
                 "{:?}",
                 view.frame
             );

@@ -13,7 +13,7 @@ fn tolerance(precision: Precision) -> f32 {
     match precision {
         Precision::F32 => 1e-3,
         Precision::F16 => 0.02,
-        Precision::Int8 => 0.1,
+        Precision::Int8 => 0.05,
     }
 }
 
@@ -45,7 +45,13 @@ pub fn checked_graph<N: Exported>(
         Ok((onnx, widest))
     };
     // Full precision first: there, a slip in the graph cannot pass for rounding.
-    let both = checked(Precision::F32).and_then(|_| checked(precision));
+    let both = checked(Precision::F32).and_then(|_| match (checked(precision), precision) {
+        (Err(cause), Precision::Int8) => {
+            eprintln!("{}: stored in f16, since {cause}", N::NAME);
+            checked(Precision::F16)
+        }
+        (outcome, _) => outcome,
+    });
     let (onnx, gap) =
         both.with_context(|| format!("tract and tch disagree on the {} graph", N::NAME))?;
     eprintln!("{}: {:.1} MB, within {gap:.4} of tch", N::NAME, onnx.len() as f64 / 1e6);

@@ -13,6 +13,9 @@ const MIN_POSITIVES: usize = 15;
 /// Skill is shown when the AUROC's 95% interval lies above this.
 const MIN_AUROC: f64 = 0.6;
 const MISSED_SHARE: f64 = 0.1;
+/// For a rare and hard finding the best F1 lies at a probability near 0.1, where a draft would
+/// assert what is false nine times in ten. Below this, the finding stays undecided.
+const MIN_ASSERTED_PROBABILITY: f32 = 0.25;
 /// A modifier is proposed when the 95% interval of its precision lies above this.
 const MIN_MODIFIER_PRECISION: f64 = 0.7;
 
@@ -101,7 +104,7 @@ impl Observation<'_> {
         let high = best_f1(&self.cases(None))?.max(low);
         (calibration.slope > 0.0 && self.has_skill()).then(|| Thresholds {
             absent_below: calibration.apply(low),
-            present_from: calibration.apply(high),
+            present_from: calibration.apply(high).max(MIN_ASSERTED_PROBABILITY),
         })
     }
 

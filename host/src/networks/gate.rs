@@ -9,6 +9,9 @@ use crate::layers::{Layers, Share};
 const BACKBONE: EfficientNet = EfficientNet::B0;
 /// The last stage is left out: it tells other body parts from chests less well than these.
 const STAGES: usize = 6;
+/// Each row's brightness in this many bands is a feature too: the backbone hardly minds a negative.
+const BANDS: i64 = 8;
+const BRIGHTNESS_WIDTH: i64 = GateNetwork::SIZE as i64 * BANDS;
 const HIDDEN: i64 = 96;
 /// Brings the backbone's features to about unit size.
 const FEATURE_SCALE: f32 = 0.2;
@@ -31,22 +34,24 @@ impl GateNetwork {
         BACKBONE.stage_channels(STAGES - 1) * (Self::SIZE / EfficientNet::STRIDE).pow(2) as i64
     }
 
-    /// `[N, 1, SIZE, SIZE]` to `[N, pooled_width + grid_width]`.
+    /// `[N, 1, SIZE, SIZE]` to `[N, pooled_width + grid_width + BRIGHTNESS_WIDTH]`.
     pub fn features<L: Layers>(&self, l: &L, image: &L::Value) -> L::Value {
         let grids = BACKBONE.stages(l, image, STAGES);
         let pooled = |stage: usize| {
             l.reshape(&l.mean_pool(&grids[stage]), &[BACKBONE.stage_channels(stage)])
         };
         let grid = l.reshape(&grids[STAGES - 1], &[Self::grid_width()]);
-        l.mul(
+        let learnt = l.mul(
             &l.concat(&[&pooled(STAGES - 2), &pooled(STAGES - 1), &grid], 1),
             &l.constant(&[FEATURE_SCALE]),
-        )
+        );
+        let bands = l.reshape(image, &[BRIGHTNESS_WIDTH, Self::SIZE as i64 / BANDS, 1]);
+        l.concat(&[&learnt, &l.reshape(&l.mean_pool(&bands), &[BRIGHTNESS_WIDTH])], 1)
     }
 
     /// Logits of [`Look::ALL`].
     pub fn looks<L: Layers>(&self, l: &L, features: &L::Value) -> L::Value {
-        let inputs = Self::pooled_width() + Self::grid_width();
+        let inputs = Self::pooled_width() + Self::grid_width() + BRIGHTNESS_WIDTH;
         let hidden =
             l.silu(l.linear("looks.hidden", &l.dropout(features.share(), DROPOUT), inputs, HIDDEN));
         l.linear("looks.output", &hidden, HIDDEN, Look::ALL.len() as i64)

@@ -1,9 +1,14 @@
 //! Random changes that leave a film's findings as they are: framing, tone, sharpness and borders.
 
+use std::f64::consts::PI;
+
 use tch::{Device, Kind, Tensor};
 
 const BILINEAR: i64 = 0;
+const BICUBIC: i64 = 2;
 const PAD_WITH_ZEROS: i64 = 0;
+const PAD_WITH_EDGE: i64 = 1;
+const JPEG_BLOCK: i64 = 8;
 
 /// `[N, 1, 1, 1]`, uniform between the bounds.
 pub fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
@@ -44,6 +49,35 @@ pub fn augmented(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
     bordered(&refocused(&sized))
 }
 
+/// The same images after another program has resampled and compressed them.
+pub fn resaved(images: &Tensor) -> Tensor {
+    let pixel = 2.0 / images.size()[3] as f64;
+    let nudges = (0..6).map(|_| uniform(images, -pixel, pixel)).collect::<Vec<_>>();
+    let identity = Tensor::eye_m(2, 3, (Kind::Float, images.device()));
+    let moves = Tensor::cat(&nudges, 1).view([-1, 2, 3]) * (identity.ones_like() * 0.25 + &identity * 0.5) + identity;
+    let grid = Tensor::affine_grid_generator(&moves, images.size(), false);
+    let moved = images.grid_sampler(&grid, BICUBIC, PAD_WITH_EDGE, false);
+    compressed(&moved.lerp_tensor(&blurred(&moved), &uniform(images, -0.6, 0.6)))
+}
+
+/// JPEG's loss: each block's cosine transform is rounded, more coarsely at higher frequencies.
+fn compressed(images: &Tensor) -> Tensor {
+    let index = Tensor::arange(JPEG_BLOCK, (Kind::Float, images.device()));
+    let frequency = index.view([-1, 1]);
+    let cosines = (&frequency * (&index + 0.5) * (PI / JPEG_BLOCK as f64)).cos();
+    let basis = &cosines / cosines.square().sum_dim_intlist(1, true, Kind::Float).sqrt();
+    // From nearly lossless to about quality 80.
+    let steps = ((&frequency + &index) * 8.0 + 10.0) / 255.0 * uniform(images, 0.02, 0.4).unsqueeze(-1);
+    let across = images.size()[3] / JPEG_BLOCK;
+    let blocks = images.reshape([-1, across, JPEG_BLOCK, across, JPEG_BLOCK]).transpose(2, 3);
+    let rounded = (basis.matmul(&blocks).matmul(&basis.tr()) / &steps).round() * steps;
+    basis.tr().matmul(&rounded).matmul(&basis).transpose(2, 3).reshape_as(images)
+}
+
+fn blurred(images: &Tensor) -> Tensor {
+    images.avg_pool2d([3, 3], [1, 1], [1, 1], false, false, None)
+}
+
 /// Another gamma, and more or less of an S-curve.
 fn retoned(images: &Tensor) -> Tensor {
     let toned = (images.clamp_min(1e-4).log() * uniform(images, -0.45, 0.45).exp()).exp();
@@ -53,9 +87,8 @@ fn retoned(images: &Tensor) -> Tensor {
 
 /// From blurred to sharpened, with some noise, as other resampling and compression leave it.
 fn refocused(images: &Tensor) -> Tensor {
-    let blurred = images.avg_pool2d([3, 3], [1, 1], [1, 1], false, false, None);
     let noise = images.randn_like() * uniform(images, -0.012, 0.012).clamp_min(0.0);
-    images.lerp_tensor(&blurred, &uniform(images, -1.5, 0.6)) + noise
+    images.lerp_tensor(&blurred(images), &uniform(images, -1.5, 0.6)) + noise
 }
 
 /// Some images get a frame of any shade, like a border that trimming has missed.
@@ -69,4 +102,17 @@ fn bordered(images: &Tensor) -> Tensor {
         outside(&across.view([1, 1, 1, -1])).logical_or(&outside(&across.view([1, 1, -1, 1])));
     let shade = uniform(images, -1.0, 1.5).clamp(0.0, 1.0);
     images.lerp_tensor(&shade.expand_as(images), &(frame * sometimes(images, 0.2)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compression_changes_every_image_a_little() {
+        let images = Tensor::linspace(0.0, 400.0, 4096, (Kind::Float, Device::Cpu)).sin().view([4, 1, 32, 32]);
+        let errors = (compressed(&images) - &images).abs().mean_dim([1, 2, 3].as_slice(), false, Kind::Float);
+        let errors = Vec::<f32>::try_from(errors).unwrap();
+        assert!(errors.iter().all(|error| (1e-4..0.04).contains(error)), "{errors:?}");
+    }
 }

@@ -54,6 +54,13 @@ impl Look {
     };
 }
 
+impl Sighting {
+    /// Only an upright chest can be held against those of training.
+    pub fn is_chest(self) -> bool {
+        self.familiar && matches!(self.look, Look::Chest { turns: 0, .. })
+    }
+}
+
 impl GateSettings {
     /// From the graph's two outputs.
     pub fn judge(self, looks: &[f32], strangeness: &[f32]) -> Sighting {

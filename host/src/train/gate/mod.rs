@@ -24,8 +24,8 @@ use crate::recipe::GateRecipe;
 use crate::run::Stage;
 
 pub const LIMITS: &str = "limits";
-/// The limit on strangeness admits this share of the chests of a hospital that was left out.
-const ADMITTED_SHARE: f64 = 0.985;
+/// The limit on strangeness admits this share of the chests of each hospital, when it is left out.
+const ADMITTED_SHARE: f64 = 0.982;
 /// With one source, none can be left out. The limit is then this far above its own held-out films'.
 const ONE_SOURCE_MARGIN: f64 = 1.5;
 
@@ -128,7 +128,7 @@ fn limit_across_sources(stage: &Stage, examples: &Examples, upright: Look) -> Re
         Whitening::of(&examples.rows(others)).strangeness(&examples.rows(own))
     };
     let strangeness: Vec<Tensor> = sources.iter().map(as_stranger).collect();
-    let limit = admitting(&Tensor::cat(&strangeness, 0));
+    let limit = strangeness.iter().map(admitting).fold(0.0, f64::max);
     let refused =
         |strangeness: &Tensor| json!(strangeness.gt(limit).mean(Kind::Float).double_value(&[]));
     let refused: Map<_, _> = sources
