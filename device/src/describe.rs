@@ -1,0 +1,64 @@
+//! `describe`: from typed findings to a report.
+
+use std::io::{self, BufRead, Read};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use plainfilm_models::findings::{Edits, Findings, Scheme};
+use plainfilm_models::runtime::Writer;
+
+use crate::answer::{Draft, Outcome};
+use crate::model;
+use crate::output::Output;
+
+const MAX_LINE_BYTES: u64 = 64 * 1024;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// With none, each line of standard input is a set of findings
+    #[arg(value_name = "FINDING")]
+    findings: Vec<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    model: model::Choice,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let bundle = arguments.model.open()?;
+    let scheme = &bundle.manifest.scheme;
+    let writer = Writer::load(&bundle).with_context(|| arguments.model.name())?;
+    let mut output = Output::new(&bundle.manifest, arguments.json);
+    if !arguments.findings.is_empty() {
+        output.give(&describe(&writer, scheme, &arguments.findings.join(" "))?.into())?;
+        return Ok(output.exit_code());
+    }
+
+    let mut input = io::stdin().lock();
+    for number in 1_u64.. {
+        let mut line = Vec::new();
+        if input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        ensure!(
+            (line.len() as u64) < MAX_LINE_BYTES,
+            "line {number}: longer than {} KiB",
+            MAX_LINE_BYTES / 1024
+        );
+        let outcome = describe(&writer, scheme, &String::from_utf8_lossy(&line));
+        output.give(
+            &outcome
+                .unwrap_or_else(|error| Outcome::Failed(format!("line {number}: {error:#}")))
+                .into(),
+        )?;
+    }
+    Ok(output.exit_code())
+}
+
+fn describe(writer: &Writer, scheme: &Scheme, typed: &str) -> Result<Outcome> {
+    let edits = Edits::parse_list(scheme, typed)?;
+    let findings = edits.applied_to(scheme, &Findings::omitted(scheme));
+    let report = writer.write(&findings)?;
+    Ok(Outcome::Drafted(Draft { assessment: None, edits, findings, report }))
+}

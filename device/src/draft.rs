@@ -1,0 +1,202 @@
+//! `draft`: from files to findings and a report.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use plainfilm_models::bundle::Manifest;
+use plainfilm_models::decision::Assessment;
+use plainfilm_models::examination::{Examination, Examiner, study_scores};
+use plainfilm_models::findings::Edits;
+use plainfilm_models::radiograph::{self, ReadError};
+use plainfilm_models::refusal::Refusal;
+use plainfilm_models::runtime::Writer;
+
+use crate::answer::{Answer, Draft, Outcome};
+use crate::inputs::{Input, Inputs};
+use crate::model;
+use crate::output::{self, Output};
+use crate::overlay::Overlays;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// DICOM, PNG or JPEG files, or folders of them
+    #[arg(value_name = "PATH", required_unless_present = "sample")]
+    paths: Vec<PathBuf>,
+    /// Use the model's own sample image, a composite of many radiographs
+    #[arg(long, conflicts_with_all = ["paths", "one_study"])]
+    sample: bool,
+    /// Change a finding; the text follows
+    #[arg(long = "set", value_name = "FINDING")]
+    edits: Vec<String>,
+    /// Take all the files as views of one study
+    #[arg(long)]
+    one_study: bool,
+    /// Write an overlay for each present, uncertain or undecided finding into this folder
+    #[arg(long, value_name = "DIR")]
+    heat_maps: Option<PathBuf>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    model: model::Choice,
+}
+
+struct Drafter<'a> {
+    manifest: &'a Manifest,
+    examiner: Examiner,
+    writer: Writer,
+    edits: Edits,
+    overlays: Option<Overlays>,
+    output: Output<'a>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let bundle = arguments.model.open()?;
+    let manifest = &bundle.manifest;
+    let mut drafter = Drafter {
+        manifest,
+        edits: Edits::parse(&manifest.scheme, arguments.edits.iter().map(String::as_str))?,
+        overlays: arguments.heat_maps.as_deref().map(Overlays::create).transpose()?,
+        examiner: Examiner::load(&bundle).with_context(|| arguments.model.name())?,
+        writer: Writer::load(&bundle).with_context(|| arguments.model.name())?,
+        output: Output::new(manifest, arguments.json),
+    };
+    if arguments.sample {
+        drafter.sample(&arguments.model.name())?;
+    }
+    let inputs = Inputs::gather(&arguments.paths, arguments.one_study);
+    for companion in &inputs.companions {
+        output::complain(&format!("{}: skipped, not an image", companion.display()));
+    }
+    for input in inputs.found {
+        match input {
+            Input::Study { uid, files } => drafter.study(uid, files)?,
+            Input::Unreadable { path, cause } => {
+                drafter.output.give(&failure(path, None, &cause))?
+            }
+        }
+    }
+    Ok(drafter.output.exit_code())
+}
+
+fn failure(path: PathBuf, study_uid: Option<String>, cause: &str) -> Answer {
+    let outcome = Outcome::Failed(format!("{}: {cause}", path.display()));
+    Answer { files: vec![path], study_uid, ..outcome.into() }
+}
+
+impl Drafter<'_> {
+    fn sample(&mut self, model_name: &str) -> Result<()> {
+        let known = &self.manifest.known_answer;
+        let (chest, assessment) = self.examiner.assess_sample(self.manifest)?;
+        let report = self.writer.write(&assessment.findings)?.findings_text;
+        ensure!(
+            known.is_reproduced_by(&assessment.probabilities, &report),
+            "{model_name}: on this machine the model does not give its known answer for the sample"
+        );
+        let draft = self.draft(assessment)?;
+        let write = |overlays: &Overlays| {
+            overlays.write(
+                Path::new("sample"),
+                known.picture(),
+                &chest,
+                &draft,
+                &self.manifest.scheme,
+            )
+        };
+        let heat_maps = self.overlays.as_ref().map(write).transpose()?.unwrap_or_default();
+        let note =
+            format!("Sample: a composite of {} training radiographs, not a patient.", known.films);
+        Ok(self.output.give(&Answer {
+            notes: vec![note],
+            heat_maps,
+            ..Outcome::Drafted(draft).into()
+        })?)
+    }
+
+    /// A file that fails gets an answer of its own, and the study goes on without it.
+    fn study(&mut self, study_uid: Option<String>, files: Vec<PathBuf>) -> Result<()> {
+        let (mut images, mut notes) = (Vec::new(), Vec::new());
+        for path in files {
+            match self.examine(&path) {
+                Ok(examination) => images.push((path, examination)),
+                Err(error) => {
+                    notes.push(format!("Left out {}: {error:#}.", path.display()));
+                    self.output.give(&failure(path, study_uid.clone(), &format!("{error:#}")))?;
+                }
+            }
+        }
+        let Some((first, _)) = images.first() else { return Ok(()) };
+        let outcome = match study_scores(images.iter().map(|(_, examination)| examination)) {
+            Err(refusal) => Outcome::NotAnalysed(refusal),
+            Ok(scores) => {
+                match self.draft(self.manifest.decisions.assess(&self.manifest.scheme, &scores)) {
+                    Ok(draft) => Outcome::Drafted(draft),
+                    Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
+                }
+            }
+        };
+        let mut heat_maps = Vec::new();
+        if let Outcome::Drafted(draft) = &outcome {
+            notes.extend(images.iter().filter_map(|(path, examination)| note(path, examination)));
+            match self.write_overlays(&images, draft) {
+                Ok(written) => heat_maps = written,
+                Err(error) => self.output.fail(&format!("{error:#}")),
+            }
+        }
+        let files = images.into_iter().map(|(path, _)| path).collect();
+        Ok(self.output.give(&Answer { files, study_uid, notes, heat_maps, outcome })?)
+    }
+
+    fn examine(&self, path: &Path) -> Result<Examination> {
+        match radiograph::read(path) {
+            Err(ReadError::NoPixels) => {
+                Ok(Examination { patient_id: None, outcome: Err(Refusal::NoImage) })
+            }
+            read => self.examiner.examine(&read?),
+        }
+    }
+
+    fn draft(&self, assessment: Assessment) -> Result<Draft> {
+        let findings = self.edits.applied_to(&self.manifest.scheme, &assessment.findings);
+        let report = self.writer.write(&findings)?;
+        Ok(Draft { assessment: Some(assessment), edits: self.edits.clone(), findings, report })
+    }
+
+    fn write_overlays(
+        &self,
+        images: &[(PathBuf, Examination)],
+        draft: &Draft,
+    ) -> Result<Vec<PathBuf>> {
+        let mut written = Vec::new();
+        let Some(overlays) = &self.overlays else { return Ok(written) };
+        for (path, examination) in images {
+            if let Some(frontal) = examination.outcome.as_ref().ok().filter(|chest| !chest.lateral)
+            {
+                // Read again, so that a study never holds more than one full-size picture.
+                let picture =
+                    radiograph::read(path).with_context(|| path.display().to_string())?.picture;
+                written.extend(overlays.write(
+                    path,
+                    picture,
+                    frontal,
+                    draft,
+                    &self.manifest.scheme,
+                )?);
+            }
+        }
+        Ok(written)
+    }
+}
+
+fn note(path: &Path, examination: &Examination) -> Option<String> {
+    match &examination.outcome {
+        Err(refusal) => Some(format!("Left out {}: {refusal}.", path.display())),
+        Ok(chest) if chest.turns > 0 => Some(format!(
+            "Turned {} by {} degrees clockwise to set it upright.",
+            path.display(),
+            90 * chest.turns
+        )),
+        Ok(_) => None,
+    }
+}

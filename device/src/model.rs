@@ -1,0 +1,51 @@
+//! Which bundle to use: the built-in one, or a file.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use plainfilm_models::bundle::Bundle;
+
+/// A link to `models/default.bundle`. `cargo package` stores a link's contents, but drops a path
+/// that leaves the crate.
+static BUILT_IN: &[u8] = include_bytes!("../default.bundle");
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Use this model in place of the built-in one
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+}
+
+impl Choice {
+    /// For errors.
+    pub fn name(&self) -> String {
+        self.bundle
+            .as_ref()
+            .map_or("the built-in model".to_owned(), |path| path.display().to_string())
+    }
+
+    pub fn open(&self) -> Result<Bundle<'static>> {
+        self.bundle
+            .as_deref()
+            .map_or_else(|| Bundle::parse(BUILT_IN), Bundle::read)
+            .with_context(|| self.name())
+    }
+}
+
+pub fn show(choice: &Choice) -> Result<ExitCode> {
+    let manifest = choice.open()?.manifest;
+    let mut out = io::stdout().lock();
+    writeln!(out, "Model {}\n{}\n", manifest.model_version, textwrap::fill(&manifest.terms, 80))?;
+    writeln!(out, "{:<28}{:<16}{:<14}Present from", "Finding", "Modifiers", "Absent below")?;
+    for (kind, rule) in manifest.scheme.kinds().iter().zip(&manifest.decisions.rules) {
+        let modifiers = [kind.sided.then_some("side"), kind.graded.then_some("severity")];
+        let modifiers = modifiers.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let thresholds = rule.thresholds.map_or("not assessed".to_owned(), |thresholds| {
+            format!("{:<14.3}{:.3}", thresholds.absent_below, thresholds.present_from)
+        });
+        writeln!(out, "{:<28}{modifiers:<16}{thresholds}", kind.id)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,114 @@
+//! An answer, laid out for a person.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use plainfilm_models::bundle::Manifest;
+use plainfilm_models::findings::{Scheme, State};
+use textwrap::WordSplitter;
+
+use crate::answer::{Answer, Draft, NOTICE, Outcome};
+
+const WIDTH: usize = 80;
+const BAR_CELLS: usize = 20;
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const ALERT: Style = AnsiColor::Red.on_default().bold();
+const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+
+/// With control characters escaped, so that a file's name cannot steer the terminal or break a line.
+pub fn printable(text: &str) -> String {
+    let shown = |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
+    text.chars().map(shown).collect()
+}
+
+pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::Result<()> {
+    let draft = match &answer.outcome {
+        Outcome::Drafted(draft) => draft,
+        Outcome::NotAnalysed(refusal) => {
+            heading(out, answer)?;
+            return writeln!(out, "{CAUTION}Not analysed:{CAUTION:#} {refusal}.\n");
+        }
+        Outcome::Failed(_) => return Ok(()),
+    };
+    heading(out, answer)?;
+    writeln!(out, "{CAUTION}{NOTICE}{CAUTION:#}\n")?;
+    if let Some(assessment) = &draft.assessment {
+        table(out, draft, &manifest.scheme)?;
+        let any = percent(assessment.abnormal_probability);
+        writeln!(
+            out,
+            "\n{DIM}Probability of any finding: {any}. Model {}.{DIM:#}\n",
+            manifest.model_version
+        )?;
+    }
+    let not_assessed = draft
+        .places_in(State::NotAssessed)
+        .map(|place| manifest.scheme.kinds()[place].name.as_str());
+    let not_assessed = not_assessed.collect::<Vec<_>>().join(", ");
+    let text = &draft.report.findings_text;
+    section(out, "FINDINGS", if text.is_empty() { "No finding is stated." } else { text })?;
+    section(out, "IMPRESSION", &draft.report.impression)?;
+    section(out, "NOT ASSESSED", &not_assessed)?;
+    let heat_maps = answer.heat_maps.iter().map(|path| printable(&path.to_string_lossy()));
+    section(out, "HEAT MAPS", &heat_maps.collect::<Vec<_>>().join("\n"))
+}
+
+fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
+    for file in &answer.files {
+        writeln!(out, "{BOLD}{}{BOLD:#}", printable(&file.to_string_lossy()))?;
+    }
+    answer.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
+}
+
+fn table(out: &mut impl Write, draft: &Draft, scheme: &Scheme) -> io::Result<()> {
+    let groups = [
+        (State::Present, "Present", ALERT),
+        (State::Uncertain, "Uncertain", CAUTION),
+        (State::Undecided, "Undecided: needs a look", CAUTION),
+        (State::Absent, "Absent", BOLD),
+        (State::Omitted, "Omitted", DIM),
+    ];
+    let probability = |place: usize| draft.probability(place).unwrap_or_default();
+    for (state, title, style) in groups {
+        let mut places: Vec<usize> = draft.places_in(state).collect();
+        places.sort_by(|&a, &b| probability(b).total_cmp(&probability(a)));
+        if !places.is_empty() {
+            writeln!(out, "{style}{title}{style:#}")?;
+        }
+        for place in places {
+            let filled = (probability(place) * BAR_CELLS as f32).round() as usize;
+            let bar =
+                format!("{}{DIM}{}{DIM:#}", "█".repeat(filled), "·".repeat(BAR_CELLS - filled));
+            let remarks = draft.findings[place]
+                .modifiers()
+                .chain(draft.edits.contains(place).then_some("set by you"));
+            let remarks = remarks.collect::<Vec<_>>().join(", ");
+            let row = format!(
+                "  {:<27}{:>4} {bar} {remarks}",
+                scheme.kinds()[place].id,
+                percent(probability(place))
+            );
+            writeln!(out, "{}", row.trim_end())?;
+        }
+    }
+    Ok(())
+}
+
+/// Never 0% or 100%, which no classifier has earned.
+fn percent(probability: f32) -> String {
+    match (100.0 * probability).round() as u8 {
+        0 => "<1%".to_owned(),
+        100.. => ">99%".to_owned(),
+        percent => format!("{percent}%"),
+    }
+}
+
+fn section(out: &mut impl Write, title: &str, text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let indented = textwrap::Options::new(WIDTH).initial_indent("  ").subsequent_indent("  ");
+    let indented = indented.break_words(false).word_splitter(WordSplitter::NoHyphenation);
+    writeln!(out, "{BOLD}{title}{BOLD:#}\n{}\n", textwrap::fill(text, indented))
+}
