@@ -1,1 +1,101 @@
+//! Running the real binaries, for the journeys and the benchmarks.
 
+use std::env;
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread;
+
+use image::GrayImage;
+use plainfilm_models::bundle::Bundle;
+use serde_json::Value;
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn expect_code(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}", self.stderr);
+        self
+    }
+
+    /// Standard output, one JSON value a line.
+    pub fn json(&self) -> Vec<Value> {
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).expect("a line of JSON"))
+            .collect()
+    }
+}
+
+/// A path from the repository's root.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A path in the real data.
+pub fn in_data(path: &str) -> PathBuf {
+    Path::new(&env::var_os("PLAINFILM_DATA").expect("PLAINFILM_DATA names the data folder"))
+        .join(path)
+}
+
+/// One of the workspace's binaries, with space-separated arguments.
+pub fn binary(name: &str, arguments: &str) -> Command {
+    let test = env::current_exe().expect("the test has a path");
+    let path = test.ancestors().nth(2).expect("the test is in target/PROFILE/deps").join(name);
+    assert!(path.exists(), "{} is not built; build the whole workspace", path.display());
+    let mut command = Command::new(path);
+    command.args(arguments.split_whitespace());
+    command
+}
+
+pub fn run(command: &mut Command) -> Finished {
+    run_with_input(command, "")
+}
+
+pub fn run_with_input(command: &mut Command, input: &str) -> Finished {
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = piped.spawn().expect("the program starts");
+    let mut stdin = child.stdin.take().expect("standard input is piped");
+    let output = thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input.as_bytes()));
+        child.wait_with_output().expect("the program ends")
+    });
+    let text = |bytes| String::from_utf8(bytes).expect("the output is UTF-8");
+    Finished {
+        code: output.status.code(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+/// `plainfilm draft --json`, which must give every input an answer.
+#[track_caller]
+pub fn draft(options: &str, paths: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<Value> {
+    run(binary("plainfilm", &format!("draft --json {options}")).args(paths)).expect_code(0).json()
+}
+
+/// One of the scripts in `tests/peers`.
+pub fn peer(script: &str) -> Command {
+    let mut command = Command::new(
+        env::var_os("PLAINFILM_PYTHON").expect("PLAINFILM_PYTHON names the interpreter"),
+    );
+    command.arg(in_repository("tests/peers").join(script));
+    command
+}
+
+pub fn default_bundle() -> Bundle<'static> {
+    Bundle::read(&in_repository("models/default.bundle")).expect("the default bundle opens")
+}
+
+/// The default bundle's composite: a chest that is no patient's.
+pub fn composite() -> GrayImage {
+    let manifest = default_bundle().manifest;
+    let side = manifest.view_size as u32;
+    GrayImage::from_raw(side, side, manifest.known_answer.pixels).expect("the composite is square")
+}

@@ -1,0 +1,63 @@
+//! The device's time and memory, each from a new process. Arguments are files to draft as one study.
+
+use std::env;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use image::imageops::{FilterType, resize};
+use plainfilm_tests::{binary, composite, run_with_input};
+
+const RUNS: usize = 7;
+const REDRAFTS: usize = 200;
+
+/// Seconds, and peak megabytes.
+#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and gives its memory too")]
+fn measure(command: &mut Command) -> (f64, f64) {
+    let start = Instant::now();
+    let child = command.stdout(Stdio::null()).spawn().expect("the program starts");
+    let mut status = 1;
+    // SAFETY: rusage is plain numbers, and wait4 writes only to the two places that it is given.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id().cast_signed(), &raw mut status, 0, &raw mut usage);
+        usage
+    };
+    assert_eq!(status, 0, "{command:?} failed");
+    (start.elapsed().as_secs_f64(), usage.ru_maxrss as f64 * 1024.0 / 1e6)
+}
+
+fn report(name: &str, command: &mut Command) {
+    let mut runs: Vec<_> = (0..RUNS).map(|_| measure(command)).collect();
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let peak = runs.iter().map(|run| run.1).fold(0.0, f64::max);
+    println!(
+        "{name}: median {:.2} s, slowest {:.2} s, peak {peak:.0} MB",
+        runs[RUNS / 2].0,
+        runs[RUNS - 1].0
+    );
+}
+
+fn main() {
+    report("draft of the sample", &mut binary("plainfilm", "draft --sample"));
+    let files: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if !files.is_empty() {
+        report("draft of the given study", binary("plainfilm", "draft --one-study").args(files));
+    }
+    // Last, since a child's peak is never below its parent's when it starts.
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let large = folder.path().join("large.png");
+    resize(&composite(), 2500, 3000, FilterType::Triangle)
+        .save(&large)
+        .expect("the image is written");
+    report("draft of a 2,500 x 3,000 PNG", binary("plainfilm", "draft").arg(large));
+
+    let findings = "cardiomegaly=present:mild pleural_effusion=present:left atelectasis=uncertain:left edema=absent \
+                    lung_lesion=absent consolidation=absent pneumothorax=absent fracture=absent scoliosis=absent\n";
+    let start = Instant::now();
+    run_with_input(&mut binary("plainfilm", "describe --json"), &findings.repeat(REDRAFTS))
+        .expect_code(0);
+    println!(
+        "text for nine findings: mean {:.1} ms",
+        start.elapsed().as_secs_f64() * 1000.0 / REDRAFTS as f64
+    );
+}

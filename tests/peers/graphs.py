@@ -1,0 +1,48 @@
+"""Checks an ONNX file against the standard and runs it in onnxruntime on seeded inputs.
+
+Usage: graphs.py GRAPH.onnx
+Prints the inputs, the outputs and the types that the weights are stored in, as JSON.
+"""
+
+import json
+import sys
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+# Small enough to be an id in every table.
+ID_LIMIT = 20
+
+
+def described(array: np.ndarray[Any, Any]) -> dict[str, Any]:
+    return {
+        "shape": array.shape,
+        "ids": array.dtype == np.int64,
+        "values": array.ravel().tolist(),
+    }
+
+
+def main() -> None:
+    model = onnx.load(sys.argv[1])
+    onnx.checker.check_model(model, full_check=True)
+    session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
+    random = np.random.default_rng(0)
+    inputs: dict[str, np.ndarray[Any, Any]] = {}
+    for port in session.get_inputs():
+        if port.type == "tensor(int64)":
+            inputs[port.name] = random.integers(ID_LIMIT, size=port.shape, dtype=np.int64)
+        else:
+            inputs[port.name] = random.uniform(-1, 1, port.shape).astype(np.float32)
+    stored = {onnx.TensorProto.DataType.Name(t.data_type) for t in model.graph.initializer}
+    result = {
+        "inputs": [described(array) for array in inputs.values()],
+        "outputs": [described(array) for array in session.run(None, inputs)],
+        "stored": sorted(stored),
+    }
+    json.dump(result, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+use std::collections::BTreeSet;
+use std::fs;
+
+use plainfilm_models::bundle::Bundle;
+use plainfilm_models::runtime::{Graph, floats};
+use plainfilm_tests::{default_bundle, peer, run};
+use serde_json::{Value, from_value};
+use tract_onnx::prelude::{TValue, Tensor};
+
+fn tensor(described: &Value) -> TValue {
+    let shape: Vec<usize> = from_value(described["shape"].clone()).unwrap();
+    let values = described["values"].clone();
+    let tensor = match described["ids"] == true {
+        true => Tensor::from_shape(&shape, &from_value::<Vec<i64>>(values).unwrap()),
+        false => Tensor::from_shape(&shape, &from_value::<Vec<f32>>(values).unwrap()),
+    };
+    tensor.unwrap().into()
+}
+
+pub fn assert_onnxruntime_agrees(bundle: &Bundle) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut stored = BTreeSet::new();
+    for (name, onnx) in &bundle.graphs {
+        let file = folder.path().join(name);
+        fs::write(&file, onnx).unwrap();
+        let theirs = run(peer("graphs.py").arg(file)).expect_code(0).json().remove(0);
+        let tensors =
+            |key: &str| theirs[key].as_array().unwrap().iter().map(tensor).collect::<Vec<_>>();
+        let ours = Graph::load(name, onnx).unwrap().run(tensors("inputs")).unwrap();
+        assert_eq!(ours.len(), tensors("outputs").len());
+        for (ours, theirs) in ours.iter().zip(tensors("outputs")) {
+            assert_eq!(ours.shape(), theirs.shape());
+            let (ours, theirs) = (floats(ours).unwrap(), floats(&theirs).unwrap());
+            let peak = theirs.iter().fold(1.0_f32, |peak, value| peak.max(value.abs()));
+            let gap = ours.iter().zip(theirs).fold(0.0_f32, |gap, (a, b)| gap.max((a - b).abs()));
+            assert!(gap < 1e-3 * peak, "{name} is off by {gap} of {peak}");
+        }
+        stored.extend(from_value::<Vec<String>>(theirs["stored"].clone()).unwrap());
+    }
+    assert!(stored.contains("INT8") && stored.contains("FLOAT16"), "{stored:?}");
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
+fn onnxruntime_accepts_the_default_graphs_and_agrees_with_tract() {
+    assert_onnxruntime_agrees(&default_bundle());
+}

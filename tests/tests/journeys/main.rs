@@ -1,0 +1,9 @@
+//! What users do, through the real binaries.
+
+mod bundles;
+mod corpus;
+mod describing;
+mod drafting;
+mod graphs;
+mod real_data;
+mod training;

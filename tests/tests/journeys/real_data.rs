@@ -1,0 +1,126 @@
+use std::fs;
+use std::path::PathBuf;
+
+use plainfilm_tests::{binary, draft, in_data, in_repository, peer, run};
+use serde_json::Value;
+
+fn probability_gap(a: &Value, b: &Value) -> f64 {
+    let findings = a["findings"].as_object().unwrap().iter();
+    let gap = |(id, own): (&String, &Value)| {
+        let other = b["findings"][id]["probability"].as_f64().unwrap_or_else(|| panic!("{b}"));
+        (own["probability"].as_f64().unwrap() - other).abs()
+    };
+    findings.map(gap).fold(0.0, f64::max)
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn chests_of_other_hospitals_get_reports() {
+    let files = [
+        "dicom/wg04/RG1_J2KI.dcm",
+        "dicom/fo-dicom/CR-MONO1-10-chest.dcm",
+        "dicom/nhsx/chest-nih.dcm",
+        "dicom/torchxrayvision/chest-jpeg.dcm",
+        "full-size/00000075_000.png",
+        "full-size/00004387_000.png",
+    ];
+    let answers = draft("", files.map(in_data));
+    assert_eq!(answers.len(), files.len());
+    for answer in &answers {
+        assert!(answer["report"].as_str().is_some_and(|report| report.ends_with('.')), "{answer}");
+    }
+    assert_ne!(answers[0]["findings"]["lung_lesion"]["state"], "absent", "RG1 is full of masses");
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn two_views_make_one_study_and_a_lateral_alone_makes_none() {
+    let pair =
+        ["1001", "2001"].map(|view| in_data(&format!("full-size/CXR1000_IM-0003-{view}.png")));
+    let [study] = &draft("--one-study", &pair)[..] else { panic!("not one answer") };
+    assert_eq!(
+        (&study["status"], study["notes"].as_array().unwrap().len()),
+        (&"drafted".into(), 0)
+    );
+    assert!(draft("", &pair)[1]["reason"].as_str().unwrap().contains("only a lateral"));
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn dicom_is_grouped_by_study_and_only_chests_are_drafted() {
+    // A few of the character-set samples have less pixel data than they declare.
+    let answers =
+        run(binary("plainfilm", "draft --json").arg(in_data("dicom"))).expect_code(1).json();
+    let names = |answer: &Value| -> Vec<String> {
+        let files: Vec<PathBuf> = serde_json::from_value(answer["files"].clone()).unwrap();
+        files.iter().map(|file| file.file_stem().unwrap().to_string_lossy().into_owned()).collect()
+    };
+    let drafted: Vec<_> =
+        answers.iter().filter(|answer| answer["status"] == "drafted").map(names).collect();
+    let expected = [
+        &["CR-MONO1-10-chest"][..],
+        &["chest-nih"],
+        &["Fake_MONOHR1", "chest-jpeg"],
+        &["RG1_J2KI", "RG1_JLSN"],
+    ];
+    assert_eq!(drafted, expected);
+    let negative = draft("", [in_data("dicom/torchxrayvision/Fake_MONOHR1.dcm")]).remove(0);
+    assert!(negative["reason"].as_str().unwrap().contains("negative"));
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn no_limb_and_no_slice_is_drafted() {
+    let answers = draft("", [in_data("not-chest")]);
+    assert_eq!(answers.len(), fs::read_dir(in_data("not-chest")).unwrap().count());
+    let drafted: Vec<_> =
+        answers.iter().filter(|answer| answer["status"] != "not_analysed").collect();
+    assert!(drafted.is_empty(), "{drafted:?}");
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn a_radiograph_scores_alike_however_it_is_saved() {
+    for name in ["00000075_000.png", "00004387_000.png", "CXR1000_IM-0003-1001.png"] {
+        let (original, folder) = (in_data("full-size").join(name), tempfile::tempdir().unwrap());
+        run(peer("encodings_of.py").arg(&original).arg(folder.path())).expect_code(0);
+        let answers = draft("", [&original, folder.path()]);
+        assert!(answers.len() > 10);
+        for answer in &answers[1..] {
+            let gap = probability_gap(&answers[0], answer);
+            assert!(gap <= 0.03, "{name} as {} is off by {gap}", answer["files"]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_default_bundle_has_the_figures_of_its_model_card() {
+    let out = tempfile::tempdir().unwrap();
+    let mut command = binary("plainfilm-host", "eval --split test --bundle");
+    command
+        .arg(in_repository("models/default.bundle"))
+        .arg("--data")
+        .arg(in_data(""))
+        .arg("--out")
+        .arg(out.path());
+    let tables = run(&mut command).expect_code(0).stdout;
+    let metrics: Value =
+        serde_json::from_slice(&fs::read(out.path().join("metrics.json")).unwrap()).unwrap();
+    let iu = &metrics["sources"][0];
+    let mean = iu["mean_auroc_of_five"]["value"].as_f64().unwrap();
+    assert!(mean >= 0.79, "{tables}");
+    assert!(
+        iu["not_analysed"].as_u64().unwrap() * 50 <= iu["studies"].as_u64().unwrap(),
+        "{tables}"
+    );
+    // 55 by CheXbert, less the 20 of the sentence that it misreads.
+    let cardiomegaly =
+        iu["findings"].as_array().unwrap().iter().find(|finding| finding["id"] == "cardiomegaly");
+    assert_eq!(cardiomegaly.unwrap()["positives"], 35);
+
+    let card = fs::read_to_string(in_repository("models/MODEL_CARD.md")).unwrap();
+    let stated =
+        card.split_once("Mean AUROC of five findings: ").unwrap().1[..5].parse::<f64>().unwrap();
+    assert!((stated - mean).abs() < 0.002, "the card says {stated}, and it is {mean}");
+}
