@@ -1,13 +1,17 @@
-//! The device's time and memory, each from a new process. Arguments are files to draft as one study.
+//! The device's time and memory. Arguments are files to draft as one study.
 
 use std::env;
+use std::hint::black_box;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use image::imageops::{FilterType, resize};
-use plainfilm_tests::{binary, composite, run_with_input};
+use plainfilm_models::examination::Examiner;
+use plainfilm_models::view::View;
+use plainfilm_tests::{binary, composite, default_bundle, run_with_input};
 
 const RUNS: usize = 7;
+const CALLS: usize = 31;
 const REDRAFTS: usize = 200;
 
 /// Seconds, and peak megabytes.
@@ -37,19 +41,38 @@ fn report(name: &str, command: &mut Command) {
     );
 }
 
+fn report_call<T>(name: &str, call: impl Fn() -> T) {
+    let timed = |_| {
+        let start = Instant::now();
+        black_box(call());
+        start.elapsed()
+    };
+    let mut times: Vec<_> = (0..CALLS).map(timed).collect();
+    times.sort();
+    println!("{name}: median {:.1} ms", times[CALLS / 2].as_secs_f64() * 1000.0);
+}
+
 fn main() {
     report("draft of the sample", &mut binary("plainfilm", "draft --sample"));
     let files: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if !files.is_empty() {
         report("draft of the given study", binary("plainfilm", "draft --one-study").args(files));
     }
-    // Last, since a child's peak is never below its parent's when it starts.
+    // After those, since a child's peak is never below its parent's when it starts.
     let folder = tempfile::tempdir().expect("a temporary folder");
     let large = folder.path().join("large.png");
     resize(&composite(), 2500, 3000, FilterType::Triangle)
         .save(&large)
         .expect("the image is written");
     report("draft of a 2,500 x 3,000 PNG", binary("plainfilm", "draft").arg(large));
+
+    let bundle = default_bundle();
+    let examiner = Examiner::load(&bundle).expect("the default bundle loads");
+    let view = View::of(&bundle.manifest.known_answer.picture(), examiner.view_size);
+    report_call("gate, one view", || examiner.gate.sight(&view).expect("the gate runs"));
+    report_call("classifier, one view", || {
+        examiner.classifier.score(&view).expect("the classifier runs")
+    });
 
     let findings = "cardiomegaly=present:mild pleural_effusion=present:left atelectasis=uncertain:left edema=absent \
                     lung_lesion=absent consolidation=absent pneumothorax=absent fracture=absent scoliosis=absent\n";

@@ -7,12 +7,17 @@ use tract_onnx::prelude::{
     Framework, InferenceModelExt, IntoRunnable, TValue, TVec, Tensor, TypedRunnableModel,
 };
 
+use super::expand::expand_weights;
+
 pub struct Graph(Arc<TypedRunnableModel>);
 
 impl Graph {
     pub fn load(name: &str, mut onnx: &[u8]) -> Result<Self> {
-        let mut load =
-            || tract_onnx::onnx().model_for_read(&mut onnx)?.into_optimized()?.into_runnable();
+        let mut load = || {
+            let mut model = tract_onnx::onnx().proto_model_for_read(&mut onnx)?;
+            model.graph.iter_mut().for_each(expand_weights);
+            tract_onnx::onnx().model_for_proto_model(&model)?.into_optimized()?.into_runnable()
+        };
         Ok(Self(load().with_context(|| format!("cannot load the {name} graph"))?))
     }
 

@@ -2,6 +2,7 @@
 
 mod beam;
 mod classifier;
+mod expand;
 mod gate;
 mod graph;
 mod vocabulary;
