@@ -12,6 +12,8 @@ pub const MAX_NESTING: usize = 64;
 pub const MAX_SEGMENTS: usize = 10_000;
 /// The JPEG 2000 decoder allocates kilobytes for each tile that a header declares.
 pub const MAX_TILES: u64 = 16_384;
+/// Likewise for code blocks. The usual 64 x 64 ones come to 25,000 at the limit on pixels.
+pub const MAX_CODE_BLOCKS: u64 = 500_000;
 
 pub(super) fn check_file_size(bytes: u64) -> Result<(), ReadError> {
     if bytes > MAX_BYTES {

@@ -53,6 +53,8 @@ fn ages() {
     assert!((age("073D", "").unwrap() - 0.2).abs() < 0.01);
     assert_eq!(age("", "20010301"), Some(18.0));
     assert!(age("", "2001.03.02").unwrap() < 18.0);
+    let undated_study = [(tags::CONTENT_DATE, "20190301"), (tags::PATIENT_BIRTH_DATE, "20010301")];
+    assert_eq!(tags_of(&undated_study).age_years, Some(18.0));
     assert_eq!(age("000Y", "20190301"), Some(0.0));
     assert_eq!(age("000Y", "19790301"), Some(40.0));
     for (stated, birth) in

@@ -1,12 +1,16 @@
 //! JPEG 2000 (ITU-T T.800) through OpenJPEG, once we have checked what its header asks for.
 
 use crate::radiograph::ReadError;
-use crate::radiograph::limits::{MAX_TILES, Size};
+use crate::radiograph::limits::{MAX_CODE_BLOCKS, MAX_TILES, Size};
 use crate::radiograph::raster::{Channels, Raster};
 
 /// The SOC marker and the SIZ marker that must follow it.
 const START: [u8; 4] = [0xFF, 0x4F, 0xFF, 0x51];
 const END: [u8; 2] = [0xFF, 0xD9];
+const COD: u8 = 0x52;
+const COC: u8 = 0x53;
+const SOT: u8 = 0x90;
+const SOD: u8 = 0x93;
 const DAMAGED: ReadError = ReadError::Damaged("the JPEG 2000 data does not decode");
 
 /// The samples, and whether the codestream calls them signed. `colour` is what three components
@@ -16,6 +20,7 @@ pub fn decode(frame: &[u8], size: Size, colour: Channels) -> Result<(Raster, boo
     let start = frame.windows(4).position(|bytes| bytes == START).ok_or(DAMAGED)?;
     let stream = &frame[start..];
     check_header(stream, size)?;
+    check_code_blocks(stream, size)?;
     // A codestream cut short can still decode, to a blurred picture.
     let padding = stream.iter().rev().take_while(|&&byte| byte == 0).count();
     if !stream[..stream.len() - padding].windows(2).rev().take(8).any(|bytes| bytes == END) {
@@ -64,4 +69,77 @@ fn check_header(stream: &[u8], size: Size) -> Result<(), ReadError> {
         }
     }
     Ok(())
+}
+
+/// Checks each coding style in the main and the tile-part headers (T.800 A.4.2, A.6.1, A.6.2).
+/// What is malformed is left for the decoder to refuse.
+fn check_code_blocks(stream: &[u8], size: Size) -> Result<(), ReadError> {
+    let (mut at, mut tile_part_end) = (2, 0);
+    while let Some(&[0xFF, marker, high, low]) = stream.get(at..).and_then(<[u8]>::first_chunk) {
+        if marker == SOD {
+            // The last tile-part may give its length as 0.
+            at = if tile_part_end > at { tile_part_end } else { stream.len() };
+            continue;
+        }
+        let end = at + 2 + usize::from(u16::from_be_bytes([high, low]));
+        match (marker, stream.get(at + 4..end).unwrap_or_default()) {
+            (SOT, &[_, _, a, b, c, d, ..]) => {
+                tile_part_end = at + u32::from_be_bytes([a, b, c, d]) as usize
+            }
+            (COD, [_, _, _, _, _, style @ ..]) | (COC, [_, _, style @ ..])
+                if code_blocks(style, size) > MAX_CODE_BLOCKS =>
+            {
+                return Err(ReadError::TooLarge(format!(
+                    "JPEG 2000 with over {MAX_CODE_BLOCKS} code blocks"
+                )));
+            }
+            _ => {}
+        }
+        at = end;
+    }
+    Ok(())
+}
+
+/// Roughly, for one component. A small precinct cuts its code blocks down to its own size.
+fn code_blocks(style: &[u8], size: Size) -> u64 {
+    let [levels, width, height, _, _, precincts @ ..] = style else { return 0 };
+    let at_resolution = |resolution: u8| {
+        let precinct = precincts.get(usize::from(resolution)).copied().unwrap_or(0xFF);
+        let exponent = |block: u8, precinct: u8| u32::from(((block & 0x0F) + 2).min(precinct));
+        let area = exponent(*width, precinct & 0x0F) + exponent(*height, precinct >> 4);
+        (size.pixels() as u64).unbounded_shr(area + 2 * u32::from(levels - resolution))
+    };
+    (0..=*levels).map(at_resolution).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With 64 x 64 code blocks and one resolution, whose precincts have these exponents.
+    fn coding_style(precinct: u8) -> [u8; 15] {
+        [0xFF, COD, 0, 13, 1, 0, 0, 1, 0, 0, 4, 4, 0, 1, precinct]
+    }
+
+    fn tile_part(header: &[u8]) -> Vec<u8> {
+        let length = 17 + header.len() as u8;
+        [&[0xFF, SOT, 0, 10, 0, 0, 0, 0, 0, length, 0, 1], header, &[0xFF, SOD, 0xFF, COD, 7]]
+            .concat()
+    }
+
+    #[test]
+    fn tiny_precincts_are_refused_in_any_header() {
+        let check = |main: u8, second_tile: u8| {
+            let parts = [
+                &START[..2],
+                &coding_style(main),
+                &tile_part(&[]),
+                &tile_part(&coding_style(second_tile)),
+            ];
+            check_code_blocks(&parts.concat(), Size::new(4000, 4000).unwrap())
+        };
+        check(0x55, 0xFF).unwrap();
+        assert!(matches!(check(0x11, 0xFF), Err(ReadError::TooLarge(_))));
+        assert!(matches!(check(0xFF, 0x11), Err(ReadError::TooLarge(_))));
+    }
 }

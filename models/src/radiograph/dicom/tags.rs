@@ -86,7 +86,8 @@ fn stated_age(dataset: &Dataset) -> Option<f32> {
 fn age_from_dates(dataset: &Dataset) -> Option<f32> {
     // Before DICOM 3, dates were written with full stops.
     let date = |tag| NaiveDate::parse_from_str(&dataset.text(tag)?.replace('.', ""), "%Y%m%d").ok();
-    let (birth, study) = (date(tags::PATIENT_BIRTH_DATE)?, date(tags::STUDY_DATE)?);
+    let taken = [tags::STUDY_DATE, tags::SERIES_DATE, tags::ACQUISITION_DATE, tags::CONTENT_DATE];
+    let (birth, study) = (date(tags::PATIENT_BIRTH_DATE)?, taken.into_iter().find_map(date)?);
     let birthdays = study.years_since(birth)? as f32;
     // Leap days must not move anyone across a birthday.
     let years =
