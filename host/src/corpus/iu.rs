@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::findings::{FindingKind, Scheme, Severity, Side, State};
 use serde::Deserialize;
 
@@ -24,6 +24,21 @@ pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec
     let chexbert = read_chexbert(&folder.join("chexbert_labels.csv"), names)?;
     let laterals = read_projections(&folder.join("indiana_projections.csv"))?;
     let index = ImageIndex::of(folder)?;
+    if let Some(uid) = splits.keys().filter(|uid| !reports.contains_key(uid)).min() {
+        bail!("CXR{uid} is in annotation.json but has no XML report");
+    }
+    let images = || {
+        reports.values().flat_map(|report| &report.image_ids).filter(|id| index.find(id).is_some())
+    };
+    let unlisted = images().filter(|id| !laterals.contains_key(&image_index::key(id))).count();
+    ensure!(
+        unlisted < images().count(),
+        "no image in {} has a report and a projection",
+        folder.display()
+    );
+    if unlisted > 0 {
+        eprintln!("iu-xray: left out {unlisted} images that indiana_projections.csv does not list");
+    }
 
     let mut studies = Vec::new();
     for (uid, report) in reports {
@@ -133,7 +148,8 @@ fn read_splits(path: &Path) -> Result<HashMap<u32, Split>> {
         test: Vec<Entry>,
     }
     let read = || -> Result<_> {
-        let Annotation { train, val, test } = serde_json::from_str(&fs::read_to_string(path)?)?;
+        let Annotation { train, val, test } =
+            serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
         let mut splits = HashMap::new();
         for (split, entries) in [(Split::Train, train), (Split::Val, val), (Split::Test, test)] {
             for Entry { id } in entries {
@@ -155,8 +171,8 @@ fn read_chexbert(path: &Path, names: &[SourceNames]) -> Result<HashMap<u32, Vec<
     for row in table.rows() {
         let id = row.required("Id")?;
         let uid = uid_of(id).ok_or_else(|| row.fault(format!("{id:?} is no study id")))?;
-        let state = |column: &str| match plain(row.text(column)).as_str() {
-            "" | "na" | "nan" | "null" => Ok(State::Omitted),
+        let state = |column: &str| match row.text(column).to_lowercase().as_str() {
+            "" | "n/a" | "na" | "nan" | "null" => Ok(State::Omitted),
             _ => match row.decimal(column)? {
                 1.0 => Ok(State::Present),
                 0.0 => Ok(State::Absent),
@@ -165,7 +181,10 @@ fn read_chexbert(path: &Path, names: &[SourceNames]) -> Result<HashMap<u32, Vec<
             },
         };
         let states = columns().map(|column| column.map(state).transpose());
-        labels.insert(uid, states.collect::<Result<_>>()?);
+        let states: Vec<_> = states.collect::<Result<_>>()?;
+        if labels.insert(uid, states.clone()).is_some_and(|earlier| earlier != states) {
+            return Err(row.fault(format!("{id} has other labels in an earlier row")));
+        }
     }
     Ok(labels)
 }

@@ -38,7 +38,8 @@ pub fn read(folder: &Path) -> Result<BTreeMap<u32, Report>> {
         } else {
             for entry in tar::Archive::new(GzDecoder::new(File::open(&origin)?)).entries()? {
                 let mut entry = entry?;
-                add(&entry.path()?.into_owned(), &mut entry)?;
+                let path = entry.path()?.into_owned();
+                add(&path, &mut entry)?;
             }
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use plainfilm_models::refusal::MIN_AGE_YEARS;
 use plainfilm_models::view::Region;
 
 use super::image_index::{self, ImageIndex};
@@ -27,9 +28,14 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
         let id = image_index::key(row.required("Image Index")?);
         let Some(path) = index.find(&id) else { continue };
         let patient = patient(&row)?;
+        let split = Split::by_hash(&patient);
+        // The device refuses children, so they have no say in its thresholds or figures.
+        if split == Split::Val && row.decimal("Patient Age").is_ok_and(|age| age < MIN_AGE_YEARS) {
+            continue;
+        }
         studies.push(Study {
             source: Source::Nih,
-            split: Split::by_hash(&patient),
+            split,
             patient,
             images: vec![Image { path: path.clone(), lateral: false }],
             labels: labels(&row, names)?,

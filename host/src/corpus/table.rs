@@ -32,6 +32,8 @@ impl Table {
     pub fn read(path: &Path, columns: &[&str]) -> Result<Self> {
         let text =
             fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // The csv crate counts lines one short when they end in CR LF.
+        let text = text.replace("\r\n", "\n");
         let mut fewest_missing = columns.to_vec();
         for separator in SEPARATORS {
             let mut records = ReaderBuilder::new()
@@ -50,7 +52,7 @@ impl Table {
                     let records = records.collect::<Result<Vec<_>, _>>();
                     let mut records = records.with_context(|| path.display().to_string())?;
                     records.retain(|row| row.iter().any(|cell| !cell.is_empty()) && *row != record);
-                    return Ok(Self { path: path.to_owned(), header, records });
+                    return Self { path: path.to_owned(), header, records }.checked(columns);
                 }
                 if missing.len() < fewest_missing.len() {
                     fewest_missing = missing;
@@ -58,6 +60,27 @@ impl Table {
             }
         }
         bail!("{}: no header row with the column {:?}", path.display(), fewest_missing[0])
+    }
+
+    /// Refuses rows that a stray quote or a cut has damaged.
+    fn checked(self, columns: &[&str]) -> Result<Self> {
+        let last_needed = columns.iter().max_by_key(|column| self.place_of(column));
+        for row in self.rows() {
+            if row.record.iter().any(|cell| cell.contains('\n')) {
+                return Err(row.fault("a quotation mark is not closed"));
+            }
+            if let Some(column) =
+                last_needed.filter(|column| self.place_of(column) >= Some(row.record.len()))
+            {
+                return Err(row.fault(format!("the row ends before {column}")));
+            }
+        }
+        Ok(self)
+    }
+
+    fn place_of(&self, column: &str) -> Option<usize> {
+        let column = plain(column);
+        self.header.iter().position(|name| *name == column)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
@@ -68,9 +91,7 @@ impl Table {
 impl Row<'_> {
     /// Empty if the table has no such column, or the row stops short of it.
     pub fn text(&self, column: &str) -> &str {
-        let column = plain(column);
-        let place = self.table.header.iter().position(|name| *name == column);
-        place.and_then(|place| self.record.get(place)).unwrap_or_default()
+        self.table.place_of(column).and_then(|place| self.record.get(place)).unwrap_or_default()
     }
 
     pub fn required(&self, column: &str) -> Result<&str> {
@@ -122,6 +143,13 @@ mod tests {
     #[test]
     fn errors_name_the_column_and_the_line() {
         let error = |text| read(text).unwrap_err().to_string();
+        assert!(
+            error("Image Index,Size\r\na,1\r\nb\r\n").ends_with("line 3: the row ends before Size")
+        );
+        assert!(
+            error("Image Index,Size\n\"a,1\nb,2\n")
+                .ends_with("line 2: a quotation mark is not closed")
+        );
         assert!(
             error("Image Index,Width\na,1\n").ends_with("no header row with the column \"Size\"")
         );

@@ -12,7 +12,7 @@ const LATERAL_WEIGHTS: [f32; 4] = [0.0, 0.25, 0.5, 1.0];
 const MIN_POSITIVES: usize = 15;
 /// Skill is shown when the AUROC's 95% interval lies above this.
 const MIN_AUROC: f64 = 0.6;
-const MISSED_SHARE: f64 = 0.1;
+const MISSED_ONE_IN: usize = 10;
 /// For a rare and hard finding the best F1 lies at a probability near 0.1, where a draft would
 /// assert what is false nine times in ten. Below this, the finding stays undecided.
 const MIN_ASSERTED_PROBABILITY: f32 = 0.25;
@@ -35,7 +35,7 @@ pub fn decisions(scheme: &Scheme, validation: &[Scored]) -> Decisions {
         let calibration = platt(&observation.cases(None));
         Rule {
             calibration,
-            thresholds: observation.thresholds(calibration),
+            thresholds: observation.thresholds(calibration, kind.urgent),
             proposes_side: kind.sided && observation.knows_sides(),
             proposes_severity: kind.graded && observation.knows_severities(),
         }
@@ -96,11 +96,12 @@ impl Observation<'_> {
         interval.is_some_and(|[low, _]| low > MIN_AUROC)
     }
 
-    fn thresholds(self, calibration: Calibration) -> Option<Thresholds> {
+    fn thresholds(self, calibration: Calibration, urgent: bool) -> Option<Thresholds> {
         // The lower threshold has to hold for a frontal view alone, too.
         let frontal_only = Self { lateral_weight: 0.0, ..self };
         let groups = self.by_source().chain(frontal_only.by_source());
-        let low = groups.filter_map(|cases| keeping_positives(&cases)).min_by(f32::total_cmp)?;
+        let low =
+            groups.filter_map(|cases| keeping_positives(&cases, urgent)).min_by(f32::total_cmp)?;
         let high = best_f1(&self.cases(None))?.max(low);
         (calibration.slope > 0.0 && self.has_skill()).then(|| Thresholds {
             absent_below: calibration.apply(low),
@@ -151,12 +152,16 @@ fn boxed_side(scored: &Scored, place: usize) -> Option<Side> {
     sides.reduce(|a, b| if a == b { a } else { Side::Bilateral })
 }
 
-/// A new positive falls below the k-th lowest of n with probability k / (n + 1).
-fn keeping_positives(cases: &[Case]) -> Option<f32> {
+/// The highest score that keeps nine in ten of these positives. For an urgent finding it must keep
+/// as many new ones, which fall below the k-th lowest of n with probability k / (n + 1).
+fn keeping_positives(cases: &[Case], urgent: bool) -> Option<f32> {
     let mut scores: Vec<f32> = cases.iter().filter(|case| case.1).map(|case| case.0).collect();
     scores.sort_by(f32::total_cmp);
-    let rank = (MISSED_SHARE * (scores.len() + 1) as f64) as usize;
-    scores.get(rank.checked_sub(1)?).copied()
+    let missed = match urgent {
+        true => ((scores.len() + 1) / MISSED_ONE_IN).checked_sub(1)?,
+        false => scores.len() / MISSED_ONE_IN,
+    };
+    scores.get(missed).copied()
 }
 
 fn best_f1(cases: &[Case]) -> Option<f32> {
@@ -224,9 +229,11 @@ mod tests {
     #[test]
     fn the_lower_threshold_keeps_nine_positives_in_ten() {
         let ranks = |count: u8| (1..=count).map(|rank| (f32::from(rank), true)).collect::<Vec<_>>();
-        assert_eq!(keeping_positives(&ranks(8)), None);
-        assert_eq!(keeping_positives(&ranks(15)), Some(1.0));
-        assert_eq!(keeping_positives(&ranks(99)), Some(10.0));
+        assert_eq!(keeping_positives(&ranks(8), true), None);
+        assert_eq!(keeping_positives(&ranks(15), true), Some(1.0));
+        assert_eq!(keeping_positives(&ranks(15), false), Some(2.0));
+        assert_eq!(keeping_positives(&ranks(100), false), Some(11.0));
+        assert_eq!(keeping_positives(&ranks(100), true), Some(10.0));
     }
 
     #[test]

@@ -28,7 +28,7 @@ use crate::networks::classifier::Classifier;
 use crate::networks::gate::GateNetwork;
 use crate::networks::writer::WriterNetwork;
 use crate::run::Run;
-use crate::train::{StageName, films, gate, writer};
+use crate::train::{self, StageName, films, gate, writer};
 
 const TERMS: &str = "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): \
                      for non-commercial research only.";
@@ -43,8 +43,10 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let folder =
         out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     ensure!(folder.is_dir() && !out.is_dir(), "cannot write a file at {}", out.display());
-    let (writer, writer_graphs) = writer_graphs(run, precision)?;
     let studies = run.studies()?;
+    // With another split, thresholds could be chosen on studies that were trained on.
+    train::checked_stages(run, &studies)?;
+    let (writer, writer_graphs) = writer_graphs(run, precision)?;
     let view_size = run.recipe.classifier.size;
     let (gate, [gate_graph, classifier_graph]) = image_graphs(run, &studies, precision)?;
 

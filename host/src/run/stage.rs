@@ -38,7 +38,7 @@ impl Stage {
             let stored: Value = self.load_json(SETTINGS)?;
             ensure!(
                 stored == serde_json::from_str::<Value>(&settings.to_string())?,
-                "{} was trained with another recipe or other data; remove it, or choose another --out",
+                "{} was trained with another recipe or other data; go back to those, or train it anew",
                 self.folder.display()
             );
         }

@@ -11,14 +11,15 @@ mod teacher;
 pub mod writer;
 
 use anyhow::{Context, Result};
+use plainfilm_models::findings::{Severity, Side};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tch::Device;
 
 use self::teacher::Teacher;
-use crate::corpus::{Split, Study};
+use crate::corpus::{Label, Split, Study};
 use crate::recipe::Recipe;
-use crate::run::Run;
+use crate::run::{Run, Stage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum StageName {
@@ -55,13 +56,8 @@ impl StageName {
 pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     let (recipe, studies) = (&run.recipe, run.studies()?);
     report_counts(recipe, &studies);
-    let data = fingerprint(&studies);
     let mut stages = Vec::new();
-    for name in StageName::ALL {
-        let Some(settings) = name.settings(recipe) else { continue };
-        let settings = json!({"seed": recipe.seed, "data": data, "recipe": settings});
-        let stage = run.stage(name.folder());
-        stage.check_settings(&settings)?;
+    for (name, stage, settings) in checked_stages(run, &studies)? {
         if stage.is_finished() {
             eprintln!("{}: finished already", stage.name);
         } else if only.is_empty() || only.contains(&name) {
@@ -98,6 +94,20 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     Ok(())
 }
 
+/// The recipe's stages and their settings. It fails if one was begun with other settings or data.
+pub fn checked_stages(run: &Run, studies: &[Study]) -> Result<Vec<(StageName, Stage, Value)>> {
+    let data = fingerprint(studies);
+    let mut stages = Vec::new();
+    for name in StageName::ALL {
+        let Some(settings) = name.settings(&run.recipe) else { continue };
+        let settings = json!({"seed": run.recipe.seed, "data": data, "recipe": settings});
+        let stage = run.stage(name.folder());
+        stage.check_settings(&settings)?;
+        stages.push((name, stage, settings));
+    }
+    Ok(stages)
+}
+
 fn report_counts(recipe: &Recipe, studies: &[Study]) {
     for &source in &recipe.sources {
         let count = |split| {
@@ -112,13 +122,22 @@ fn report_counts(recipe: &Recipe, studies: &[Study]) {
     }
 }
 
-/// Changes when studies, splits or labels do, and not when the folder moves.
+/// Changes when studies, splits, labels or reports do, and not when the folder moves.
 fn fingerprint(studies: &[Study]) -> String {
     let mut hash = Sha256::new();
     for study in studies {
         let laterals: Vec<bool> = study.images.iter().map(|image| image.lateral).collect();
-        let targets: Vec<_> = study.labels.iter().map(|label| label.target.classes()).collect();
-        hash.update(json!([study.id, study.split, laterals, targets]).to_string());
+        let label = |label: &Label| {
+            let modifiers = (label.side.map(Side::word), label.severity.map(Severity::word));
+            (label.reference.classes(), label.target.classes(), modifiers)
+        };
+        let labels: Vec<_> = study.labels.iter().map(label).collect();
+        let boxes =
+            study.boxes.iter().map(|(place, at)| (place, [at.left, at.top, at.right, at.bottom]));
+        let boxes: Vec<_> = boxes.collect();
+        hash.update(
+            json!([study.id, study.split, laterals, labels, boxes, study.report]).to_string(),
+        );
     }
     format!("{:x}", hash.finalize())
 }

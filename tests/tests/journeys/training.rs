@@ -126,6 +126,13 @@ fn the_writer_learns_and_its_run_is_kept_from_other_settings() {
     fs::write(&table, format!("Labels\r\n\r\n{saved};;;\r\n")).unwrap();
     run(&mut train(&folder, "--out run --only writer")).expect_code(0);
 
+    let report = folder.path().join("data/iu-xray/ecgen-radiology/6.xml");
+    let original = fs::read_to_string(&report).unwrap();
+    fs::write(&report, original.replace("Mild", "Severe")).unwrap();
+    let error = run(&mut host(&folder, "export run --out new.bundle")).expect_code(1).stderr;
+    assert!(error.contains("another recipe or other data"), "{error}");
+    fs::write(&report, original).unwrap();
+
     fs::write(folder.path().join("recipe.toml"), RECIPE.replace("hidden = 16", "hidden = 32"))
         .unwrap();
     let error = run(&mut train(&folder, "--out run")).expect_code(1).stderr;
