@@ -36,22 +36,24 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
 
     let mut input = io::stdin().lock();
-    for number in 1_u64.. {
+    let mut number = 0_u64;
+    loop {
         let mut line = Vec::new();
         if input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
             break;
         }
         ensure!(
             (line.len() as u64) < MAX_LINE_BYTES,
-            "line {number}: longer than {} KiB",
+            "line {}: longer than {} KiB",
+            number + 1,
             MAX_LINE_BYTES / 1024
         );
-        let outcome = describe(&writer, scheme, &String::from_utf8_lossy(&line));
-        output.give(
-            &outcome
-                .unwrap_or_else(|error| Outcome::Failed(format!("line {number}: {error:#}")))
-                .into(),
-        )?;
+        // Some spreadsheets end a line with a carriage return alone.
+        for line in String::from_utf8_lossy(&line).trim_end().split('\r') {
+            number += 1;
+            let failed = |error| Outcome::Failed(format!("line {number}: {error:#}"));
+            output.give(&describe(&writer, scheme, line).unwrap_or_else(failed).into())?;
+        }
     }
     Ok(output.exit_code())
 }

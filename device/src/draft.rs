@@ -9,7 +9,6 @@ use plainfilm_models::decision::Assessment;
 use plainfilm_models::examination::{Examination, Examiner, study_scores};
 use plainfilm_models::findings::Edits;
 use plainfilm_models::radiograph::{self, ReadError};
-use plainfilm_models::refusal::Refusal;
 use plainfilm_models::runtime::Writer;
 
 use crate::answer::{Answer, Draft, Outcome};
@@ -27,7 +26,7 @@ pub struct Arguments {
     #[arg(long, conflicts_with_all = ["paths", "one_study"])]
     sample: bool,
     /// Change a finding; the text follows
-    #[arg(long = "set", value_name = "FINDING")]
+    #[arg(long = "set", value_name = "FINDING", value_delimiter = ',')]
     edits: Vec<String>,
     /// Take all the files as views of one study
     #[arg(long)]
@@ -35,6 +34,9 @@ pub struct Arguments {
     /// Write an overlay for each present, uncertain or undecided finding into this folder
     #[arg(long, value_name = "DIR")]
     heat_maps: Option<PathBuf>,
+    /// What writes the report
+    #[arg(long, default_value = "findings", value_parser = ["findings"])]
+    writer: String,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -65,7 +67,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.sample {
         drafter.sample(&arguments.model.name())?;
     }
-    let inputs = Inputs::gather(&arguments.paths, arguments.one_study);
+    let inputs =
+        Inputs::gather(&arguments.paths, arguments.one_study, arguments.heat_maps.as_deref());
     for companion in &inputs.companions {
         output::complain(&format!("{}: skipped, not an image", companion.display()));
     }
@@ -116,26 +119,31 @@ impl Drafter<'_> {
 
     /// A file that fails gets an answer of its own, and the study goes on without it.
     fn study(&mut self, study_uid: Option<String>, files: Vec<PathBuf>) -> Result<()> {
-        let (mut images, mut notes) = (Vec::new(), Vec::new());
+        let (mut images, mut unread, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for path in files {
             match self.examine(&path) {
                 Ok(examination) => images.push((path, examination)),
                 Err(error) => {
+                    unread.push(Examination::without_pixels(
+                        radiograph::read_tags(&path).ok().flatten(),
+                    ));
                     notes.push(format!("Left out {}: {error:#}.", path.display()));
                     self.output.give(&failure(path, study_uid.clone(), &format!("{error:#}")))?;
                 }
             }
         }
         let Some((first, _)) = images.first() else { return Ok(()) };
-        let outcome = match study_scores(images.iter().map(|(_, examination)| examination)) {
-            Err(refusal) => Outcome::NotAnalysed(refusal),
-            Ok(scores) => {
-                match self.draft(self.manifest.decisions.assess(&self.manifest.scheme, &scores)) {
-                    Ok(draft) => Outcome::Drafted(draft),
-                    Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
+        let outcome =
+            match study_scores(images.iter().map(|(_, examination)| examination).chain(&unread)) {
+                Err(refusal) => Outcome::NotAnalysed(refusal),
+                Ok(scores) => {
+                    match self.draft(self.manifest.decisions.assess(&self.manifest.scheme, &scores))
+                    {
+                        Ok(draft) => Outcome::Drafted(draft),
+                        Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
+                    }
                 }
-            }
-        };
+            };
         let mut heat_maps = Vec::new();
         if let Outcome::Drafted(draft) = &outcome {
             notes.extend(images.iter().filter_map(|(path, examination)| note(path, examination)));
@@ -151,7 +159,7 @@ impl Drafter<'_> {
     fn examine(&self, path: &Path) -> Result<Examination> {
         match radiograph::read(path) {
             Err(ReadError::NoPixels) => {
-                Ok(Examination { patient_id: None, outcome: Err(Refusal::NoImage) })
+                Ok(Examination::without_pixels(radiograph::read_tags(path)?))
             }
             read => self.examiner.examine(&read?),
         }

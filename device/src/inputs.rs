@@ -26,11 +26,14 @@ pub struct Inputs {
     studies_by_key: HashMap<String, usize>,
     seen: HashSet<PathBuf>,
     one_study: bool,
+    own_output: Option<PathBuf>,
 }
 
 impl Inputs {
-    pub fn gather(paths: &[PathBuf], one_study: bool) -> Self {
-        let mut inputs = Self { one_study, ..Self::default() };
+    /// A walk does not enter `own_output`, whose heat maps would pass for radiographs.
+    pub fn gather(paths: &[PathBuf], one_study: bool, own_output: Option<&Path>) -> Self {
+        let own_output = own_output.and_then(|folder| folder.canonicalize().ok());
+        let mut inputs = Self { one_study, own_output, ..Self::default() };
         for path in paths {
             if path.is_dir() { inputs.add_folder(path) } else { inputs.add_file(path) }
         }
@@ -40,9 +43,15 @@ impl Inputs {
     fn add_folder(&mut self, folder: &Path) {
         let is_hidden =
             |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+        let own_output = self.own_output.clone();
+        let is_own = |entry: &walkdir::DirEntry| {
+            own_output.is_some() && entry.path().canonicalize().ok() == own_output
+        };
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         let mut is_empty = true;
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
+        for entry in
+            walk.filter_entry(|entry| entry.depth() == 0 || !(is_hidden(entry) || is_own(entry)))
+        {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) if is_companion(entry.path()) => {
@@ -75,14 +84,8 @@ impl Inputs {
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             return;
         }
-        let uid = match radiograph::read_tags(path) {
-            Ok(tags) => tags.and_then(|tags| tags.study_uid),
-            Err(error) => {
-                return self
-                    .found
-                    .push(Input::Unreadable { path: path.to_owned(), cause: error.to_string() });
-            }
-        };
+        // A file without readable tags fails later, where its study can take note of it.
+        let uid = radiograph::read_tags(path).ok().flatten().and_then(|tags| tags.study_uid);
         let key = if self.one_study { Some(String::new()) } else { uid.clone() };
         let next = self.found.len();
         let index = key.map_or(next, |key| *self.studies_by_key.entry(key).or_insert(next));

@@ -76,9 +76,19 @@ impl Rule {
 }
 
 impl StudyScores {
-    /// `None` without a frontal view.
+    /// `None` without a frontal view. Copies of one image count once.
     pub fn new(frontals: Vec<ViewScores>, laterals: Vec<ViewScores>) -> Option<Self> {
-        (!frontals.is_empty()).then_some(Self { frontals, laterals })
+        let distinct = |views: Vec<ViewScores>| {
+            let mut kept: Vec<ViewScores> = Vec::new();
+            for view in views {
+                if kept.iter().all(|other| other.raised != view.raised) {
+                    kept.push(view);
+                }
+            }
+            kept
+        };
+        (!frontals.is_empty())
+            .then(|| Self { frontals: distinct(frontals), laterals: distinct(laterals) })
     }
 
     pub fn frontals(&self) -> &[ViewScores] {
@@ -127,8 +137,7 @@ impl Decisions {
         };
         let mut findings: Findings = rules().map(finding).collect();
         for (part, wider) in scheme.parts() {
-            let in_question = matches!(findings[part].state, State::Present | State::Undecided);
-            if in_question && findings[wider].state == State::Absent {
+            if findings[part].state.is_in_question() && findings[wider].state == State::Absent {
                 findings[wider] = State::Undecided.into();
             }
         }
@@ -191,8 +200,9 @@ mod tests {
     }
 
     #[test]
-    fn views_are_averaged_by_weight_and_laterals_alone_are_no_study() {
-        let (_, probability) = assess(RULE, view("edema", 0.2), vec![view("edema", 0.8)], "edema");
+    fn distinct_views_are_averaged_by_weight_and_laterals_alone_are_no_study() {
+        let (_, probability) =
+            assess(RULE, view("edema", 0.2), vec![view("edema", 0.8); 2], "edema");
         assert!((probability - 0.4).abs() < 1e-5);
         assert!(StudyScores::new(vec![], vec![view("edema", 0.8)]).is_none());
     }

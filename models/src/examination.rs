@@ -1,12 +1,14 @@
 //! From radiographs to a study's scores: refuse what is no adult chest, set the rest upright, score it.
 
 use std::collections::BTreeSet;
+use std::panic::resume_unwind;
+use std::thread;
 
 use anyhow::Result;
 
 use crate::bundle::{Bundle, Manifest};
 use crate::decision::{Assessment, StudyScores};
-use crate::radiograph::{Picture, Radiograph};
+use crate::radiograph::{Picture, Radiograph, Tags};
 use crate::refusal::{MIN_FILM_SIDE, Refusal};
 use crate::runtime::{Classifier, Gate, Look, ViewScores};
 use crate::view::{Region, View};
@@ -35,13 +37,27 @@ pub struct Chest {
     pub scores: ViewScores,
 }
 
+impl Examination {
+    /// A file whose pixels are missing or damaged can still say whose study this is.
+    pub fn without_pixels(tags: Option<Tags>) -> Self {
+        let child =
+            tags.as_ref().and_then(Refusal::from_tags).filter(|&refusal| refusal == Refusal::Child);
+        Self {
+            patient_id: tags.and_then(|tags| tags.patient_id),
+            outcome: Err(child.unwrap_or(Refusal::NoImage)),
+        }
+    }
+}
+
 impl Examiner {
     pub fn load(bundle: &Bundle) -> Result<Self> {
         let manifest = &bundle.manifest;
-        Ok(Self {
-            gate: Gate::load(bundle.graph(Gate::GRAPH)?, manifest.gate)?,
-            classifier: Classifier::load(bundle.graph(Classifier::GRAPH)?, &manifest.scheme)?,
-            view_size: manifest.view_size,
+        // Optimising a graph is most of a cold start.
+        thread::scope(|scope| {
+            let gate = scope.spawn(|| Gate::load(bundle.graph(Gate::GRAPH)?, manifest.gate));
+            let classifier = Classifier::load(bundle.graph(Classifier::GRAPH)?, &manifest.scheme);
+            let gate = gate.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            Ok(Self { gate, classifier: classifier?, view_size: manifest.view_size })
         })
     }
 
@@ -150,6 +166,22 @@ mod tests {
 
     fn refused(refusal: Refusal) -> Examination {
         Examination { patient_id: None, outcome: Err(refusal) }
+    }
+
+    #[test]
+    fn the_tags_of_a_damaged_file_still_count() {
+        let damaged = |age, patient: &str| {
+            let tags = Tags {
+                age_years: Some(age),
+                patient_id: Some(patient.to_owned()),
+                ..Tags::default()
+            };
+            study_scores([chest(false, "a"), Examination::without_pixels(Some(tags))].iter()).err()
+        };
+        assert_eq!(
+            [damaged(50.0, "a"), damaged(5.0, "a"), damaged(50.0, "b")],
+            [None, Some(Refusal::Child), Some(Refusal::MixedPatients)]
+        );
     }
 
     #[test]

@@ -61,7 +61,7 @@ pub enum Refusal {
     Blank,
     #[error("the image has fewer than {MIN_FILM_SIDE} pixels on a side")]
     TooSmall,
-    #[error("the image does not look like a chest radiograph")]
+    #[error("the image does not look like a radiograph of a whole chest")]
     NotChest,
     #[error("the DICOM object holds no image")]
     NoImage,

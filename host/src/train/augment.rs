@@ -54,7 +54,9 @@ pub fn resaved(images: &Tensor) -> Tensor {
     let pixel = 2.0 / images.size()[3] as f64;
     let nudges = (0..6).map(|_| uniform(images, -pixel, pixel)).collect::<Vec<_>>();
     let identity = Tensor::eye_m(2, 3, (Kind::Float, images.device()));
-    let moves = Tensor::cat(&nudges, 1).view([-1, 2, 3]) * (identity.ones_like() * 0.25 + &identity * 0.5) + identity;
+    let moves = Tensor::cat(&nudges, 1).view([-1, 2, 3])
+        * (identity.ones_like() * 0.25 + &identity * 0.5)
+        + identity;
     let grid = Tensor::affine_grid_generator(&moves, images.size(), false);
     let moved = images.grid_sampler(&grid, BICUBIC, PAD_WITH_EDGE, false);
     compressed(&moved.lerp_tensor(&blurred(&moved), &uniform(images, -0.6, 0.6)))
@@ -67,7 +69,8 @@ fn compressed(images: &Tensor) -> Tensor {
     let cosines = (&frequency * (&index + 0.5) * (PI / JPEG_BLOCK as f64)).cos();
     let basis = &cosines / cosines.square().sum_dim_intlist(1, true, Kind::Float).sqrt();
     // From nearly lossless to about quality 80.
-    let steps = ((&frequency + &index) * 8.0 + 10.0) / 255.0 * uniform(images, 0.02, 0.4).unsqueeze(-1);
+    let steps =
+        ((&frequency + &index) * 8.0 + 10.0) / 255.0 * uniform(images, 0.02, 0.4).unsqueeze(-1);
     let across = images.size()[3] / JPEG_BLOCK;
     let blocks = images.reshape([-1, across, JPEG_BLOCK, across, JPEG_BLOCK]).transpose(2, 3);
     let rounded = (basis.matmul(&blocks).matmul(&basis.tr()) / &steps).round() * steps;
@@ -110,8 +113,14 @@ mod tests {
 
     #[test]
     fn compression_changes_every_image_a_little() {
-        let images = Tensor::linspace(0.0, 400.0, 4096, (Kind::Float, Device::Cpu)).sin().view([4, 1, 32, 32]);
-        let errors = (compressed(&images) - &images).abs().mean_dim([1, 2, 3].as_slice(), false, Kind::Float);
+        let images = Tensor::linspace(0.0, 400.0, 4096, (Kind::Float, Device::Cpu))
+            .sin()
+            .view([4, 1, 32, 32]);
+        let errors = (compressed(&images) - &images).abs().mean_dim(
+            [1, 2, 3].as_slice(),
+            false,
+            Kind::Float,
+        );
         let errors = Vec::<f32>::try_from(errors).unwrap();
         assert!(errors.iter().all(|error| (1e-4..0.04).contains(error)), "{errors:?}");
     }

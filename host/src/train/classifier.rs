@@ -65,17 +65,27 @@ impl Training<'_> {
         self.recipe.start_size + (progress * sizes as f64) as usize * EfficientNet::STRIDE
     }
 
-    fn supervised_loss(&self, logits: &Logits<Tensor>, batch: &[usize], framing: &Framing) -> Tensor {
+    fn supervised_loss(
+        &self,
+        logits: &Logits<Tensor>,
+        batch: &[usize],
+        framing: &Framing,
+    ) -> Tensor {
         let device = logits.states.device();
         let films: Vec<&Film> = batch.iter().map(|&index| &self.films[index]).collect();
-        let share = |film: &&Film| if self.teaching.is_some() && !film.lateral { TEACHER_SHARE } else { 0.0 };
-        let taught = Tensor::from_slice(&films.iter().map(share).collect::<Vec<_>>()).to(device).view([-1, 1]);
+        let share = |film: &&Film| {
+            if self.teaching.is_some() && !film.lateral { TEACHER_SHARE } else { 0.0 }
+        };
+        let taught = Tensor::from_slice(&films.iter().map(share).collect::<Vec<_>>())
+            .to(device)
+            .view([-1, 1]);
         let from_labels = self.objective.loss(logits, &films, Some(framing), &(-&taught + 1.0));
         let Some(teaching) = &self.teaching else { return from_labels };
 
         let rows: Vec<i64> = batch.iter().map(|&index| index as i64).collect();
         let offsets = self.objective.offsets(&films);
-        let opinion = (teaching.index_select(0, &Tensor::from_slice(&rows).to(device)) + &offsets).sigmoid();
+        let opinion =
+            (teaching.index_select(0, &Tensor::from_slice(&rows).to(device)) + &offsets).sigmoid();
         let disagreement = (raised_logits(&logits.states) + offsets)
             .binary_cross_entropy_with_logits::<Tensor>(&opinion, None, None, Reduction::None);
         from_labels + (disagreement * taught).sum(Kind::Float) / films.len() as f64
@@ -102,9 +112,12 @@ impl Task for Training<'_> {
         let steadying = progress > 1.0 - self.recipe.steadying_share;
         let batch = if steadying { &batch[..batch.len().div_ceil(2)] } else { batch };
         let framing = Framing::random(batch.len(), weights.device());
-        let images = films::unit_range(batch.iter().map(|&index| &self.films[index].view), weights.device());
+        let images =
+            films::unit_range(batch.iter().map(|&index| &self.films[index].view), weights.device());
         let images = augmented(&images, &framing, self.size_at(progress)); // [N, 1, S, S]
-        let forward = |images: &Tensor| self.network.forward(&Torch::training(weights), &films::standardise(images));
+        let forward = |images: &Tensor| {
+            self.network.forward(&Torch::training(weights), &films::standardise(images))
+        };
         if !steadying {
             return self.supervised_loss(&forward(&images), batch, &framing);
         }
@@ -114,7 +127,8 @@ impl Task for Training<'_> {
             forward(&images)
         });
         let gaps = raised_logits(&first.states).sigmoid() - raised_logits(&second.states).sigmoid();
-        let supervised = self.supervised_loss(&first, batch, &framing) + self.supervised_loss(&second, batch, &framing);
+        let supervised = self.supervised_loss(&first, batch, &framing)
+            + self.supervised_loss(&second, batch, &framing);
         supervised / 2.0 + gaps.square().sum(Kind::Float) * (STEADYING_WEIGHT / batch.len() as f64)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::suggestion::suggestion;
 use super::{Finding, FindingKind, Findings, Scheme, Severity, Side, State};
 
 /// Longer input is no finding, and is not echoed in full.
@@ -59,13 +60,14 @@ impl Edits {
         self.0.contains_key(&place)
     }
 
-    /// The findings after these edits. Raising a finding reopens a wider one that the
+    /// The findings after these edits. A finding in question reopens a wider one that the
     /// classifier had ruled out, or the report would deny what it asserts.
     pub fn applied_to(&self, scheme: &Scheme, findings: &Findings) -> Findings {
         let mut edited = findings.clone();
         for (part, wider) in scheme.parts() {
-            let raised = self.0.get(&part).is_some_and(|finding| finding.state.is_raised());
-            if raised && edited[wider].state == State::Absent {
+            let in_question =
+                self.0.get(&part).is_some_and(|finding| finding.state.is_in_question());
+            if in_question && edited[wider].state == State::Absent {
                 edited[wider] = State::Undecided.into();
             }
         }
@@ -83,10 +85,9 @@ fn parse_one(scheme: &Scheme, text: &str) -> Result<(usize, Finding), String> {
     let (id, value) = text.split_once('=').unwrap_or((text, ""));
     let id = canonical(id);
     let place = scheme.place_of(&id).ok_or_else(|| {
+        let ids: Vec<_> = scheme.kinds().iter().map(|kind| kind.id.as_str()).collect();
         let named = scheme.kinds().iter().find(|kind| kind.name.split(' ').any(|word| word == id));
-        let ids = scheme.kinds().iter().map(|kind| kind.id.as_str());
-        let nearest = named.map_or_else(|| nearest(&id, ids), |kind| &kind.id);
-        format!("unknown finding; did you mean {nearest}?")
+        format!("unknown finding; {}", suggestion(named.map_or(&id, |kind| &kind.id), &ids))
     })?;
 
     let mut words = value.split(':').map(canonical);
@@ -94,8 +95,7 @@ fn parse_one(scheme: &Scheme, text: &str) -> Result<(usize, Finding), String> {
     let state = state.ok_or_else(|| format!("no state; write, for example, {id}=present"))?;
     let state = State::from_word(&state).ok_or_else(|| {
         let states: Vec<_> = State::ALL.iter().map(|state| state.word()).collect();
-        let nearest = nearest(&state, states.iter().copied());
-        format!("unknown state; did you mean {nearest}? The states are {}", states.join(", "))
+        format!("unknown state; {}", suggestion(&state, &states))
     })?;
 
     let mut finding = Finding::from(state);
@@ -118,12 +118,9 @@ fn add_modifier(finding: &mut Finding, kind: &FindingKind, word: &str) -> Result
         finding.severity.replace(severity).map(Severity::word)
     } else {
         let sides = Side::ALL.iter().map(|side| side.word());
-        let nearest = match word {
-            "small" => Severity::Mild.word(),
-            "large" => Severity::Severe.word(),
-            _ => nearest(word, sides.chain(Severity::ALL.iter().map(|severity| severity.word()))),
-        };
-        return Err(format!("unknown modifier; did you mean {nearest}?"));
+        let modifiers: Vec<_> =
+            sides.chain(Severity::ALL.iter().map(|severity| severity.word())).collect();
+        return Err(format!("unknown modifier; {}", suggestion(word, &modifiers)));
     };
     match displaced {
         Some(other) if other != word => Err(format!("{other} contradicts {word}")),
@@ -136,11 +133,6 @@ fn add_modifier(finding: &mut Finding, kind: &FindingKind, word: &str) -> Result
 
 fn canonical(word: &str) -> String {
     word.trim().to_lowercase().replace(['-', ' '], "_")
-}
-
-fn nearest<'a>(typed: &str, valid: impl Iterator<Item = &'a str>) -> &'a str {
-    let likeness = |word: &str| strsim::normalized_damerau_levenshtein(typed, word);
-    valid.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -180,6 +172,10 @@ mod tests {
             ("edema=presnt", "did you mean present?"),
             ("edema=present:lft", "did you mean left?"),
             ("pneumothorax=present:large", "did you mean severe?"),
+            ("edema=negative", "did you mean absent?"),
+            ("edema=present:both", "did you mean bilateral?"),
+            ("heart=present", "did you mean cardiomegaly?"),
+            ("edema=present:xyz", "unknown modifier; choose from left, right"),
             ("edema", "no state"),
             ("edema=present:left:right", "left contradicts right"),
             ("edema=absent:mild", "mild contradicts absent"),
@@ -206,6 +202,7 @@ mod tests {
         let after =
             |typed: &[&str]| parse(typed).unwrap().applied_to(&scheme, &found)[opacity].state;
         assert_eq!(after(&["consolidation=present"]), State::Undecided);
+        assert_eq!(after(&["consolidation=undecided"]), State::Undecided);
         assert_eq!(after(&["consolidation=absent"]), State::Absent);
         assert_eq!(after(&["consolidation=present", "lung_opacity=absent"]), State::Absent);
     }

@@ -3,6 +3,7 @@
 mod edit;
 mod scheme;
 mod state;
+mod suggestion;
 
 use std::ops::{Index, IndexMut};
 

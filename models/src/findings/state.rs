@@ -73,6 +73,11 @@ impl State {
     pub fn is_raised(self) -> bool {
         matches!(self, Self::Present | Self::Uncertain)
     }
+
+    /// Raised, or waiting for a look.
+    pub fn is_in_question(self) -> bool {
+        self.is_raised() || self == Self::Undecided
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

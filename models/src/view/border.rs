@@ -16,9 +16,9 @@ type Line<'a> = &'a mut dyn ExactSizeIterator<Item = u16>;
 pub fn film_in(picture: &Picture) -> Region {
     // Padding comes off first and to the pixel, so that adding some changes nothing after it.
     let is_constant = |mut line: Line| {
- let first = line.next();
- Iterator::all(&mut line, |pixel| Some(pixel) == first)
-};
+        let first = line.next();
+        Iterator::all(&mut line, |pixel| Some(pixel) == first)
+    };
     let unpadded = peel(&picture.pixels, picture.width as usize, 0, is_constant);
 
     let survey = resample(picture, unpadded, SURVEY_SIZE, SURVEY_SIZE);

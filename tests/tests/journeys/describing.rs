@@ -21,14 +21,14 @@ fn typed_findings_become_prose() {
 
 #[test]
 fn every_line_gets_its_own_answer() {
-    let input = "edema=present\r\nedema=present edema=absent\n\nEDEMA = Present";
+    let input = "edema=present\r\nedema=present edema=absent\n\nfracture=absent\rEDEMA = Present";
     let finished =
         run_with_input(&mut binary("plainfilm", "describe --json"), input).expect_code(1);
     assert_eq!(finished.stderr, "plainfilm: line 2: edema=present contradicts edema=absent\n");
     let answers = finished.json();
     assert_eq!(answers[1]["status"], "failed");
     assert_eq!(answers[2]["report"], "");
-    assert_eq!(answers[0], answers[3]);
+    assert_eq!(answers[0], answers[4]);
 }
 
 #[test]

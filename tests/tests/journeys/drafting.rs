@@ -123,13 +123,24 @@ fn what_is_no_chest_gets_a_reason_and_no_report_whatever_is_set() {
     image::imageops::thumbnail(&composite(), 64, 64).save(path("e.png")).unwrap();
 
     let answers = run_leniently("--set edema=absent .", folder.path()).expect_code(0).json();
-    let reasons =
-        ["negative", "blank", "does not look like a chest", "colour", "fewer than 128 pixels"];
+    let reasons = ["negative", "blank", "whole chest", "colour", "fewer than 128 pixels"];
     assert_eq!(answers.len(), reasons.len());
     for (answer, reason) in answers.iter().zip(reasons) {
         assert_eq!(answer["status"], "not_analysed");
         assert!(answer["reason"].as_str().unwrap().contains(reason), "{answer}");
         assert_eq!([&answer["report"], &answer["findings"]], [&json!(null), &json!({})]);
+    }
+}
+
+#[test]
+fn a_draft_names_the_view_that_it_lacks_and_its_own_heat_maps_are_no_input() {
+    let folder = tempfile::tempdir().unwrap();
+    composite().save(folder.path().join("frontal.png")).unwrap();
+    for _ in 0..2 {
+        let arguments = "--one-study --writer findings --heat-maps maps . lateral.png";
+        let answers = run_leniently(arguments, folder.path()).expect_code(1).json();
+        assert_eq!(answers[1]["files"], json!(["./frontal.png"]));
+        assert_eq!(answers[1]["notes"], json!(["Left out lateral.png: no such file."]));
     }
 }
 

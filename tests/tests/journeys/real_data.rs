@@ -4,6 +4,9 @@ use std::path::PathBuf;
 use plainfilm_tests::{binary, draft, in_data, in_repository, peer, run};
 use serde_json::Value;
 
+const FULL_SIZE_FRONTALS: [&str; 3] =
+    ["00000075_000.png", "00004387_000.png", "CXR1000_IM-0003-1001.png"];
+
 fn probability_gap(a: &Value, b: &Value) -> f64 {
     let findings = a["findings"].as_object().unwrap().iter();
     let gap = |(id, own): (&String, &Value)| {
@@ -80,8 +83,29 @@ fn no_limb_and_no_slice_is_drafted() {
 
 #[test]
 #[ignore = "needs the real data"]
+fn a_chest_without_its_apices_its_bases_or_a_lung_is_not_drafted() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in FULL_SIZE_FRONTALS {
+        let film = image::open(in_data("full-size").join(name)).unwrap().thumbnail_exact(300, 300);
+        for (part, [x, y, width, height]) in
+            [[0, 110, 300, 190], [0, 0, 300, 155], [0, 0, 165, 300]].into_iter().enumerate()
+        {
+            film.crop_imm(x, y, width, height)
+                .save(folder.path().join(format!("{part}-{name}")))
+                .unwrap();
+        }
+    }
+    let answers = draft("", [folder.path()]);
+    assert_eq!(answers.len(), 9);
+    for answer in answers {
+        assert_eq!(answer["status"], "not_analysed", "{}", answer["files"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the real data"]
 fn a_radiograph_scores_alike_however_it_is_saved() {
-    for name in ["00000075_000.png", "00004387_000.png", "CXR1000_IM-0003-1001.png"] {
+    for name in FULL_SIZE_FRONTALS {
         let (original, folder) = (in_data("full-size").join(name), tempfile::tempdir().unwrap());
         run(peer("encodings_of.py").arg(&original).arg(folder.path())).expect_code(0);
         let answers = draft("", [&original, folder.path()]);

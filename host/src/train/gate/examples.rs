@@ -3,6 +3,7 @@
 use plainfilm_models::runtime::Look;
 use plainfilm_models::view::{Region, View, resample};
 use rand::Rng;
+use rand_chacha::ChaCha8Rng;
 use tch::{Device, Kind, Tensor};
 
 use crate::corpus::Source;
@@ -29,7 +30,7 @@ pub struct Examples {
 }
 
 impl Examples {
-    pub fn of(films: &[&Film], weights: &Weights, rng: &mut impl Rng) -> Self {
+    pub fn of(films: &[&Film], weights: &Weights, rng: &mut ChaCha8Rng) -> Self {
         let device = weights.device();
         let bar = progress::bar("features", films.len());
         let (mut features, mut origins) = (Vec::new(), Vec::new());
@@ -46,7 +47,6 @@ impl Examples {
             };
             let views: Vec<View> =
                 batch.iter().map(|film| film.view.resized(GateNetwork::SIZE)).collect();
-            let pieces: Vec<View> = batch.iter().map(|film| piece(&film.view, rng)).collect();
             add(films::standardised(&views, device), true, &|lateral| Look::Chest {
                 lateral,
                 turns: 0,
@@ -59,7 +59,11 @@ impl Examples {
             }
             let turns = rng.random_range(-3..4).max(0);
             add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| Look::Negative);
-            add(changed(&pieces, device), false, &|_| Look::Other);
+            for part in [piece, cut_off] {
+                let parts: Vec<View> =
+                    batch.iter().map(|film| cropped(&film.view, part(rng))).collect();
+                add(changed(&parts, device), false, &|_| Look::Other);
+            }
             bar.inc(batch.len() as u64);
         }
         Self { features: Tensor::cat(&features, 0), origins }
@@ -89,11 +93,24 @@ fn changed(views: &[View], device: Device) -> Tensor {
 }
 
 /// Under half of the film one way, which makes a shoulder, a spine or an upper abdomen of it.
-fn piece(view: &View, rng: &mut impl Rng) -> View {
+fn piece(rng: &mut ChaCha8Rng) -> Region {
     let (narrow, wide) = (rng.random_range(0.25..0.45), rng.random_range(0.3..0.98));
     let (width, height): (f32, f32) = if rng.random() { (narrow, wide) } else { (wide, narrow) };
     let (left, top) = (rng.random_range(0.0..0.99 - width), rng.random_range(0.0..0.99 - height));
-    let frame = Region { left, top, right: left + width, bottom: top + height };
+    Region { left, top, right: left + width, bottom: top + height }
+}
+
+/// Without the apices, the bases or a lung. A draft would deny what is not in the picture.
+fn cut_off(rng: &mut ChaCha8Rng) -> Region {
+    match rng.random_range(0..6) {
+        0 | 1 => Region { top: rng.random_range(0.28..0.5), ..Region::WHOLE },
+        2 | 3 => Region { bottom: rng.random_range(0.42..0.58), ..Region::WHOLE },
+        4 => Region { left: rng.random_range(0.32..0.55), ..Region::WHOLE },
+        _ => Region { right: rng.random_range(0.45..0.68), ..Region::WHOLE },
+    }
+}
+
+fn cropped(view: &View, frame: Region) -> View {
     let size = GateNetwork::SIZE;
     View { size, pixels: resample(&view.picture(), frame, size, size), frame }
 }
