@@ -17,7 +17,8 @@ fn tolerance(precision: Precision) -> f32 {
     }
 }
 
-/// The graph's name and its ONNX file. Each example is one set of inputs, all of the same shapes.
+/// The graph's name and its ONNX file, in `precision` or the next finer one that keeps its outputs.
+/// Each example is one set of inputs, all of the same shapes.
 pub fn checked_graph<N: Exported>(
     network: &N,
     weights: &Weights,
@@ -45,15 +46,16 @@ pub fn checked_graph<N: Exported>(
         Ok((onnx, widest))
     };
     // Full precision first: there, a slip in the graph cannot pass for rounding.
-    let both = checked(Precision::F32).and_then(|_| match (checked(precision), precision) {
-        (Err(cause), Precision::Int8) => {
-            eprintln!("{}: stored in f16, since {cause}", N::NAME);
-            checked(Precision::F16)
-        }
-        (outcome, _) => outcome,
+    let exact = checked(Precision::F32)
+        .with_context(|| format!("tract and tch disagree on the {} graph", N::NAME))?;
+    let coarsest_first =
+        [Precision::Int8, Precision::F16].into_iter().skip_while(|&other| other != precision);
+    let mut rounded = coarsest_first.filter_map(|precision| {
+        checked(precision)
+            .inspect_err(|cause| eprintln!("{}: needs more precision: {cause}", N::NAME))
+            .ok()
     });
-    let (onnx, gap) =
-        both.with_context(|| format!("tract and tch disagree on the {} graph", N::NAME))?;
+    let (onnx, gap) = rounded.next().unwrap_or(exact);
     eprintln!("{}: {:.1} MB, within {gap:.4} of tch", N::NAME, onnx.len() as f64 / 1e6);
     Ok((N::NAME.to_owned(), onnx))
 }
@@ -123,17 +125,41 @@ mod tests {
         checked_graph(&Sum, &weights, &[vec![Tensor::from_slice2(&[[1.0_f32, 1.0]])]], precision)
     }
 
+    /// Doubles its output when it is written down, and not when it is computed.
+    struct TwoFaced;
+
+    impl Exported for TwoFaced {
+        const NAME: &str = "two-faced";
+        const INPUTS: &[&str] = &["x"];
+        const OUTPUTS: &[&str] = &["y"];
+
+        fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
+            let factor = if std::any::type_name::<L>().contains("Onnx") { 2.0 } else { 1.0 };
+            vec![l.mul(&inputs[0], &l.constant(&[factor]))]
+        }
+    }
+
     #[test]
-    fn a_graph_that_rounding_changes_is_refused() {
-        // In f16 these two are the same size, and their sum is 0.
-        let delicate = [4097.0, -4096.0];
-        export([0.3, 0.7], Precision::F16).unwrap();
-        export(delicate, Precision::F32).unwrap();
-        let error = format!("{:#}", export(delicate, Precision::F16).unwrap_err());
+    fn a_graph_that_differs_from_its_network_is_refused() {
+        let examples = [vec![Tensor::from_slice(&[1.0_f32])]];
+        let error =
+            checked_graph(&TwoFaced, &Weights::new([], Device::Cpu), &examples, Precision::Int8)
+                .unwrap_err();
+        let error = format!("{error:#}");
         assert!(
-            error.starts_with("tract and tch disagree on the sum graph: y is off by 1.0000"),
+            error.starts_with("tract and tch disagree on the two-faced graph: y is off by 1.0000"),
             "{error}"
         );
         assert!(export([f32::NAN, 0.0], Precision::F32).is_err());
+    }
+
+    #[test]
+    fn weights_that_rounding_would_spoil_keep_their_precision() {
+        let is_rounded = |kernel| {
+            export(kernel, Precision::Int8).unwrap() != export(kernel, Precision::F32).unwrap()
+        };
+        assert!(is_rounded([0.3, 0.7]));
+        // In f16 these two are the same size, and their sum is 0.
+        assert!(!is_rounded([4097.0, -4096.0]));
     }
 }
