@@ -4,6 +4,7 @@ Usage: backbones.py timm|transformers MODEL IMAGE.npy FEATURES.npy
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,8 +13,8 @@ import torch
 def timm_features(name: str, image: torch.Tensor) -> torch.Tensor:
     import timm
 
-    model = timm.create_model(f"hf_hub:{name}", pretrained=True).eval()
-    features: torch.Tensor = getattr(model, "forward_features")(image)  # noqa: B009
+    model: Any = timm.create_model(f"hf_hub:{name}", pretrained=True).eval()
+    features: torch.Tensor = model.forward_features(image)
     return features
 
 

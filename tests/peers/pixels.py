@@ -39,9 +39,7 @@ def scene(bits: int, signed: bool, seed: int) -> NDArray[Any]:
     return np.asarray(values, dtype=f"{'i' if signed else 'u'}{1 if bits <= 8 else 2}")
 
 
-def save(
-    file: Path, pixels: NDArray[Any], bits: int, syntax: str, **options: Any
-) -> None:
+def save(file: Path, pixels: NDArray[Any], bits: int, syntax: str, **options: Any) -> None:
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.SOPClassUID = uid.SecondaryCaptureImageStorage
@@ -69,9 +67,7 @@ def generate(folder: Path) -> None:
         for near in (1, 3):
             file = folder / f"jls-{bits}-near{near}.dcm"
             save(file, pixels, bits, uid.JPEGLSNearLossless, jls_error=near)
-    save(
-        folder / "j2k-lossy.dcm", scene(12, True, seed=1), 12, uid.JPEG2000, j2k_cr=[10]
-    )
+    save(folder / "j2k-lossy.dcm", scene(12, True, seed=1), 12, uid.JPEG2000, j2k_cr=[10])
     colour = np.dstack([scene(8, False, seed) for seed in range(3)])
     for name in ("j2k", "rle"):
         save(folder / f"{name}-rgb.dcm", colour, 8, lossless[name])
