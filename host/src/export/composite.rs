@@ -15,23 +15,22 @@ pub struct Composite {
     pub pixels: Vec<u8>,
 }
 
-/// From NIH, whose images are free to pass on, unless the run has none. Averaging only the films
-/// that lie nearest to the mean of all keeps the outlines sharp.
+/// From NIH, whose images are free to pass on, unless the run has too few. Averaging only the
+/// films that lie nearest to the mean of all keeps the outlines sharp.
 pub fn composite(studies: &[Study], size: usize) -> Result<Composite> {
-    let has_nih = studies.iter().any(|study| study.source == Source::Nih);
-    let source = if has_nih { Source::Nih } else { Source::Iu };
-    let mut training: Vec<&Study> = studies
-        .iter()
-        .filter(|study| study.source == source && study.split == Split::Train)
-        .collect();
+    let mut training: Vec<&Study> =
+        studies.iter().filter(|study| study.split == Split::Train).collect();
     training.sort_by_key(|study| &study.patient);
     training.dedup_by_key(|study| &study.patient);
+    if training.iter().filter(|study| study.source == Source::Nih).count() >= MIN_FILMS {
+        training.retain(|study| study.source == Source::Nih);
+    }
     let frontals =
         training.iter().filter_map(|study| study.images.iter().find(|image| !image.lateral));
     let paths: Vec<_> = frontals.take(CANDIDATES).map(|image| image.path.as_path()).collect();
     ensure!(
         paths.len() >= MIN_FILMS,
-        "the sample image needs training films of {MIN_FILMS} patients"
+        "the sample image needs training films of {MIN_FILMS} patients; train on more studies"
     );
 
     let mut films: Vec<Vec<f32>> =
