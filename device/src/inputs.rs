@@ -80,7 +80,7 @@ impl Inputs {
     }
 
     fn add_file(&mut self, path: &Path) {
-        // A file that is named twice would count twice in its study's average.
+        // A file that is named twice would get two answers.
         if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             return;
         }

@@ -136,11 +136,7 @@ impl Decisions {
             state => state.into(),
         };
         let mut findings: Findings = rules().map(finding).collect();
-        for (part, wider) in scheme.parts() {
-            if findings[part].state.is_in_question() && findings[wider].state == State::Absent {
-                findings[wider] = State::Undecided.into();
-            }
-        }
+        findings.reopen_wider(scheme);
         let abnormal_probability = self.abnormal.apply(score(self.rules.len()));
         Assessment { findings, probabilities, abnormal_probability }
     }

@@ -122,8 +122,7 @@ fn mesh_label(report: &Report, kind: &FindingKind, patterns: &[String]) -> Label
         "large" => Some(Severity::Severe),
         word => Severity::from_word(word),
     };
-    let side =
-        words.iter().filter_map(side).reduce(|a, b| if a == b { a } else { Side::Bilateral });
+    let side = words.iter().filter_map(side).reduce(Side::and);
     Label {
         side: side.filter(|_| kind.sided),
         severity: words.iter().filter_map(severity).max().filter(|_| kind.graded),

@@ -84,6 +84,12 @@ pub struct Study {
     pub groups: Vec<&'static str>,
 }
 
+impl Study {
+    pub fn boxes_of(&self, place: usize) -> impl Iterator<Item = Region> {
+        self.boxes.iter().filter(move |(boxed, _)| *boxed == place).map(|&(_, region)| region)
+    }
+}
+
 pub fn read(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Study>> {
     let names = label_sources::read(scheme)?;
     let mut studies = Vec::new();

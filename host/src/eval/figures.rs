@@ -176,8 +176,7 @@ fn finding_figures(scheme: &Scheme, place: usize, judged: &[Judged]) -> FindingF
 
 /// Whether the heat map's peak, and the image's centre, lie in one of the finding's boxes.
 fn pointing(scored: &Scored, place: usize) -> Option<[bool; 2]> {
-    let boxes = scored.study.boxes.iter().filter(|(boxed, _)| *boxed == place);
-    let boxes: Vec<Region> = boxes.map(|&(_, region)| region).collect();
+    let boxes: Vec<Region> = scored.study.boxes_of(place).collect();
     let (x, y) = scored.scores.frontals()[0].heat[place].peak();
     let peak = boxes.iter().any(|region| region.within(scored.frame).contains(x, y));
     (!boxes.is_empty()).then(|| [peak, boxes.iter().any(|region| region.contains(0.5, 0.5))])

@@ -143,13 +143,13 @@ fn is_precise(proposals: impl Iterator<Item = bool>) -> bool {
 }
 
 fn boxed_side(scored: &Scored, place: usize) -> Option<Side> {
-    let boxes = scored.study.boxes.iter().filter(|(boxed, _)| *boxed == place);
-    let sides = boxes.map(|(_, region)| match (region.left < 0.4, region.right > 0.6) {
-        (true, false) => Side::Right,
-        (false, true) => Side::Left,
-        _ => Side::Bilateral,
-    });
-    sides.reduce(|a, b| if a == b { a } else { Side::Bilateral })
+    let sides =
+        scored.study.boxes_of(place).map(|region| match (region.left < 0.4, region.right > 0.6) {
+            (true, false) => Side::Right,
+            (false, true) => Side::Left,
+            _ => Side::Bilateral,
+        });
+    sides.reduce(Side::and)
 }
 
 /// The highest score that keeps nine in ten of these positives. For an urgent finding it must keep

@@ -10,7 +10,7 @@ mod weights;
 
 pub use onnx::Onnx;
 pub use quantise::Precision;
-pub use torch::{Torch, channels_last};
+pub use torch::Torch;
 pub use weights::{Init, Weights};
 
 /// A square convolution, padded to keep the size at stride 1.

@@ -23,7 +23,7 @@ impl<'a> Torch<'a> {
 }
 
 /// The same `[N, C, H, W]` values, stored in the order that convolutions are fastest on.
-pub fn channels_last(x: &Tensor) -> Tensor {
+fn channels_last(x: &Tensor) -> Tensor {
     x.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2])
 }
 

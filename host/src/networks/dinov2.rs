@@ -31,12 +31,8 @@ impl Dinov2 {
         Ok(Self { weights, width: positions.size()[2], depth, positions })
     }
 
-    /// Two layers' tokens are joined: an earlier one keeps texture that the last has let go of.
-    pub fn feature_channels(&self) -> i64 {
-        2 * self.width
-    }
-
-    /// `[N, 1, S, S]` to `[N, S / 14, S / 14, feature_channels]`.
+    /// `[N, 1, S, S]` to `[N, S / 14, S / 14, 2 * width]`. Two layers' tokens are joined: an
+    /// earlier one keeps texture that the last has let go of.
     pub fn features(&self, images: &Tensor) -> Result<Tensor> {
         let (count, side) = (images.size()[0], images.size()[2] / PATCH);
         let mut x = self.embed(images, side);

@@ -11,7 +11,7 @@ const PAD_WITH_EDGE: i64 = 1;
 const JPEG_BLOCK: i64 = 8;
 
 /// `[N, 1, 1, 1]`, uniform between the bounds.
-pub fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
+fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
     Tensor::rand([like.size()[0], 1, 1, 1], (Kind::Float, like.device())) * (high - low) + low
 }
 

@@ -63,17 +63,14 @@ impl Edits {
     /// The findings after these edits. A finding in question reopens a wider one that the
     /// classifier had ruled out, or the report would deny what it asserts.
     pub fn applied_to(&self, scheme: &Scheme, findings: &Findings) -> Findings {
+        let overwrite = |findings: &mut Findings| {
+            self.0.iter().for_each(|(&place, &finding)| findings[place] = finding);
+        };
         let mut edited = findings.clone();
-        for (part, wider) in scheme.parts() {
-            let in_question =
-                self.0.get(&part).is_some_and(|finding| finding.state.is_in_question());
-            if in_question && edited[wider].state == State::Absent {
-                edited[wider] = State::Undecided.into();
-            }
-        }
-        for (&place, &finding) in &self.0 {
-            edited[place] = finding;
-        }
+        overwrite(&mut edited);
+        edited.reopen_wider(scheme);
+        // A wider finding that the person set stays as set.
+        overwrite(&mut edited);
         edited
     }
 }

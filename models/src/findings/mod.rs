@@ -21,6 +21,15 @@ impl Findings {
         Self(vec![State::Omitted.into(); scheme.kinds().len()])
     }
 
+    /// A wider finding cannot stay ruled out while one of its kinds is in question.
+    pub fn reopen_wider(&mut self, scheme: &Scheme) {
+        for (part, wider) in scheme.parts() {
+            if self[part].state.is_in_question() && self[wider].state == State::Absent {
+                self[wider] = State::Undecided.into();
+            }
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Finding> + '_ {
         self.0.iter().copied()
     }

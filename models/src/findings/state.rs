@@ -63,6 +63,13 @@ vocabulary! {
     }
 }
 
+impl Side {
+    /// Both together: two different sides make bilateral.
+    pub fn and(self, other: Self) -> Self {
+        if self == other { self } else { Self::Bilateral }
+    }
+}
+
 impl State {
     /// Whether prose says anything about a finding in this state.
     pub fn is_stated(self) -> bool {
