@@ -58,10 +58,7 @@ impl Language {
 
 /// Left and right make bilateral, and the worse severity stands.
 pub(super) fn add_modifiers(finding: &mut Finding, side: Option<Side>, severity: Option<Severity>) {
-    finding.side = match (finding.side, side) {
-        (Some(one), Some(other)) if one != other => Some(Side::Bilateral),
-        (one, other) => one.or(other),
-    };
+    finding.side = finding.side.into_iter().chain(side).reduce(Side::and);
     finding.severity = finding.severity.max(severity);
 }
 
