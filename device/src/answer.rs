@@ -15,10 +15,18 @@ pub const NOTICE: &str =
 pub struct Answer {
     pub files: Vec<PathBuf>,
     pub study_uid: Option<String>,
+    pub patient: Patient,
     /// What a reader should know about the images, such as one that was left out.
     pub notes: Vec<String>,
     pub heat_maps: Vec<PathBuf>,
     pub outcome: Outcome,
+}
+
+/// Empty unless it was asked for.
+#[derive(Default, PartialEq)]
+pub struct Patient {
+    pub name: Option<String>,
+    pub id: Option<String>,
 }
 
 pub enum Outcome {
@@ -42,6 +50,7 @@ impl From<Outcome> for Answer {
         Self {
             files: Vec::new(),
             study_uid: None,
+            patient: Patient::default(),
             notes: Vec::new(),
             heat_maps: Vec::new(),
             outcome,
@@ -89,6 +98,8 @@ impl Answer {
         json!({
             "files": names(&self.files),
             "study_uid": self.study_uid,
+            "patient_name": self.patient.name,
+            "patient_id": self.patient.id,
             "status": status,
             "reason": reason,
             "model": manifest.model_version,

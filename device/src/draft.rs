@@ -11,7 +11,7 @@ use plainfilm_models::findings::Edits;
 use plainfilm_models::radiograph::{self, ReadError};
 use plainfilm_models::runtime::Writer;
 
-use crate::answer::{Answer, Draft, Outcome};
+use crate::answer::{Answer, Draft, Outcome, Patient};
 use crate::inputs::{Input, Inputs};
 use crate::model;
 use crate::output::{self, Output};
@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Write an overlay for each present, uncertain or undecided finding into this folder
     #[arg(long, value_name = "DIR")]
     heat_maps: Option<PathBuf>,
+    /// Show the patient's name and ID from the DICOM header
+    #[arg(long)]
+    identify: bool,
     /// What writes the report
     #[arg(long, default_value = "findings", value_parser = ["findings"])]
     writer: String,
@@ -49,6 +52,7 @@ struct Drafter<'a> {
     examiner: Examiner,
     writer: Writer,
     edits: Edits,
+    identify: bool,
     overlays: Option<Overlays>,
     output: Output<'a>,
 }
@@ -58,6 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let manifest = &bundle.manifest;
     let mut drafter = Drafter {
         manifest,
+        identify: arguments.identify,
         edits: Edits::parse(&manifest.scheme, arguments.edits.iter().map(String::as_str))?,
         overlays: arguments.heat_maps.as_deref().map(Overlays::create).transpose()?,
         examiner: Examiner::load(&bundle).with_context(|| arguments.model.name())?,
@@ -152,8 +157,9 @@ impl Drafter<'_> {
                 Err(error) => self.output.fail(&format!("{error:#}")),
             }
         }
-        let files = images.into_iter().map(|(path, _)| path).collect();
-        Ok(self.output.give(&Answer { files, study_uid, notes, heat_maps, outcome })?)
+        let files: Vec<_> = images.into_iter().map(|(path, _)| path).collect();
+        let patient = if self.identify { patient_in(&files) } else { Patient::default() };
+        Ok(self.output.give(&Answer { files, study_uid, patient, notes, heat_maps, outcome })?)
     }
 
     fn examine(&self, path: &Path) -> Result<Examination> {
@@ -195,6 +201,14 @@ impl Drafter<'_> {
         }
         Ok(written)
     }
+}
+
+/// Nobody, if the files disagree.
+fn patient_in(files: &[PathBuf]) -> Patient {
+    let tags = files.iter().filter_map(|path| radiograph::read_tags(path).ok().flatten());
+    let mut patients = tags.map(|tags| Patient { name: tags.patient_name, id: tags.patient_id });
+    let first = patients.next();
+    first.filter(|first| patients.all(|other| other == *first)).unwrap_or_default()
 }
 
 fn note(path: &Path, examination: &Examination) -> Option<String> {

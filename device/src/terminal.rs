@@ -58,6 +58,12 @@ fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
     for file in &answer.files {
         writeln!(out, "{BOLD}{}{BOLD:#}", printable(&file.to_string_lossy()))?;
     }
+    let patient: Vec<_> =
+        [&answer.patient.name, &answer.patient.id].into_iter().flatten().collect();
+    if !patient.is_empty() {
+        let parts: Vec<_> = patient.into_iter().map(|part| printable(part)).collect();
+        writeln!(out, "Patient: {}", parts.join(", "))?;
+    }
     answer.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
 }
 

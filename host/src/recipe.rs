@@ -19,6 +19,7 @@ pub struct Recipe {
     pub max_studies: Option<usize>,
     pub teacher: Option<TeacherRecipe>,
     pub classifier: ClassifierRecipe,
+    pub refinement: Option<RefinementRecipe>,
     pub gate: GateRecipe,
     pub writer: WriterRecipe,
 }
@@ -55,6 +56,19 @@ pub struct ClassifierRecipe {
     /// The weight of telling absent from omitted and present from uncertain. The paper's is 1.
     pub wording_weight: f64,
     /// The share of the steps, at the end, that also teach a film and a resaved copy to score alike.
+    pub steadying_share: f64,
+    pub schedule: Schedule,
+}
+
+/// More training for the classifier, at its full size.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RefinementRecipe {
+    /// The deviation, in pixels, of a blur that becomes the network's first layer.
+    pub softening: f64,
+    /// The share of the frontal views that get a lesion painted on them.
+    pub painted_share: f64,
+    pub frozen_stages: usize,
     pub steadying_share: f64,
     pub schedule: Schedule,
 }
@@ -105,6 +119,9 @@ impl Recipe {
         if let Some(teacher) = &recipe.teacher {
             teacher.check().context("[teacher]")?;
         }
+        if let Some(refinement) = &recipe.refinement {
+            refinement.check(&recipe.classifier).context("[refinement]")?;
+        }
         Ok(recipe)
     }
 }
@@ -135,6 +152,27 @@ impl TeacherRecipe {
     fn check(&self) -> Result<()> {
         check_size("size", self.size, crate::networks::dinov2::PATCH as usize)?;
         self.schedule.check()
+    }
+}
+
+impl RefinementRecipe {
+    /// The classifier's recipe, as it applies to this stage.
+    pub fn applied_to(&self, classifier: &ClassifierRecipe) -> ClassifierRecipe {
+        let Self { frozen_stages, steadying_share, schedule, .. } = *self;
+        let start_size = classifier.size;
+        ClassifierRecipe {
+            start_size,
+            frozen_stages,
+            steadying_share,
+            schedule,
+            ..classifier.clone()
+        }
+    }
+
+    fn check(&self, classifier: &ClassifierRecipe) -> Result<()> {
+        ensure!((0.1..=1.5).contains(&self.softening), "softening must be from 0.1 to 1.5");
+        ensure!((0.0..=1.0).contains(&self.painted_share), "painted_share must be from 0 to 1");
+        self.applied_to(classifier).check()
     }
 }
 

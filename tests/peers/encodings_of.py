@@ -48,6 +48,7 @@ def save_dicom(image: Image.Image, folder: Path) -> None:
 
 def save_plain(image: Image.Image, folder: Path) -> None:
     image.resize((256, 256), Image.Resampling.LANCZOS).save(folder / "256.png")
+    image.resize((256, 256), Image.Resampling.LANCZOS).save(folder / "256.jpg", quality=90)
     image.resize((512, 512), Image.Resampling.BILINEAR).save(folder / "512.jpg", quality=85)
     image.resize((2500, 3000), Image.Resampling.BICUBIC).save(folder / "3000.jpg", quality=90)
     image.point(lambda shade: 30 + shade * 0.7).save(folder / "pale.png", compress_level=1)

@@ -109,8 +109,13 @@ fn image_graphs(
     studies: &[Study],
     precision: Precision,
 ) -> Result<(GateSettings, [NamedGraph; 2])> {
+    let classifier = Classifier::new(run.recipe.classifier.architecture, &run.scheme);
+    let (classifier, last_stage) = match run.recipe.refinement {
+        Some(_) => (classifier.softening(), StageName::Refinement),
+        None => (classifier, StageName::Classifier),
+    };
     let [gate_stage, classifier_stage] =
-        [StageName::Gate, StageName::Classifier].map(|name| run.stage(name.folder()));
+        [StageName::Gate, last_stage].map(|name| run.stage(name.folder()));
     let (gate_weights, classifier_weights) =
         (gate_stage.weights(Device::Cpu)?, classifier_stage.weights(Device::Cpu)?);
     let settings: GateSettings = gate_stage.load_json(gate::LIMITS)?;
@@ -128,7 +133,6 @@ fn image_graphs(
             .map(|view: &View| vec![films::standardised([&view.resized(size)], Device::Cpu)])
             .collect()
     };
-    let classifier = Classifier::new(run.recipe.classifier.architecture, &run.scheme);
     let gate = checked_graph(&GateNetwork, &gate_weights, &examples(settings.size), precision)?;
     let classifier = checked_graph(
         &classifier,

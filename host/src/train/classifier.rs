@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 use plainfilm_models::findings::Scheme;
+use rand::Rng;
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Reduction, Tensor};
 
+use super::StageName;
 use super::augment::{Framing, augmented, resaved};
 use super::films::{self, Film};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
+use super::painting::{self, Painted};
 use crate::corpus::Split;
 use crate::layers::{Torch, Weights};
 use crate::networks::classifier::Classifier;
@@ -17,17 +20,18 @@ use crate::networks::efficientnet::EfficientNet;
 use crate::networks::finding_head::{FindingHead, Logits};
 use crate::networks::hub;
 use crate::recipe::ClassifierRecipe;
-use crate::run::Stage;
+use crate::run::{Run, Stage};
 
 /// On a frontal view, the teacher's opinion counts this much and the label the rest.
-const TEACHER_SHARE: f32 = 0.5;
+const TEACHER_SHARE: f64 = 0.5;
 /// On the squared gaps between the probabilities of a film and of its resaved copy.
 const STEADYING_WEIGHT: f64 = 30.0;
 const VALIDATION_BATCH: usize = 8;
 
 struct Training<'a> {
     stage: &'a Stage,
-    recipe: &'a ClassifierRecipe,
+    recipe: ClassifierRecipe,
+    painted_share: f64,
     scheme: &'a Scheme,
     network: Classifier,
     objective: Objective,
@@ -38,52 +42,98 @@ struct Training<'a> {
 
 pub fn train(
     stage: &Stage,
-    recipe: &ClassifierRecipe,
-    scheme: &Scheme,
+    run: &Run,
     films: &[Film],
     teaching: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
-    let network = Classifier::new(recipe.architecture, scheme);
-    let objective = Objective::new(films, network.head, recipe.wording_weight, device);
-    let weights = EfficientNet::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
-    objective.prime(&weights);
+    let training = Training::new(stage, run, films, teaching, device);
+    let weights =
+        EfficientNet::pretrained(&hub::weights_file(&training.recipe.pretrained)?, device)?;
+    training.objective.prime(&weights);
     stage.seed_torch("start", 0);
     weights.complete(FindingHead::PREFIX, || {
         let blank = Tensor::zeros([1, 1, 64, 64], (Kind::Float, device));
-        network.forward(&Torch::inference(&weights), &blank);
+        training.network.forward(&Torch::inference(&weights), &blank);
     })?;
-    weights.train_where(|name| !EfficientNet::is_early(name, recipe.frozen_stages));
-    let training = Training { stage, recipe, scheme, network, objective, films, teaching };
-    fit(stage, recipe.schedule, &weights, &training)
+    training.fit(&weights)
 }
 
-impl Training<'_> {
+/// Goes on from what [`train`] gave, behind a blur and with painted lesions.
+pub fn refine(
+    stage: &Stage,
+    run: &Run,
+    films: &[Film],
+    teaching: Option<Tensor>,
+    device: Device,
+) -> Result<Weights> {
+    let refinement = run.recipe.refinement.as_ref().expect("the recipe has this stage");
+    let weights = run.stage(StageName::Classifier.folder()).weights(device)?;
+    Classifier::set_softening(&weights, refinement.softening);
+    let plain = Training::new(stage, run, films, teaching, device);
+    let (recipe, network) = (refinement.applied_to(&plain.recipe), plain.network.softening());
+    Training { recipe, network, painted_share: refinement.painted_share, ..plain }.fit(&weights)
+}
+
+impl<'a> Training<'a> {
+    fn new(
+        stage: &'a Stage,
+        run: &'a Run,
+        films: &'a [Film<'a>],
+        teaching: Option<Tensor>,
+        device: Device,
+    ) -> Self {
+        let (recipe, scheme) = (run.recipe.classifier.clone(), &run.scheme);
+        let network = Classifier::new(recipe.architecture, scheme);
+        let objective = Objective::new(films, network.head, recipe.wording_weight, device);
+        Self { stage, recipe, painted_share: 0.0, scheme, network, objective, films, teaching }
+    }
+
+    fn fit(&self, weights: &Weights) -> Result<Weights> {
+        weights.train_where(|name| {
+            !name.starts_with(Classifier::SOFTENING)
+                && !EfficientNet::is_early(name, self.recipe.frozen_stages)
+        });
+        fit(self.stage, self.recipe.schedule, weights, self)
+    }
+
+    fn paint(&self, batch: &[usize], progress: f64) -> Vec<Option<Painted>> {
+        let mut rng = self.stage.rng("painting", progress.to_bits() as usize);
+        let paint = |&index: &usize| {
+            let film = &self.films[index];
+            let chosen = !film.lateral && rng.random_bool(self.painted_share);
+            chosen.then(|| painting::paint(film, self.scheme, &mut rng))?
+        };
+        batch.iter().map(paint).collect()
+    }
+
     /// Each size from the first to the last gets an equal share of the steps.
     fn size_at(&self, progress: f64) -> usize {
         let sizes = (self.recipe.size - self.recipe.start_size) / EfficientNet::STRIDE + 1;
         self.recipe.start_size + (progress * sizes as f64) as usize * EfficientNet::STRIDE
     }
 
+    /// `films` are those at `batch`, as they were shown.
     fn supervised_loss(
         &self,
         logits: &Logits<Tensor>,
         batch: &[usize],
+        films: &[&Film],
         framing: &Framing,
     ) -> Tensor {
         let device = logits.states.device();
-        let films: Vec<&Film> = batch.iter().map(|&index| &self.films[index]).collect();
-        let share = |film: &&Film| {
-            if self.teaching.is_some() && !film.lateral { TEACHER_SHARE } else { 0.0 }
-        };
-        let taught = Tensor::from_slice(&films.iter().map(share).collect::<Vec<_>>())
-            .to(device)
-            .view([-1, 1]);
-        let from_labels = self.objective.loss(logits, &films, Some(framing), &(-&taught + 1.0));
+        let shares = films.iter().zip(batch).flat_map(|(film, &index)| {
+            let labels = film.study.labels.iter().zip(&self.films[index].study.labels);
+            // The teacher has not seen what was painted.
+            labels.map(|(shown, own)| self.teaching.is_some() && !film.lateral && shown == own)
+        });
+        let taught = Tensor::from_slice(&shares.collect::<Vec<_>>()).to(device);
+        let taught = taught.view([films.len() as i64, -1]).to_kind(Kind::Float) * TEACHER_SHARE;
+        let from_labels = self.objective.loss(logits, films, Some(framing), &(-&taught + 1.0));
         let Some(teaching) = &self.teaching else { return from_labels };
 
         let rows: Vec<i64> = batch.iter().map(|&index| index as i64).collect();
-        let offsets = self.objective.offsets(&films);
+        let offsets = self.objective.offsets(films);
         let opinion =
             (teaching.index_select(0, &Tensor::from_slice(&rows).to(device)) + &offsets).sigmoid();
         let disagreement = (raised_logits(&logits.states) + offsets)
@@ -112,14 +162,18 @@ impl Task for Training<'_> {
         let steadying = progress > 1.0 - self.recipe.steadying_share;
         let batch = if steadying { &batch[..batch.len().div_ceil(2)] } else { batch };
         let framing = Framing::random(batch.len(), weights.device());
-        let images =
-            films::unit_range(batch.iter().map(|&index| &self.films[index].view), weights.device());
+        let painted = self.paint(batch, progress);
+        let painted: Vec<_> = painted.iter().map(|it| it.as_ref().map(Painted::film)).collect();
+        let shown = painted.iter().zip(batch);
+        let shown: Vec<&Film> =
+            shown.map(|(painted, &index)| painted.as_ref().unwrap_or(&self.films[index])).collect();
+        let images = films::unit_range(shown.iter().map(|film| &film.view), weights.device());
         let images = augmented(&images, &framing, self.size_at(progress)); // [N, 1, S, S]
         let forward = |images: &Tensor| {
             self.network.forward(&Torch::training(weights), &films::standardise(images))
         };
         if !steadying {
-            return self.supervised_loss(&forward(&images), batch, &framing);
+            return self.supervised_loss(&forward(&images), batch, &shown, &framing);
         }
         let [first, second] = [resaved(&images), images].map(|images| {
             // The same dropout for both, so that only the images differ.
@@ -127,8 +181,8 @@ impl Task for Training<'_> {
             forward(&images)
         });
         let gaps = raised_logits(&first.states).sigmoid() - raised_logits(&second.states).sigmoid();
-        let supervised = self.supervised_loss(&first, batch, &framing)
-            + self.supervised_loss(&second, batch, &framing);
+        let supervised = self.supervised_loss(&first, batch, &shown, &framing)
+            + self.supervised_loss(&second, batch, &shown, &framing);
         supervised / 2.0 + gaps.square().sum(Kind::Float) * (STEADYING_WEIGHT / batch.len() as f64)
     }
 

@@ -7,6 +7,7 @@ pub mod films;
 mod fit;
 pub mod gate;
 mod objective;
+mod painting;
 mod teacher;
 pub mod writer;
 
@@ -27,10 +28,12 @@ pub enum StageName {
     Gate,
     Teacher,
     Classifier,
+    Refinement,
 }
 
 impl StageName {
-    const ALL: [Self; 4] = [Self::Writer, Self::Gate, Self::Teacher, Self::Classifier];
+    const ALL: [Self; 5] =
+        [Self::Writer, Self::Gate, Self::Teacher, Self::Classifier, Self::Refinement];
 
     pub fn folder(self) -> &'static str {
         match self {
@@ -38,6 +41,7 @@ impl StageName {
             Self::Gate => "gate",
             Self::Teacher => "teacher",
             Self::Classifier => "classifier",
+            Self::Refinement => "refinement",
         }
     }
 
@@ -48,6 +52,9 @@ impl StageName {
             Self::Gate => Some(json!([recipe.gate, recipe.classifier.size])),
             Self::Teacher => Some(json!([recipe.teacher.as_ref()?, recipe.classifier.size])),
             Self::Classifier => Some(json!([recipe.classifier, recipe.teacher])),
+            Self::Refinement => {
+                Some(json!([recipe.refinement.as_ref()?, recipe.classifier, recipe.teacher]))
+            }
         }
     }
 }
@@ -71,23 +78,21 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
         if needs_images { films::read(&studies, recipe.classifier.size)? } else { Vec::new() };
     let teacher_stage = run.stage(StageName::Teacher.folder());
     let teacher = |recipe| Teacher::new(&teacher_stage, recipe, &run.scheme, &films, device);
+    let teaching = || {
+        let teach = |recipe| anyhow::Ok(teacher(recipe)?.teaching(&teacher_stage.weights(device)?));
+        recipe.teacher.as_ref().map(teach).transpose()
+    };
     for (name, stage, settings) in stages {
         stage.begin(&settings)?;
-        let weights = || match (name, &recipe.teacher) {
-            (StageName::Writer, _) => writer::train(&stage, run, &studies, device),
-            (StageName::Gate, _) => gate::train(&stage, &recipe.gate, &films, device),
-            (StageName::Teacher, Some(recipe)) => teacher(recipe)?.train(recipe),
-            (StageName::Teacher, None) => {
-                unreachable!("a stage that the recipe leaves out is not run")
+        let weights = || match name {
+            StageName::Writer => writer::train(&stage, run, &studies, device),
+            StageName::Gate => gate::train(&stage, &recipe.gate, &films, device),
+            StageName::Teacher => {
+                let recipe = recipe.teacher.as_ref().expect("the recipe has this stage");
+                teacher(recipe)?.train(recipe)
             }
-            (StageName::Classifier, taught_by) => {
-                let teaching = |recipe| {
-                    let weights = teacher_stage.weights(device)?;
-                    anyhow::Ok(teacher(recipe)?.teaching(&weights))
-                };
-                let teaching = taught_by.as_ref().map(teaching).transpose()?;
-                classifier::train(&stage, &recipe.classifier, &run.scheme, &films, teaching, device)
-            }
+            StageName::Classifier => classifier::train(&stage, run, &films, teaching()?, device),
+            StageName::Refinement => classifier::refine(&stage, run, &films, teaching()?, device),
         };
         stage.finish(&weights().context(stage.name)?)?;
     }

@@ -7,6 +7,7 @@ use tract_onnx::prelude::{
     Framework, InferenceModelExt, IntoRunnable, TValue, TVec, Tensor, TypedRunnableModel,
 };
 
+use super::depthwise;
 use super::expand::expand_weights;
 
 pub struct Graph(Arc<TypedRunnableModel>);
@@ -16,7 +17,11 @@ impl Graph {
         let mut load = || {
             let mut model = tract_onnx::onnx().proto_model_for_read(&mut onnx)?;
             model.graph.iter_mut().for_each(expand_weights);
-            tract_onnx::onnx().model_for_proto_model(&model)?.into_optimized()?.into_runnable()
+            let model = tract_onnx::onnx().model_for_proto_model(&model)?;
+            let mut model = model.into_typed()?.into_decluttered()?;
+            depthwise::substitute(&mut model)?;
+            model.optimize()?;
+            model.into_runnable()
         };
         Ok(Self(load().with_context(|| format!("cannot load the {name} graph"))?))
     }

@@ -2,6 +2,7 @@
 
 mod beam;
 mod classifier;
+mod depthwise;
 mod expand;
 mod gate;
 mod graph;

@@ -24,14 +24,14 @@ fn tags_on_disk(bytes: &[u8]) -> Result<Option<Tags>, ReadError> {
 fn tags_are_read_without_padding_and_debug_hides_the_patient() {
     let found = tags_of(&[
         (tags::STUDY_INSTANCE_UID, "1.2.3\0"),
-        (tags::SOP_INSTANCE_UID, "1.2.4\0"),
+        (tags::PATIENT_NAME, "secret^A "),
         (tags::PATIENT_ID, "secret7"),
         (tags::MODALITY, "dx"),
         (tags::BODY_PART_EXAMINED, "  "),
     ]);
     let expected = Tags {
         study_uid: Some("1.2.3".into()),
-        instance_uid: Some("1.2.4".into()),
+        patient_name: Some("secret^A".into()),
         patient_id: Some("secret7".into()),
         modality: Some("DX".into()),
         ..Tags::default()
@@ -65,16 +65,6 @@ fn ages() {
 }
 
 #[test]
-fn patient_position_counts_only_when_it_holds_a_view() {
-    let view = |view, position| {
-        tags_of(&[(tags::VIEW_POSITION, view), (tags::PATIENT_POSITION, position)]).view
-    };
-    assert_eq!(view("LL", "PA").as_deref(), Some("LL"));
-    assert_eq!(view("", "PA").as_deref(), Some("PA"));
-    assert_eq!(view("", "HFS"), None);
-}
-
-#[test]
 fn for_processing_comes_from_the_class_or_the_intent() {
     let raw_class = uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING;
     assert!(tags_of(&[(tags::SOP_CLASS_UID, raw_class)]).for_processing);
@@ -83,15 +73,24 @@ fn for_processing_comes_from_the_class_or_the_intent() {
 }
 
 #[test]
-fn any_character_set_is_read_and_ids_stay_distinct() {
-    let id = |bytes: &[u8]| {
+fn text_is_decoded_as_declared_and_escaped_where_that_fails() {
+    for (declared, bytes, expected) in [
+        ("ISO_IR 100", &b"\xC41"[..], "Ä1"),
+        ("iso-ir 144", b"\xC41", "Ф1"),
+        ("ISO_IR 203", b"\xBC", "Œ"),
+        ("\\ISO 2022 IR 58", b"Li=\x1B$)A\xC0\xEE", "Li=李"),
+        // Both bytes of this kanji are also separators of a name.
+        ("\\ISO 2022 IR 87", b"\x1B$B=^\x1B(B^A", "殉^A"),
+        ("", b"\xC41", "\\xc41"),
+        ("NO SUCH SET", b"\xD61", "\\xd61"),
+        ("ISO_IR 192", b"\xC41", "\\xc41"),
+        ("\\ISO 2022 IR 87", b"\x1B$B;3;", "\\x1b$B;3;"),
+    ] {
         let image = Dicom::row(&[1])
-            .text(tags::SPECIFIC_CHARACTER_SET, "NO SUCH SET\\ISO 2022 IR 87")
-            .set(tags::PATIENT_NAME, Value::Bytes("PN", b"\x1B$B;3\xFF".to_vec()))
+            .text(tags::SPECIFIC_CHARACTER_SET, declared)
             .set(tags::PATIENT_ID, Value::Bytes("LO", bytes.to_vec()));
-        decode(&image.file()).unwrap().tags.unwrap().patient_id.unwrap()
-    };
-    assert_ne!(id(b"\xC41"), id(b"\xD61"));
+        assert_eq!(decode(&image.file()).unwrap().tags.unwrap().patient_id.unwrap(), expected);
+    }
 }
 
 #[test]

@@ -5,5 +5,6 @@ mod corpus;
 mod describing;
 mod drafting;
 mod graphs;
+mod names;
 mod real_data;
 mod training;

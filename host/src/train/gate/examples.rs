@@ -59,7 +59,7 @@ impl Examples {
             }
             let turns = rng.random_range(-3..4).max(0);
             add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| Look::Negative);
-            for part in [piece, cut_off] {
+            for part in [piece, cut_off, without_apices] {
                 let parts: Vec<View> =
                     batch.iter().map(|film| cropped(&film.view, part(rng))).collect();
                 add(changed(&parts, device), false, &|_| Look::Other);
@@ -100,12 +100,16 @@ fn piece(rng: &mut ChaCha8Rng) -> Region {
     Region { left, top, right: left + width, bottom: top + height }
 }
 
-/// Without the apices, the bases or a lung. A draft would deny what is not in the picture.
+/// A draft would deny a pneumothorax that is not in the picture.
+fn without_apices(rng: &mut ChaCha8Rng) -> Region {
+    Region { top: rng.random_range(0.27..0.45), ..Region::WHOLE }
+}
+
+/// Without the bases or a lung.
 fn cut_off(rng: &mut ChaCha8Rng) -> Region {
-    match rng.random_range(0..6) {
-        0 | 1 => Region { top: rng.random_range(0.28..0.5), ..Region::WHOLE },
-        2 | 3 => Region { bottom: rng.random_range(0.42..0.58), ..Region::WHOLE },
-        4 => Region { left: rng.random_range(0.32..0.55), ..Region::WHOLE },
+    match rng.random_range(0..4) {
+        0 | 1 => Region { bottom: rng.random_range(0.42..0.58), ..Region::WHOLE },
+        2 => Region { left: rng.random_range(0.32..0.55), ..Region::WHOLE },
         _ => Region { right: rng.random_range(0.45..0.68), ..Region::WHOLE },
     }
 }

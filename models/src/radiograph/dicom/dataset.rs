@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use dicom_core::{Tag, VR};
+use dicom_dictionary_std::tags;
+
+use super::charset;
 
 pub struct Element<'a> {
     pub vr: VR,
@@ -38,7 +41,7 @@ pub struct Dataset<'a> {
 
 impl<'a> Dataset<'a> {
     /// Longer than any value of the short text VRs that we read.
-    const MAX_TEXT: usize = 256;
+    const MAX_TEXT: usize = 1024;
 
     pub fn insert(&mut self, tag: Tag, element: Element<'a>) {
         self.elements.insert(tag, element);
@@ -52,12 +55,22 @@ impl<'a> Dataset<'a> {
         self.elements.contains_key(&tag)
     }
 
-    /// The whole value without its padding, unless that leaves nothing. What is not printable
-    /// ASCII is escaped, so values stay distinct, and safe to print, in any character set.
-    pub fn text(&self, tag: Tag) -> Option<String> {
+    /// The whole value without its padding, unless that leaves nothing.
+    fn unpadded(&self, tag: Tag) -> Option<&[u8]> {
         let bytes = &self.get(tag)?.bytes;
         let value = bytes[..bytes.len().min(Self::MAX_TEXT)].split(|&byte| byte == 0).next()?;
-        Some(value.trim_ascii().escape_ascii().to_string()).filter(|text| !text.is_empty())
+        Some(value.trim_ascii()).filter(|value| !value.is_empty())
+    }
+
+    /// What is not printable ASCII is escaped, so values stay distinct and safe to print.
+    pub fn text(&self, tag: Tag) -> Option<String> {
+        Some(self.unpadded(tag)?.escape_ascii().to_string())
+    }
+
+    /// In the declared character sets, or else escaped.
+    pub fn wording(&self, tag: Tag) -> Option<String> {
+        let declared = self.code(tags::SPECIFIC_CHARACTER_SET).unwrap_or_default();
+        charset::decode(&declared, self.unpadded(tag)?).or_else(|| self.text(tag))
     }
 
     /// A code string, in the upper case that the standard asks for.

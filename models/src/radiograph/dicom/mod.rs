@@ -1,5 +1,6 @@
 //! DICOM files: container, data set, stored pixels, then the grey-scale pipeline.
 
+mod charset;
 mod container;
 mod dataset;
 mod greyscale;

@@ -1,7 +1,7 @@
 //! Walks a data set's elements (PS3.5 section 7) without copying their values.
 //!
 //! dicom-rs decodes each header. Its object reader is not used, because it allocates whatever
-//! length an element declares, recurses without a limit and decodes text that we never show.
+//! length an element declares, recurses without a limit and knows one character set a file.
 
 use std::borrow::Cow;
 

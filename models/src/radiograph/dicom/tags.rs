@@ -12,22 +12,18 @@ const FOR_PROCESSING: [&str; 3] = [
     uids::DIGITAL_MAMMOGRAPHY_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
     uids::DIGITAL_INTRA_ORAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
 ];
-/// View Position's defined terms, and two common spellings of a lateral.
-const VIEWS: [&str; 10] = ["AP", "PA", "LL", "RL", "RLD", "LLD", "RLO", "LLO", "LAT", "LATERAL"];
 /// Anything older is an anonymiser's placeholder.
 const OLDEST: f32 = 130.0;
 const DAYS_A_YEAR: f32 = 365.25;
 
-/// An empty value is `None`, codes are in upper case, and bytes beyond ASCII are escaped.
+/// An empty value is `None`, and codes are in upper case.
 #[derive(Clone, Default, PartialEq)]
 pub struct Tags {
     pub study_uid: Option<String>,
-    pub instance_uid: Option<String>,
+    pub patient_name: Option<String>,
     pub patient_id: Option<String>,
     pub modality: Option<String>,
     pub body_part: Option<String>,
-    /// View Position, else a view that was put in Patient Position.
-    pub view: Option<String>,
     /// Patient's Age, else the time from birth to the study.
     pub age_years: Option<f32>,
     /// Raw detector values, not meant to be looked at.
@@ -36,16 +32,13 @@ pub struct Tags {
 
 impl Tags {
     pub(super) fn new(dataset: &Dataset, sop_class: Option<&str>) -> Self {
-        let misplaced_view =
-            || dataset.code(tags::PATIENT_POSITION).filter(|code| VIEWS.contains(&code.as_str()));
         let intent = dataset.code(tags::PRESENTATION_INTENT_TYPE);
         Self {
             study_uid: dataset.text(tags::STUDY_INSTANCE_UID),
-            instance_uid: dataset.text(tags::SOP_INSTANCE_UID),
-            patient_id: dataset.text(tags::PATIENT_ID),
+            patient_name: dataset.wording(tags::PATIENT_NAME),
+            patient_id: dataset.wording(tags::PATIENT_ID),
             modality: dataset.code(tags::MODALITY),
             body_part: dataset.code(tags::BODY_PART_EXAMINED),
-            view: dataset.code(tags::VIEW_POSITION).or_else(misplaced_view),
             age_years: stated_age(dataset).or_else(|| age_from_dates(dataset)),
             for_processing: sop_class.is_some_and(|class| FOR_PROCESSING.contains(&class))
                 || intent.as_deref() == Some("FOR PROCESSING"),
@@ -54,14 +47,12 @@ impl Tags {
 }
 
 impl fmt::Debug for Tags {
-    /// Leaves out the patient's ID, because this ends up in logs.
+    /// Leaves out the patient's name and ID, because this ends up in logs.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tags")
             .field("study_uid", &self.study_uid)
-            .field("instance_uid", &self.instance_uid)
             .field("modality", &self.modality)
             .field("body_part", &self.body_part)
-            .field("view", &self.view)
             .field("age_years", &self.age_years)
             .field("for_processing", &self.for_processing)
             .finish_non_exhaustive()
