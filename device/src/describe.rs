@@ -1,17 +1,18 @@
 //! `describe`: from typed findings to a report.
 
-use std::io::{self, BufRead, Read};
+use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use plainfilm_models::findings::{Edits, Findings, Scheme};
+use plainfilm_models::lines::for_each_line;
 use plainfilm_models::runtime::Writer;
 
 use crate::answer::{Draft, Outcome};
 use crate::model;
 use crate::output::Output;
 
-const MAX_LINE_BYTES: u64 = 64 * 1024;
+const MAX_LINE_BYTES: usize = 64 * 1024;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,26 +36,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         return Ok(output.exit_code());
     }
 
-    let mut input = io::stdin().lock();
-    let mut number = 0_u64;
-    loop {
-        let mut line = Vec::new();
-        if input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
-            break;
-        }
-        ensure!(
-            (line.len() as u64) < MAX_LINE_BYTES,
-            "line {}: longer than {} KiB",
-            number + 1,
-            MAX_LINE_BYTES / 1024
-        );
-        // Some spreadsheets end a line with a carriage return alone.
-        for line in String::from_utf8_lossy(&line).trim_end().split('\r') {
-            number += 1;
-            let failed = |error| Outcome::Failed(format!("line {number}: {error:#}"));
-            output.give(&describe(&writer, scheme, line).unwrap_or_else(failed).into())?;
-        }
-    }
+    for_each_line(io::stdin().lock(), MAX_LINE_BYTES, |number, line| {
+        let failed = |error| Outcome::Failed(format!("line {number}: {error:#}"));
+        let outcome = describe(&writer, scheme, &String::from_utf8_lossy(line));
+        Ok(output.give(&outcome.unwrap_or_else(failed).into())?)
+    })?;
     Ok(output.exit_code())
 }
 

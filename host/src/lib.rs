@@ -1,10 +1,13 @@
 //! Plainfilm's host: corpora, networks, training, export and evaluation.
 
+pub mod ablation;
 mod atomic;
 pub mod compute;
 pub mod corpus;
 pub mod eval;
 pub mod export;
+pub mod label;
+pub mod labels;
 pub mod layers;
 pub mod networks;
 mod progress;

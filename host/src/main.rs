@@ -12,7 +12,7 @@ use plainfilm_host::corpus::Split;
 use plainfilm_host::layers::Precision;
 use plainfilm_host::run::Run;
 use plainfilm_host::train::{self, StageName};
-use plainfilm_host::{eval, export};
+use plainfilm_host::{ablation, eval, export, label};
 
 /// Trains, exports and evaluates Plainfilm's models. Research software, not a medical device.
 #[derive(Parser)]
@@ -70,6 +70,34 @@ enum Command {
         /// The folder for the metrics and predictions
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
+        /// Also read the writer's texts with this run's reconstructor
+        #[arg(long, value_name = "RUN")]
+        reconstructor: Option<PathBuf>,
+    },
+    /// Read the findings in reports, one report on each line of standard input
+    Label {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+        /// Use this bundle's findings and phrases
+        #[arg(long, value_name = "FILE")]
+        bundle: Option<PathBuf>,
+    },
+    /// Compare ways of training the writer, over several seeds; resumes if interrupted
+    AblateWriter {
+        #[arg(value_name = "RECIPE.toml")]
+        recipe: PathBuf,
+        /// The folder that holds iu-xray/
+        #[arg(long, value_name = "DIR")]
+        data: PathBuf,
+        #[arg(long)]
+        split: Split,
+        /// The folder for the weights, the table and the plot
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// auto, cpu or cuda:N
+        #[arg(long, default_value = "auto")]
+        device: DeviceChoice,
     },
 }
 
@@ -83,10 +111,23 @@ fn main() -> ExitCode {
     match execute(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("plainfilm-host: {error:#}");
+            let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+            if cause != Some(io::ErrorKind::BrokenPipe) {
+                eprintln!("plainfilm-host: {error:#}");
+            }
             ExitCode::FAILURE
         }
     }
+}
+
+fn chosen(choice: DeviceChoice) -> Result<tch::Device> {
+    let device = choice.resolve()?;
+    eprintln!("device: {}", compute::describe(device));
+    Ok(device)
+}
+
+fn print(text: &str) -> Result<()> {
+    Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
 fn execute(cli: Cli) -> Result<()> {
@@ -97,8 +138,7 @@ fn execute(cli: Cli) -> Result<()> {
     }
     match cli.command {
         Command::Train { recipe, data, out, device, only } => {
-            let device = device.resolve()?;
-            eprintln!("device: {}", compute::describe(device));
+            let device = chosen(device)?;
             train::train(&Run::start(&out, &recipe, &data)?, &only, device)
         }
         Command::Export { run, out, model_version, data, precision } => {
@@ -106,8 +146,12 @@ fn execute(cli: Cli) -> Result<()> {
             run.data = data.unwrap_or(run.data);
             export::export(&run, &out, &model_version, precision)
         }
-        Command::Eval { bundle, data, split, out } => {
-            Ok(io::stdout().write_all(eval::evaluate(&bundle, &data, split, &out)?.as_bytes())?)
+        Command::Eval { bundle, data, split, out, reconstructor } => {
+            print(&eval::evaluate(&bundle, &data, split, &out, reconstructor.as_deref())?)
+        }
+        Command::Label { json, bundle } => label::label(bundle.as_deref(), json),
+        Command::AblateWriter { recipe, data, split, out, device } => {
+            print(&ablation::ablate(&recipe, &data, split, &out, chosen(device)?)?)
         }
     }
 }

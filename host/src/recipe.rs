@@ -1,14 +1,18 @@
 //! The TOML file that describes a run.
 
+mod images;
+mod text;
+
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use plainfilm_models::runtime::MAX_BEAM_WIDTH;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::images::{ClassifierRecipe, GateRecipe, RefinementRecipe, TeacherRecipe};
+pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe, check_text_recipes};
 use crate::corpus::Source;
-use crate::networks::efficientnet::EfficientNet;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +26,8 @@ pub struct Recipe {
     pub refinement: Option<RefinementRecipe>,
     pub gate: GateRecipe,
     pub writer: WriterRecipe,
+    pub reconstructor: Option<ReconstructorRecipe>,
+    pub reinforcement: Option<ReinforcementRecipe>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -34,66 +40,6 @@ pub struct Schedule {
     pub weight_decay: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TeacherRecipe {
-    pub pretrained: String,
-    pub size: usize,
-    pub schedule: Schedule,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ClassifierRecipe {
-    pub architecture: EfficientNet,
-    pub pretrained: String,
-    pub size: usize,
-    /// Training grows the images from this size to `size`, which saves time.
-    pub start_size: usize,
-    pub frozen_stages: usize,
-    /// The share of the lateral views that each epoch sees.
-    pub lateral_share: f64,
-    /// The weight of telling absent from omitted and present from uncertain. The paper's is 1.
-    pub wording_weight: f64,
-    /// The share of the steps, at the end, that also teach a film and a resaved copy to score alike.
-    pub steadying_share: f64,
-    pub schedule: Schedule,
-}
-
-/// More training for the classifier, at its full size.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RefinementRecipe {
-    /// The deviation, in pixels, of a blur that becomes the network's first layer.
-    pub softening: f64,
-    /// The share of the frontal views that get a lesion painted on them.
-    pub painted_share: f64,
-    pub frozen_stages: usize,
-    pub steadying_share: f64,
-    pub schedule: Schedule,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct GateRecipe {
-    /// An EfficientNet-B0, which stays frozen.
-    pub pretrained: String,
-    /// How many chest films of each source and view it learns from, at most.
-    pub films: usize,
-    pub schedule: Schedule,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct WriterRecipe {
-    pub embedding: usize,
-    pub hidden: usize,
-    pub beam_width: usize,
-    /// Reports put together from single sentences for each epoch, beside the real ones.
-    pub composed_reports: usize,
-    pub schedule: Schedule,
-}
-
 impl Recipe {
     /// The recipe, and its text.
     pub fn read(path: &Path) -> Result<(Self, String)> {
@@ -103,10 +49,7 @@ impl Recipe {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let mut recipe: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
-            let before = error.span().map_or("", |span| &text[..span.start]);
-            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
-        })?;
+        let mut recipe: Self = from_toml(text)?;
         recipe.sources.sort();
         recipe.sources.dedup();
         ensure!(
@@ -115,7 +58,11 @@ impl Recipe {
         );
         recipe.classifier.check().context("[classifier]")?;
         recipe.gate.check().context("[gate]")?;
-        recipe.writer.check().context("[writer]")?;
+        check_text_recipes(
+            &recipe.writer,
+            recipe.reconstructor.as_ref(),
+            recipe.reinforcement.as_ref(),
+        )?;
         if let Some(teacher) = &recipe.teacher {
             teacher.check().context("[teacher]")?;
         }
@@ -124,6 +71,14 @@ impl Recipe {
         }
         Ok(recipe)
     }
+}
+
+/// With errors of one line.
+pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().map_or("", |span| &text[..span.start]);
+        anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+    })
 }
 
 impl Schedule {
@@ -136,75 +91,5 @@ impl Schedule {
         );
         ensure!((0.0..=10.0).contains(&self.weight_decay), "weight_decay must be from 0 to 10");
         Ok(())
-    }
-}
-
-fn check_size(key: &str, size: usize, step: usize) -> Result<()> {
-    ensure!(
-        size.is_multiple_of(step) && (2 * step..=1024).contains(&size),
-        "{key} must be a multiple of {step}, from {} to 1024",
-        2 * step
-    );
-    Ok(())
-}
-
-impl TeacherRecipe {
-    fn check(&self) -> Result<()> {
-        check_size("size", self.size, crate::networks::dinov2::PATCH as usize)?;
-        self.schedule.check()
-    }
-}
-
-impl RefinementRecipe {
-    /// The classifier's recipe, as it applies to this stage.
-    pub fn applied_to(&self, classifier: &ClassifierRecipe) -> ClassifierRecipe {
-        let Self { frozen_stages, steadying_share, schedule, .. } = *self;
-        let start_size = classifier.size;
-        ClassifierRecipe {
-            start_size,
-            frozen_stages,
-            steadying_share,
-            schedule,
-            ..classifier.clone()
-        }
-    }
-
-    fn check(&self, classifier: &ClassifierRecipe) -> Result<()> {
-        ensure!((0.1..=1.5).contains(&self.softening), "softening must be from 0.1 to 1.5");
-        ensure!((0.0..=1.0).contains(&self.painted_share), "painted_share must be from 0 to 1");
-        self.applied_to(classifier).check()
-    }
-}
-
-impl GateRecipe {
-    fn check(&self) -> Result<()> {
-        ensure!(self.films >= 4, "films must be at least 4");
-        self.schedule.check()
-    }
-}
-
-impl WriterRecipe {
-    fn check(&self) -> Result<()> {
-        ensure!((2..=4096).contains(&self.embedding), "embedding must be from 2 to 4096");
-        ensure!((2..=4096).contains(&self.hidden), "hidden must be from 2 to 4096");
-        ensure!(
-            (1..=MAX_BEAM_WIDTH).contains(&self.beam_width),
-            "beam_width must be from 1 to {MAX_BEAM_WIDTH}"
-        );
-        ensure!(self.composed_reports <= 1_000_000, "composed_reports must be at most 1000000");
-        self.schedule.check()
-    }
-}
-
-impl ClassifierRecipe {
-    fn check(&self) -> Result<()> {
-        check_size("size", self.size, EfficientNet::STRIDE)?;
-        check_size("start_size", self.start_size, EfficientNet::STRIDE)?;
-        ensure!(self.start_size <= self.size, "start_size must not be above size");
-        ensure!((0.0..=1.0).contains(&self.steadying_share), "steadying_share must be from 0 to 1");
-        ensure!(self.frozen_stages <= 7, "frozen_stages must be from 0 to 7");
-        ensure!((0.0..=1.0).contains(&self.lateral_share), "lateral_share must be from 0 to 1");
-        ensure!((0.0..=1.0).contains(&self.wording_weight), "wording_weight must be from 0 to 1");
-        self.schedule.check()
     }
 }

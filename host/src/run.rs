@@ -17,7 +17,7 @@ use crate::corpus::{self, Study};
 use crate::recipe::Recipe;
 
 /// Covers `run.json` and everything in the stages' folders.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 const RECORD_FILE: &str = "run.json";
 const LOCK_FILE: &str = "lock";
 
@@ -41,25 +41,29 @@ pub struct Run {
     _lock: Option<File>,
 }
 
+/// Creates the folder, and keeps other trainers out of it while the file is open.
+pub fn lock(folder: &Path) -> Result<File> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let lock = File::create(folder.join(LOCK_FILE))?;
+    lock.try_lock().map_err(|_| anyhow!("{} is being trained already", folder.display()))?;
+    Ok(lock)
+}
+
 impl Run {
     /// For training: a new run, or one to go on with. Nothing changes until [`Run::record`].
     pub fn start(folder: &Path, recipe_file: &Path, data: &Path) -> Result<Self> {
         let (recipe, recipe_text) = Recipe::read(recipe_file)?;
         let data =
             data.canonicalize().with_context(|| format!("cannot open {}", data.display()))?;
-        fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
         let (scheme, language) = if folder.join(RECORD_FILE).exists() {
             let earlier = Self::open(folder)?;
             (earlier.scheme, earlier.language)
         } else {
-            let mut entries = fs::read_dir(folder)?.flatten();
+            let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
             let is_unused = entries.all(|entry| entry.file_name() == LOCK_FILE);
             ensure!(is_unused, "{} is neither empty nor a run", folder.display());
             (Scheme::standard(), STANDARD_LANGUAGE.to_owned())
         };
-        let lock = File::create(folder.join(LOCK_FILE))?;
-        lock.try_lock().map_err(|_| anyhow!("{} is being trained already", folder.display()))?;
         Ok(Self {
             folder: folder.to_owned(),
             data,
@@ -67,7 +71,7 @@ impl Run {
             recipe_text,
             scheme,
             language,
-            _lock: Some(lock),
+            _lock: Some(lock(folder)?),
         })
     }
 
@@ -107,7 +111,7 @@ impl Run {
     }
 
     pub fn stage(&self, name: &'static str) -> Stage {
-        Stage::new(name, self.folder.join(name), self.recipe.seed)
+        Stage::new(name, &self.folder, self.recipe.seed)
     }
 
     pub fn studies(&self) -> Result<Vec<Study>> {

@@ -1,10 +1,11 @@
 //! Scoring against yes-or-no labels, with intervals.
 
-use rand::SeedableRng;
 use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 const RESAMPLES: usize = 1000;
+const SHUFFLES: usize = 10_000;
 
 /// A score, and whether the finding was there.
 pub type Case = (f32, bool);
@@ -30,10 +31,13 @@ pub fn auroc(cases: &[Case]) -> Option<f64> {
 
 /// The share that is true, or `None` of nothing.
 pub fn share(outcomes: impl IntoIterator<Item = bool>) -> Option<f64> {
-    let (yes, all) = outcomes
-        .into_iter()
-        .fold((0, 0), |(yes, all), outcome| (yes + u32::from(outcome), all + 1));
-    (all > 0).then(|| f64::from(yes) / f64::from(all))
+    mean(outcomes.into_iter().map(f64::from))
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) =
+        values.into_iter().fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
 }
 
 /// The 95% percentile interval of a statistic, resampling whole groups, such as patients.
@@ -45,6 +49,20 @@ pub fn bootstrap<G>(groups: &[G], statistic: impl Fn(&[&G]) -> Option<f64>) -> O
     values.sort_by(f64::total_cmp);
     let last = values.len().checked_sub(1)?;
     Some([values[last / 40], values[last - last / 40]])
+}
+
+/// The approximate randomisation test (Noreen 1989): the chance of so wide a gap in the statistic,
+/// either way, if each pair's two outcomes could as well have been the other way round.
+pub fn randomisation_p<T>(pairs: &[[T; 2]], statistic: impl Fn(&[&T]) -> f64) -> f64 {
+    let gap = |swapped: &mut dyn FnMut() -> bool| {
+        let arranged = pairs.iter().map(|[a, b]| if swapped() { (b, a) } else { (a, b) });
+        let (first, second): (Vec<&T>, Vec<&T>) = arranged.unzip();
+        (statistic(&first) - statistic(&second)).abs()
+    };
+    let (observed, mut rng) = (gap(&mut || false), ChaCha8Rng::seed_from_u64(0));
+    // The same sum in another order may differ in its last digits.
+    let as_wide = (0..SHUFFLES).filter(|_| gap(&mut || rng.random()) >= observed - 1e-9).count();
+    (as_wide + 1) as f64 / (SHUFFLES + 1) as f64
 }
 
 /// The lower end of Wilson's 95% interval for a share.
@@ -74,6 +92,16 @@ mod tests {
             let expected = (!wins.is_empty()).then(|| wins.iter().sum::<f64>() / wins.len() as f64);
             prop_assert_eq!(auroc(&cases), expected);
         }
+    }
+
+    #[test]
+    fn randomisation_gives_the_sign_tests_p_value() {
+        let p = |wins, losses| {
+            let pairs = [vec![[1.0, 0.0]; wins], vec![[0.0, 1.0]; losses]].concat();
+            randomisation_p(&pairs, |side| side.iter().copied().sum())
+        };
+        assert!((p(8, 2) - 112.0 / 1024.0).abs() < 0.01);
+        assert_eq!(p(5, 5), 1.0);
     }
 
     #[test]

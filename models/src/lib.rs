@@ -4,6 +4,7 @@ pub mod bundle;
 pub mod decision;
 pub mod examination;
 pub mod findings;
+pub mod lines;
 pub mod radiograph;
 pub mod refusal;
 pub mod runtime;

@@ -1,17 +1,19 @@
 //! The device's time and memory. Arguments are files to draft as one study.
 
-use std::env;
 use std::hint::black_box;
 use std::process::{Command, Stdio};
 use std::time::Instant;
+use std::{env, fs};
 
 use image::imageops::{FilterType, resize};
 use plainfilm_models::examination::Examiner;
 use plainfilm_models::view::View;
-use plainfilm_tests::{binary, composite, default_bundle, run_with_input};
+use plainfilm_tests::{binary, composite, default_bundle, in_data, run_with_input};
+use serde_json::Value;
 
 const RUNS: usize = 7;
 const CALLS: usize = 31;
+const LABELLING_PASSES: usize = 20;
 const REDRAFTS: usize = 200;
 
 /// Seconds, and peak megabytes.
@@ -83,4 +85,22 @@ fn main() {
         "text for nine findings: mean {:.1} ms",
         start.elapsed().as_secs_f64() * 1000.0 / REDRAFTS as f64
     );
+    match env::var_os("PLAINFILM_DATA") {
+        Some(_) => report_labelling(),
+        None => println!("labelling: skipped, since PLAINFILM_DATA is not set"),
+    }
+}
+
+fn report_labelling() {
+    let split = fs::read(in_data("iu-xray/annotation.json")).expect("IU's split is there");
+    let split: Value = serde_json::from_slice(&split).expect("it is JSON");
+    let reports = split["train"].as_array().expect("it lists the training studies");
+    let line = |study: &Value| {
+        study["report"].as_str().unwrap_or_default().replace(['\r', '\n'], " ") + "\n"
+    };
+    let input = reports.iter().map(line).collect::<String>().repeat(LABELLING_PASSES);
+    let start = Instant::now();
+    run_with_input(&mut binary("plainfilm-host", "label --json"), &input).expect_code(0);
+    let rate = (reports.len() * LABELLING_PASSES) as f64 / start.elapsed().as_secs_f64();
+    println!("labelling IU's reports, start included: {rate:.0} a second");
 }

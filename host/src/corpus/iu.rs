@@ -62,6 +62,7 @@ pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec
             labels: labels(&report, states.map(Vec::as_slice), scheme, names),
             boxes: Vec::new(),
             report: states.map(|_| report.findings),
+            impression: report.impression,
             groups: Vec::new(),
             id,
         });
@@ -124,6 +125,7 @@ fn mesh_label(report: &Report, kind: &FindingKind, patterns: &[String]) -> Label
     };
     let side = words.iter().filter_map(side).reduce(Side::and);
     Label {
+        coded: Some(!words.is_empty()),
         side: side.filter(|_| kind.sided),
         severity: words.iter().filter_map(severity).max().filter(|_| kind.graded),
         ..StateSet::raised_if(!words.is_empty()).into()

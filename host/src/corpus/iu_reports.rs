@@ -11,6 +11,7 @@ use roxmltree::Document;
 
 pub struct Report {
     pub findings: String,
+    pub impression: String,
     /// The coders' terms, each a heading and its qualifiers, in lower case.
     pub mesh: Vec<Vec<String>>,
     pub image_ids: Vec<String>,
@@ -53,10 +54,14 @@ fn parse(xml: &str) -> Result<Report> {
     let document = Document::parse(xml)?;
     let tagged =
         |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
-    let findings = tagged("AbstractText").find(|node| node.attribute("Label") == Some("FINDINGS"));
+    let section = |label: &str| {
+        let node = tagged("AbstractText").find(|node| node.attribute("Label") == Some(label));
+        node.and_then(|node| node.text()).unwrap_or_default().to_owned()
+    };
     let term = |text: &str| text.split('/').map(|part| part.trim().to_lowercase()).collect();
     Ok(Report {
-        findings: findings.and_then(|node| node.text()).unwrap_or_default().to_owned(),
+        findings: section("FINDINGS"),
+        impression: section("IMPRESSION"),
         mesh: tagged("major").filter_map(|node| node.text()).map(term).collect(),
         image_ids: tagged("parentImage")
             .filter_map(|node| node.attribute("id"))

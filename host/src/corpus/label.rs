@@ -1,6 +1,6 @@
 //! What a corpus knows about one finding in one study.
 
-use plainfilm_models::findings::{Severity, Side, State};
+use plainfilm_models::findings::{Finding, Severity, Side, State};
 
 /// The states that a label leaves possible. A source that only says yes or no leaves two, and
 /// one that lacks the finding leaves all four, which masks it.
@@ -29,6 +29,11 @@ impl StateSet {
         self.0.get(state as usize) == Some(&true)
     }
 
+    /// The one state that is left, as with CheXbert's labels.
+    pub fn state(self) -> Option<State> {
+        State::ALL[..4].iter().copied().find(|&state| self == Self::only(state))
+    }
+
     /// Whether the finding was raised, for sure or not.
     pub fn is_raised(self) -> Option<bool> {
         let may_be = |set: Self| self.0.iter().zip(set.0).any(|(&own, other)| own && other);
@@ -52,13 +57,33 @@ pub struct Label {
     pub reference: StateSet,
     /// For training: the reference, corrected where a second source speaks against it.
     pub target: StateSet,
+    /// Whether IU's coders gave it a MeSH term.
+    pub coded: Option<bool>,
     pub side: Option<Side>,
     pub severity: Option<Severity>,
 }
 
+impl Label {
+    /// What a report of it would have to say. A bare yes is present, and a bare no is omitted.
+    pub fn finding(self) -> Finding {
+        let bare = if self.reference == StateSet::RAISED { State::Present } else { State::Omitted };
+        match self.reference.state().unwrap_or(bare) {
+            state if state.is_raised() => {
+                Finding { state, side: self.side, severity: self.severity }
+            }
+            state => state.into(),
+        }
+    }
+
+    /// Whether the reference says yes or no, and the coders say the same.
+    pub fn is_undisputed(self) -> bool {
+        self.coded.is_some() && self.reference.truth() == self.coded
+    }
+}
+
 impl From<StateSet> for Label {
     fn from(states: StateSet) -> Self {
-        Self { reference: states, target: states, side: None, severity: None }
+        Self { reference: states, target: states, coded: None, side: None, severity: None }
     }
 }
 

@@ -11,7 +11,7 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::findings::Scheme;
+use plainfilm_models::findings::{Findings, Scheme};
 use plainfilm_models::radiograph;
 use plainfilm_models::view::{Region, View};
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
@@ -53,6 +53,14 @@ pub enum Split {
 }
 
 impl Split {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Val => "val",
+            Self::Test => "test",
+        }
+    }
+
     /// Depends on the key alone, so that no seed or added file moves a patient across.
     fn by_hash(key: &str) -> Self {
         let draw = f64::from(Sha256::digest(key)[0]) / 256.0;
@@ -80,13 +88,30 @@ pub struct Study {
     pub boxes: Vec<(usize, Region)>,
     /// The findings section, where CheXbert has labelled it.
     pub report: Option<String>,
+    /// Empty if there is none.
+    pub impression: String,
     /// Groups to report figures for, such as `female` or `AP`.
     pub groups: Vec<&'static str>,
 }
 
 impl Study {
+    pub fn findings(&self) -> Findings {
+        self.labels[..self.labels.len() - 1].iter().map(|label| label.finding()).collect()
+    }
+
     pub fn boxes_of(&self, place: usize) -> impl Iterator<Item = Region> {
         self.boxes.iter().filter(move |(boxed, _)| *boxed == place).map(|&(_, region)| region)
+    }
+}
+
+#[cfg(test)]
+impl Study {
+    /// A training study of IU with nothing but this for every label.
+    pub fn made_up(scheme: &Scheme, states: StateSet) -> Self {
+        let (id, patient, images, boxes, report, impression, groups) = Default::default();
+        let (source, split, labels) =
+            (Source::Iu, Split::Train, vec![states.into(); scheme.kinds().len() + 1]);
+        Self { source, id, patient, split, images, labels, boxes, report, impression, groups }
     }
 }
 

@@ -41,6 +41,7 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
             labels: labels(&row, names)?,
             boxes: boxes.remove(&id).unwrap_or_default(),
             report: None,
+            impression: String::new(),
             groups: groups(&row),
             id,
         });

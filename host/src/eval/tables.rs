@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::clinical::ClinicalF1;
 use super::figures::{Estimate, OperatingPoint, SourceFigures};
+use super::labelling::LabellingFigures;
+use super::writing::WritingFigures;
 
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| "-".to_owned())
@@ -23,6 +26,44 @@ fn operating_point(point: Option<&OperatingPoint>) -> String {
         format!("{} / {}", percent(point.sensitivity), percent(point.specificity))
     };
     point.map_or_else(|| "not assessed".to_owned(), rates)
+}
+
+fn decimal(value: Option<f64>) -> String {
+    or_dash(value.map(|value| format!("{value:.3}")))
+}
+
+impl Display for ClinicalF1 {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} micro, {} macro", decimal(self.micro), decimal(self.r#macro))
+    }
+}
+
+impl Display for WritingFigures {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "## The writer, from IU's labels and unchecked\n")?;
+        writeln!(
+            f,
+            "- Texts: {}, {} distinct, {} faithful",
+            self.studies,
+            self.distinct_texts,
+            percent(self.faithful)
+        )?;
+        writeln!(f, "- BLEU-4 {:.3}, ROUGE-L {}", self.bleu[3], decimal(self.rouge_l))?;
+        writeln!(f, "- Clinical F1 by the labeller: {}", self.by_labeller.clinical_f1)?;
+        if let Some(reading) = &self.by_reconstructor {
+            writeln!(f, "- Clinical F1 by the reconstructor: {}", reading.clinical_f1)?;
+            writeln!(f, "- CRS: {}", decimal(reading.label_f1))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for LabellingFigures {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "## The labeller, on {} of IU's reports\n", self.reports)?;
+        writeln!(f, "- F1 against CheXbert: {}", self.chexbert)?;
+        writeln!(f, "- F1 against the MeSH terms: {}", self.mesh)
+    }
 }
 
 impl Display for SourceFigures {

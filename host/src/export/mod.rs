@@ -4,6 +4,7 @@ mod agreement;
 mod calibrate;
 mod composite;
 mod graphs;
+pub mod writer;
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -11,31 +12,24 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::bundle::{Bundle, KnownAnswer, Manifest};
 use plainfilm_models::examination::Examiner;
-use plainfilm_models::findings::{Findings, State};
-use plainfilm_models::runtime::{
-    self, Gate, GateSettings, Prompt, Vocabulary, Writer, WriterSettings,
-};
+use plainfilm_models::runtime::{self, Gate, GateSettings, Writer};
 use plainfilm_models::view::View;
 use tch::{Device, Tensor};
 
 use self::agreement::checked_graph;
-use self::graphs::{Decoder, Encoder, Exported};
 use crate::atomic;
 use crate::corpus::{self, Split, Study};
 use crate::eval::{figures, scoring};
-use crate::layers::{Precision, Torch};
+use crate::layers::Precision;
 use crate::networks::classifier::Classifier;
 use crate::networks::gate::GateNetwork;
-use crate::networks::writer::WriterNetwork;
 use crate::run::Run;
-use crate::train::{self, StageName, films, gate, writer};
+use crate::train::{self, StageName, films, gate};
 
 const TERMS: &str = "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): \
                      for non-commercial research only.";
 /// How many validation images tract and tch are compared on.
 const CHECKED_IMAGES: usize = 8;
-/// More than the longest sentence about one finding.
-const MAX_TOKENS_PER_FINDING: usize = 15;
 
 type NamedGraph = (String, Vec<u8>);
 
@@ -46,7 +40,15 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let studies = run.studies()?;
     // With another split, thresholds could be chosen on studies that were trained on.
     train::checked_stages(run, &studies)?;
-    let (writer, writer_graphs) = writer_graphs(run, precision)?;
+    let recipe = &run.recipe.writer;
+    let model =
+        train::writer::model_of(&run.stage(StageName::Writer.folder()), recipe, &run.scheme);
+    let last_stage = match run.recipe.reinforcement {
+        Some(_) => StageName::Reinforcement,
+        None => StageName::Writer,
+    };
+    let weights = run.stage(last_stage.folder()).weights(Device::Cpu)?;
+    let (writer, writer_graphs) = writer::graphs(&model?, &weights, recipe.beam_width, precision)?;
     let view_size = run.recipe.classifier.size;
     let (gate, [gate_graph, classifier_graph]) = image_graphs(run, &studies, precision)?;
 
@@ -141,37 +143,4 @@ fn image_graphs(
         precision,
     )?;
     Ok((settings, [gate, classifier]))
-}
-
-fn writer_graphs(run: &Run, precision: Precision) -> Result<(WriterSettings, [NamedGraph; 2])> {
-    let (stage, scheme) = (run.stage(StageName::Writer.folder()), &run.scheme);
-    let weights = stage.weights(Device::Cpu)?;
-    let vocabulary: Vocabulary = stage.load_json(writer::VOCABULARY)?;
-    let network = WriterNetwork::new(&run.recipe.writer, scheme, &vocabulary);
-    let beam_width = run.recipe.writer.beam_width;
-
-    // Between them, these give every finding each of its four states.
-    let encoder_inputs = |shift: usize| {
-        let findings: Findings =
-            (0..scheme.kinds().len()).map(|place| State::ALL[(place + shift) % 4].into()).collect();
-        Vec::from(writer::prompt_tensors(
-            &[&Prompt::new(scheme, &vocabulary, &findings)],
-            Device::Cpu,
-        ))
-    };
-    let prompts: Vec<Vec<Tensor>> = (0..4).map(encoder_inputs).collect();
-    let decoder_inputs = |prompt: &Vec<Tensor>| {
-        let mut inputs = Encoder(network).outputs(&Torch::inference(&weights), prompt);
-        inputs[0] = inputs[0].repeat([beam_width as i64, 1]);
-        let tokens: Vec<i64> = (0..beam_width)
-            .map(|row| ((Vocabulary::START + 7 * row) % vocabulary.size()) as i64)
-            .collect();
-        inputs.insert(0, Tensor::from_slice(&tokens));
-        inputs
-    };
-    let steps: Vec<Vec<Tensor>> = prompts.iter().map(decoder_inputs).collect();
-    let encoder = checked_graph(&Encoder(network), &weights, &prompts, precision)?;
-    let decoder = checked_graph(&Decoder(network), &weights, &steps, precision)?;
-    let max_tokens = MAX_TOKENS_PER_FINDING * scheme.kinds().len();
-    Ok((WriterSettings { vocabulary, beam_width, max_tokens }, [encoder, decoder]))
 }

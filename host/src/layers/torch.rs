@@ -8,7 +8,7 @@ use super::{Conv, Layers, Share, Weights};
 const NORM_MOMENTUM: f64 = 0.05;
 
 pub struct Torch<'a> {
-    weights: &'a Weights,
+    pub weights: &'a Weights,
     training: bool,
 }
 

@@ -1,9 +1,12 @@
 //! One file per network.
 
+pub mod bert;
 pub mod classifier;
 pub mod dinov2;
 pub mod efficientnet;
 pub mod finding_head;
 pub mod gate;
 pub mod hub;
+pub mod reconstructor;
+pub mod word_pieces;
 pub mod writer;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rand::SeedableRng;
@@ -27,8 +27,8 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub(super) fn new(name: &'static str, folder: PathBuf, seed: u64) -> Self {
-        Self { name, folder, seed }
+    pub fn new(name: &'static str, parent: &Path, seed: u64) -> Self {
+        Self { name, folder: parent.join(name), seed }
     }
 
     /// Refuses to go on under other settings than those that the stage's files were made with.

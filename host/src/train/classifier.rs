@@ -7,12 +7,12 @@ use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Reduction, Tensor};
 
-use super::StageName;
 use super::augment::{Framing, augmented, resaved};
 use super::films::{self, Film};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
 use super::painting::{self, Painted};
+use super::{StageName, section};
 use crate::corpus::Split;
 use crate::layers::{Torch, Weights};
 use crate::networks::classifier::Classifier;
@@ -67,7 +67,7 @@ pub fn refine(
     teaching: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
-    let refinement = run.recipe.refinement.as_ref().expect("the recipe has this stage");
+    let refinement = section(&run.recipe.refinement);
     let weights = run.stage(StageName::Classifier.folder()).weights(device)?;
     Classifier::set_softening(&weights, refinement.softening);
     let plain = Training::new(stage, run, films, teaching, device);

@@ -5,6 +5,8 @@ use std::f64::consts::PI;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use rand::Rng;
+use rand::seq::SliceRandom;
 use serde_json::{Map, Value, json};
 use tch::{Kind, Tensor};
 
@@ -17,6 +19,7 @@ use crate::run::Stage;
 const CHECKPOINT: &str = "checkpoint";
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 const LOG_INTERVAL_STEPS: usize = 25;
+const BATCHES_SORTED_TOGETHER: usize = 8;
 const WARM_UP_SHARE: f64 = 0.1;
 /// The weights that are kept are a moving average over about this share of the steps.
 const AVERAGED_SHARE: f64 = 0.12;
@@ -94,6 +97,23 @@ pub fn fit(
         }
     }
     Ok(averaged)
+}
+
+/// In a random order in which each batch is of much the same length, so that little is padding.
+pub fn batched_by_length<T: Clone>(
+    mut examples: Vec<T>,
+    batch_size: usize,
+    length: impl Fn(&T) -> usize,
+    rng: &mut impl Rng,
+) -> Vec<T> {
+    examples.shuffle(rng);
+    let batch_size = batch_size.min(examples.len()).max(1);
+    for part in examples.chunks_mut(batch_size * BATCHES_SORTED_TOGETHER) {
+        part.sort_by_key(&length);
+    }
+    let mut batches: Vec<&[T]> = examples.chunks_exact(batch_size).collect();
+    batches.shuffle(rng);
+    batches.concat()
 }
 
 fn one_cycle(progress: f64) -> f64 {

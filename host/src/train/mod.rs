@@ -8,23 +8,31 @@ mod fit;
 pub mod gate;
 mod objective;
 mod painting;
+pub mod reconstructor;
 mod teacher;
 pub mod writer;
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use plainfilm_models::findings::{Severity, Side};
+use plainfilm_models::text::Language;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tch::Device;
 
 use self::teacher::Teacher;
+use self::writer::reinforcement;
+use self::writer::text::Material;
 use crate::corpus::{Label, Split, Study};
 use crate::recipe::Recipe;
 use crate::run::{Run, Stage};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+/// In the order in which they are trained.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum StageName {
     Writer,
+    Reconstructor,
+    Reinforcement,
     Gate,
     Teacher,
     Classifier,
@@ -32,12 +40,15 @@ pub enum StageName {
 }
 
 impl StageName {
-    const ALL: [Self; 5] =
-        [Self::Writer, Self::Gate, Self::Teacher, Self::Classifier, Self::Refinement];
+    fn reads_images(self) -> bool {
+        !matches!(self, Self::Writer | Self::Reconstructor | Self::Reinforcement)
+    }
 
     pub fn folder(self) -> &'static str {
         match self {
             Self::Writer => "writer",
+            Self::Reconstructor => "reconstructor",
+            Self::Reinforcement => "reinforcement",
             Self::Gate => "gate",
             Self::Teacher => "teacher",
             Self::Classifier => "classifier",
@@ -49,6 +60,10 @@ impl StageName {
     fn settings(self, recipe: &Recipe) -> Option<Value> {
         match self {
             Self::Writer => Some(json!([recipe.writer])),
+            Self::Reconstructor => Some(json!([recipe.reconstructor.as_ref()?])),
+            Self::Reinforcement => {
+                Some(json!([recipe.reinforcement.as_ref()?, recipe.writer, recipe.reconstructor]))
+            }
             Self::Gate => Some(json!([recipe.gate, recipe.classifier.size])),
             Self::Teacher => Some(json!([recipe.teacher.as_ref()?, recipe.classifier.size])),
             Self::Classifier => Some(json!([recipe.classifier, recipe.teacher])),
@@ -73,7 +88,7 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     }
     run.record()?;
 
-    let needs_images = stages.iter().any(|(name, ..)| *name != StageName::Writer);
+    let needs_images = stages.iter().any(|(name, ..)| name.reads_images());
     let films =
         if needs_images { films::read(&studies, recipe.classifier.size)? } else { Vec::new() };
     let teacher_stage = run.stage(StageName::Teacher.folder());
@@ -82,14 +97,25 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
         let teach = |recipe| anyhow::Ok(teacher(recipe)?.teaching(&teacher_stage.weights(device)?));
         recipe.teacher.as_ref().map(teach).transpose()
     };
+    let language = Language::parse(&run.language, &run.scheme)?;
+    let material = || Material::new(&studies, &run.scheme, &language);
     for (name, stage, settings) in stages {
         stage.begin(&settings)?;
         let weights = || match name {
-            StageName::Writer => writer::train(&stage, run, &studies, device),
+            StageName::Writer => writer::train(&stage, &recipe.writer, &material(), device),
+            StageName::Reconstructor => {
+                reconstructor::train(&stage, section(&recipe.reconstructor), &material(), device)
+            }
+            StageName::Reinforcement => {
+                let [writer, judge] = [StageName::Writer, StageName::Reconstructor]
+                    .map(|name| run.stage(name.folder()));
+                let judge = reconstructor::load(&judge, &run.scheme, device)?;
+                let (own, writer) = (section(&recipe.reinforcement), (&writer, &recipe.writer));
+                reinforcement::train(&stage, own, writer, &material(), &judge, device)
+            }
             StageName::Gate => gate::train(&stage, &recipe.gate, &films, device),
             StageName::Teacher => {
-                let recipe = recipe.teacher.as_ref().expect("the recipe has this stage");
-                teacher(recipe)?.train(recipe)
+                teacher(section(&recipe.teacher))?.train(section(&recipe.teacher))
             }
             StageName::Classifier => classifier::train(&stage, run, &films, teaching()?, device),
             StageName::Refinement => classifier::refine(&stage, run, &films, teaching()?, device),
@@ -99,11 +125,15 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     Ok(())
 }
 
+fn section<T>(optional: &Option<T>) -> &T {
+    optional.as_ref().expect("a stage that the recipe leaves out is not run")
+}
+
 /// The recipe's stages and their settings. It fails if one was begun with other settings or data.
 pub fn checked_stages(run: &Run, studies: &[Study]) -> Result<Vec<(StageName, Stage, Value)>> {
     let data = fingerprint(studies);
     let mut stages = Vec::new();
-    for name in StageName::ALL {
+    for &name in StageName::value_variants() {
         let Some(settings) = name.settings(&run.recipe) else { continue };
         let settings = json!({"seed": run.recipe.seed, "data": data, "recipe": settings});
         let stage = run.stage(name.folder());
@@ -128,7 +158,7 @@ fn report_counts(recipe: &Recipe, studies: &[Study]) {
 }
 
 /// Changes when studies, splits, labels or reports do, and not when the folder moves.
-fn fingerprint(studies: &[Study]) -> String {
+pub fn fingerprint(studies: &[Study]) -> String {
     let mut hash = Sha256::new();
     for study in studies {
         let laterals: Vec<bool> = study.images.iter().map(|image| image.lateral).collect();

@@ -36,19 +36,33 @@ impl Writer {
 
     pub fn load(bundle: &Bundle) -> Result<Self> {
         let manifest = &bundle.manifest;
-        let settings = manifest.writer.clone();
+        let graphs = [bundle.graph(Self::ENCODER_GRAPH)?, bundle.graph(Self::DECODER_GRAPH)?];
+        let language = Language::parse(&manifest.language, &manifest.scheme)?;
+        Self::new(graphs, manifest.writer.clone(), manifest.scheme.clone(), language)
+    }
+
+    pub fn new(
+        [encoder, decoder]: [&[u8]; 2],
+        settings: WriterSettings,
+        scheme: Scheme,
+        language: Language,
+    ) -> Result<Self> {
         ensure!(
             (1..=MAX_BEAM_WIDTH).contains(&settings.beam_width)
                 && settings.max_tokens <= MAX_TOKENS,
             "the beam settings are out of range"
         );
         Ok(Self {
-            encoder: Graph::load(Self::ENCODER_GRAPH, bundle.graph(Self::ENCODER_GRAPH)?)?,
-            decoder: Graph::load(Self::DECODER_GRAPH, bundle.graph(Self::DECODER_GRAPH)?)?,
-            language: Language::parse(&manifest.language, &manifest.scheme)?,
-            scheme: manifest.scheme.clone(),
+            encoder: Graph::load(Self::ENCODER_GRAPH, encoder)?,
+            decoder: Graph::load(Self::DECODER_GRAPH, decoder)?,
+            language,
+            scheme,
             settings,
         })
+    }
+
+    pub fn language(&self) -> &Language {
+        &self.language
     }
 
     /// A report that states exactly these findings.

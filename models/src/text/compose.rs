@@ -44,10 +44,9 @@ impl Language {
 
         let mut statements = review.right;
         statements.extend(review.missing.into_iter().filter_map(|place| {
-            let words = self.first_phrasing(place, findings[place])?;
-            Some(Statement { places: vec![place], words })
+            Some(Statement { places: vec![place], words: self.repair(findings, place)? })
         }));
-        statements.sort_by(|a, b| a.places.cmp(&b.places));
+        statements.sort_by_cached_key(|Statement { places, words }| self.position(places, words));
         let sentences: Vec<_> = statements.into_iter().map(|statement| statement.words).collect();
         Report { findings_text: prose(&sentences), impression: self.impression(findings), repaired }
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::lexicon::{Phrases, Role};
 use super::pattern::{Pattern, Rules};
 use super::phrasing::Templates;
-use super::source::{Entry, ImpressionWording, Source};
+use super::sentences;
+use super::source::{Entry, ImpressionWording, Source, Sweeping};
 use crate::findings::Scheme;
 
 /// The language that the host puts in new bundles. The device uses its bundle's.
@@ -33,6 +34,7 @@ pub struct Language {
     pub(super) sentence: Pattern,
     /// What stands in for a phrase when a real sentence is simplified; often nothing.
     pub(super) plainer: Phrases<String>,
+    pub(super) denial_lists: Vec<Vec<String>>,
     pub(super) grades: BTreeMap<String, [String; 3]>,
     pub(super) impression: ImpressionWording,
     /// In the scheme's order.
@@ -46,6 +48,8 @@ pub(super) struct Wording {
     /// A denial with one of these phrases also denies the findings at `swept`.
     pub sweeping: Phrases<()>,
     pub swept: Vec<usize>,
+    /// The only denial that may stand beside one of those findings.
+    pub otherwise: Option<Vec<String>>,
     pub templates: Templates,
 }
 
@@ -86,6 +90,7 @@ impl Language {
             sentence: Pattern::parse(&source.writing.sentence, rules)
                 .map_err(|cause| LanguageError::Pattern { key: "sentence".into(), cause })?,
             plainer,
+            denial_lists: source.writing.denial_lists,
             grades: source.writing.grades,
             impression: source.impression,
             wordings,
@@ -101,12 +106,13 @@ impl Wording {
         if present.is_empty() || uncertain.is_empty() || absent.is_empty() {
             return Err(LanguageError::Missing { id: id.into(), what: "phrasings" });
         }
-        let (phrases, denies) = sweeping.map(|it| (it.phrases, it.denies)).unwrap_or_default();
+        let Sweeping { phrases, denies, otherwise } = sweeping.unwrap_or_default();
         let place_of = |id: String| scheme.place_of(&id).ok_or(LanguageError::UnknownFinding(id));
         Ok(Self {
             context: phrase_set(&format!("{id}.context"), &context, rules)?,
             sweeping: phrase_set(&format!("{id}.sweeping"), &phrases, rules)?,
             swept: denies.into_iter().map(place_of).collect::<Result<_, _>>()?,
+            otherwise: otherwise.map(|text| sentences(&text).concat()),
             templates: Templates { present, uncertain, absent },
         })
     }

@@ -1,6 +1,6 @@
 //! Our own sentences for each finding, filled in from the language's templates.
 
-use super::{Language, LanguageError};
+use super::{Language, LanguageError, sentences};
 use crate::findings::{Finding, Findings, Severity, Side, State};
 
 #[derive(Clone, Debug)]
@@ -38,15 +38,40 @@ impl Language {
         self.templates(place, finding.state).first().map(|text| self.fill(text, finding))
     }
 
+    /// Sentences that deny several findings at once, as radiologists do.
+    pub fn denial_lists(&self) -> Vec<Vec<String>> {
+        let mut denials = Vec::new();
+        for names in &self.denial_lists {
+            let mut subsets = vec![Vec::new()];
+            for name in names {
+                let longer = subsets.iter().map(|subset| [subset, &[name.as_str()][..]].concat());
+                subsets.extend(longer.collect::<Vec<_>>());
+            }
+            for subset in subsets {
+                if let Some((last, others @ [_, ..])) = subset.split_last() {
+                    denials.extend(sentences(&format!("no {} or {last}", others.join(", "))));
+                }
+            }
+        }
+        denials.retain(|words| self.is_writable(words));
+        denials
+    }
+
+    /// The sentence that mends a draft in which the finding at `place` is missing or wrong.
+    pub fn repair(&self, findings: &Findings, place: usize) -> Option<Vec<String>> {
+        let remainder = self.remainder(findings, place).map(<[String]>::to_vec);
+        remainder.or_else(|| self.first_phrasing(place, findings[place]))
+    }
+
     /// Repair has nothing to fall back on, so a language whose repairs are wrong is refused.
     pub(super) fn check_repairs(&self) -> Result<(), LanguageError> {
         for (place, kind) in self.scheme.kinds().iter().enumerate() {
-            for finding in self.statements(place) {
-                let mut alone: Findings =
-                    self.wordings.iter().map(|_| State::Undecided.into()).collect();
-                alone[place] = finding;
-                let words = self.first_phrasing(place, finding).unwrap_or_default();
-                if !self.permits(&alone, &words) {
+            let undecided = self.statements(place).into_iter().map(|own| (own, State::Undecided));
+            for (finding, others) in undecided.chain([(State::Absent.into(), State::Present)]) {
+                let mut findings: Findings = self.wordings.iter().map(|_| others.into()).collect();
+                findings[place] = finding;
+                let words = self.repair(&findings, place).unwrap_or_default();
+                if !self.permits(&findings, &words) {
                     return Err(LanguageError::WrongPhrasing {
                         finding: format!("{}={finding}", kind.id),
                         sentence: words.join(" "),
@@ -71,20 +96,24 @@ impl Language {
         // Braces alternate with plain text, so every second piece is a slot.
         let pieces = template.split(['{', '}']).enumerate();
         let text: String = pieces
-            .map(|(at, piece)| if at % 2 == 1 { self.slot(piece, finding) } else { piece })
+            .map(|(at, piece)| if at % 2 == 1 { self.slot(piece, finding) } else { piece.into() })
             .collect();
         text.split_whitespace().map(String::from).collect()
     }
 
-    fn slot<'a>(&'a self, slot: &'a str, finding: Finding) -> &'a str {
+    fn slot(&self, slot: &str, finding: Finding) -> String {
+        let by_number = |one, many| if finding.side == Some(Side::Bilateral) { many } else { one };
         if let Some((one, many)) = slot.split_once('/') {
-            if finding.side == Some(Side::Bilateral) { many } else { one }
-        } else if slot == "side" {
-            finding.side.map_or("", Side::word)
+            by_number(one, many).into()
+        } else if let Some(ending) = slot.strip_prefix("side") {
+            finding
+                .side
+                .map(|side| [side.word(), by_number(ending, "")].concat())
+                .unwrap_or_default()
         } else if let Some(words) = self.grades.get(slot) {
-            finding.severity.map_or("", |severity| &words[severity as usize])
+            finding.severity.map(|severity| words[severity as usize].clone()).unwrap_or_default()
         } else {
-            slot
+            slot.into()
         }
     }
 }

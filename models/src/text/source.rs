@@ -21,6 +21,8 @@ pub(super) struct Source {
 #[serde(deny_unknown_fields)]
 pub(super) struct Writing {
     pub sentence: String,
+    #[serde(default)]
+    pub denial_lists: Vec<Vec<String>>,
     pub deletable: String,
     /// Plainer words, and the phrases that they stand in for.
     pub plainer: BTreeMap<String, String>,
@@ -52,9 +54,10 @@ pub(super) struct Entry {
     pub absent: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sweeping {
     pub phrases: String,
     pub denies: Vec<String>,
+    pub otherwise: Option<String>,
 }

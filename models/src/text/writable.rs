@@ -25,9 +25,42 @@ impl Language {
     pub fn permits(&self, findings: &Findings, words: &[String]) -> bool {
         let settled =
             |place: usize| matches!(findings[place].state, State::Absent | State::Omitted);
+        let is_given =
+            |(place, said)| findings[place] == said && self.suits(findings, place, words);
         self.is_writable(words)
-            && self.label_sentence(words).stated().all(|(place, said)| findings[place] == said)
+            && self.label_sentence(words).stated().all(is_given)
             && self.swept(words).into_iter().all(settled)
+    }
+
+    /// Beside a consolidation, "no lung opacity" would contradict it, and has to be "no other
+    /// lung opacity". Without one, that would refer to nothing.
+    pub fn suits(&self, findings: &Findings, place: usize, words: &[String]) -> bool {
+        match self.remainder(findings, place) {
+            Some(only) => only == words,
+            None => self.wordings[place].otherwise.as_deref() != Some(words),
+        }
+    }
+
+    /// The sentence that denies what is left of a finding, when some of it is raised.
+    pub fn remainder(&self, findings: &Findings, place: usize) -> Option<&[String]> {
+        let wording = &self.wordings[place];
+        let has_exception = wording.swept.iter().any(|&other| findings[other].state.is_raised());
+        wording
+            .otherwise
+            .as_deref()
+            .filter(|_| has_exception && findings[place].state == State::Absent)
+    }
+
+    /// What a draft's sentences are sorted by: the places that they state. A remainder follows
+    /// whatever it makes an exception of.
+    pub fn position(&self, places: &[usize], words: &[String]) -> Vec<usize> {
+        let wording = places.first().map(|&place| &self.wordings[place]);
+        match wording.filter(|wording| wording.otherwise.as_deref() == Some(words)) {
+            Some(wording) => {
+                wording.swept.iter().copied().max().into_iter().chain([usize::MAX]).collect()
+            }
+            None => places.to_vec(),
+        }
     }
 
     /// The places of the findings that a sentence denies without labelling them, as "the lungs

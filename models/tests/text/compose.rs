@@ -89,6 +89,15 @@ fn a_sweeping_sentence_needs_all_that_it_denies_to_be_settled() {
 }
 
 #[test]
+fn an_opacity_is_denied_only_apart_from_those_that_are_reported() {
+    let given = "lung_opacity=absent consolidation=present:left pneumothorax=absent";
+    let report = compose(given, &["No lung opacity. Left consolidation. No pneumothorax."]);
+    assert_eq!(report.findings_text, "Left consolidation. No other lung opacity. No pneumothorax.");
+    assert!(report.repaired && is_faithful(given, &report.findings_text));
+    assert!(!is_faithful("lung_opacity=absent", "No other lung opacity."));
+}
+
+#[test]
 fn the_impression_leads_with_what_is_urgent_and_never_says_normal() {
     for (given, expected) in [
         (

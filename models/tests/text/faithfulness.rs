@@ -31,8 +31,13 @@ fn any_findings() -> impl Strategy<Value = Findings> {
 }
 
 fn faithful_candidate(given: &Findings, wording: Index) -> Vec<Vec<String>> {
-    let phrase = |(place, finding)| wording.get(&LANGUAGE.phrasings(place, finding)).clone();
-    given.stated().map(phrase).collect()
+    let phrase = |(place, finding)| match LANGUAGE.remainder(given, place) {
+        Some(words) => (place, words.to_vec()),
+        None => (place, wording.get(&LANGUAGE.phrasings(place, finding)).clone()),
+    };
+    let mut phrased: Vec<_> = given.stated().map(phrase).collect();
+    phrased.sort_by_key(|(place, words)| LANGUAGE.position(&[*place], words));
+    phrased.into_iter().map(|(_, words)| words).collect()
 }
 
 fn corrupt(candidate: &mut Vec<Vec<String>>, (fault, sentence, word): (u8, Index, Index)) {

@@ -20,6 +20,7 @@ fn negation_covers_its_list_and_no_more() {
         ("No edema, the heart is enlarged", "cardiomegaly=present edema=absent"),
         ("The edema has resolved", "edema=absent"),
         ("No change in the edema", "edema=present"),
+        ("Without interval change of the atelectasis", "atelectasis=present"),
         ("No shadow to suggest pneumonia", "pneumonia=absent"),
     ]);
 }
@@ -70,7 +71,10 @@ fn sides_and_severities_go_to_their_own_finding() {
         ),
         ("Left and right effusions", "pleural_effusion=present:bilateral"),
         ("Small left effusion. Large right effusion.", "pleural_effusion=present:bilateral:severe"),
-        ("Scarring at the right apex, cardiomegaly", "cardiomegaly=present scarring=present:right"),
+        (
+            "Scarring at the right apex, cardiomegaly",
+            "cardiomegaly=present lung_opacity=present:right scarring=present:right",
+        ),
         (
             "Left opacity, consistent with pneumonia",
             "lung_opacity=present:left pneumonia=present:left",

@@ -24,6 +24,32 @@ fn every_phrasing_is_writable_and_says_just_its_finding() {
 }
 
 #[test]
+fn denial_lists_deny_every_two_or_more_of_their_findings() {
+    let lists = LANGUAGE.denial_lists();
+    assert_eq!(lists.len(), 26 + 4 + 4);
+    assert!(lists.contains(&words("No pneumothorax, pleural effusion or pleural thickening")));
+    for words in lists {
+        assert!(
+            LANGUAGE.label_sentence(&words).stated().all(|(_, said)| said.state == State::Absent)
+        );
+    }
+}
+
+#[test]
+fn a_language_needs_none_of_the_keys_that_stored_bundles_lack() {
+    let mut source: toml::Table = STANDARD_LANGUAGE.parse().unwrap();
+    source["writing"].as_table_mut().unwrap().remove("denial_lists").unwrap();
+    source["finding"]["lung_opacity"]["sweeping"]
+        .as_table_mut()
+        .unwrap()
+        .remove("otherwise")
+        .unwrap();
+    let language = Language::parse(&source.to_string(), &SCHEME).unwrap();
+    let report = language.compose(&findings("lung_opacity=absent edema=present"), &[]);
+    assert_eq!(report.findings_text, "No lung opacity. Pulmonary edema.");
+}
+
+#[test]
 fn a_faulty_language_is_refused_with_its_cause() {
     for (from, to, cause) in [
         ("[cues]", "[cues", "is not valid"),
@@ -36,6 +62,7 @@ fn a_faulty_language_is_refused_with_its_cause() {
             "phrases = \"(big\"",
             "cardiomegaly.phrases has an unclosed",
         ),
+        ("otherwise = \"no other lung", "otherwise = \"other lung", "says just lung_opacity=absent"),
         ("[\"no scoliosis\"", "[\"scoliosis\"", "says just scoliosis=absent"),
         ("[\"no lung opacity\"", "[\"the lungs are clear\"", "says just lung_opacity=absent"),
     ] {

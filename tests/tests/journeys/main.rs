@@ -5,6 +5,7 @@ mod corpus;
 mod describing;
 mod drafting;
 mod graphs;
+mod labelling;
 mod names;
 mod real_data;
 mod training;

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -5,6 +6,7 @@ use std::{fs, thread};
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_tests::{binary, draft, in_repository, run};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{corpus, graphs};
@@ -41,6 +43,28 @@ beam_width = 2
 composed_reports = 16
 schedule = { epochs = 4, batch_size = 8, learning_rate = 2e-2, weight_decay = 0.0 }
 "#;
+const REFINEMENT: &str = "
+[refinement]
+softening = 0.8
+painted_share = 0.5
+frozen_stages = 5
+steadying_share = 0.5
+schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
+";
+const REINFORCEMENT: &str = r#"
+[reconstructor]
+pretrained = "google/bert_uncased_L-2_H-128_A-2"
+composed_reports = 0
+schedule = { epochs = 8, batch_size = 8, learning_rate = 2e-3, weight_decay = 0.0 }
+
+[reinforcement]
+rl_weight = 0.5
+rouge_weight = 0.2
+augmented_weight = 0.5
+temperature = 1.0
+composed_reports = 0
+schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-2, weight_decay = 0.0 }
+"#;
 
 fn workspace(recipe: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -73,7 +97,7 @@ fn interrupt(command: &mut Command, when_written: &Path) {
 #[test]
 #[ignore = "needs the Python peers and pretrained weights"]
 fn an_interrupted_run_ends_like_a_whole_one_and_exports_a_bundle_that_drafts() {
-    let folder = workspace(RECIPE);
+    let folder = workspace(&[RECIPE, REFINEMENT, REINFORCEMENT].concat());
     let path = |name: &str| folder.path().join(name);
     let log =
         run(&mut train(&folder, "--out whole --only teacher,classifier")).expect_code(0).stderr;
@@ -108,16 +132,49 @@ fn an_interrupted_run_ends_like_a_whole_one_and_exports_a_bundle_that_drafts() {
 }
 
 #[test]
+#[ignore = "needs pretrained weights"]
+fn the_ablation_trains_each_arm_apart_and_once() {
+    let writer = &RECIPE[RECIPE.find("[writer]").unwrap()..];
+    let folder = workspace(&["seeds = 2\n", writer, REINFORCEMENT].concat());
+    let ablate = || host(&folder, "ablate-writer recipe.toml --data data --split test --out out");
+    let table = run(&mut ablate()).expect_code(0).stdout;
+    let read = |file: &str| fs::read(folder.path().join("out").join(file)).unwrap();
+    let systems: Value = serde_json::from_slice(&read("test.json")).unwrap();
+    assert_eq!(table.lines().count(), 2 + 7, "{table}");
+    // The corpus has two reports, which both baselines give back and the reconstructor has learnt.
+    for baseline in 0..2 {
+        for reader in ["by_labeller", "by_reconstructor"] {
+            assert_eq!(
+                systems[baseline]["seeds"][0][reader]["clinical_f1"]["micro"], 1.0,
+                "{table}"
+            );
+        }
+    }
+    let arms = ["cross-entropy", "rl-rouge", "rl-crs", "rl-both", "rl-da"];
+    let files = [1, 2].map(|seed| arms.map(|arm| format!("seed-{seed}/{arm}/weights.safetensors")));
+    assert_eq!(files.iter().flatten().map(|file| read(file)).collect::<HashSet<_>>().len(), 10);
+    assert!(String::from_utf8(read("test.svg")).unwrap().contains("<circle"));
+
+    let again = run(&mut ablate()).expect_code(0);
+    assert!(again.stdout == table && !again.stderr.contains("epoch"), "{}", again.stderr);
+}
+
+#[test]
 fn the_writer_learns_and_its_run_is_kept_from_other_settings() {
     let folder = workspace(RECIPE);
     run(&mut train(&folder, "--out run --only writer")).expect_code(0);
     let log = fs::read_to_string(folder.path().join("run/writer/metrics.jsonl")).unwrap();
     let loss = |line: &str| {
-        serde_json::from_str::<serde_json::Value>(line).unwrap()["validation"]["cross-entropy"]
-            .as_f64()
+        serde_json::from_str::<Value>(line).unwrap()["validation"]["cross-entropy"].as_f64()
     };
     let losses: Vec<f64> = log.lines().filter_map(loss).collect();
     assert!(losses[3] < 0.8 * losses[0], "{losses:?}");
+
+    // As the first release of format 1 wrote them. Other settings would lock users out of their runs.
+    let settings = fs::read(folder.path().join("run/writer/settings.json")).unwrap();
+    let settings: Value = serde_json::from_slice(&settings).unwrap();
+    assert_eq!(settings["data"], "FINGERPRINT");
+    assert_eq!(settings["recipe"][0].as_object().unwrap().len(), 5);
 
     // The same table, as a spreadsheet saves it, is the same data.
     let table = folder.path().join("data/iu-xray/chexbert_labels.csv");
@@ -143,10 +200,20 @@ fn the_writer_learns_and_its_run_is_kept_from_other_settings() {
 #[ignore = "needs pretrained weights"]
 fn the_papers_recipe_takes_steps() {
     let recipe = fs::read_to_string(in_repository("host/recipes/ts-mrgen.toml")).unwrap();
-    let folder =
-        workspace(&format!("max_studies = 1\n{}", recipe.replace("epochs = 5,", "epochs = 1,")));
-    let log = run(&mut train(&folder, "--out run --only classifier")).expect_code(0).stderr;
-    assert!(log.contains("classifier: epoch 1/1"), "{log}");
+    let mut recipe =
+        format!("max_studies = 2\n{recipe}").replace("_reports = 6000", "_reports = 0");
+    for epochs in [5, 10, 50] {
+        recipe = recipe.replace(&format!("epochs = {epochs},"), "epochs = 1,");
+    }
+    let folder = workspace(&recipe);
+    let log =
+        run(&mut train(&folder, "--out run --only classifier,writer,reconstructor,reinforcement"))
+            .expect_code(0)
+            .stderr;
+    assert!(
+        log.contains("classifier: epoch 1/1") && log.contains("reinforcement: epoch 1/1"),
+        "{log}"
+    );
 }
 
 #[test]
@@ -157,6 +224,11 @@ fn mistakes_are_named() {
     assert!(error("--out data").contains("data is neither empty nor a run"));
     for (from, to, expected) in [
         ("hidden", "hiden", "recipe.toml: line 28: unknown field `hiden`"),
+        (
+            "[gate]",
+            &format!("{}[gate]", REFINEMENT.replace("0.8", "8.0")),
+            "[refinement]: softening must",
+        ),
         ("size = 96", "size = 100", "[classifier]: size must be a multiple of 32"),
         ("timm/efficientnet_b0.ra_in1k", "data", "data holds no model.safetensors"),
     ] {

@@ -101,3 +101,63 @@ pub fn paint(film: &Film, scheme: &Scheme, rng: &mut impl Rng) -> Option<Painted
     }
     Some(Painted { study, view: canvas.view(Region::WHOLE) })
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    /// Two dark ovals in a bright body, and a dark gap beside it like that inside an arm.
+    fn phantom() -> View {
+        let shade = |at: usize| {
+            let (x, y) = ((at % 128) as f32 / 128.0, (at / 128) as f32 / 128.0);
+            let in_lung = (((x - 0.5).abs() - 0.18) / 0.13).hypot((y - 0.45) / 0.3) < 1.0;
+            if in_lung || (0.04..0.1).contains(&x) && (0.4..0.8).contains(&y) {
+                10_000
+            } else {
+                50_000
+            }
+        };
+        let mut pixels: Vec<u16> = (0..128 * 128).map(shade).collect();
+        pixels[..2].copy_from_slice(&[0, u16::MAX]);
+        View { size: 128, pixels, frame: Region::WHOLE }
+    }
+
+    #[test]
+    fn a_lesion_lies_in_a_lung_and_in_its_box_and_is_labelled() {
+        let scheme = Scheme::standard();
+        let granuloma = scheme.place_of("calcified_granuloma").unwrap();
+        let mut study = Study::made_up(&scheme, StateSet::NOT_RAISED);
+        study.labels[granuloma] = StateSet::UNKNOWN.into();
+        let film = Film { study: &study, lateral: false, view: phantom() };
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..60 {
+            let Painted { study, view } = paint(&film, &scheme, &mut rng).unwrap();
+            let place = study.boxes[0].0;
+            assert_ne!(place, granuloma, "its source has no such label");
+            for place in [place, scheme.kinds().len()] {
+                assert_eq!(study.labels[place].target, StateSet::RAISED);
+            }
+            let change = |&at: &usize| view.pixels[at].abs_diff(film.view.pixels[at]);
+            let peak = (0..view.pixels.len()).max_by_key(change).unwrap();
+            let (x, y) = Canvas::of(&view).position(peak);
+            assert!(change(&peak) > 500 && (0.15..0.85).contains(&x), "{x} {y}");
+            assert!(
+                study.boxes.iter().any(|(_, region)| region.contains(x, y)),
+                "{x} {y} {:?}",
+                study.boxes
+            );
+        }
+    }
+
+    #[test]
+    fn a_film_without_lungs_is_left_alone() {
+        let scheme = Scheme::standard();
+        let study = Study::made_up(&scheme, StateSet::NOT_RAISED);
+        let view = View { pixels: vec![7; 128 * 128], ..phantom() };
+        let film = Film { study: &study, lateral: false, view };
+        assert!(paint(&film, &scheme, &mut ChaCha8Rng::seed_from_u64(1)).is_none());
+    }
+}

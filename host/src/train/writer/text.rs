@@ -7,11 +7,16 @@ use plainfilm_models::findings::{Finding, Findings, Scheme, State};
 use plainfilm_models::text::Language;
 use rand::Rng;
 use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
 
-use crate::corpus::Study;
+use crate::corpus::{Split, Study};
 
 /// Each further finding that a sentence covers makes it this much likelier, which keeps reports short.
 const COMPACTNESS: f64 = 4.0;
+/// One of the language's own lists of denials counts as if radiologists had written it this often.
+const DENIAL_LIST_COPIES: usize = 20;
+/// And a bare "Consolidation." this often: that is for the impression to say.
+const TERSE_COPIES: f64 = 0.2;
 
 #[derive(Clone, Debug)]
 pub struct Example {
@@ -25,18 +30,65 @@ struct Sentence {
     labels: Vec<(usize, Finding)>,
 }
 
+/// All the text that the writer and the reconstructor learn from.
+pub struct Material<'a> {
+    pub scheme: &'a Scheme,
+    pub language: &'a Language,
+    pub composer: Composer<'a>,
+    pub real: Vec<Example>,
+    pub held_out: Vec<Example>,
+    studies: &'a [Study],
+}
+
+impl<'a> Material<'a> {
+    pub fn new(studies: &'a [Study], scheme: &'a Scheme, language: &'a Language) -> Self {
+        let [training, validation] = [Split::Train, Split::Val]
+            .map(|split| studies.iter().filter(|study| study.split == split).collect::<Vec<_>>());
+        let [real, held_out] =
+            [&training, &validation].map(|part| real_reports(part, scheme, language));
+        let composer = Composer::new(&training, scheme, language);
+        Self { scheme, language, composer, real, held_out, studies }
+    }
+
+    pub fn studies(&self, split: Split) -> impl Iterator<Item = &'a Study> {
+        self.studies.iter().filter(move |study| study.split == split)
+    }
+
+    pub fn composed(&self, count: usize, rng: &mut ChaCha8Rng) -> Vec<Example> {
+        (0..count).map(|_| self.composer.compose(rng)).collect()
+    }
+}
+
 impl Example {
-    /// In the scheme's order, without sentences that name a finding again.
-    fn of(scheme: &Scheme, mut sentences: Vec<Sentence>) -> Self {
-        sentences.sort_by(|a, b| a.labels.cmp(&b.labels));
-        let mut example = Self { findings: Findings::omitted(scheme), sentences: Vec::new() };
-        for Sentence { words, labels } in sentences {
-            if labels.iter().all(|&(place, _)| example.findings[place].state == State::Omitted) {
-                labels.into_iter().for_each(|(place, finding)| example.findings[place] = finding);
-                example.sentences.push(words);
-            }
+    /// In a draft's order, without sentences that name a finding again or sit ill beside the rest.
+    fn of(scheme: &Scheme, language: &Language, mut sentences: Vec<Sentence>) -> Self {
+        sentences.sort_by_cached_key(|Sentence { words, labels }| {
+            language.position(&labels.iter().map(|&(place, _)| place).collect::<Vec<_>>(), words)
+        });
+        let mut findings = Findings::omitted(scheme);
+        sentences.retain(|Sentence { labels, .. }| {
+            let is_new = labels.iter().all(|&(place, _)| findings[place].state == State::Omitted);
+            labels
+                .iter()
+                .filter(|_| is_new)
+                .for_each(|&(place, finding)| findings[place] = finding);
+            is_new
+        });
+        let all = findings.clone();
+        for unsuited in sentences.extract_if(.., |sentence| !sentence.suits(language, &all)) {
+            unsuited.labels.iter().for_each(|&(place, _)| findings[place] = State::Omitted.into());
         }
-        example
+        Self { findings, sentences: sentences.into_iter().map(|sentence| sentence.words).collect() }
+    }
+}
+
+impl Sentence {
+    fn new(language: &Language, words: Vec<String>) -> Self {
+        Self { labels: language.label_sentence(&words).stated().collect(), words }
+    }
+
+    fn suits(&self, language: &Language, findings: &Findings) -> bool {
+        self.labels.iter().all(|&(place, _)| language.suits(findings, place, &self.words))
     }
 }
 
@@ -59,13 +111,15 @@ fn sentences_of(study: &Study, language: &Language) -> Vec<Sentence> {
         .collect()
 }
 
-pub fn real_reports(studies: &[&Study], scheme: &Scheme, language: &Language) -> Vec<Example> {
-    let examples = studies.iter().map(|study| Example::of(scheme, sentences_of(study, language)));
+fn real_reports(studies: &[&Study], scheme: &Scheme, language: &Language) -> Vec<Example> {
+    let examples =
+        studies.iter().map(|study| Example::of(scheme, language, sentences_of(study, language)));
     examples.filter(|example| !example.sentences.is_empty()).collect()
 }
 
 pub struct Composer<'a> {
     scheme: &'a Scheme,
+    language: &'a Language,
     /// For each place, every way of being present or uncertain.
     raised: Vec<Vec<Finding>>,
     /// By their first label, each with its weight.
@@ -73,10 +127,10 @@ pub struct Composer<'a> {
 }
 
 impl<'a> Composer<'a> {
-    pub fn new(studies: &[&Study], scheme: &'a Scheme, language: &Language) -> Self {
+    pub fn new(studies: &[&Study], scheme: &'a Scheme, language: &'a Language) -> Self {
         let mut all: Vec<Sentence> =
             studies.iter().flat_map(|study| sentences_of(study, language)).collect();
-        let mut raised = Vec::new();
+        let mut raised: Vec<Vec<Finding>> = Vec::new();
         for place in 0..scheme.kinds().len() {
             let statements = language.statements(place);
             for &finding in &statements {
@@ -89,14 +143,28 @@ impl<'a> Composer<'a> {
             raised
                 .push(statements.into_iter().filter(|finding| finding.state.is_raised()).collect());
         }
+        let all_raised: Findings = raised.iter().map(|_| State::Present.into()).collect();
+        for place in 0..raised.len() {
+            let mut findings = all_raised.clone();
+            findings[place] = State::Absent.into();
+            let remainder = language.remainder(&findings, place);
+            all.extend(remainder.map(|words| Sentence::new(language, words.to_vec())));
+        }
+        for words in language.denial_lists() {
+            all.extend(vec![Sentence::new(language, words); DENIAL_LIST_COPIES]);
+        }
         all.sort_by(|a, b| a.words.cmp(&b.words));
         let mut sentences: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for copies in all.chunk_by(|a, b| a.words == b.words) {
             let sentence = copies[0].clone();
-            let weight = copies.len() as f64 * COMPACTNESS.powi(sentence.labels.len() as i32);
+            let (place, finding) = sentence.labels[0];
+            let in_impression = language.phrasings(place, finding).first() == Some(&sentence.words);
+            let is_terse = finding.state.is_raised() && (in_impression || sentence.words.len() < 3);
+            let count = if is_terse { TERSE_COPIES } else { copies.len() as f64 };
+            let weight = count * COMPACTNESS.powi(sentence.labels.len() as i32);
             sentences.entry(sentence.labels[0]).or_default().push((sentence, weight));
         }
-        Self { scheme, raised, sentences }
+        Self { scheme, language, raised, sentences }
     }
 
     pub fn words(&self) -> impl Iterator<Item = &str> {
@@ -108,13 +176,15 @@ impl<'a> Composer<'a> {
     }
 
     pub fn compose(&self, rng: &mut impl Rng) -> Example {
-        let mut unsaid: BTreeMap<usize, Finding> = self.random_findings(rng).stated().collect();
+        let findings = self.random_findings(rng);
+        let mut unsaid: BTreeMap<usize, Finding> = findings.stated().collect();
         let mut chosen = Vec::new();
         while let Some(first) = unsaid.pop_first() {
             let fits = |(sentence, _): &&(Sentence, f64)| {
                 sentence.labels[1..]
                     .iter()
                     .all(|(place, finding)| unsaid.get(place) == Some(finding))
+                    && sentence.suits(self.language, &findings)
             };
             let fitting: Vec<_> =
                 self.sentences.get(&first).into_iter().flatten().filter(fits).collect();
@@ -123,7 +193,7 @@ impl<'a> Composer<'a> {
                 chosen.push(sentence.clone());
             }
         }
-        Example::of(self.scheme, chosen)
+        Example::of(self.scheme, self.language, chosen)
     }
 
     /// From a few typed findings to the classifier's long list of denials.
@@ -152,28 +222,14 @@ impl<'a> Composer<'a> {
 mod tests {
     use plainfilm_models::text::{STANDARD_LANGUAGE, prose};
     use rand::SeedableRng;
-    use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::corpus::{Source, Split, StateSet};
+    use crate::corpus::StateSet;
 
     fn study(report: &str, scheme: &Scheme) -> Study {
-        let mut labels = vec![StateSet::UNKNOWN.into(); scheme.kinds().len() + 1];
-        labels[scheme.place_of("fracture").unwrap()] = StateSet::only(State::Present).into();
-        let (id, patient) = Default::default();
-        let (images, boxes, groups) = Default::default();
-        let report = Some(report.to_owned());
-        Study {
-            source: Source::Iu,
-            id,
-            patient,
-            split: Split::Train,
-            images,
-            labels,
-            boxes,
-            report,
-            groups,
-        }
+        let mut study = Study::made_up(scheme, StateSet::UNKNOWN);
+        study.labels[scheme.place_of("fracture").unwrap()] = StateSet::only(State::Present).into();
+        Study { report: Some(report.to_owned()), ..study }
     }
 
     #[test]

@@ -1,0 +1,128 @@
+//! How well texts that were written from the corpus's own labels say them, with no check or repair.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use plainfilm_models::findings::{Findings, State};
+use plainfilm_models::runtime::Writer;
+use plainfilm_models::text::{Language, prose, sentences};
+use rayon::prelude::{IntoParallelIterator, ParallelIterator};
+use serde::Serialize;
+
+use super::clinical::ClinicalF1;
+use super::overlap::{bleu, rouge_l};
+use crate::corpus::{Split, Study};
+use crate::labels::{self, Fact, LabelSet};
+use crate::networks::reconstructor::Reconstructor;
+use crate::statistics::{mean, share};
+
+pub type Text = Vec<Vec<String>>;
+
+/// A study's labels, and the sentences of its report that state a finding.
+pub struct Assignment {
+    pub findings: Findings,
+    reference: Text,
+}
+
+#[derive(Serialize)]
+pub struct WritingFigures {
+    pub studies: usize,
+    pub distinct_texts: usize,
+    pub bleu: [f64; 4],
+    pub rouge_l: Option<f64>,
+    /// The share of texts that the check would leave as they are.
+    pub faithful: Option<f64>,
+    pub by_labeller: Reading,
+    pub by_reconstructor: Option<Reading>,
+}
+
+/// What one reader made of the texts.
+#[derive(Serialize)]
+pub struct Reading {
+    /// The mean F1 of a text's labels, denials and modifiers included. The reconstructor's is CRS.
+    pub label_f1: Option<f64>,
+    pub clinical_f1: ClinicalF1,
+    #[serde(skip)]
+    pub found: Vec<LabelSet>,
+}
+
+pub fn assignments(studies: &[Study], split: Split, language: &Language) -> Vec<Assignment> {
+    let assignment = |study: &Study| {
+        let mut reference = sentences(study.report.as_ref()?);
+        reference.retain(|words| language.label_sentence(words).stated().next().is_some());
+        Some(Assignment { findings: study.findings(), reference })
+    };
+    studies.iter().filter(|study| study.split == split).filter_map(assignment).collect()
+}
+
+/// The decoder's likeliest text for each.
+pub fn unchecked(writer: &Writer, assignments: &[Assignment]) -> Result<Vec<Text>> {
+    let distinct: HashSet<&Findings> = assignments.iter().map(|one| &one.findings).collect();
+    let write = |findings| {
+        Ok((findings, writer.candidates(findings)?.into_iter().next().unwrap_or_default()))
+    };
+    let texts: HashMap<&Findings, Text> =
+        distinct.into_par_iter().map(write).collect::<Result<_>>()?;
+    Ok(assignments.iter().map(|one| texts[&one.findings].clone()).collect())
+}
+
+pub fn figures(
+    assignments: &[Assignment],
+    texts: &[Text],
+    language: &Language,
+    reconstructor: Option<&Reconstructor>,
+) -> WritingFigures {
+    let pairs = || assignments.iter().zip(texts);
+    let tokens: Vec<_> = pairs().map(|(one, text)| [text, &one.reference].map(tokens)).collect();
+    let tokens: Vec<_> =
+        tokens.iter().map(|[text, reference]| (&text[..], &reference[..])).collect();
+    let reports: Vec<String> = texts.iter().map(|text| prose(text)).collect();
+    let labelled = reports.iter().map(|report| labels::of(&language.label(report))).collect();
+    WritingFigures {
+        studies: texts.len(),
+        distinct_texts: reports.iter().collect::<BTreeSet<_>>().len(),
+        bleu: bleu(&tokens),
+        rouge_l: mean(tokens.iter().map(|(text, reference)| rouge_l(text, reference))),
+        faithful: share(pairs().map(|(one, text)| language.is_faithful(&one.findings, text))),
+        by_labeller: Reading::new(assignments, labelled),
+        by_reconstructor: reconstructor
+            .map(|reader| Reading::new(assignments, reader.read(&reports))),
+    }
+}
+
+fn tokens(text: &Text) -> Vec<&str> {
+    let words = text.iter().flat_map(|words| words.iter().map(String::as_str).chain(["."]));
+    words.filter(|word| *word != ",").collect()
+}
+
+impl Assignment {
+    /// For each place: whether it is present here, and whether it is in `found`.
+    pub fn cases<'a>(
+        &'a self,
+        found: &'a LabelSet,
+    ) -> impl Iterator<Item = (usize, bool, bool)> + 'a {
+        self.findings.iter().enumerate().map(|(place, finding)| {
+            (
+                place,
+                finding.state == State::Present,
+                found.contains(&(place, Fact::State(State::Present))),
+            )
+        })
+    }
+
+    pub fn label_f1(&self, found: &LabelSet) -> f64 {
+        labels::f1(&labels::of(&self.findings), found)
+    }
+}
+
+impl Reading {
+    fn new(assignments: &[Assignment], found: Vec<LabelSet>) -> Self {
+        let places = assignments.first().map_or(0, |one| one.findings.iter().count());
+        let pairs = || assignments.iter().zip(&found);
+        Self {
+            label_f1: mean(pairs().map(|(one, found)| one.label_f1(found))),
+            clinical_f1: ClinicalF1::of(places, pairs().flat_map(|(one, found)| one.cases(found))),
+            found,
+        }
+    }
+}

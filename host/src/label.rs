@@ -1,0 +1,45 @@
+//! `label`: from reports to findings.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use plainfilm_models::bundle::Bundle;
+use plainfilm_models::findings::{Finding, Findings, Scheme};
+use plainfilm_models::lines::for_each_line;
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+use serde_json::{Map, json};
+
+const MAX_LINE_BYTES: usize = 1024 * 1024;
+
+/// Answers each line of standard input with one of standard output.
+pub fn label(bundle_file: Option<&Path>, as_json: bool) -> Result<()> {
+    let (scheme, language) = match bundle_file {
+        Some(file) => {
+            let manifest = Bundle::read(file).with_context(|| file.display().to_string())?.manifest;
+            (manifest.scheme, manifest.language)
+        }
+        None => (Scheme::standard(), STANDARD_LANGUAGE.to_owned()),
+    };
+    let language = Language::parse(&language, &scheme)?;
+    let answer = if as_json { in_json } else { as_typed };
+    for_each_line(io::stdin().lock(), MAX_LINE_BYTES, |number, line| {
+        let report =
+            str::from_utf8(line).with_context(|| format!("line {number}: save it as UTF-8"))?;
+        Ok(writeln!(io::stdout(), "{}", answer(&scheme, &language.label(report)))?)
+    })
+}
+
+fn in_json(scheme: &Scheme, findings: &Findings) -> String {
+    let entry = |finding: Finding| json!({"state": finding.state.word(), "modifiers": finding.modifiers().collect::<Vec<_>>()});
+    let ids = scheme.kinds().iter().map(|kind| kind.id.clone());
+    let findings: Map<_, _> = ids.zip(findings.iter().map(entry)).collect();
+    json!({"findings": findings}).to_string()
+}
+
+/// As `plainfilm describe` reads them.
+fn as_typed(scheme: &Scheme, findings: &Findings) -> String {
+    let typed =
+        findings.stated().map(|(place, finding)| format!("{}={finding}", scheme.kinds()[place].id));
+    typed.collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,113 @@
+//! The sections of a recipe for the networks that see images.
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Schedule;
+use crate::networks::efficientnet::EfficientNet;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TeacherRecipe {
+    pub pretrained: String,
+    pub size: usize,
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClassifierRecipe {
+    pub architecture: EfficientNet,
+    pub pretrained: String,
+    pub size: usize,
+    /// Training grows the images from this size to `size`, which saves time.
+    pub start_size: usize,
+    pub frozen_stages: usize,
+    /// The share of the lateral views that each epoch sees.
+    pub lateral_share: f64,
+    /// The weight of telling absent from omitted and present from uncertain. The paper's is 1.
+    pub wording_weight: f64,
+    /// The share of the steps, at the end, that also teach a film and a resaved copy to score alike.
+    pub steadying_share: f64,
+    pub schedule: Schedule,
+}
+
+/// More training for the classifier, at its full size.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RefinementRecipe {
+    /// The deviation, in pixels, of a blur that becomes the network's first layer.
+    pub softening: f64,
+    /// The share of the frontal views that get a lesion painted on them.
+    pub painted_share: f64,
+    pub frozen_stages: usize,
+    pub steadying_share: f64,
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GateRecipe {
+    /// An EfficientNet-B0, which stays frozen.
+    pub pretrained: String,
+    /// How many chest films of each source and view it learns from, at most.
+    pub films: usize,
+    pub schedule: Schedule,
+}
+
+fn check_size(key: &str, size: usize, step: usize) -> Result<()> {
+    ensure!(
+        size.is_multiple_of(step) && (2 * step..=1024).contains(&size),
+        "{key} must be a multiple of {step}, from {} to 1024",
+        2 * step
+    );
+    Ok(())
+}
+
+impl TeacherRecipe {
+    pub(super) fn check(&self) -> Result<()> {
+        check_size("size", self.size, crate::networks::dinov2::PATCH as usize)?;
+        self.schedule.check()
+    }
+}
+
+impl RefinementRecipe {
+    /// The classifier's recipe, as it applies to this stage.
+    pub fn applied_to(&self, classifier: &ClassifierRecipe) -> ClassifierRecipe {
+        let Self { frozen_stages, steadying_share, schedule, .. } = *self;
+        let start_size = classifier.size;
+        ClassifierRecipe {
+            start_size,
+            frozen_stages,
+            steadying_share,
+            schedule,
+            ..classifier.clone()
+        }
+    }
+
+    pub(super) fn check(&self, classifier: &ClassifierRecipe) -> Result<()> {
+        ensure!((0.1..=1.5).contains(&self.softening), "softening must be from 0.1 to 1.5");
+        ensure!((0.0..=1.0).contains(&self.painted_share), "painted_share must be from 0 to 1");
+        self.applied_to(classifier).check()
+    }
+}
+
+impl GateRecipe {
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(self.films >= 4, "films must be at least 4");
+        self.schedule.check()
+    }
+}
+
+impl ClassifierRecipe {
+    pub(super) fn check(&self) -> Result<()> {
+        check_size("size", self.size, EfficientNet::STRIDE)?;
+        check_size("start_size", self.start_size, EfficientNet::STRIDE)?;
+        ensure!(self.start_size <= self.size, "start_size must not be above size");
+        ensure!((0.0..=1.0).contains(&self.steadying_share), "steadying_share must be from 0 to 1");
+        ensure!(self.frozen_stages <= 7, "frozen_stages must be from 0 to 7");
+        ensure!((0.0..=1.0).contains(&self.lateral_share), "lateral_share must be from 0 to 1");
+        ensure!((0.0..=1.0).contains(&self.wording_weight), "wording_weight must be from 0 to 1");
+        self.schedule.check()
+    }
+}

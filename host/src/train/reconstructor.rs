@@ -1,0 +1,160 @@
+//! Training the reconstructor, on whole reports with their corpus's labels and on the writer's text.
+
+use anyhow::Result;
+use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::text::{prose, sentences};
+use serde_json::{Map, Value, json};
+use tch::{Device, Kind, Reduction, Tensor};
+
+use super::fit::{Task, batched_by_length, fit};
+use super::writer::text::{Example, Material};
+use crate::corpus::{Split, Study};
+use crate::eval::clinical::Tally;
+use crate::labels::{self, Fact, FindingLabel, LabelSet};
+use crate::layers::{Torch, Weights};
+use crate::networks::bert::Bert;
+use crate::networks::reconstructor::{Blueprint, Reconstructor};
+use crate::recipe::ReconstructorRecipe;
+use crate::run::Stage;
+
+const BLUEPRINT: &str = "blueprint";
+/// Cui et al.'s beta.
+const BALANCE: f64 = 0.999;
+/// Nearly every label is wrong for nearly every report, so the head starts by saying so.
+const START_LOGIT: f64 = -5.0;
+const HELD_OUT_COMPOSED: usize = 300;
+
+#[derive(Clone)]
+struct Labelled {
+    text: String,
+    labels: LabelSet,
+    /// For a whole report, the findings whose being present or not the corpus settles. Corpora
+    /// disagree on what counts as a denial, so nothing else is learnt from one.
+    settled: Option<Vec<usize>>,
+}
+
+struct Training<'a> {
+    stage: &'a Stage,
+    recipe: &'a ReconstructorRecipe,
+    material: &'a Material<'a>,
+    network: &'a Reconstructor,
+    real: Vec<Labelled>,
+    /// `[labels]`
+    label_weights: Tensor,
+}
+
+pub fn train(
+    stage: &Stage,
+    recipe: &ReconstructorRecipe,
+    material: &Material,
+    device: Device,
+) -> Result<Weights> {
+    let (bert, vocabulary, weights) = Bert::pretrained(&recipe.pretrained, device)?;
+    let blueprint = Blueprint { bert, vocabulary };
+    stage.save_json(BLUEPRINT, &blueprint)?;
+    let network = &Reconstructor::new(&blueprint, material.scheme, weights)?;
+    let (weights, floats) = (&network.weights, (Kind::Float, device));
+    let start = Tensor::full([network.labels.len() as i64], START_LOGIT, floats);
+    weights.insert(&format!("{}.bias", Reconstructor::HEAD), &start);
+    stage.seed_torch("start", 0);
+    weights.complete(Reconstructor::HEAD, || {
+        drop(network.logits(&Torch::inference(weights), &[""]))
+    })?;
+    weights.train_where(|_| true);
+
+    let whole = material.studies(Split::Train).filter_map(Labelled::whole_report);
+    let real = whole.chain(material.real.iter().map(Labelled::from)).collect();
+    let mut training = Training { stage, recipe, material, network, real, label_weights: start };
+    training.label_weights = class_balance(&network.labels, &training.examples(0)).to(device);
+    fit(stage, recipe.schedule, weights, &training)
+}
+
+/// That of a finished stage.
+pub fn load(stage: &Stage, scheme: &Scheme, device: Device) -> Result<Reconstructor> {
+    let weights = stage.weights(device)?;
+    Reconstructor::new(&stage.load_json(BLUEPRINT)?, scheme, weights)
+}
+
+/// The inverse of each label's effective number of examples (Cui et al. 2019), with a mean of 1.
+fn class_balance(labels: &[FindingLabel], examples: &[Labelled]) -> Tensor {
+    let weight = |label| {
+        let count = examples.iter().filter(|example| example.labels.contains(label)).count();
+        (1.0 - BALANCE) / (1.0 - BALANCE.powi(count.max(1) as i32))
+    };
+    let weights = Tensor::from_slice(&labels.iter().map(weight).collect::<Vec<_>>());
+    (&weights / weights.mean(Kind::Double)).to_kind(Kind::Float)
+}
+
+impl From<&Example> for Labelled {
+    fn from(example: &Example) -> Self {
+        Self {
+            text: prose(&example.sentences),
+            labels: labels::of(&example.findings),
+            settled: None,
+        }
+    }
+}
+
+impl Labelled {
+    fn whole_report(study: &Study) -> Option<Self> {
+        let findings = study.findings();
+        let is_settled = |place: &usize| study.labels[*place].is_undisputed();
+        Some(Self {
+            text: prose(&sentences(study.report.as_ref()?)),
+            labels: labels::of(&findings),
+            settled: Some((0..findings.iter().count()).filter(is_settled).collect()),
+        })
+    }
+
+    fn knows(&self, &(place, fact): &FindingLabel) -> bool {
+        let is_settled =
+            |settled: &Vec<usize>| fact == Fact::State(State::Present) && settled.contains(&place);
+        self.settled.as_ref().is_none_or(is_settled)
+    }
+}
+
+impl Task for Training<'_> {
+    type Example = Labelled;
+
+    fn examples(&self, epoch: usize) -> Vec<Labelled> {
+        let mut rng = self.stage.rng("order", epoch);
+        let composed = self.material.composed(self.recipe.composed_reports, &mut rng);
+        let examples = self.real.iter().cloned().chain(composed.iter().map(Labelled::from));
+        let batch_size = self.recipe.schedule.batch_size;
+        batched_by_length(examples.collect(), batch_size, |example| example.text.len(), &mut rng)
+    }
+
+    fn loss(&self, weights: &Weights, batch: &[Labelled], _progress: f64) -> Tensor {
+        let texts: Vec<&str> = batch.iter().map(|example| example.text.as_str()).collect();
+        let logits = self.network.logits(&Torch::training(weights), &texts);
+        let table = |holds: fn(&Labelled, &FindingLabel) -> bool| {
+            let row = |example| self.network.labels.iter().map(move |label| holds(example, label));
+            let cells: Vec<bool> = batch.iter().flat_map(row).collect();
+            Tensor::from_slice(&cells).to(weights.device()).to_kind(Kind::Float).view_as(&logits)
+        };
+        let targets = table(|example, label| example.labels.contains(label));
+        let weight = table(Labelled::knows) * &self.label_weights;
+        logits.binary_cross_entropy_with_logits(&targets, Some(&weight), None, Reduction::Sum)
+            / batch.len() as f64
+    }
+
+    fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
+        let composed =
+            self.material.composed(HELD_OUT_COMPOSED, &mut self.stage.rng("held out", 0));
+        let whole = self.material.studies(Split::Val).filter_map(Labelled::whole_report).collect();
+        let of = |examples: &[Example]| examples.iter().map(Labelled::from).collect::<Vec<_>>();
+        let sets =
+            [("whole", whole), ("cut", of(&self.material.held_out)), ("composed", of(&composed))];
+        let f1 = |(name, examples): (&str, Vec<Labelled>)| {
+            let texts: Vec<String> = examples.iter().map(|example| example.text.clone()).collect();
+            let mut tally = Tally::default();
+            for (example, found) in examples.iter().zip(self.network.read_with(weights, &texts)) {
+                for label in example.labels.union(&found).filter(|label| example.knows(label)) {
+                    tally.add(example.labels.contains(label), found.contains(label));
+                }
+            }
+            (format!("F1 on {name} reports"), json!(tally.f1()))
+        };
+        Ok(sets.into_iter().map(f1).collect())
+    }
+}

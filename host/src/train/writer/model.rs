@@ -1,0 +1,127 @@
+//! The writer in training: scoring given texts, and generating its own.
+
+use plainfilm_models::findings::{Findings, Scheme};
+use plainfilm_models::runtime::{Prompt, Vocabulary};
+use tch::{Device, Kind, Tensor};
+
+use super::text::Example;
+use crate::layers::Torch;
+use crate::networks::writer::{Memory, WriterNetwork};
+use crate::recipe::WriterRecipe;
+
+/// More than the longest sentence about one finding.
+pub const MAX_TOKENS_PER_FINDING: usize = 15;
+/// Asking whether every text has ended waits for the device, so it is not done at each token.
+const TOKENS_BETWEEN_CHECKS: usize = 4;
+
+pub struct Model<'a> {
+    pub scheme: &'a Scheme,
+    pub vocabulary: Vocabulary,
+    pub network: WriterNetwork,
+}
+
+#[derive(Clone)]
+pub struct Pair {
+    pub findings: Findings,
+    /// With the end token, unless the text was cut off.
+    pub tokens: Vec<usize>,
+}
+
+/// Labels, words and mask, as the encoder takes them.
+pub fn prompt_tensors(prompts: &[Prompt], device: Device) -> [Tensor; 3] {
+    let stacked = |part: fn(&Prompt) -> Tensor| {
+        Tensor::stack(&prompts.iter().map(part).collect::<Vec<_>>(), 0).to(device)
+    };
+    [
+        stacked(|prompt| Tensor::from_slice(&prompt.labels)),
+        stacked(|prompt| Tensor::from_slice(&prompt.words).view([-1, Prompt::LABEL_WORDS as i64])),
+        stacked(|prompt| Tensor::from_slice(&prompt.mask).view([-1, 1])),
+    ]
+}
+
+impl<'a> Model<'a> {
+    pub fn new(recipe: &WriterRecipe, scheme: &'a Scheme, vocabulary: Vocabulary) -> Self {
+        Self { network: WriterNetwork::new(recipe, scheme, &vocabulary), scheme, vocabulary }
+    }
+
+    /// Without the held-out reports that have a word which training has not.
+    pub fn pairs<'e>(&self, examples: impl IntoIterator<Item = &'e Example>) -> Vec<Pair> {
+        let pair = |example: &Example| {
+            let tokens = [self.vocabulary.encode(&example.sentences)?, vec![Vocabulary::END]];
+            Some(Pair { findings: example.findings.clone(), tokens: tokens.concat() })
+        };
+        examples.into_iter().filter_map(pair).collect()
+    }
+
+    pub fn sentences(&self, pair: &Pair) -> Vec<Vec<String>> {
+        self.vocabulary.decode(pair.tokens.strip_suffix(&[Vocabulary::END]).unwrap_or(&pair.tokens))
+    }
+
+    /// The mean over the batch's tokens.
+    pub fn cross_entropy(&self, l: &Torch, batch: &[Pair]) -> Tensor {
+        let tokens: usize = batch.iter().map(|pair| pair.tokens.len()).sum();
+        -self.log_probabilities(l, batch, 1.0).sum(Kind::Float) / tokens as f64
+    }
+
+    /// `[N]`: of each whole text.
+    pub fn log_probabilities(&self, l: &Torch, batch: &[Pair], temperature: f64) -> Tensor {
+        let ids = |pair: &Pair| {
+            let ids = [Vocabulary::START].iter().chain(&pair.tokens).map(|&id| id as i64);
+            Tensor::from_slice(&ids.collect::<Vec<_>>())
+        };
+        let ids =
+            Tensor::pad_sequence(&batch.iter().map(ids).collect::<Vec<_>>(), true, -1.0, "right");
+        let ids = ids.to(l.weights.device()); // [N, 1 + length]
+        let (is_token, ids) = (ids.slice(1, 1, None, 1).ge(0), ids.clamp_min(0));
+        let (state, memory) = self.encode(l, batch.iter().map(|pair| &pair.findings));
+        let (logits, _) =
+            self.network.decode(l, &ids.slice(1, 0, -1, 1).unbind(1), &memory, &state);
+        let targets = ids.slice(1, 1, None, 1).unsqueeze(-1);
+        let each = (logits / temperature).log_softmax(-1, Kind::Float).gather(-1, &targets, false);
+        (each.squeeze_dim(-1) * is_token).sum_dim_intlist(1, false, Kind::Float)
+    }
+
+    /// A text for each of the findings, drawn at its temperature. At 0 that is the greedy one.
+    pub fn generate(&self, l: &Torch, requests: &[(&Findings, f64)]) -> Vec<Pair> {
+        let _no_grad = tch::no_grad_guard();
+        let device = l.weights.device();
+        let temperatures: Vec<f32> = requests.iter().map(|request| request.1 as f32).collect();
+        let temperatures = Tensor::from_slice(&temperatures).view([-1, 1]).to(device);
+        let most_stated = requests.iter().map(|(findings, _)| findings.stated().count()).max();
+        let (mut state, memory) = self.encode(l, requests.iter().map(|request| request.0));
+        let start =
+            Tensor::full([requests.len() as i64], Vocabulary::START as i64, (Kind::Int64, device));
+        let (mut ended, mut steps) = (start.lt(0), vec![start]);
+        for step in 1..=MAX_TOKENS_PER_FINDING * most_stated.unwrap_or(0) + 1 {
+            let (logits, next) = self.network.decode(l, &steps[step - 1..], &memory, &state);
+            let logits = logits.squeeze_dim(1);
+            // The largest of the logits plus Gumbel noise is a draw from their softmax.
+            let noise = -(-logits.rand_like().clamp_min(1e-20).log()).log();
+            let tokens = (logits + noise * &temperatures).argmax(-1, false);
+            (state, ended) = (next, ended.logical_or(&tokens.eq(Vocabulary::END as i64)));
+            steps.push(tokens);
+            if step % TOKENS_BETWEEN_CHECKS == 0 && ended.all().int64_value(&[]) == 1 {
+                break;
+            }
+        }
+        let rows = Vec::<Vec<i64>>::try_from(Tensor::stack(&steps[1..], 1).to(Device::Cpu));
+        let pair = |(row, &(findings, _)): (Vec<i64>, &(&Findings, f64))| {
+            let mut tokens: Vec<usize> = row.into_iter().map(|id| id as usize).collect();
+            let end = tokens.iter().position(|&id| id == Vocabulary::END);
+            tokens.truncate(end.map_or(usize::MAX, |end| end + 1));
+            Pair { findings: findings.clone(), tokens }
+        };
+        rows.expect("there is a row for each request").into_iter().zip(requests).map(pair).collect()
+    }
+
+    fn encode<'f>(
+        &self,
+        l: &Torch,
+        findings: impl Iterator<Item = &'f Findings>,
+    ) -> (Tensor, Memory<Tensor>) {
+        let prompts = findings.map(|findings| Prompt::new(self.scheme, &self.vocabulary, findings));
+        let [labels, words, mask] =
+            prompt_tensors(&prompts.collect::<Vec<_>>(), l.weights.device());
+        self.network.encode(l, &labels, &words, &mask)
+    }
+}

@@ -1,0 +1,169 @@
+//! Self-critical training of the writer, and RL-DA (Nishino et al. 2020, sections 3.4 and 3.5).
+
+use anyhow::Result;
+use plainfilm_models::findings::Findings;
+use plainfilm_models::text::prose;
+use serde_json::{Map, Value};
+use tch::{Device, Kind, Tensor};
+
+use super::model::{Model, Pair};
+use super::text::Material;
+use super::{Training, model_of};
+use crate::eval::overlap::rouge_l;
+use crate::labels;
+use crate::layers::{Torch, Weights};
+use crate::networks::reconstructor::Reconstructor;
+use crate::recipe::{ReinforcementRecipe, WriterRecipe};
+use crate::run::Stage;
+use crate::train::fit::{Task, fit};
+
+struct Reinforcement<'a> {
+    supervised: Training<'a>,
+    recipe: &'a ReinforcementRecipe,
+    reconstructor: &'a Reconstructor,
+}
+
+/// Goes on from the finished `writer` stage.
+pub fn train(
+    stage: &Stage,
+    recipe: &ReinforcementRecipe,
+    (writer_stage, writer): (&Stage, &WriterRecipe),
+    material: &Material,
+    reconstructor: &Reconstructor,
+    device: Device,
+) -> Result<Weights> {
+    let weights = writer_stage.weights(device)?;
+    weights.train_where(|_| true);
+    let model = model_of(writer_stage, writer, material.scheme)?;
+    let ReinforcementRecipe { composed_reports, schedule, .. } = *recipe;
+    let supervised =
+        Training { stage, material, model, composed_reports, batch_size: schedule.batch_size };
+    fit(stage, schedule, &weights, &Reinforcement { supervised, recipe, reconstructor })
+}
+
+/// Equation 7. `rewards` is given a drawn text for each of the findings, then a greedy one.
+fn self_critical_loss(
+    model: &Model,
+    weights: &Weights,
+    findings: &[&Findings],
+    temperature: f64,
+    rewards: impl Fn(&[Pair]) -> Vec<f64>,
+) -> Tensor {
+    // Without dropout, so that texts are scored by the very policy that drew them.
+    let l = Torch::inference(weights);
+    let at = |temperature: f64| findings.iter().map(move |&findings| (findings, temperature));
+    let texts = model.generate(&l, &at(temperature).chain(at(0.0)).collect::<Vec<_>>());
+    let rewards = rewards(&texts);
+    let (of_drawn, of_greedy) = rewards.split_at(findings.len());
+    let advantages = of_drawn.iter().zip(of_greedy).map(|(drawn, greedy)| drawn - greedy);
+    // Most draws do just as well as the greedy text, and would add no gradient.
+    let (drawn, per_token): (Vec<Pair>, Vec<f32>) = (texts.into_iter().zip(advantages))
+        .filter(|(_, advantage)| *advantage != 0.0)
+        .map(|(text, advantage)| (text.clone(), advantage as f32 / text.tokens.len() as f32))
+        .unzip();
+    if drawn.is_empty() {
+        return Tensor::from(0.0_f32).to(weights.device());
+    }
+    let per_token = Tensor::from_slice(&per_token).to(weights.device());
+    -(model.log_probabilities(&l, &drawn, temperature) * per_token).sum(Kind::Float)
+        / findings.len() as f64
+}
+
+impl Reinforcement<'_> {
+    /// Equation 5.
+    fn rewards(&self, texts: &[Pair], references: &[Pair], rouge_weight: f64) -> Vec<f64> {
+        let words = |pair: &Pair| pair.tokens[..pair.tokens.len() - 1].to_vec();
+        let overlap = |(text, reference)| rouge_weight * rouge_l(&words(text), &words(reference));
+        let mut rewards: Vec<f64> =
+            texts.iter().zip(references.iter().cycle()).map(overlap).collect();
+        if rouge_weight < 1.0 {
+            let reports = texts.iter().map(|text| prose(&self.supervised.model.sentences(text)));
+            let found = self.reconstructor.read(&reports.collect::<Vec<_>>());
+            for ((reward, text), found) in rewards.iter_mut().zip(texts).zip(found) {
+                *reward += (1.0 - rouge_weight) * labels::f1(&labels::of(&text.findings), &found);
+            }
+        }
+        rewards
+    }
+}
+
+impl Task for Reinforcement<'_> {
+    type Example = Pair;
+
+    fn examples(&self, epoch: usize) -> Vec<Pair> {
+        self.supervised.examples(epoch)
+    }
+
+    /// Equation 9.
+    fn loss(&self, weights: &Weights, batch: &[Pair], progress: f64) -> Tensor {
+        let ReinforcementRecipe { rl_weight, rouge_weight, augmented_weight, temperature, .. } =
+            *self.recipe;
+        let Training { stage, model, .. } = &self.supervised;
+        let reinforced = |findings: Vec<&Findings>, rouge_weight| {
+            let rewards = |texts: &[Pair]| self.rewards(texts, batch, rouge_weight);
+            self_critical_loss(model, weights, &findings, temperature, rewards)
+        };
+        let given = || batch.iter().map(|pair| &pair.findings);
+        let mut loss = self.supervised.loss(weights, batch, progress) * (1.0 - rl_weight);
+        if rl_weight > 0.0 {
+            loss += reinforced(given().collect(), rouge_weight) * rl_weight;
+        }
+        if rl_weight * augmented_weight > 0.0 {
+            let mut rng = stage.rng("augmentation", progress.to_bits() as usize);
+            let augmented =
+                given().map(|findings| labels::augmented(model.scheme, findings, &mut rng));
+            let augmented: Vec<Findings> = augmented.collect();
+            loss += reinforced(augmented.iter().collect(), 0.0) * (rl_weight * augmented_weight);
+        }
+        loss
+    }
+
+    fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
+        self.supervised.validate(weights)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use plainfilm_models::findings::{Scheme, State};
+    use plainfilm_models::runtime::Vocabulary;
+
+    use super::*;
+    use crate::recipe::Schedule;
+    use crate::train::adamw::AdamW;
+
+    /// The share of drawn texts that begin with "mild", after training on a reward for that.
+    fn share_after_training(reward_if_so: f64) -> f64 {
+        let scheme = Scheme::standard();
+        let schedule = Schedule { epochs: 1, batch_size: 2, learning_rate: 0.1, weight_decay: 0.0 };
+        let recipe =
+            WriterRecipe { embedding: 4, hidden: 8, beam_width: 1, composed_reports: 0, schedule };
+        let model = Model::new(&recipe, &scheme, Vocabulary::new(&scheme, []));
+        let wanted = model.vocabulary.encode(&[vec!["mild".to_owned()]]).unwrap()[0];
+        let mut findings = Findings::omitted(&scheme);
+        findings[0] = State::Present.into();
+
+        let weights = Weights::new([], Device::Cpu);
+        let draw = || model.generate(&Torch::inference(&weights), &[(&findings, 1.0); 64]);
+        weights.complete("", || drop(draw())).unwrap();
+        weights.train_where(|_| true);
+        let mut optimiser = AdamW::new(&weights, 0.0);
+        let reward = |text: &Pair| if text.tokens[0] == wanted { reward_if_so } else { 0.0 };
+        for step in 1..=60 {
+            let rewards = |texts: &[Pair]| texts.iter().map(reward).collect();
+            let loss = self_critical_loss(&model, &weights, &[&findings; 64], 1.0, rewards);
+            if loss.requires_grad() {
+                loss.backward();
+                optimiser.step(step, 0.05);
+            }
+        }
+        draw().iter().filter(|text| text.tokens[0] == wanted).count() as f64 / 64.0
+    }
+
+    #[test]
+    fn the_policy_follows_its_reward() {
+        tch::manual_seed(1);
+        assert!(share_after_training(1.0) > 0.8);
+        assert!(share_after_training(-1.0) < 0.1);
+    }
+}
