@@ -96,7 +96,7 @@ pub fn ablate(
         }
         stage.weights(Device::Cpu)
     };
-    let stage = Stage::new("reconstructor", out, 0);
+    let stage = Stage::new("reconstructor", out, 1);
     trained(&stage, json!(recipe.reconstructor), &|| {
         reconstructor::train(&stage, &recipe.reconstructor, &material, device)
     })?;
