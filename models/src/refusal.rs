@@ -90,7 +90,7 @@ mod tests {
         for (tags, expected) in [
             (Tags::default(), None),
             (Tags { modality: text("OT"), body_part: text("THORAX PA"), ..Tags::default() }, None),
-            (Tags { age_years: Some(18.0), view: text("LL"), ..Tags::default() }, None),
+            (Tags { age_years: Some(18.0), ..Tags::default() }, None),
             (Tags { age_years: Some(17.9), ..Tags::default() }, Some(Refusal::Child)),
             (Tags { modality: text("CT"), ..Tags::default() }, Some(Refusal::Modality("CT"))),
             (Tags { body_part: text("HIP"), ..Tags::default() }, Some(Refusal::BodyPart("HIP"))),

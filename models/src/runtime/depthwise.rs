@@ -151,7 +151,7 @@ impl TypedOp for Depthwise {
 mod tests {
     use proptest::prelude::{ProptestConfig, prop_assert, proptest};
     use proptest::test_runner::RngSeed;
-    use tract_onnx::prelude::{DatumExt, IntoRunnable};
+    use tract_onnx::prelude::{DatumExt, IntoRunnable, SpecialOps};
     use tract_onnx::tract_core::ops::cnn::PoolSpec;
     use tract_onnx::tract_core::ops::nn::DataFormat;
 

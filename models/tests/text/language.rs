@@ -62,7 +62,11 @@ fn a_faulty_language_is_refused_with_its_cause() {
             "phrases = \"(big\"",
             "cardiomegaly.phrases has an unclosed",
         ),
-        ("otherwise = \"no other lung", "otherwise = \"other lung", "says just lung_opacity=absent"),
+        (
+            "otherwise = \"no other lung",
+            "otherwise = \"other lung",
+            "says just lung_opacity=absent",
+        ),
         ("[\"no scoliosis\"", "[\"scoliosis\"", "says just scoliosis=absent"),
         ("[\"no lung opacity\"", "[\"the lungs are clear\"", "says just lung_opacity=absent"),
     ] {

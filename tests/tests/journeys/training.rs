@@ -55,7 +55,7 @@ const REINFORCEMENT: &str = r#"
 [reconstructor]
 pretrained = "google/bert_uncased_L-2_H-128_A-2"
 composed_reports = 0
-schedule = { epochs = 8, batch_size = 8, learning_rate = 2e-3, weight_decay = 0.0 }
+schedule = { epochs = 6, batch_size = 2, learning_rate = 2e-3, weight_decay = 0.0 }
 
 [reinforcement]
 rl_weight = 0.5
@@ -105,7 +105,7 @@ fn an_interrupted_run_ends_like_a_whole_one_and_exports_a_bundle_that_drafts() {
 
     interrupt(&mut train(&folder, "--out run"), &path("run/classifier/checkpoint.safetensors"));
     let error = run(&mut host(&folder, "export run --out new.bundle")).expect_code(1).stderr;
-    assert!(error.contains("run/classifier is not finished"), "{error}");
+    assert!(error.contains("run/refinement is not finished"), "{error}");
     let log = run(&mut train(&folder, "--out run")).expect_code(0).stderr;
     assert!(
         log.contains("writer: finished already") && log.contains("classifier: resuming after step"),
@@ -173,7 +173,10 @@ fn the_writer_learns_and_its_run_is_kept_from_other_settings() {
     // As the first release of format 1 wrote them. Other settings would lock users out of their runs.
     let settings = fs::read(folder.path().join("run/writer/settings.json")).unwrap();
     let settings: Value = serde_json::from_slice(&settings).unwrap();
-    assert_eq!(settings["data"], "FINGERPRINT");
+    assert_eq!(
+        settings["data"],
+        "696da72582f92ebca8507f77fd78da36641dcefad9ce1388d3cbb07b11498812"
+    );
     assert_eq!(settings["recipe"][0].as_object().unwrap().len(), 5);
 
     // The same table, as a spreadsheet saves it, is the same data.

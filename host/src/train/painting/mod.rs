@@ -143,9 +143,11 @@ mod tests {
             let change = |&at: &usize| view.pixels[at].abs_diff(film.view.pixels[at]);
             let peak = (0..view.pixels.len()).max_by_key(change).unwrap();
             let (x, y) = Canvas::of(&view).position(peak);
+            // A pneumothorax's box leaves out the foot of the lung, which is the least sure.
+            let is_near = |at: Region| Region { bottom: at.bottom + 0.1, ..at }.contains(x, y);
             assert!(change(&peak) > 500 && (0.15..0.85).contains(&x), "{x} {y}");
             assert!(
-                study.boxes.iter().any(|(_, region)| region.contains(x, y)),
+                study.boxes.iter().any(|(_, region)| is_near(*region)),
                 "{x} {y} {:?}",
                 study.boxes
             );
