@@ -68,7 +68,7 @@ fn p_values(system: &System, control: &System, assignments: &[Assignment]) -> St
     let f1 = randomisation_p(&pairs, |side| {
         Tally::total(side.iter().map(|outcome| outcome.tally)).f1().unwrap_or(0.0)
     });
-    format!("{crs:.3}, {f1:.3}")
+    [crs, f1].map(|p| if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") }).join(", ")
 }
 
 /// Studies with the same labels get the same text, so they are one piece of evidence.
