@@ -120,6 +120,9 @@ fn image_graphs(
         [StageName::Gate, last_stage].map(|name| run.stage(name.folder()));
     let (gate_weights, classifier_weights) =
         (gate_stage.weights(Device::Cpu)?, classifier_stage.weights(Device::Cpu)?);
+    if let Some(deviation) = run.recipe.refinement.as_ref().and_then(|it| it.exported_softening) {
+        Classifier::set_softening(&classifier_weights, deviation);
+    }
     let settings: GateSettings = gate_stage.load_json(gate::LIMITS)?;
 
     let images =

@@ -38,6 +38,10 @@ pub struct ClassifierRecipe {
 pub struct RefinementRecipe {
     /// The deviation, in pixels, of a blur that becomes the network's first layer.
     pub softening: f64,
+    /// A wider blur for export, since training learns to undo some of its own. It is no setting of
+    /// the stage, so it can change without training again.
+    #[serde(skip_serializing)]
+    pub exported_softening: Option<f64>,
     /// The share of the frontal views that get a lesion painted on them.
     pub painted_share: f64,
     pub frozen_stages: usize,
@@ -86,7 +90,8 @@ impl RefinementRecipe {
     }
 
     pub(super) fn check(&self, classifier: &ClassifierRecipe) -> Result<()> {
-        ensure!((0.1..=1.5).contains(&self.softening), "softening must be from 0.1 to 1.5");
+        let mut blurs = self.exported_softening.into_iter().chain([self.softening]);
+        ensure!(blurs.all(|blur| (0.1..=1.5).contains(&blur)), "softening must be from 0.1 to 1.5");
         ensure!((0.0..=1.0).contains(&self.painted_share), "painted_share must be from 0 to 1");
         self.applied_to(classifier).check()
     }

@@ -133,11 +133,17 @@ fn the_default_bundle_has_the_figures_of_its_model_card() {
         serde_json::from_slice(&fs::read(out.path().join("metrics.json")).unwrap()).unwrap();
     let iu = &metrics["sources"][0];
     let mean = iu["mean_auroc_of_five"]["value"].as_f64().unwrap();
-    assert!(mean >= 0.79, "{tables}");
+    assert!(mean >= 0.85, "{tables}");
     assert!(
         iu["not_analysed"].as_u64().unwrap() * 50 <= iu["studies"].as_u64().unwrap(),
         "{tables}"
     );
+    let clinical = &metrics["writer"]["by_labeller"]["clinical_f1"];
+    assert!(
+        clinical["micro"].as_f64() >= Some(0.95) && clinical["macro"].as_f64() >= Some(0.85),
+        "{tables}"
+    );
+    assert!(metrics["labeller"]["chexbert"]["micro"].as_f64() >= Some(0.82), "{tables}");
     // 55 by CheXbert, less the 20 of the sentence that it misreads.
     let cardiomegaly =
         iu["findings"].as_array().unwrap().iter().find(|finding| finding["id"] == "cardiomegaly");
