@@ -27,7 +27,10 @@ def described(array: np.ndarray[Any, Any]) -> dict[str, Any]:
 def main() -> None:
     model = onnx.load(sys.argv[1])
     onnx.checker.check_model(model, full_check=True)
-    session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
+    # By default onnxruntime also rounds the input of a matrix product with int8 weights.
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
+    session = onnxruntime.InferenceSession(sys.argv[1], options, ["CPUExecutionProvider"])
     random = np.random.default_rng(0)
     inputs: dict[str, np.ndarray[Any, Any]] = {}
     for port in session.get_inputs():
