@@ -12,13 +12,15 @@ pub mod reconstructor;
 mod teacher;
 pub mod writer;
 
+use std::cell::LazyCell;
+
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use plainfilm_models::findings::{Severity, Side};
 use plainfilm_models::text::Language;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tch::Device;
+use tch::{Device, Tensor};
 
 use self::teacher::Teacher;
 use self::writer::reinforcement;
@@ -93,25 +95,29 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
         if needs_images { films::read(&studies, recipe.classifier.size)? } else { Vec::new() };
     let teacher_stage = run.stage(StageName::Teacher.folder());
     let teacher = |recipe| Teacher::new(&teacher_stage, recipe, &run.scheme, &films, device);
-    let teaching = || {
+    let mut taught = None;
+    let mut teaching = || {
         let teach = |recipe| anyhow::Ok(teacher(recipe)?.teaching(&teacher_stage.weights(device)?));
-        recipe.teacher.as_ref().map(teach).transpose()
+        if taught.is_none() {
+            taught = recipe.teacher.as_ref().map(teach).transpose()?;
+        }
+        anyhow::Ok(taught.as_ref().map(Tensor::shallow_clone))
     };
     let language = Language::parse(&run.language, &run.scheme)?;
-    let material = || Material::new(&studies, &run.scheme, &language);
+    let material = LazyCell::new(|| Material::new(&studies, &run.scheme, &language));
     for (name, stage, settings) in stages {
         stage.begin(&settings)?;
-        let weights = || match name {
-            StageName::Writer => writer::train(&stage, &recipe.writer, &material(), device),
+        let mut weights = || match name {
+            StageName::Writer => writer::train(&stage, &recipe.writer, &material, device),
             StageName::Reconstructor => {
-                reconstructor::train(&stage, section(&recipe.reconstructor), &material(), device)
+                reconstructor::train(&stage, section(&recipe.reconstructor), &material, device)
             }
             StageName::Reinforcement => {
                 let [writer, judge] = [StageName::Writer, StageName::Reconstructor]
                     .map(|name| run.stage(name.folder()));
                 let judge = reconstructor::load(&judge, &run.scheme, device)?;
                 let (own, writer) = (section(&recipe.reinforcement), (&writer, &recipe.writer));
-                reinforcement::train(&stage, own, writer, &material(), &judge, device)
+                reinforcement::train(&stage, own, writer, &material, &judge, device)
             }
             StageName::Gate => gate::train(&stage, &recipe.gate, &films, device),
             StageName::Teacher => {
