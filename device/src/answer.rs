@@ -9,8 +9,9 @@ use plainfilm_models::refusal::Refusal;
 use plainfilm_models::text::Report;
 use serde_json::{Map, Value, json};
 
-pub const NOTICE: &str =
-    "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
+const NOTICE: &str = "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
+const UNCHECKED: &str =
+    "TIMER's text is not checked against the findings, and may contradict them.";
 
 pub struct Answer {
     pub files: Vec<PathBuf>,
@@ -43,6 +44,10 @@ pub struct Draft {
     /// After the edits.
     pub findings: Findings,
     pub report: Report,
+    /// False when the findings section is TIMER's.
+    pub checked: bool,
+    /// Sentences of TIMER's that a person might add.
+    pub suggestions: Vec<String>,
 }
 
 impl From<Outcome> for Answer {
@@ -59,6 +64,10 @@ impl From<Outcome> for Answer {
 }
 
 impl Draft {
+    pub fn notice(&self) -> String {
+        if self.checked { NOTICE.to_owned() } else { format!("{NOTICE}\n{UNCHECKED}") }
+    }
+
     pub fn probability(&self, place: usize) -> Option<f32> {
         self.assessment.as_ref().map(|assessment| assessment.probabilities[place])
     }
@@ -106,13 +115,15 @@ impl Answer {
             "abnormal_probability": assessment.map(|assessment| rounded(assessment.abnormal_probability)),
             "findings": draft.map(findings).unwrap_or_default(),
             "report": draft.map(|draft| &draft.report.findings_text),
+            "checked": draft.map(|draft| draft.checked),
+            "suggestions": draft.map_or(&[][..], |draft| &draft.suggestions),
             "impression": draft.map(|draft| &draft.report.impression),
             "undecided": ids_in(State::Undecided),
             "not_assessed": ids_in(State::NotAssessed),
             "repaired": draft.is_some_and(|draft| draft.report.repaired),
             "notes": self.notes,
             "heat_maps": names(&self.heat_maps),
-            "notice": NOTICE,
+            "notice": draft.map_or(NOTICE.to_owned(), Draft::notice),
         })
     }
 }

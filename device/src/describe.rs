@@ -48,5 +48,12 @@ fn describe(writer: &Writer, scheme: &Scheme, typed: &str) -> Result<Outcome> {
     let edits = Edits::parse_list(scheme, typed)?;
     let findings = edits.applied_to(scheme, &Findings::omitted(scheme));
     let report = writer.write(&findings)?;
-    Ok(Outcome::Drafted(Draft { assessment: None, edits, findings, report }))
+    Ok(Outcome::Drafted(Draft {
+        assessment: None,
+        edits,
+        findings,
+        report,
+        checked: true,
+        suggestions: Vec::new(),
+    }))
 }

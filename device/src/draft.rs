@@ -1,15 +1,18 @@
 //! `draft`: from files to findings and a report.
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::bundle::Manifest;
-use plainfilm_models::decision::Assessment;
+use plainfilm_models::bundle::{Bundle, Manifest};
+use plainfilm_models::decision::StudyScores;
 use plainfilm_models::examination::{Examination, Examiner, study_scores};
 use plainfilm_models::findings::Edits;
 use plainfilm_models::radiograph::{self, ReadError};
-use plainfilm_models::runtime::Writer;
+use plainfilm_models::runtime::{Timer, Writer};
+use plainfilm_models::text::{Report, prose};
 
 use crate::answer::{Answer, Draft, Outcome, Patient};
 use crate::inputs::{Input, Inputs};
@@ -38,8 +41,11 @@ pub struct Arguments {
     #[arg(long)]
     identify: bool,
     /// What writes the report
-    #[arg(long, default_value = "findings", value_parser = ["findings"])]
-    writer: String,
+    #[arg(long, default_value = "findings")]
+    writer: WriterChoice,
+    /// Do not ask TIMER for sentences to add, which saves time
+    #[arg(long)]
+    no_suggestions: bool,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -47,10 +53,21 @@ pub struct Arguments {
     model: model::Choice,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum WriterChoice {
+    /// From the findings, and checked against them
+    Findings,
+    /// Straight from the images, and not checked
+    Timer,
+}
+
 struct Drafter<'a> {
     manifest: &'a Manifest,
     examiner: Examiner,
     writer: Writer,
+    /// `None` if the bundle has none, or nothing asks for it.
+    timer: Option<Timer>,
+    writer_choice: WriterChoice,
     edits: Edits,
     identify: bool,
     overlays: Option<Overlays>,
@@ -60,13 +77,18 @@ struct Drafter<'a> {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let bundle = arguments.model.open()?;
     let manifest = &bundle.manifest;
+    let edits = Edits::parse(&manifest.scheme, arguments.edits.iter().map(String::as_str))?;
+    let (examiner, writer, timer) =
+        load(&bundle, arguments).with_context(|| arguments.model.name())?;
     let mut drafter = Drafter {
         manifest,
         identify: arguments.identify,
-        edits: Edits::parse(&manifest.scheme, arguments.edits.iter().map(String::as_str))?,
+        edits,
         overlays: arguments.heat_maps.as_deref().map(Overlays::create).transpose()?,
-        examiner: Examiner::load(&bundle).with_context(|| arguments.model.name())?,
-        writer: Writer::load(&bundle).with_context(|| arguments.model.name())?,
+        examiner,
+        writer,
+        timer,
+        writer_choice: arguments.writer,
         output: Output::new(manifest, arguments.json),
     };
     if arguments.sample {
@@ -88,6 +110,20 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(drafter.output.exit_code())
 }
 
+fn load(bundle: &Bundle, arguments: &Arguments) -> Result<(Examiner, Writer, Option<Timer>)> {
+    let timer_writes = arguments.writer == WriterChoice::Timer;
+    ensure!(
+        !timer_writes || bundle.manifest.timer.is_some(),
+        "it has no TIMER; use --writer findings"
+    );
+    let needs_timer = timer_writes || !arguments.no_suggestions;
+    thread::scope(|scope| {
+        let timer = scope.spawn(|| if needs_timer { Timer::load(bundle) } else { Ok(None) });
+        let (examiner, writer) = (Examiner::load(bundle)?, Writer::load(bundle)?);
+        Ok((examiner, writer, timer.join().unwrap_or_else(|panic| resume_unwind(panic))?))
+    })
+}
+
 fn failure(path: PathBuf, study_uid: Option<String>, cause: &str) -> Answer {
     let outcome = Outcome::Failed(format!("{}: {cause}", path.display()));
     Answer { files: vec![path], study_uid, ..outcome.into() }
@@ -96,13 +132,13 @@ fn failure(path: PathBuf, study_uid: Option<String>, cause: &str) -> Answer {
 impl Drafter<'_> {
     fn sample(&mut self, model_name: &str) -> Result<()> {
         let known = &self.manifest.known_answer;
-        let (chest, assessment) = self.examiner.assess_sample(self.manifest)?;
+        let (chest, scores, assessment) = self.examiner.assess_sample(self.manifest)?;
         let report = self.writer.write(&assessment.findings)?.findings_text;
         ensure!(
             known.is_reproduced_by(&assessment.probabilities, &report),
             "{model_name}: on this machine the model does not give its known answer for the sample"
         );
-        let draft = self.draft(assessment)?;
+        let draft = self.draft(&scores)?;
         let write = |overlays: &Overlays| {
             overlays.write(
                 Path::new("sample"),
@@ -141,13 +177,10 @@ impl Drafter<'_> {
         let outcome =
             match study_scores(images.iter().map(|(_, examination)| examination).chain(&unread)) {
                 Err(refusal) => Outcome::NotAnalysed(refusal),
-                Ok(scores) => {
-                    match self.draft(self.manifest.decisions.assess(&self.manifest.scheme, &scores))
-                    {
-                        Ok(draft) => Outcome::Drafted(draft),
-                        Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
-                    }
-                }
+                Ok(scores) => match self.draft(&scores) {
+                    Ok(draft) => Outcome::Drafted(draft),
+                    Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
+                },
             };
         let mut heat_maps = Vec::new();
         if let Outcome::Drafted(draft) = &outcome {
@@ -171,10 +204,27 @@ impl Drafter<'_> {
         }
     }
 
-    fn draft(&self, assessment: Assessment) -> Result<Draft> {
+    fn draft(&self, scores: &StudyScores) -> Result<Draft> {
+        let assessment = self.manifest.decisions.assess(&self.manifest.scheme, scores);
         let findings = self.edits.applied_to(&self.manifest.scheme, &assessment.findings);
-        let report = self.writer.write(&findings)?;
-        Ok(Draft { assessment: Some(assessment), edits: self.edits.clone(), findings, report })
+        let language = self.writer.language();
+        let by_timer = self.timer.as_ref().map(|timer| timer.write(scores, language));
+        let by_timer = by_timer.transpose()?.unwrap_or_default();
+        let checked = self.writer_choice == WriterChoice::Findings;
+        let (report, suggestions) = if checked {
+            (self.writer.write(&findings)?, language.suggestions(&findings, &by_timer))
+        } else {
+            let impression = language.impression(&findings);
+            (Report { findings_text: prose(&by_timer), impression, repaired: false }, Vec::new())
+        };
+        Ok(Draft {
+            assessment: Some(assessment),
+            edits: self.edits.clone(),
+            findings,
+            report,
+            checked,
+            suggestions,
+        })
     }
 
     fn write_overlays(

@@ -7,7 +7,7 @@ use plainfilm_models::bundle::Manifest;
 use plainfilm_models::findings::{Scheme, State};
 use textwrap::WordSplitter;
 
-use crate::answer::{Answer, Draft, NOTICE, Outcome};
+use crate::answer::{Answer, Draft, Outcome};
 
 const WIDTH: usize = 80;
 const BAR_CELLS: usize = 20;
@@ -32,7 +32,7 @@ pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::
         Outcome::Failed(_) => return Ok(()),
     };
     heading(out, answer)?;
-    writeln!(out, "{CAUTION}{NOTICE}{CAUTION:#}\n")?;
+    writeln!(out, "{CAUTION}{}{CAUTION:#}\n", draft.notice())?;
     if let Some(assessment) = &draft.assessment {
         table(out, draft, &manifest.scheme)?;
         let any = percent(assessment.abnormal_probability);
@@ -47,9 +47,15 @@ pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::
         .map(|place| manifest.scheme.kinds()[place].name.as_str());
     let not_assessed = not_assessed.collect::<Vec<_>>().join(", ");
     let text = &draft.report.findings_text;
-    section(out, "FINDINGS", if text.is_empty() { "No finding is stated." } else { text })?;
+    let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
+    section(out, title, if text.is_empty() { "No finding is stated." } else { text })?;
     section(out, "IMPRESSION", &draft.report.impression)?;
     section(out, "NOT ASSESSED", &not_assessed)?;
+    section(
+        out,
+        "SUGGESTED BY TIMER (not in the draft; check on the image)",
+        &draft.suggestions.join("\n"),
+    )?;
     let heat_maps = answer.heat_maps.iter().map(|path| printable(&path.to_string_lossy()));
     section(out, "HEAT MAPS", &heat_maps.collect::<Vec<_>>().join("\n"))
 }

@@ -10,6 +10,7 @@ pub mod label;
 pub mod labels;
 pub mod layers;
 pub mod networks;
+mod plot;
 mod progress;
 pub mod recipe;
 pub mod run;

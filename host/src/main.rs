@@ -58,22 +58,8 @@ enum Command {
         #[arg(long, default_value = "int8")]
         precision: Precision,
     },
-    /// Score a bundle on a split, through the device's own code
-    Eval {
-        #[arg(long, value_name = "FILE")]
-        bundle: PathBuf,
-        /// The folder that holds iu-xray/, nih/ or both
-        #[arg(long, value_name = "DIR")]
-        data: PathBuf,
-        #[arg(long)]
-        split: Split,
-        /// The folder for the metrics and predictions
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
-        /// Also read the writer's texts with this run's reconstructor
-        #[arg(long, value_name = "RUN")]
-        reconstructor: Option<PathBuf>,
-    },
+    /// Score a bundle, through the device's own code, or any system's predictions
+    Eval(eval::Request),
     /// Read the findings in reports, one report on each line of standard input
     Label {
         /// Print one JSON object a line
@@ -99,6 +85,8 @@ enum Command {
         #[arg(long, default_value = "auto")]
         device: DeviceChoice,
     },
+    /// Compare TIMER's adapter with cross-entropy and with fixed token sets; resumes if interrupted
+    AblateTimer(ablation::timer::Request),
 }
 
 fn model_version(text: &str) -> Result<String, &'static str> {
@@ -146,12 +134,13 @@ fn execute(cli: Cli) -> Result<()> {
             run.data = data.unwrap_or(run.data);
             export::export(&run, &out, &model_version, precision)
         }
-        Command::Eval { bundle, data, split, out, reconstructor } => {
-            print(&eval::evaluate(&bundle, &data, split, &out, reconstructor.as_deref())?)
+        Command::Eval(request) => print(&eval::evaluate(&request)?),
+        Command::AblateTimer(request) => {
+            print(&ablation::timer::ablate(&request, chosen(request.device)?)?)
         }
         Command::Label { json, bundle } => label::label(bundle.as_deref(), json),
         Command::AblateWriter { recipe, data, split, out, device } => {
-            print(&ablation::ablate(&recipe, &data, split, &out, chosen(device)?)?)
+            print(&ablation::writer::ablate(&recipe, &data, split, &out, chosen(device)?)?)
         }
     }
 }

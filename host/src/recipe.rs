@@ -2,6 +2,7 @@
 
 mod images;
 mod text;
+mod timer;
 
 use std::fs;
 use std::path::Path;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::images::{ClassifierRecipe, GateRecipe, RefinementRecipe, TeacherRecipe};
 pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe, check_text_recipes};
+pub use self::timer::{AdapterRecipe, GeneratorRecipe, Reward, Transformer};
 use crate::corpus::Source;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Recipe {
     pub writer: WriterRecipe,
     pub reconstructor: Option<ReconstructorRecipe>,
     pub reinforcement: Option<ReinforcementRecipe>,
+    pub writer_adapter: Option<AdapterRecipe>,
+    pub generator: Option<GeneratorRecipe>,
+    pub adapter: Option<AdapterRecipe>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -68,6 +73,16 @@ impl Recipe {
         }
         if let Some(refinement) = &recipe.refinement {
             refinement.check(&recipe.classifier).context("[refinement]")?;
+        }
+        if let Some(adapter) = &recipe.writer_adapter {
+            adapter.check().context("[writer_adapter]")?;
+        }
+        if let Some(generator) = &recipe.generator {
+            generator.check().context("[generator]")?;
+        }
+        if let Some(adapter) = &recipe.adapter {
+            ensure!(recipe.generator.is_some(), "[adapter] needs a [generator]");
+            adapter.check().context("[adapter]")?;
         }
         Ok(recipe)
     }

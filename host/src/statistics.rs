@@ -3,12 +3,20 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use serde::Serialize;
 
 const RESAMPLES: usize = 1000;
 const SHUFFLES: usize = 10_000;
 
 /// A score, and whether the finding was there.
 pub type Case = (f32, bool);
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    /// 95%, resampling patients.
+    pub interval: [f64; 2],
+}
 
 pub fn positives(cases: &[Case]) -> usize {
     cases.iter().filter(|(_, truth)| *truth).count()
@@ -40,15 +48,28 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0).then(|| sum / f64::from(count))
 }
 
-/// The 95% percentile interval of a statistic, resampling whole groups, such as patients.
-pub fn bootstrap<G>(groups: &[G], statistic: impl Fn(&[&G]) -> Option<f64>) -> Option<[f64; 2]> {
+/// The statistic of each resample of whole groups, such as patients. Equally many groups are drawn alike.
+pub fn resampled<G, T>(groups: &[G], statistic: impl Fn(&[&G]) -> T) -> Vec<T> {
     let mut rng = ChaCha8Rng::seed_from_u64(0);
     let resample =
         |_| statistic(&groups.iter().filter_map(|_| groups.choose(&mut rng)).collect::<Vec<_>>());
-    let mut values: Vec<f64> = (0..RESAMPLES).filter_map(resample).collect();
+    (0..RESAMPLES).map(resample).collect()
+}
+
+/// The middle 95%.
+pub fn interval(mut values: Vec<f64>) -> Option<[f64; 2]> {
     values.sort_by(f64::total_cmp);
     let last = values.len().checked_sub(1)?;
     Some([values[last / 40], values[last - last / 40]])
+}
+
+pub fn bootstrap<G>(groups: &[G], statistic: impl Fn(&[&G]) -> Option<f64>) -> Option<[f64; 2]> {
+    interval(resampled(groups, statistic).into_iter().flatten().collect())
+}
+
+pub fn estimate<G>(groups: &[G], statistic: impl Fn(&[&G]) -> Option<f64>) -> Option<Estimate> {
+    let value = statistic(&groups.iter().collect::<Vec<_>>())?;
+    Some(Estimate { value, interval: bootstrap(groups, statistic)? })
 }
 
 /// The approximate randomisation test (Noreen 1989): the chance of so wide a gap in the statistic,

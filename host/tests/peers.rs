@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::process::Command;
 
-use plainfilm_host::eval::overlap::{bleu, rouge_l};
+use plainfilm_host::eval::overlap::{References, bleu, rouge_l};
 use plainfilm_host::layers::Torch;
 use plainfilm_host::networks::bert::Bert;
 use plainfilm_host::networks::dinov2::Dinov2;
 use plainfilm_host::networks::efficientnet::EfficientNet;
 use plainfilm_host::networks::hub;
 use plainfilm_host::networks::reconstructor::{Blueprint, Reconstructor};
+use plainfilm_host::networks::resnet::ResNet;
 use plainfilm_models::findings::Scheme;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -70,6 +71,18 @@ fn efficientnet_features_equal_timms() {
 
 #[test]
 #[ignore = "needs the Python peers"]
+fn resnet_features_equal_timms() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().to_str().unwrap();
+    peer("resnet.py", &[model]);
+    let weights = ResNet::pretrained(&hub::weights_file(model).unwrap(), Device::Cpu).unwrap();
+    let ours = ResNet::features(&Torch::inference(&weights), &image());
+    weights.check().unwrap();
+    assert_equals_peers(&ours, "timm", model);
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
 fn dinov2_features_equal_transformers() {
     let model = "facebook/dinov2-small";
     let network = Dinov2::pretrained(&hub::weights_file(model).unwrap(), Device::Cpu).unwrap();
@@ -96,7 +109,7 @@ fn berts_tokens_equal_transformers() {
 
 #[test]
 #[ignore = "needs the Python peers"]
-fn bleu_and_rouge_equal_pycocoevalcaps() {
+fn bleu_rouge_and_cider_equal_pycocoevalcaps() {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     // Shorter than the references, then longer, since only the first is penalised.
     for longest in [12, 30] {
@@ -111,11 +124,16 @@ fn bleu_and_rouge_equal_pycocoevalcaps() {
         let rouge =
             pairs.iter().map(|(text, reference)| rouge_l(text, reference)).sum::<f64>() / 40.0;
 
+        let references = References::new(pairs.iter().map(|pair| pair.1));
+        let cider =
+            pairs.iter().map(|(text, reference)| references.cider(text, reference)).sum::<f64>()
+                / 40.0;
+
         let joined: Vec<String> = texts.iter().flatten().map(|words| words.join(" ")).collect();
         let arguments: Vec<&str> =
             ["overlap"].into_iter().chain(joined.iter().map(String::as_str)).collect();
-        let theirs: [f64; 5] = serde_json::from_slice(&peer("text.py", &arguments)).unwrap();
-        for (ours, theirs) in bleu(&pairs).into_iter().chain([rouge]).zip(theirs) {
+        let theirs: [f64; 6] = serde_json::from_slice(&peer("text.py", &arguments)).unwrap();
+        for (ours, theirs) in bleu(&pairs).into_iter().chain([rouge, cider]).zip(theirs) {
             assert!(theirs > 0.0 && (ours - theirs).abs() < 1e-6, "{ours} is not {theirs}");
         }
     }

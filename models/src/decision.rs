@@ -95,6 +95,10 @@ impl StudyScores {
         &self.frontals
     }
 
+    pub fn laterals(&self) -> &[ViewScores] {
+        &self.laterals
+    }
+
     /// The weighted mean over views of one observation, before calibration.
     pub fn score(&self, place: usize, lateral_weight: f32) -> f32 {
         let sum = |views: &[ViewScores]| views.iter().map(|view| view.raised[place]).sum::<f32>();
@@ -162,7 +166,12 @@ mod tests {
         let mut raised = vec![0.01; count];
         raised[scheme.place_of(id).unwrap()] = score;
         let heat = HeatMap::from_evidence(2, &[9.0, 0.0, 0.0, 0.0]);
-        ViewScores { raised, severities: vec![[1.0, 0.0, 0.0]; count], heat: vec![heat; count] }
+        ViewScores {
+            raised,
+            severities: vec![[1.0, 0.0, 0.0]; count],
+            heat: vec![heat; count],
+            features: vec![],
+        }
     }
 
     fn assess(

@@ -73,7 +73,7 @@ impl Examiner {
     }
 
     /// The bundle's composite, as a frontal view. It is no radiograph, so the gate is not asked.
-    pub fn assess_sample(&self, manifest: &Manifest) -> Result<(Chest, Assessment)> {
+    pub fn assess_sample(&self, manifest: &Manifest) -> Result<(Chest, StudyScores, Assessment)> {
         let view = View::of(&manifest.known_answer.picture(), self.view_size);
         let chest = Chest {
             lateral: false,
@@ -83,7 +83,8 @@ impl Examiner {
         };
         let scores =
             StudyScores::new(vec![chest.scores.clone()], Vec::new()).expect("there is a frontal");
-        Ok((chest, manifest.decisions.assess(&manifest.scheme, &scores)))
+        let assessment = manifest.decisions.assess(&manifest.scheme, &scores);
+        Ok((chest, scores, assessment))
     }
 
     fn examine_pixels(&self, picture: &Picture) -> Result<Result<Chest, Refusal>> {
@@ -159,7 +160,7 @@ mod tests {
     use super::*;
 
     fn chest(lateral: bool, patient: &str) -> Examination {
-        let scores = ViewScores { raised: vec![0.5], severities: vec![], heat: vec![] };
+        let scores = ViewScores { raised: vec![0.5], ..ViewScores::default() };
         let chest = Chest { lateral, turns: 0, frame: Region::WHOLE, scores };
         Examination { patient_id: Some(patient.to_owned()), outcome: Ok(chest) }
     }

@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use image::imageops::{FilterType, resize};
 use plainfilm_models::examination::Examiner;
+use plainfilm_models::runtime::{Timer, Writer};
 use plainfilm_models::view::View;
 use plainfilm_tests::{binary, composite, default_bundle, in_data, run_with_input};
 use serde_json::Value;
@@ -58,7 +59,11 @@ fn main() {
     report("draft of the sample", &mut binary("plainfilm", "draft --sample"));
     let files: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if !files.is_empty() {
-        report("draft of the given study", binary("plainfilm", "draft --one-study").args(files));
+        report("draft of the given study", binary("plainfilm", "draft --one-study").args(&files));
+        report(
+            "the same, with no suggestions",
+            binary("plainfilm", "draft --one-study --no-suggestions").args(files),
+        );
     }
     // After those, since a child's peak is never below its parent's when it starts.
     let folder = tempfile::tempdir().expect("a temporary folder");
@@ -75,6 +80,11 @@ fn main() {
     report_call("classifier, one view", || {
         examiner.classifier.score(&view).expect("the classifier runs")
     });
+
+    let timer = Timer::load(&bundle).expect("TIMER loads").expect("the default bundle has it");
+    let scores = examiner.assess_sample(&bundle.manifest).expect("the sample is scored").1;
+    let writer = Writer::load(&bundle).expect("the writer loads");
+    report_call("TIMER's text", || timer.write(&scores, writer.language()).expect("TIMER writes"));
 
     let findings = "cardiomegaly=present:mild pleural_effusion=present:left atelectasis=uncertain:left edema=absent \
                     lung_lesion=absent consolidation=absent pneumothorax=absent fracture=absent scoliosis=absent\n";

@@ -4,6 +4,7 @@ Usage: backbones.py timm|transformers MODEL IMAGE.npy FEATURES.npy
 """
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ import torch
 def timm_features(name: str, image: torch.Tensor) -> torch.Tensor:
     import timm
 
-    model: Any = timm.create_model(f"hf_hub:{name}", pretrained=True).eval()
+    source = "local-dir" if Path(name).is_dir() else "hf_hub"
+    model: Any = timm.create_model(f"{source}:{name}", pretrained=True).eval()
     features: torch.Tensor = model.forward_features(image)
     return features
 

@@ -14,6 +14,7 @@ import onnxruntime
 
 # Small enough to be an id in every table.
 ID_LIMIT = 20
+FREE_LENGTH = 3
 
 
 def described(array: np.ndarray[Any, Any]) -> dict[str, Any]:
@@ -34,10 +35,11 @@ def main() -> None:
     random = np.random.default_rng(0)
     inputs: dict[str, np.ndarray[Any, Any]] = {}
     for port in session.get_inputs():
+        shape = [FREE_LENGTH if isinstance(length, str) else length for length in port.shape]
         if port.type == "tensor(int64)":
-            inputs[port.name] = random.integers(ID_LIMIT, size=port.shape, dtype=np.int64)
+            inputs[port.name] = random.integers(ID_LIMIT, size=shape, dtype=np.int64)
         else:
-            inputs[port.name] = random.uniform(-1, 1, port.shape).astype(np.float32)
+            inputs[port.name] = random.uniform(-1, 1, shape).astype(np.float32)
     stored = {onnx.TensorProto.DataType.Name(t.data_type) for t in model.graph.initializer}
     result = {
         "inputs": [described(array) for array in inputs.values()],

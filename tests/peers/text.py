@@ -1,11 +1,13 @@
 """What transformers and pycocoevalcap make of texts.
 
 Usage: text.py bert MODEL TOKENS.npy TEXT...
-       text.py overlap TEXT REFERENCE [TEXT REFERENCE]...
+       text.py overlap|meteor TEXT REFERENCE [TEXT REFERENCE]...
 """
 
 import json
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
@@ -21,18 +23,30 @@ def bert(name: str, tokens_file: str, *texts: str) -> None:
     np.save(tokens_file, tokens[batch["attention_mask"].bool()].numpy())
 
 
+def paired(texts: tuple[str, ...]) -> list[dict[int, list[str]]]:
+    """The references, then the texts."""
+    return [{i: [text] for i, text in enumerate(texts[at::2])} for at in (1, 0)]
+
+
 def overlap(*texts: str) -> None:
-    """Prints BLEU-1 to BLEU-4 and ROUGE-L."""
+    """Prints BLEU-1 to BLEU-4, ROUGE-L and CIDEr."""
     from pycocoevalcap.bleu.bleu import Bleu
+    from pycocoevalcap.cider.cider import Cider
     from pycocoevalcap.rouge.rouge import Rouge
 
-    written, references = ({i: [text] for i, text in enumerate(texts[at::2])} for at in (0, 1))
-    bleu = Bleu(4).compute_score(references, written, verbose=0)[0]
-    print(json.dumps([*bleu, Rouge().compute_score(references, written)[0]]))
+    bleu = Bleu(4).compute_score(*paired(texts), verbose=0)[0]
+    rest = [scorer.compute_score(*paired(texts))[0] for scorer in (Rouge(), Cider())]
+    print(json.dumps([*bleu, *rest]))
+
+
+def meteor(*texts: str) -> None:
+    """Prints the score, and where the scorer is."""
+    from pycocoevalcap.meteor import meteor as module
+
+    jar = Path(module.__file__).with_name(module.METEOR_JAR)
+    print(json.dumps({"score": module.Meteor().compute_score(*paired(texts))[0], "jar": str(jar)}))
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "bert":
-        bert(*sys.argv[2:])
-    else:
-        overlap(*sys.argv[2:])
+    commands: dict[str, Callable[..., None]] = {"bert": bert, "overlap": overlap, "meteor": meteor}
+    commands[sys.argv[1]](*sys.argv[2:])

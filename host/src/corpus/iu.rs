@@ -133,7 +133,7 @@ fn mesh_label(report: &Report, kind: &FindingKind, patterns: &[String]) -> Label
 }
 
 /// `CXR12_IM-0133` is report 12.
-fn uid_of(id: &str) -> Option<u32> {
+pub fn uid_of(id: &str) -> Option<u32> {
     image_index::key(id).split('_').next()?.parse().ok()
 }
 

@@ -6,7 +6,7 @@ mod iu_reports;
 mod label;
 mod label_sources;
 mod nih;
-mod table;
+pub mod table;
 
 use std::path::{Path, PathBuf};
 
@@ -131,6 +131,19 @@ pub fn read(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Stud
         });
     }
     Ok(studies)
+}
+
+/// Alike for a study's id and its usual other names: `12`, `cxr12` and `CXR12_IM-0133` are IU's
+/// `CXR12`, and NIH's `00000012_000` may have its image's ending.
+pub fn study_key(id: &str) -> String {
+    let key = image_index::key(id);
+    iu::uid_of(id).filter(|_| key.contains("_im")).map_or(key, |uid| uid.to_string())
+}
+
+/// The places of the findings that CheXbert labels.
+pub fn chexbert_places(scheme: &Scheme) -> Result<Vec<usize>> {
+    let names = label_sources::read(scheme)?;
+    Ok((0..names.len()).filter(|&place| names[place].chexbert.is_some()).collect())
 }
 
 /// Preprocesses files exactly as the device does.

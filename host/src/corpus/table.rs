@@ -1,6 +1,7 @@
 //! CSV tables, also as a spreadsheet saves them: any usual separator, titles above the header,
 //! empty rows, and headers in another case.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,11 @@ pub fn plain(text: &str) -> String {
 impl Table {
     /// The header is the first row that has all of `columns`.
     pub fn read(path: &Path, columns: &[&str]) -> Result<Self> {
+        Self::read_with_prose(path, columns, &[])
+    }
+
+    /// Cells of the `prose` columns may hold line breaks.
+    pub fn read_with_prose(path: &Path, columns: &[&str], prose: &[&str]) -> Result<Self> {
         let text =
             fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         // The csv crate counts lines one short when they end in CR LF.
@@ -52,7 +58,8 @@ impl Table {
                     let records = records.collect::<Result<Vec<_>, _>>();
                     let mut records = records.with_context(|| path.display().to_string())?;
                     records.retain(|row| row.iter().any(|cell| !cell.is_empty()) && *row != record);
-                    return Self { path: path.to_owned(), header, records }.checked(columns);
+                    return Self { path: path.to_owned(), header, records }
+                        .checked(columns, prose, &text);
                 }
                 if missing.len() < fewest_missing.len() {
                     fewest_missing = missing;
@@ -63,10 +70,21 @@ impl Table {
     }
 
     /// Refuses rows that a stray quote or a cut has damaged.
-    fn checked(self, columns: &[&str]) -> Result<Self> {
+    fn checked(self, columns: &[&str], prose: &[&str], text: &str) -> Result<Self> {
         let last_needed = columns.iter().max_by_key(|column| self.place_of(column));
+        let prose: Vec<usize> = prose.iter().filter_map(|column| self.place_of(column)).collect();
+        let are_quotes_paired = text.matches('"').count().is_multiple_of(2);
         for row in self.rows() {
-            if row.record.iter().any(|cell| cell.contains('\n')) {
+            if !prose.is_empty()
+                && row.record.iter().skip(self.header.len()).any(|cell| !cell.is_empty())
+            {
+                return Err(row.fault(
+                    "the row has more cells than the header; put its text in quotation marks",
+                ));
+            }
+            let mut broken =
+                (0..row.record.len()).filter(|&place| row.record[place].contains('\n'));
+            if broken.any(|place| !(are_quotes_paired && prose.contains(&place))) {
                 return Err(row.fault("a quotation mark is not closed"));
             }
             if let Some(column) =
@@ -92,6 +110,11 @@ impl Row<'_> {
     /// Empty if the table has no such column, or the row stops short of it.
     pub fn text(&self, column: &str) -> &str {
         self.table.place_of(column).and_then(|place| self.record.get(place)).unwrap_or_default()
+    }
+
+    /// By the [`plain`] names of their columns.
+    pub fn cells(&self) -> HashMap<String, String> {
+        self.table.header.iter().cloned().zip(self.record.iter().map(Into::into)).collect()
     }
 
     pub fn required(&self, column: &str) -> Result<&str> {

@@ -33,6 +33,11 @@ impl Tally {
         })
     }
 
+    pub fn precision(self) -> Option<f64> {
+        let found = self.agreed + self.invented;
+        (found > 0).then(|| self.agreed as f64 / found as f64)
+    }
+
     pub fn f1(self) -> Option<f64> {
         let all = 2 * self.agreed + self.missed + self.invented;
         (all > 0).then(|| 2.0 * self.agreed as f64 / all as f64)

@@ -8,22 +8,12 @@ use plainfilm_models::findings::{Scheme, State};
 use plainfilm_models::view::Region;
 use serde::Serialize;
 
-use super::scoring::{Scored, Scoring, by_patient};
+use super::probabilities::{self, Guess};
+use super::scoring::{Scored, Scoring};
 use crate::corpus::Source;
-use crate::statistics::{self, Case, auroc, bootstrap, share};
+use crate::statistics::{self, Case, Estimate, share};
 
-/// The CheXbert observations that have enough positives in IU's test split to be compared.
-const HEADLINE_FINDINGS: [&str; 5] =
-    ["cardiomegaly", "atelectasis", "pleural_effusion", "lung_lesion", "lung_opacity"];
-
-type Judged<'a> = (&'a Scored<'a>, Assessment);
-
-#[derive(Serialize)]
-pub struct Estimate {
-    pub value: f64,
-    /// 95%, resampling patients.
-    pub interval: [f64; 2],
-}
+type Judged<'a> = (&'a Scored<'a>, Assessment, Guess<'a>);
 
 #[derive(Serialize)]
 pub struct OperatingPoint {
@@ -70,8 +60,12 @@ pub struct SourceFigures {
 pub fn figures(scheme: &Scheme, decisions: &Decisions, scoring: &Scoring) -> Vec<SourceFigures> {
     let of_source = |source: Source| {
         let scored = scoring.scored.iter().filter(|scored| scored.study.source == source);
-        let judged: Vec<Judged> =
-            scored.map(|scored| (scored, decisions.assess(scheme, &scored.scores))).collect();
+        let judged = scored.map(|scored| {
+            let assessment = decisions.assess(scheme, &scored.scores);
+            let guess = Guess::of(scored.study, &assessment);
+            (scored, assessment, guess)
+        });
+        let judged: Vec<Judged> = judged.collect();
         let not_analysed =
             scoring.refused.iter().filter(|(study, _)| study.source == source).count();
         (judged.len() + not_analysed > 0)
@@ -87,7 +81,7 @@ fn source_figures(
     not_analysed: usize,
 ) -> SourceFigures {
     let abnormal = scheme.kinds().len();
-    let five: Vec<usize> = HEADLINE_FINDINGS.iter().filter_map(|id| scheme.place_of(id)).collect();
+    let five = probabilities::headline_places(scheme);
     let is_absent = |one: &Judged, place: usize| one.1.findings[place].state == State::Absent;
     let pairs = || judged.iter().flat_map(|one| (0..abnormal).map(move |place| (one, place)));
     let positives = pairs().filter(|&(one, place)| truth(one, place) == Some(true));
@@ -114,35 +108,19 @@ fn source_figures(
     }
 }
 
-fn truth((scored, _): &Judged, place: usize) -> Option<bool> {
+fn truth((scored, ..): &Judged, place: usize) -> Option<bool> {
     scored.study.labels[place].reference.truth()
-}
-
-fn case(one: &Judged, place: usize) -> Option<Case> {
-    let Assessment { probabilities, abnormal_probability, .. } = &one.1;
-    Some((*probabilities.get(place).unwrap_or(abnormal_probability), truth(one, place)?))
 }
 
 fn mean_auroc<'a>(
     judged: impl IntoIterator<Item = &'a Judged<'a>>,
     places: &[usize],
 ) -> Option<Estimate> {
-    let patients = by_patient(judged.into_iter().map(|one| (one.0.study, one)));
-    let mean = |patients: &[&Vec<&Judged>]| {
-        let studies = || patients.iter().copied().flatten();
-        let of = |&place: &usize| {
-            auroc(&studies().filter_map(|one| case(one, place)).collect::<Vec<_>>())
-        };
-        Some(places.iter().map(of).sum::<Option<f64>>()? / places.len() as f64)
-    };
-    Some(Estimate {
-        value: mean(&patients.iter().collect::<Vec<_>>())?,
-        interval: bootstrap(&patients, mean)?,
-    })
+    probabilities::mean_auroc(judged.into_iter().map(|(.., guess)| guess), places)
 }
 
 fn finding_figures(scheme: &Scheme, place: usize, judged: &[Judged]) -> FindingFigures {
-    let cases: Vec<Case> = judged.iter().filter_map(|one| case(one, place)).collect();
+    let cases: Vec<Case> = judged.iter().filter_map(|one| one.2.case(place)).collect();
     let state = |one: &Judged| one.1.findings[place].state;
     let assessed = judged.iter().any(|one| state(one) != State::NotAssessed);
     let operating_point = |flags: fn(State) -> bool| {
@@ -160,7 +138,7 @@ fn finding_figures(scheme: &Scheme, place: usize, judged: &[Judged]) -> FindingF
         })
     };
     let pointings: Vec<[bool; 2]> =
-        judged.iter().filter_map(|(scored, _)| pointing(scored, place)).collect();
+        judged.iter().filter_map(|(scored, ..)| pointing(scored, place)).collect();
     FindingFigures {
         id: scheme.kinds()[place].id.clone(),
         positives: statistics::positives(&cases),

@@ -1,110 +1,197 @@
-//! `eval`: a bundle's findings, texts and labeller against a split's labels.
+//! `eval`: a bundle, or any system's predictions, against a split's labels and reports.
 
+pub mod benchmark;
 pub mod clinical;
+mod counts;
+mod drafts;
 pub mod figures;
 mod labelling;
+pub mod meteor;
+mod model;
 pub mod overlap;
+mod page;
+mod predictions;
+mod probabilities;
+pub mod reports;
 pub mod scoring;
-mod tables;
+pub mod tables;
 pub mod writing;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::bundle::Bundle;
-use plainfilm_models::examination::Examiner;
-use plainfilm_models::runtime::Writer;
-use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
-use serde_json::{Map, Value, json};
-use tch::Device;
+use plainfilm_models::findings::Scheme;
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+use serde_json::{Value, json};
 
-use self::scoring::Scored;
-use crate::corpus::{self, Source, Split};
-use crate::run::Run;
-use crate::train::{StageName, reconstructor};
-use crate::{atomic, statistics};
+use self::meteor::Meteor;
+use self::predictions::Predictions;
+use self::probabilities::{Guess, ProbabilityFigures};
+use self::reports::{Benchmark, System};
+use crate::atomic;
+use crate::corpus::{self, Source, Split, Study};
 
-/// Writes the metrics, the predictions and the labeller's disagreements to `out`, and gives the Markdown.
-pub fn evaluate(
-    bundle_file: &Path,
-    data: &Path,
+#[derive(clap::Args)]
+pub struct Request {
+    #[arg(long, value_name = "FILE", required_unless_present = "predictions")]
+    bundle: Option<PathBuf>,
+    /// Another system's reports or probabilities, by study: JSON, JSON Lines or CSV
+    #[arg(long, value_name = "FILE")]
+    predictions: Vec<PathBuf>,
+    /// The folder that holds iu-xray/, nih/ or both
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+    #[arg(long)]
     split: Split,
-    out: &Path,
-    reconstructor_run: Option<&Path>,
-) -> Result<String> {
-    let bundle = Bundle::read(bundle_file).with_context(|| bundle_file.display().to_string())?;
-    let manifest = &bundle.manifest;
-    let reconstructor = |folder: &Path| {
-        let run = Run::open(folder)?;
-        ensure!(
-            run.scheme == manifest.scheme,
-            "{} has other findings than the bundle",
-            folder.display()
-        );
-        reconstructor::load(&run.stage(StageName::Reconstructor.folder()), &run.scheme, Device::Cpu)
-    };
-    let reconstructor = reconstructor_run.map(reconstructor).transpose()?;
+    /// The folder for the metrics, the predictions and the page
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Leave out the studies that a predictions file lacks
+    #[arg(long, requires = "predictions")]
+    only_predicted: bool,
+    /// Also read the writer's texts with this run's reconstructor
+    #[arg(long, value_name = "RUN", requires = "bundle")]
+    reconstructor: Option<PathBuf>,
+    /// Also give METEOR, by this meteor-1.5.jar
+    #[arg(long, value_name = "JAR", env = "METEOR_JAR")]
+    meteor: Option<PathBuf>,
+}
+
+#[derive(Default)]
+struct Results {
+    /// An object, or null.
+    metrics: Value,
+    /// Markdown.
+    tables: Vec<String>,
+    systems: Vec<System>,
+    probabilities: Vec<ProbabilityFigures>,
+    /// JSON Lines, by their names.
+    files: Vec<(&'static str, Vec<Value>)>,
+}
+
+/// Writes the metrics, the predictions and the page, and gives the Markdown.
+pub fn evaluate(request: &Request) -> Result<String> {
+    let Request { data, split, out, .. } = request;
+    let open = |file: &Path| Bundle::read(file).with_context(|| file.display().to_string());
+    let bundle = request.bundle.as_deref().map(open).transpose()?;
+    let manifest = bundle.as_ref().map(|bundle| &bundle.manifest);
+    let scheme = manifest.map_or_else(Scheme::standard, |manifest| manifest.scheme.clone());
+    let language = Language::parse(manifest.map_or(STANDARD_LANGUAGE, |it| &it.language), &scheme)?;
+    let mut meteor = request.meteor.as_deref().map(Meteor::start).transpose()?;
+
     let sources: Vec<Source> =
         Source::ALL.into_iter().filter(|source| data.join(source.name()).is_dir()).collect();
     ensure!(!sources.is_empty(), "{} holds neither iu-xray/ nor nih/", data.display());
-    let studies = corpus::read(data, &sources, &manifest.scheme)?;
+    let mut studies = corpus::read(data, &sources, &scheme)?;
+    let read = |file: &PathBuf| Predictions::read(file, &studies, &scheme);
+    let given = request.predictions.iter().map(read).collect::<Result<Vec<_>>>()?;
+    given.iter().try_for_each(|file| keep_predicted(&mut studies, file, request))?;
+    let benchmark = Benchmark::new(&studies, |study| study.split == *split, &scheme, &language)?;
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-    let scoring = scoring::score(&Examiner::load(&bundle)?, &studies, split)?;
-    let figures = figures::figures(&manifest.scheme, &manifest.decisions, &scoring);
-    ensure!(!figures.is_empty(), "{} has no frontal images in that split", data.display());
 
-    let writer = Writer::load(&bundle)?;
-    let predict = |Scored { study, scores, .. }: &Scored| -> Result<Value> {
-        let found = manifest.decisions.assess(&manifest.scheme, scores);
-        let report = writer.write(&found.findings)?;
-        let finding = |place: usize| {
-            let (state, label) =
-                (found.findings[place].to_string(), study.labels[place].reference.truth());
-            json!({"probability": found.probabilities[place], "state": state, "label": label})
-        };
-        let kinds = manifest.scheme.kinds().iter().enumerate();
-        let findings: Map<_, _> =
-            kinds.map(|(place, kind)| (kind.id.clone(), finding(place))).collect();
-        Ok(json!({
-            "source": study.source.name(), "id": study.id, "abnormal_probability": found.abnormal_probability,
-            "findings": findings, "report": report.findings_text, "repaired": report.repaired,
-        }))
+    let mut results = match &bundle {
+        Some(bundle) => model::evaluate(
+            bundle,
+            (&studies, *split),
+            &benchmark,
+            request.reconstructor.as_deref(),
+        )?,
+        None => Results::default(),
     };
-    let mut predictions = scoring.scored.par_iter().map(predict).collect::<Result<Vec<_>>>()?;
-    let repaired =
-        statistics::share(predictions.iter().map(|prediction| prediction["repaired"] == true));
-    predictions.extend(scoring.refused.iter().map(|(study, refusal)| {
-        json!({"source": study.source.name(), "id": study.id, "reason": refusal.to_string()})
-    }));
-
-    let language = writer.language();
-    let assignments = writing::assignments(&studies, split, language);
-    let texts = writing::unchecked(&writer, &assignments)?;
-    let writing = writing::figures(&assignments, &texts, language, reconstructor.as_ref());
-    let labelling = labelling::figures(&studies, split, &manifest.scheme, language);
-
-    let version = &manifest.model_version;
-    let metrics = json!({
-        "model": version, "split": split, "repaired": repaired, "sources": figures,
-        "writer": writing, "labeller": labelling,
-    });
-    let mut tables: Vec<String> = figures.iter().map(ToString::to_string).collect();
-    if !assignments.is_empty() {
-        tables.extend([writing.to_string(), labelling.to_string()]);
+    for file in &given {
+        let guesses = studies.iter().filter(|study| study.split == *split).filter_map(|study| {
+            Some(Guess { study, probabilities: file.studies.get(&study.id)?.probabilities.clone() })
+        });
+        results.probabilities.extend(probabilities::figures(
+            &file.name,
+            &guesses.collect::<Vec<_>>(),
+            &scheme,
+        ));
+        if file.has_reports() && !benchmark.studies.is_empty() {
+            let report =
+                |study: &&Study| file.studies[&study.id].report.clone().unwrap_or_default();
+            results
+                .systems
+                .push(benchmark.score(&file.name, benchmark.studies.iter().map(report).collect()));
+        }
     }
-    let markdown = format!(
-        "# Model {version}\n\nDrafts repaired: {}\n\n{}",
-        tables::percent(repaired),
-        tables.join("\n")
-    );
-    for (name, values) in
-        [("predictions.jsonl", predictions), ("disagreements.jsonl", labelling.disagreements)]
-    {
-        let lines: String = values.iter().map(|value| format!("{value}\n")).collect();
-        atomic::write(&out.join(name), lines.as_bytes())?;
+    if !results.systems.is_empty() {
+        results.systems.insert(0, benchmark.best_constant()?);
     }
-    atomic::write(&out.join("metrics.json"), &serde_json::to_vec_pretty(&metrics)?)?;
-    atomic::write(&out.join("metrics.md"), markdown.as_bytes())?;
-    Ok(markdown)
+    if let Some(meteor) = &mut meteor {
+        for system in &mut results.systems {
+            let texts: Vec<_> =
+                system.reports.iter().map(|report| benchmark::tokens(report)).collect();
+            system.meteor = Some(meteor.score(&texts, &benchmark.references)?);
+        }
+    }
+    let subject =
+        manifest.map_or("Predictions".to_owned(), |it| format!("Model {}", it.model_version));
+    results.write(&subject, &benchmark, request)
+}
+
+/// Scoring only the studies that a system answered would flatter it, so that has to be asked for.
+fn keep_predicted(studies: &mut Vec<Study>, file: &Predictions, request: &Request) -> Result<()> {
+    let (name, split) = (&file.name, request.split);
+    let is_given = |study: &Study| file.studies.contains_key(&study.id);
+    let in_split = || studies.iter().filter(|study| study.split == split);
+    ensure!(in_split().any(is_given), "{name} has no study of the {} split", split.name());
+    if request.only_predicted {
+        studies.retain(|study| study.split != split || is_given(study));
+    } else if file.has_reports() {
+        let lacking: Vec<_> =
+            in_split().filter(|study| study.report.is_some() && !is_given(study)).collect();
+        if let Some(first) = lacking.first() {
+            let (count, id) = (lacking.len(), &first.id);
+            bail!(
+                "{name} lacks {count} of the split's studies, such as {id}; --only-predicted scores the rest"
+            );
+        }
+    }
+    Ok(())
+}
+
+impl Results {
+    fn write(mut self, subject: &str, benchmark: &Benchmark, request: &Request) -> Result<String> {
+        let Request { split, out, .. } = request;
+        let mut parts = vec![format!("# {}, {} split\n", tables::escaped(subject), split.name())];
+        if !self.systems.is_empty() {
+            parts.push(tables::reports(&self.systems));
+        }
+        if !self.probabilities.is_empty() {
+            parts.push(tables::probabilities(&self.probabilities));
+        }
+        let markdown = [parts, self.tables].concat().join("\n");
+        self.metrics["split"] = json!(split);
+        self.metrics["reports"] =
+            json!({"studies": benchmark.studies.len(), "systems": self.systems});
+        self.metrics["probabilities"] = json!(self.probabilities);
+
+        let page = page::page(&markdown, benchmark, &self.systems, &self.probabilities)?;
+        let mut files = vec![
+            ("metrics.json".to_owned(), serde_json::to_string_pretty(&self.metrics)?),
+            ("metrics.md".to_owned(), markdown.clone()),
+            ("index.html".to_owned(), page),
+        ];
+        for (name, values) in self.files {
+            files.push((
+                format!("{name}.jsonl"),
+                values.iter().map(|value| format!("{value}\n")).collect(),
+            ));
+        }
+        let inputs =
+            request.predictions.iter().map(fs::canonicalize).collect::<Result<Vec<_>, _>>()?;
+        let is_input = |name: &String| {
+            fs::canonicalize(out.join(name)).is_ok_and(|path| inputs.contains(&path))
+        };
+        if let Some((name, _)) = files.iter().find(|(name, _)| is_input(name)) {
+            bail!("{} would be overwritten; choose another --out", out.join(name).display());
+        }
+        files
+            .iter()
+            .try_for_each(|(name, text)| atomic::write(&out.join(name), text.as_bytes()))?;
+        Ok(markdown)
+    }
 }

@@ -3,9 +3,13 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::clinical::ClinicalF1;
-use super::figures::{Estimate, OperatingPoint, SourceFigures};
+use super::counts::HIGH_PARTS;
+use super::figures::{OperatingPoint, SourceFigures};
 use super::labelling::LabellingFigures;
+use super::probabilities::ProbabilityFigures;
+use super::reports::System;
 use super::writing::WritingFigures;
+use crate::statistics::Estimate;
 
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| "-".to_owned())
@@ -30,6 +34,87 @@ fn operating_point(point: Option<&OperatingPoint>) -> String {
 
 fn decimal(value: Option<f64>) -> String {
     or_dash(value.map(|value| format!("{value:.3}")))
+}
+
+/// So that a file's name stays text, in a table and on the page.
+pub fn escaped(text: &str) -> String {
+    let shown = |letter: char| match letter {
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '#' => format!("\\{letter}"),
+        _ if letter.is_control() => " ".to_owned(),
+        _ => letter.to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
+/// Every column but the first is set right.
+pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: String =
+        rows.into_iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
+    format!("| {} |\n|---|{}\n{rows}", headings.join(" | "), "--:|".repeat(headings.len() - 1))
+}
+
+pub fn in_percent(Estimate { value, interval: [low, high] }: Estimate) -> String {
+    format!("{:.1} ({:.1}-{:.1})", 100.0 * value, 100.0 * low, 100.0 * high)
+}
+
+pub fn reports(systems: &[System]) -> String {
+    let of = |headings: &[&str], cells: &dyn Fn(&System) -> Vec<String>| {
+        let rows =
+            systems.iter().map(|system| [vec![escaped(&system.name)], cells(system)].concat());
+        table(&[&["System"], headings].concat(), rows)
+    };
+    let percents = |system: &System, names: &[String]| -> Vec<String> {
+        names.iter().map(|name| in_percent(system.figures[name])).collect()
+    };
+    let headings =
+        ["BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "ROUGE-L", "METEOR", "CIDEr", "Distinct", "Empty"];
+    let wording = of(&headings, &|system| {
+        let rest = [
+            or_dash(system.meteor.map(|meteor| format!("{:.1}", 100.0 * meteor))),
+            estimate(system.figures.get("cider")),
+            system.distinct_reports.to_string(),
+            system.empty_reports.to_string(),
+        ];
+        [
+            percents(system, &["bleu_1", "bleu_2", "bleu_3", "bleu_4", "rouge_l"].map(Into::into)),
+            rest.into(),
+        ]
+        .concat()
+    });
+    let names = HIGH_PARTS.map(|part| ["low", "high"].map(|set| format!("{set}_token_f1_{part}")));
+    let headings = ["Low, 1/8", "High, 1/8", "Low, 1/6", "High, 1/6", "Low, 1/4", "High, 1/4"];
+    let words = of(&headings, &|system| percents(system, names.as_flattened()));
+    let [labeller, chexbert] = ["labeller", "chexbert"].map(|reader| {
+        let names = ["accuracy", "precision_micro", "precision_macro", "f1_micro", "f1_macro"];
+        let headings = ["Accuracy", "Precision, micro", "macro", "F1, micro", "macro"];
+        of(&headings, &|system| percents(system, &names.map(|name| format!("{reader}_{name}"))))
+    });
+    format!(
+        "## Reports of {} IU studies\n\nIn percent, but for CIDEr, with 95% intervals. An oracle sees the study's own labels.\n\n\
+         {wording}\nToken F1, where the high tokens are the commonest part of the vocabulary:\n\n\
+         {words}\nThe 14 CheXpert observations, with Plainfilm's labeller reading both reports:\n\n\
+         {labeller}\nThe same, against CheXbert's labels of the real report:\n\n{chexbert}",
+        systems[0].reports.len()
+    )
+}
+
+pub fn probabilities(all: &[ProbabilityFigures]) -> String {
+    let precise = |estimate: Option<Estimate>| {
+        or_dash(estimate.map(|Estimate { value, interval: [low, high] }| {
+            format!("{value:.4} ({low:.4}-{high:.4})")
+        }))
+    };
+    let row = |figures: &ProbabilityFigures| {
+        vec![
+            format!("{}, {}", escaped(&figures.system), figures.source),
+            figures.studies.to_string(),
+            estimate(figures.mean_auroc_of_five.as_ref()),
+            precise(figures.brier_score),
+            precise(figures.calibration_error),
+        ]
+    };
+    let headings = ["System", "Studies", "Mean AUROC of five", "Brier score", "Calibration error"];
+    format!("## Probabilities\n\n{}", table(&headings, all.iter().map(row)))
 }
 
 impl Display for ClinicalF1 {

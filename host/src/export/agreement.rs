@@ -18,7 +18,7 @@ fn tolerance(precision: Precision) -> f32 {
 }
 
 /// The graph's name and its ONNX file, in `precision` or the next finer one that keeps its outputs.
-/// Each example is one set of inputs, all of the same shapes.
+/// Each example is one set of inputs, all of the same shapes but for their free axes.
 pub fn checked_graph<N: Exported>(
     network: &N,
     weights: &Weights,
@@ -68,12 +68,15 @@ fn write<N: Exported>(
     precision: Precision,
 ) -> Result<Vec<u8>> {
     let onnx = Onnx::new(weights, precision);
-    let inputs: Vec<String> =
-        N::INPUTS.iter().zip(inputs).map(|(name, input)| onnx.input(name, input)).collect();
+    let inputs: Vec<String> = N::INPUTS
+        .iter()
+        .zip(inputs)
+        .map(|(name, input)| onnx.input(name, input, N::free_axes(name)))
+        .collect();
     for ((name, value), example) in
         N::OUTPUTS.iter().zip(network.outputs(&onnx, &inputs)).zip(outputs)
     {
-        onnx.output(name, &value, &example.size());
+        onnx.output(name, &value, &example.size(), N::free_axes(name));
     }
     onnx.finish(N::NAME)
 }

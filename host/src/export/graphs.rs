@@ -3,25 +3,54 @@
 use crate::layers::{Layers, Share};
 use crate::networks::classifier::Classifier;
 use crate::networks::gate::GateNetwork;
+use crate::networks::generator::cell_by_cell;
+use crate::networks::resnet::ResNet;
 use crate::networks::writer::{Memory, WriterNetwork};
 use plainfilm_models::runtime;
 
 pub trait Exported {
     const NAME: &str;
+    /// A network may leave out the last of these, and of its outputs.
     const INPUTS: &[&str];
     const OUTPUTS: &[&str];
+
+    /// Names for the first axes of an input or output, whose lengths may vary.
+    fn free_axes(_port: &str) -> &'static [&'static str] {
+        &[]
+    }
 
     fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value>;
 }
 
-impl Exported for Classifier {
+/// Where TIMER's features come from.
+#[derive(Clone, Copy)]
+pub enum Features {
+    None,
+    Classifier,
+    ResNet,
+}
+
+pub struct ImageNetworks(pub Classifier, pub Features);
+
+impl Exported for ImageNetworks {
     const NAME: &str = runtime::Classifier::GRAPH;
     const INPUTS: &[&str] = &["image"];
-    const OUTPUTS: &[&str] = &["states", "severities", "evidence"];
+    const OUTPUTS: &[&str] = &["states", "severities", "evidence", "features"];
 
     fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
-        let logits = self.forward(l, &inputs[0]);
-        vec![l.softmax(&logits.states), l.softmax(&logits.severities), logits.evidence]
+        let (Self(classifier, source), image) = (self, &inputs[0]);
+        let (logits, features) = match source {
+            Features::None => (classifier.forward(l, image), None),
+            Features::Classifier => {
+                let (logits, features) = classifier.with_features(l, image);
+                (logits, Some(features))
+            }
+            Features::ResNet => {
+                (classifier.forward(l, image), Some(cell_by_cell(l, &ResNet::features(l, image))))
+            }
+        };
+        let scores = [l.softmax(&logits.states), l.softmax(&logits.severities), logits.evidence];
+        scores.into_iter().chain(features).collect()
     }
 }
 

@@ -4,6 +4,7 @@ mod agreement;
 mod calibrate;
 mod composite;
 mod graphs;
+pub mod timer;
 pub mod writer;
 
 use std::borrow::Cow;
@@ -12,16 +13,16 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::bundle::{Bundle, KnownAnswer, Manifest};
 use plainfilm_models::examination::Examiner;
-use plainfilm_models::runtime::{self, Gate, GateSettings, Writer};
+use plainfilm_models::runtime::{self, Gate, GateSettings, TimerSettings, Writer};
 use plainfilm_models::view::View;
 use tch::{Device, Tensor};
 
 use self::agreement::checked_graph;
+use self::graphs::{Exported, Features, ImageNetworks};
 use crate::atomic;
 use crate::corpus::{self, Split, Study};
 use crate::eval::{figures, scoring};
-use crate::layers::Precision;
-use crate::networks::classifier::Classifier;
+use crate::layers::{Precision, Torch};
 use crate::networks::gate::GateNetwork;
 use crate::run::Run;
 use crate::train::{self, StageName, films, gate};
@@ -43,18 +44,17 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let recipe = &run.recipe.writer;
     let model =
         train::writer::model_of(&run.stage(StageName::Writer.folder()), recipe, &run.scheme);
-    let last_stage = match run.recipe.reinforcement {
-        Some(_) => StageName::Reinforcement,
-        None => StageName::Writer,
-    };
-    let weights = run.stage(last_stage.folder()).weights(Device::Cpu)?;
+    let stages = [StageName::Writer, StageName::Reinforcement, StageName::WriterAdapter];
+    let weights = StageName::last_of(&stages, run).weights(Device::Cpu)?;
     let (writer, writer_graphs) = writer::graphs(&model?, &weights, recipe.beam_width, precision)?;
     let view_size = run.recipe.classifier.size;
-    let (gate, [gate_graph, classifier_graph]) = image_graphs(run, &studies, precision)?;
+    let views = checked_views(run, &studies)?;
+    let (timer, reading_graphs) = reading_graphs(run, &views, precision)?;
+    let (gate, gate_graph) = gate_graph(run, &views, precision)?;
 
     let examiner = Examiner {
         gate: Gate::load(&gate_graph.1, gate)?,
-        classifier: runtime::Classifier::load(&classifier_graph.1, &run.scheme)?,
+        classifier: runtime::Classifier::load(&reading_graphs[0].1, &run.scheme)?,
         view_size,
     };
     let validation = scoring::score(&examiner, &studies, Split::Val)?;
@@ -86,11 +86,12 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
             probabilities: Vec::new(),
             report: String::new(),
         },
+        timer,
     };
-    let graphs = [gate_graph, classifier_graph].into_iter().chain(writer_graphs);
+    let graphs = [gate_graph].into_iter().chain(reading_graphs).chain(writer_graphs);
     let mut bundle =
         Bundle { manifest, graphs: graphs.map(|(name, onnx)| (name, Cow::Owned(onnx))).collect() };
-    let found = examiner.assess_sample(&bundle.manifest)?.1;
+    let found = examiner.assess_sample(&bundle.manifest)?.2;
     bundle.manifest.known_answer.report =
         Writer::load(&bundle)?.write(&found.findings)?.findings_text;
     bundle.manifest.known_answer.probabilities = found.probabilities;
@@ -106,44 +107,60 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     Ok(())
 }
 
-fn image_graphs(
-    run: &Run,
-    studies: &[Study],
-    precision: Precision,
-) -> Result<(GateSettings, [NamedGraph; 2])> {
-    let classifier = Classifier::new(run.recipe.classifier.architecture, &run.scheme);
-    let (classifier, last_stage) = match run.recipe.refinement {
-        Some(_) => (classifier.softening(), StageName::Refinement),
-        None => (classifier, StageName::Classifier),
-    };
-    let [gate_stage, classifier_stage] =
-        [StageName::Gate, last_stage].map(|name| run.stage(name.folder()));
-    let (gate_weights, classifier_weights) =
-        (gate_stage.weights(Device::Cpu)?, classifier_stage.weights(Device::Cpu)?);
-    if let Some(deviation) = run.recipe.refinement.as_ref().and_then(|it| it.exported_softening) {
-        Classifier::set_softening(&classifier_weights, deviation);
-    }
-    let settings: GateSettings = gate_stage.load_json(gate::LIMITS)?;
-
+/// Validation views, spread over the split.
+fn checked_views(run: &Run, studies: &[Study]) -> Result<Vec<View>> {
     let images =
         studies.iter().filter(|study| study.split == Split::Val).flat_map(|study| &study.images);
     let paths: Vec<&Path> = images.map(|image| image.path.as_path()).collect();
     ensure!(!paths.is_empty(), "{} has no validation images", run.data.display());
     let spread: Vec<&Path> =
         paths.iter().step_by(paths.len().div_ceil(CHECKED_IMAGES)).copied().collect();
-    let views = corpus::read_views(&spread, run.recipe.classifier.size)?;
-    let examples = |size: usize| -> Vec<Vec<Tensor>> {
-        views
-            .iter()
-            .map(|view: &View| vec![films::standardised([&view.resized(size)], Device::Cpu)])
-            .collect()
+    corpus::read_views(&spread, run.recipe.classifier.size)
+}
+
+fn examples(views: &[View], size: usize) -> Vec<Vec<Tensor>> {
+    views.iter().map(|view| vec![films::standardised([&view.resized(size)], Device::Cpu)]).collect()
+}
+
+fn gate_graph(
+    run: &Run,
+    views: &[View],
+    precision: Precision,
+) -> Result<(GateSettings, NamedGraph)> {
+    let stage = run.stage(StageName::Gate.folder());
+    let weights = stage.weights(Device::Cpu)?;
+    let settings: GateSettings = stage.load_json(gate::LIMITS)?;
+    Ok((
+        settings,
+        checked_graph(&GateNetwork, &weights, &examples(views, settings.size), precision)?,
+    ))
+}
+
+/// The classifier's graph, then TIMER's if the recipe has it.
+fn reading_graphs(
+    run: &Run,
+    views: &[View],
+    precision: Precision,
+) -> Result<(Option<TimerSettings>, Vec<NamedGraph>)> {
+    let (classifier, weights) = train::classifier::finished(run, Device::Cpu)?;
+    let examples = examples(views, run.recipe.classifier.size);
+    let Some(recipe) = &run.recipe.generator else {
+        let network = ImageNetworks(classifier, Features::None);
+        return Ok((None, vec![checked_graph(&network, &weights, &examples, precision)?]));
     };
-    let gate = checked_graph(&GateNetwork, &gate_weights, &examples(settings.size), precision)?;
-    let classifier = checked_graph(
-        &classifier,
-        &classifier_weights,
-        &examples(run.recipe.classifier.size),
-        precision,
-    )?;
-    Ok((settings, [gate, classifier]))
+    let generator = StageName::last_of(&[StageName::Generator, StageName::Adapter], run);
+    for (name, tensor) in generator.weights(Device::Cpu)?.named() {
+        weights.insert(&name, &tensor);
+    }
+    let source = if recipe.resnet.is_some() { Features::ResNet } else { Features::Classifier };
+    let network = ImageNetworks(classifier, source);
+    let features =
+        |view: &Vec<Tensor>| network.outputs(&Torch::inference(&weights), view).remove(3);
+    let features: Vec<Tensor> = examples.iter().map(features).collect();
+    let pair = |views: &[Tensor]| Tensor::stack(&[&views[0], &views[views.len() - 1]], 1);
+    let studies: Vec<Tensor> = features.chunks(2).map(pair).collect();
+    let classifier = checked_graph(&network, &weights, &examples, precision)?;
+    let model = train::generator::Model::of(run)?;
+    let (settings, graphs) = timer::graphs(&model, &weights, recipe.decoding, &studies, precision)?;
+    Ok((Some(settings), [classifier].into_iter().chain(graphs).collect()))
 }

@@ -37,6 +37,23 @@ impl Conv {
     }
 }
 
+/// Which keys a query attends to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus {
+    /// Exported, every row has the same keys, as with the next.
+    All,
+    /// This many, with the highest scores.
+    Strongest(i64),
+    /// Its own and those before it. There is a query for every key, or for the last alone, as when exported.
+    Earlier,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Pool {
+    Max,
+    Mean,
+}
+
 /// Another handle on the same value.
 pub trait Share {
     fn share(&self) -> Self;
@@ -52,10 +69,15 @@ pub trait Layers {
     /// Over the last axis.
     fn linear(&self, name: &str, x: &Self::Value, inputs: i64, outputs: i64) -> Self::Value;
     fn embedding(&self, name: &str, ids: &Self::Value, count: i64, width: i64) -> Self::Value;
+    fn layer_norm(&self, name: &str, x: &Self::Value, width: i64) -> Self::Value;
+    /// Queries `[N, T, W]` over keys and values `[N or 1, S, W]`, where W is the heads times their size.
+    fn attention(&self, parts: [&Self::Value; 3], heads: [i64; 2], focus: Focus) -> Self::Value;
+    fn parameter(&self, name: &str, shape: &[i64], init: Init) -> Self::Value;
     fn constant(&self, values: &[f32]) -> Self::Value;
 
     /// Takes its input, so that inference can overwrite it.
     fn silu(&self, x: Self::Value) -> Self::Value;
+    fn relu(&self, x: &Self::Value) -> Self::Value;
     fn sigmoid(&self, x: &Self::Value) -> Self::Value;
     fn tanh(&self, x: &Self::Value) -> Self::Value;
     /// Over the last axis.
@@ -66,6 +88,8 @@ pub trait Layers {
     fn mul(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
     fn matmul(&self, a: &Self::Value, b: &Self::Value) -> Self::Value;
 
+    /// Over 3 x 3 cells at stride 2, padded.
+    fn halve(&self, x: &Self::Value, pool: Pool) -> Self::Value;
     /// `[N, C, H, W]` to `[N, C, 1, 1]`, like the next.
     fn mean_pool(&self, x: &Self::Value) -> Self::Value;
     /// The log of the mean of the exponentials: a mean while values are alike, then a maximum.
@@ -75,6 +99,7 @@ pub trait Layers {
 
     /// Keeps the first axis and gives the rest this shape, in which one length may be -1.
     fn reshape(&self, x: &Self::Value, rest: &[i64]) -> Self::Value;
+    fn permute(&self, x: &Self::Value, axes: &[i64]) -> Self::Value;
     fn concat(&self, parts: &[&Self::Value], axis: i64) -> Self::Value;
     fn narrow(&self, x: &Self::Value, axis: i64, start: i64, length: i64) -> Self::Value;
 

@@ -1,5 +1,6 @@
 //! The backend that writes a network down as a standard ONNX graph.
 
+mod attention;
 mod graph;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use tract_onnx::pb::tensor_proto::DataType;
 
 use self::graph::{Graph, int, ints};
 use super::quantise::Stored;
-use super::{Conv, Layers, Precision, Share, Weights};
+use super::{Conv, Focus, Init, Layers, Pool, Precision, Share, Weights};
 
 /// Values are the names of the graph's edges.
 pub struct Onnx<'a> {
@@ -22,14 +23,14 @@ impl<'a> Onnx<'a> {
         Self { weights, precision, graph: Graph::default() }
     }
 
-    /// An input with the example's shape, of f32 or i64.
-    pub fn input(&self, name: &str, example: &Tensor) -> String {
+    /// An input of f32 or i64 with the example's shape, but for its first axes, which `free` names.
+    pub fn input(&self, name: &str, example: &Tensor, free: &[&str]) -> String {
         let kind = if example.is_floating_point() { DataType::Float } else { DataType::Int64 };
-        self.graph.input(name, kind, &example.size())
+        self.graph.input(name, kind, &example.size(), free)
     }
 
-    pub fn output(&self, name: &str, value: &str, shape: &[i64]) {
-        self.graph.output(name, value, shape);
+    pub fn output(&self, name: &str, value: &str, shape: &[i64], free: &[&str]) {
+        self.graph.output(name, value, shape, free);
     }
 
     /// The bytes of an `.onnx` file.
@@ -39,7 +40,7 @@ impl<'a> Onnx<'a> {
     }
 
     /// Stores a tensor, once however often it is used, and gives its value in f32.
-    fn parameter(&self, name: String, tensor: &Tensor, precision: Precision) -> String {
+    fn stored(&self, name: String, tensor: &Tensor, precision: Precision) -> String {
         if self.graph.has(&name) {
             return name;
         }
@@ -69,8 +70,8 @@ impl<'a> Onnx<'a> {
 
     fn kernel_and_bias(&self, layer: &str, kernel: &Tensor, bias: &Tensor) -> [String; 2] {
         [
-            self.parameter(format!("{layer}.weight"), kernel, self.precision),
-            self.parameter(format!("{layer}.bias"), bias, Precision::F32),
+            self.stored(format!("{layer}.weight"), kernel, self.precision),
+            self.stored(format!("{layer}.bias"), bias, Precision::F32),
         ]
     }
 
@@ -112,14 +113,29 @@ impl Layers for Onnx<'_> {
     fn linear(&self, name: &str, x: &String, inputs: i64, outputs: i64) -> String {
         let kernel = self.weights.kernel(name, &[outputs, inputs]);
         let [kernel, bias] = self.kernel_and_bias(name, &kernel, &self.weights.bias(name, outputs));
-        let kernel = self.graph.node("Transpose", &[&kernel], vec![ints("perm", &[1, 0])]);
+        let kernel = self.permute(&kernel, &[1, 0]);
         self.add(&self.matmul(x, &kernel), &bias)
     }
 
     fn embedding(&self, name: &str, ids: &String, count: i64, width: i64) -> String {
         let table = self.weights.table(name, count, width);
-        let table = self.parameter(format!("{name}.weight"), &table, self.precision);
+        let table = self.stored(format!("{name}.weight"), &table, self.precision);
         self.plain("Gather", &[&table, ids])
+    }
+
+    fn layer_norm(&self, name: &str, x: &String, width: i64) -> String {
+        let [scale, shift] = self.weights.scale_and_shift(name, width);
+        let [scale, shift] = self.kernel_and_bias(name, &scale, &shift);
+        // Its default epsilon is ours.
+        self.plain("LayerNormalization", &[x, &scale, &shift])
+    }
+
+    fn attention(&self, parts: [&String; 3], heads: [i64; 2], focus: Focus) -> String {
+        self.write_attention(parts, heads, focus)
+    }
+
+    fn parameter(&self, name: &str, shape: &[i64], init: Init) -> String {
+        self.stored(name.to_owned(), &self.weights.get(name, shape, init), self.precision)
     }
 
     fn constant(&self, values: &[f32]) -> String {
@@ -128,6 +144,10 @@ impl Layers for Onnx<'_> {
 
     fn silu(&self, x: String) -> String {
         self.mul(&x, &self.sigmoid(&x))
+    }
+
+    fn relu(&self, x: &String) -> String {
+        self.plain("Relu", &[x])
     }
 
     fn sigmoid(&self, x: &String) -> String {
@@ -158,6 +178,16 @@ impl Layers for Onnx<'_> {
         self.plain("MatMul", &[a, b])
     }
 
+    fn halve(&self, x: &String, pool: Pool) -> String {
+        let operator = match pool {
+            Pool::Max => "MaxPool",
+            Pool::Mean => "AveragePool",
+        };
+        let window =
+            vec![ints("kernel_shape", &[3; 2]), ints("strides", &[2; 2]), ints("pads", &[1; 4])];
+        self.graph.node(operator, &[x], window)
+    }
+
     fn mean_pool(&self, x: &String) -> String {
         self.plain("GlobalAveragePool", &[x])
     }
@@ -175,6 +205,10 @@ impl Layers for Onnx<'_> {
 
     fn reshape(&self, x: &String, rest: &[i64]) -> String {
         self.plain("Reshape", &[x, &self.graph.integers(&[&[0], rest].concat())])
+    }
+
+    fn permute(&self, x: &String, axes: &[i64]) -> String {
+        self.graph.node("Transpose", &[x], vec![ints("perm", axes)])
     }
 
     fn concat(&self, parts: &[&String], axis: i64) -> String {

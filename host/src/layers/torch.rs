@@ -3,7 +3,7 @@
 use tch::{Kind, Tensor};
 
 use super::weights::NORM_EPSILON;
-use super::{Conv, Layers, Share, Weights};
+use super::{Conv, Focus, Init, Layers, Pool, Share, Weights};
 
 const NORM_MOMENTUM: f64 = 0.05;
 
@@ -19,6 +19,10 @@ impl<'a> Torch<'a> {
 
     pub fn inference(weights: &'a Weights) -> Self {
         Self { weights, training: false }
+    }
+
+    pub fn is_training(&self) -> bool {
+        self.training
     }
 }
 
@@ -75,12 +79,42 @@ impl Layers for Torch<'_> {
         Tensor::embedding(&self.weights.table(name, count, width), ids, -1, false, false)
     }
 
+    fn layer_norm(&self, name: &str, x: &Tensor, width: i64) -> Tensor {
+        let [scale, shift] = self.weights.scale_and_shift(name, width).map(Some);
+        x.layer_norm([width], scale, shift, NORM_EPSILON, true)
+    }
+
+    fn attention(&self, parts: [&Tensor; 3], heads: [i64; 2], focus: Focus) -> Tensor {
+        let [queries, keys, values] = parts.map(|x| x.unflatten(2, heads).transpose(1, 2));
+        let found = if let Focus::Strongest(count) = focus {
+            let scores = (queries * (heads[1] as f64).powf(-0.5)).matmul(&keys.transpose(2, 3));
+            let (top, slots) = scores.topk(count, -1, true, false);
+            scores.zeros_like().scatter(-1, &slots, &top.softmax(-1, Kind::Float)).matmul(&values)
+        } else {
+            let is_causal = focus == Focus::Earlier && queries.size()[2] > 1;
+            let [keys, values] =
+                [keys, values].map(|x| x.expand([queries.size()[0], -1, -1, -1], false));
+            Tensor::scaled_dot_product_attention::<Tensor>(
+                &queries, &keys, &values, None, 0.0, is_causal, None, false,
+            )
+        };
+        found.transpose(1, 2).flatten(2, 3)
+    }
+
+    fn parameter(&self, name: &str, shape: &[i64], init: Init) -> Tensor {
+        self.weights.get(name, shape, init)
+    }
+
     fn constant(&self, values: &[f32]) -> Tensor {
         Tensor::from_slice(values).to(self.weights.device())
     }
 
     fn silu(&self, mut x: Tensor) -> Tensor {
         if x.requires_grad() { x.silu() } else { x.silu_() }
+    }
+
+    fn relu(&self, x: &Tensor) -> Tensor {
+        x.relu()
     }
 
     fn sigmoid(&self, x: &Tensor) -> Tensor {
@@ -111,6 +145,13 @@ impl Layers for Torch<'_> {
         a.matmul(b)
     }
 
+    fn halve(&self, x: &Tensor, pool: Pool) -> Tensor {
+        match pool {
+            Pool::Max => x.max_pool2d([3, 3], [2, 2], [1, 1], [1, 1], false),
+            Pool::Mean => x.avg_pool2d([3, 3], [2, 2], [1, 1], false, false, None),
+        }
+    }
+
     fn mean_pool(&self, x: &Tensor) -> Tensor {
         // Averaged in storage order, so that the gradient is channels-last too.
         let pooled = x.permute([0, 2, 3, 1]).mean_dim([1, 2].as_slice(), true, Kind::Float);
@@ -128,6 +169,10 @@ impl Layers for Torch<'_> {
 
     fn reshape(&self, x: &Tensor, rest: &[i64]) -> Tensor {
         x.reshape([&x.size()[..1], rest].concat())
+    }
+
+    fn permute(&self, x: &Tensor, axes: &[i64]) -> Tensor {
+        x.permute(axes)
     }
 
     fn concat(&self, parts: &[&Tensor], axis: i64) -> Tensor {

@@ -118,6 +118,13 @@ impl Weights {
         self.get(&format!("{layer}.weight"), &[count, width], Init::Normal(0.5))
     }
 
+    pub(super) fn scale_and_shift(&self, layer: &str, width: i64) -> [Tensor; 2] {
+        [
+            self.get(&format!("{layer}.weight"), &[width], Init::Constant(1.0)),
+            self.bias(layer, width),
+        ]
+    }
+
     /// Scale, shift, running mean and running variance.
     pub(super) fn norm(&self, layer: &str, channels: i64) -> [Tensor; 4] {
         [("weight", 1.0), ("bias", 0.0), ("running_mean", 0.0), ("running_var", 1.0)].map(

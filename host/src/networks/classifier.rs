@@ -4,8 +4,9 @@ use plainfilm_models::findings::Scheme;
 use tch::{Device, Kind, Tensor};
 
 use super::efficientnet::EfficientNet;
-use super::finding_head::{FindingHead, Logits};
-use crate::layers::{Conv, Layers, Share, Weights};
+use super::finding_head::{FindingHead, Logits, STATES};
+use super::generator::{Layout, cell_by_cell};
+use crate::layers::{Conv, Layers, Pool, Share, Weights};
 
 const SOFTENING_SIDE: i64 = 5;
 
@@ -44,10 +45,32 @@ impl Classifier {
 
     /// `image` is `[N, 1, S, S]`, standardised.
     pub fn forward<L: Layers>(self, l: &L, image: &L::Value) -> Logits<L::Value> {
+        self.head.forward(l, self.backbone.widened(l, &self.last_stage(l, image)))
+    }
+
+    /// Also what TIMER's generator reads, `[N, F]`.
+    pub fn with_features<L: Layers>(self, l: &L, image: &L::Value) -> (Logits<L::Value>, L::Value) {
+        let grid = self.last_stage(l, image);
+        let logits = self.head.forward(l, self.backbone.widened(l, &grid));
+        let cells = cell_by_cell(l, &l.halve(&grid, Pool::Mean));
+        let features = l.concat(&[&cells, &l.reshape(&logits.states, &[-1])], 1);
+        (logits, features)
+    }
+
+    /// Of those features, when the last stage has `side` cells each way.
+    pub fn layout(self, side: i64) -> Layout {
+        Layout {
+            cells: ((side + 1) / 2).pow(2),
+            channels: self.backbone.stage_channels(EfficientNet::LAST_STAGE),
+            logits: self.head.observations * STATES,
+        }
+    }
+
+    fn last_stage<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
         let image = match self.softens {
             true => l.conv(Self::SOFTENING, image, Conv::depthwise(1, SOFTENING_SIDE, 1)),
             false => image.share(),
         };
-        self.head.forward(l, self.backbone.features(l, &image))
+        self.backbone.last_stage(l, &image)
     }
 }

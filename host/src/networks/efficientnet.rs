@@ -77,6 +77,7 @@ impl Block {
 impl EfficientNet {
     /// Input pixels to a cell of the last feature grid.
     pub const STRIDE: usize = 32;
+    pub const LAST_STAGE: usize = STAGES.len() - 1;
 
     fn width_and_depth(self) -> (f64, f64) {
         match self {
@@ -145,9 +146,15 @@ impl EfficientNet {
 
     /// `[N, 1, S, S]` to `[N, feature_channels, S / 32, S / 32]`.
     pub fn features<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
-        let last = STAGES.len() - 1;
-        let x = self.stages(l, image, STAGES.len()).swap_remove(last);
-        let head = Conv::pointwise(self.stage_channels(last), self.feature_channels());
-        l.silu(l.conv_norm("conv_head", "bn2", &x, head))
+        self.widened(l, &self.last_stage(l, image))
+    }
+
+    pub fn last_stage<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
+        self.stages(l, image, STAGES.len()).swap_remove(Self::LAST_STAGE)
+    }
+
+    pub fn widened<L: Layers>(self, l: &L, last_stage: &L::Value) -> L::Value {
+        let head = Conv::pointwise(self.stage_channels(Self::LAST_STAGE), self.feature_channels());
+        l.silu(l.conv_norm("conv_head", "bn2", last_stage, head))
     }
 }

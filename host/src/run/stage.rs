@@ -101,8 +101,13 @@ impl Stage {
         self.tensors_file(WEIGHTS).exists()
     }
 
-    pub fn weights(&self, device: Device) -> Result<Weights> {
+    pub fn check_finished(&self) -> Result<()> {
         ensure!(self.is_finished(), "{} is not finished; run train again", self.folder.display());
+        Ok(())
+    }
+
+    pub fn weights(&self, device: Device) -> Result<Weights> {
+        self.check_finished()?;
         Weights::read(&self.tensors_file(WEIGHTS), device)
     }
 

@@ -11,6 +11,8 @@ const MAX_GRADIENT_NORM: f64 = 2.0;
 struct Slot {
     name: String,
     value: Tensor,
+    /// Its share of the learning rate.
+    pace: f64,
     mean: Tensor,
     square: Tensor,
 }
@@ -25,11 +27,17 @@ impl AdamW {
         let trained = weights.named().into_iter().filter(|(_, value)| value.requires_grad());
         let slot = |(name, value): (String, Tensor)| Slot {
             name,
+            pace: 1.0,
             mean: value.zeros_like(),
             square: value.zeros_like(),
             value,
         };
         Self { slots: trained.map(slot).collect(), weight_decay }
+    }
+
+    pub fn paced(mut self, pace: impl Fn(&str) -> f64) -> Self {
+        self.slots.iter_mut().for_each(|slot| slot.pace = pace(&slot.name));
+        self
     }
 
     /// Handles on the moments, which share their storage.
@@ -50,11 +58,11 @@ impl AdamW {
         let norm = Tensor::stack(&norms, 0).sum(Kind::Float).sqrt();
         let clip = (norm / MAX_GRADIENT_NORM).clamp_min(1.0);
         let unbias = |beta: f64| 1.0 - beta.powf(step as f64);
-        for Slot { value, mean, square, .. } in &mut self.slots {
+        for Slot { value, pace, mean, square, .. } in &mut self.slots {
             if !value.grad().defined() {
                 continue;
             }
-            let gradient = value.grad() / &clip;
+            let (gradient, learning_rate) = (value.grad() / &clip, learning_rate * *pace);
             let _ = mean.lerp_(&gradient, 1.0 - BETAS.0);
             let _ = square.lerp_(&gradient.square(), 1.0 - BETAS.1);
             // Biases and norms are not decayed.

@@ -36,6 +36,13 @@ impl Framing {
         Self(Tensor::cat(&rows, 1).view([-1, 2, 3]))
     }
 
+    /// For a network that has to tell left from right.
+    pub fn unmirrored(self) -> Self {
+        let mut across = self.0.narrow(2, 0, 1);
+        across *= across.narrow(1, 0, 1).sign();
+        self
+    }
+
     pub fn apply(&self, images: &Tensor) -> Tensor {
         let grid = Tensor::affine_grid_generator(&self.0, images.size(), false);
         images.grid_sampler(&grid, BILINEAR, PAD_WITH_ZEROS, false)

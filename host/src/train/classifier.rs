@@ -75,6 +75,19 @@ pub fn refine(
     Training { recipe, network, painted_share: refinement.painted_share, ..plain }.fit(&weights)
 }
 
+/// The run's last classifier, as it is exported.
+pub fn finished(run: &Run, device: Device) -> Result<(Classifier, Weights)> {
+    let network = Classifier::new(run.recipe.classifier.architecture, &run.scheme);
+    let Some(refinement) = &run.recipe.refinement else {
+        return Ok((network, run.stage(StageName::Classifier.folder()).weights(device)?));
+    };
+    let weights = run.stage(StageName::Refinement.folder()).weights(device)?;
+    if let Some(deviation) = refinement.exported_softening {
+        Classifier::set_softening(&weights, deviation);
+    }
+    Ok((network.softening(), weights))
+}
+
 impl<'a> Training<'a> {
     fn new(
         stage: &'a Stage,

@@ -32,6 +32,21 @@ pub trait Task {
     /// `progress` goes from 0 to 1 over the whole of training.
     fn loss(&self, weights: &Weights, batch: &[Self::Example], progress: f64) -> Tensor;
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>>;
+
+    /// Must call `update`, which applies the last loss's gradients. `step` counts from 1.
+    fn around_update(&self, _step: usize, _weights: &Weights, update: &mut dyn FnMut()) {
+        update();
+    }
+
+    /// A parameter's share of the learning rate.
+    fn pace(&self, _parameter: &str) -> f64 {
+        1.0
+    }
+
+    /// Handles on any tensors of its own that a checkpoint has to hold.
+    fn state(&self) -> Vec<(String, Tensor)> {
+        Vec::new()
+    }
 }
 
 /// Trains, or goes on from the stage's checkpoint, and gives the averaged weights.
@@ -47,10 +62,11 @@ pub fn fit(
     let epoch_steps = examples.len() / batch_size;
     let steps = schedule.epochs * epoch_steps;
 
-    let mut optimiser = AdamW::new(weights, schedule.weight_decay);
+    let mut optimiser = AdamW::new(weights, schedule.weight_decay).paced(|name| task.pace(name));
     let averaged = Weights::new(weights.named(), weights.device());
     let mut state = optimiser.moments();
     state.extend(prefixed("weights", weights).chain(prefixed("averaged", &averaged)));
+    state.extend(task.state());
     let first = resume(stage, &mut state)?;
     stage.rewind_log(first)?;
 
@@ -67,7 +83,7 @@ pub fn fit(
         let loss = task.loss(weights, &examples[place * batch_size..][..batch_size], progress);
         loss.backward();
         let learning_rate = schedule.learning_rate * one_cycle(progress);
-        optimiser.step(done, learning_rate);
+        task.around_update(done, weights, &mut || optimiser.step(done, learning_rate));
         blend(&averaged, weights, 1.0 / (AVERAGED_SHARE * done as f64).max(1.0));
         losses.push(loss.detach());
         bar.inc(1);

@@ -1,13 +1,16 @@
 //! `train`: each stage of a recipe in turn, skipping those that are finished.
 
 mod adamw;
+mod adapter;
 mod augment;
-mod classifier;
+pub mod classifier;
 pub mod films;
 mod fit;
 pub mod gate;
+pub mod generator;
 mod objective;
 mod painting;
+mod prediction;
 pub mod reconstructor;
 mod teacher;
 pub mod writer;
@@ -22,6 +25,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tch::{Device, Tensor};
 
+use self::generator::Course;
 use self::teacher::Teacher;
 use self::writer::reinforcement;
 use self::writer::text::Material;
@@ -35,15 +39,24 @@ pub enum StageName {
     Writer,
     Reconstructor,
     Reinforcement,
+    WriterAdapter,
     Gate,
     Teacher,
     Classifier,
     Refinement,
+    Generator,
+    Adapter,
 }
 
 impl StageName {
-    fn reads_images(self) -> bool {
-        !matches!(self, Self::Writer | Self::Reconstructor | Self::Reinforcement)
+    fn reads_every_film(self) -> bool {
+        matches!(self, Self::Gate | Self::Teacher | Self::Classifier | Self::Refinement)
+    }
+
+    /// The last of these stages that the recipe has. It always has the first.
+    pub fn last_of(stages: &[Self], run: &Run) -> Stage {
+        let last = stages.iter().rfind(|stage| stage.settings(&run.recipe).is_some());
+        run.stage(last.unwrap_or(&stages[0]).folder())
     }
 
     pub fn folder(self) -> &'static str {
@@ -51,10 +64,13 @@ impl StageName {
             Self::Writer => "writer",
             Self::Reconstructor => "reconstructor",
             Self::Reinforcement => "reinforcement",
+            Self::WriterAdapter => "writer-adapter",
             Self::Gate => "gate",
             Self::Teacher => "teacher",
             Self::Classifier => "classifier",
             Self::Refinement => "refinement",
+            Self::Generator => "generator",
+            Self::Adapter => "adapter",
         }
     }
 
@@ -66,12 +82,27 @@ impl StageName {
             Self::Reinforcement => {
                 Some(json!([recipe.reinforcement.as_ref()?, recipe.writer, recipe.reconstructor]))
             }
+            Self::WriterAdapter => Some(json!([
+                recipe.writer_adapter?,
+                recipe.writer,
+                Self::Reinforcement.settings(recipe)
+            ])),
             Self::Gate => Some(json!([recipe.gate, recipe.classifier.size])),
             Self::Teacher => Some(json!([recipe.teacher.as_ref()?, recipe.classifier.size])),
             Self::Classifier => Some(json!([recipe.classifier, recipe.teacher])),
             Self::Refinement => {
                 Some(json!([recipe.refinement.as_ref()?, recipe.classifier, recipe.teacher]))
             }
+            Self::Generator => {
+                let generator = recipe.generator.as_ref()?;
+                let blur = recipe.refinement.as_ref().map(|it| it.exported_softening);
+                let sight = match generator.resnet {
+                    Some(_) => json!(recipe.classifier.size),
+                    None => json!([recipe.classifier, recipe.teacher, recipe.refinement, blur]),
+                };
+                Some(json!([generator, sight]))
+            }
+            Self::Adapter => Some(json!([recipe.adapter?, Self::Generator.settings(recipe)])),
         }
     }
 }
@@ -90,7 +121,7 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     }
     run.record()?;
 
-    let needs_images = stages.iter().any(|(name, ..)| name.reads_images());
+    let needs_images = stages.iter().any(|(name, ..)| name.reads_every_film());
     let films =
         if needs_images { films::read(&studies, recipe.classifier.size)? } else { Vec::new() };
     let teacher_stage = run.stage(StageName::Teacher.folder());
@@ -119,12 +150,29 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
                 let (own, writer) = (section(&recipe.reinforcement), (&writer, &recipe.writer));
                 reinforcement::train(&stage, own, writer, &material, &judge, device)
             }
+            StageName::WriterAdapter => {
+                let start = StageName::last_of(&[StageName::Writer, StageName::Reinforcement], run);
+                let writer = (&run.stage(StageName::Writer.folder()), &recipe.writer);
+                writer::adapt(
+                    &stage,
+                    *section(&recipe.writer_adapter),
+                    writer,
+                    &start.weights(device)?,
+                    &material,
+                )
+            }
             StageName::Gate => gate::train(&stage, &recipe.gate, &films, device),
             StageName::Teacher => {
                 teacher(section(&recipe.teacher))?.train(section(&recipe.teacher))
             }
             StageName::Classifier => classifier::train(&stage, run, &films, teaching()?, device),
             StageName::Refinement => classifier::refine(&stage, run, &films, teaching()?, device),
+            StageName::Generator => Course::new(run, &studies, device)?.train(&stage),
+            StageName::Adapter => {
+                let start = run.stage(StageName::Generator.folder());
+                start.check_finished()?;
+                Course::new(run, &studies, device)?.adapt(&stage, *section(&recipe.adapter), &start)
+            }
         };
         stage.finish(&weights().context(stage.name)?)?;
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::decision::Decisions;
 use crate::findings::Scheme;
 use crate::radiograph::Picture;
-use crate::runtime::{GateSettings, WriterSettings};
+use crate::runtime::{GateSettings, TimerSettings, WriterSettings};
 
 const MAX_VIEW_SIZE: usize = 2048;
 
@@ -27,6 +27,8 @@ pub struct Manifest {
     pub decisions: Decisions,
     pub writer: WriterSettings,
     pub known_answer: KnownAnswer,
+    /// Since format 2.
+    pub timer: Option<TimerSettings>,
 }
 
 /// A composite of many training images, and what the host made of it.

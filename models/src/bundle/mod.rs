@@ -17,7 +17,8 @@ pub use self::manifest::{KnownAnswer, Manifest};
 
 const MAGIC: &[u8; 8] = b"PLAINFLM";
 /// Postcard does not describe itself, so any change to [`Manifest`]'s fields needs a new version.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+const POSTCARD_NONE: u8 = 0;
 pub const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +29,7 @@ pub enum BundleError {
     Foreign,
     #[error("larger than the {} MiB that a bundle may have", MAX_BYTES >> 20)]
     TooLarge,
-    #[error("the bundle has format {0}, and this release reads format {FORMAT}")]
+    #[error("the bundle has format {0}, and this release reads formats 1 to {FORMAT}")]
     OtherFormat(u32),
     #[error("the bundle is truncated")]
     Truncated,
@@ -69,14 +70,22 @@ impl<'a> Bundle<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, BundleError> {
         let mut rest = bytes.strip_prefix(MAGIC).ok_or(BundleError::Foreign)?;
         let format = u32::from_le_bytes(take_array(&mut rest)?);
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             return Err(BundleError::OtherFormat(format));
         }
         let length = u32::from_le_bytes(take_array(&mut rest)?);
         let sha256 = take_array(&mut rest)?;
-        let encoded = take_checked(&mut rest, "manifest", length.into(), sha256)?;
-        let (entries, manifest): (Vec<GraphEntry>, Manifest) = postcard::from_bytes(encoded)
-            .map_err(|error| BundleError::Corrupt(error.to_string()))?;
+        let mut encoded = take_checked(&mut rest, "manifest", length.into(), sha256)?.to_vec();
+        if format == 1 {
+            // It lacks only the last field.
+            encoded.push(POSTCARD_NONE);
+        }
+        let ((entries, manifest), unread): ((Vec<GraphEntry>, Manifest), _) =
+            postcard::take_from_bytes(&encoded)
+                .map_err(|error| BundleError::Corrupt(error.to_string()))?;
+        if !unread.is_empty() {
+            return Err(BundleError::Corrupt(format!("its manifest is not of format {format}")));
+        }
         manifest.check().map_err(|cause| BundleError::Corrupt(cause.to_owned()))?;
 
         let mut graphs = Vec::new();

@@ -1,5 +1,6 @@
 //! The classifier graph: `image [1, 1, S, S]` to `states [1, O, 4]`, `severities [1, O, 3]` and
 //! `evidence [1, O, G, G]`, over the scheme's findings and then "any finding at all".
+//! In a bundle with TIMER it also gives `features [1, F]`.
 
 use anyhow::{Result, ensure};
 
@@ -12,13 +13,15 @@ pub struct Classifier {
     observations: usize,
 }
 
-/// Each field has one entry for each observation.
-#[derive(Clone, Debug)]
+/// Each field but the last has one entry for each observation.
+#[derive(Clone, Debug, Default)]
 pub struct ViewScores {
     /// The probability of present or uncertain.
     pub raised: Vec<f32>,
     pub severities: Vec<[f32; 3]>,
     pub heat: Vec<HeatMap>,
+    /// What TIMER writes from.
+    pub features: Vec<f32>,
 }
 
 /// How the evidence for a finding is shared among the cells of a square grid over the view.
@@ -36,7 +39,8 @@ impl Classifier {
     }
 
     pub fn score(&self, view: &View) -> Result<ViewScores> {
-        let [states, severities, evidence] = self.graph.run_on_image(&view.standardised())?;
+        let [states, severities, evidence, features] =
+            self.graph.run_on_image(&view.standardised())?;
         let (states, severities) = (states.as_chunks::<4>().0, severities.as_chunks::<3>().0);
         let side = (evidence.len() / self.observations).isqrt();
         ensure!(
@@ -55,6 +59,7 @@ impl Classifier {
                 .chunks(side * side)
                 .map(|cells| HeatMap::from_evidence(side, cells))
                 .collect(),
+            features,
         })
     }
 }

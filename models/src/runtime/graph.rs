@@ -30,12 +30,12 @@ impl Graph {
         self.0.run(inputs.into_iter().collect())
     }
 
-    /// For a graph that takes one square grey image and has `N` outputs.
+    /// For a graph that takes one square grey image: its first `N` outputs, empty where it has fewer.
     pub(super) fn run_on_image<const N: usize>(&self, pixels: &[f32]) -> Result<[Vec<f32>; N]> {
         let side = pixels.len().isqrt();
         let outputs = self.run([Tensor::from_shape(&[1, 1, side, side], pixels)?.into()])?;
-        let outputs = outputs.iter().map(floats).collect::<Result<Vec<_>>>()?;
-        outputs.try_into().ok().with_context(|| format!("the graph does not have {N} outputs"))
+        let mut outputs = outputs.iter().map(floats).collect::<Result<Vec<_>>>()?.into_iter();
+        Ok(std::array::from_fn(|_| outputs.next().unwrap_or_default()))
     }
 }
 

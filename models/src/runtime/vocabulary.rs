@@ -31,7 +31,7 @@ impl Vocabulary {
     pub const PAD: usize = 0;
     pub const START: usize = 1;
     pub const END: usize = 2;
-    const FULL_STOP: usize = 3;
+    pub const FULL_STOP: usize = 3;
 
     /// The words of the training text, and those of every label.
     pub fn new<'a>(scheme: &'a Scheme, text: impl IntoIterator<Item = &'a str>) -> Self {
@@ -48,7 +48,12 @@ impl Vocabulary {
         self.0.len()
     }
 
-    fn id(&self, word: &str) -> Option<usize> {
+    pub fn words(&self) -> &[String] {
+        &self.0
+    }
+
+    /// Of an ordinary word.
+    pub fn id(&self, word: &str) -> Option<usize> {
         let ordinary = self.0.get(SPECIAL_WORDS.len()..)?;
         Some(SPECIAL_WORDS.len() + ordinary.binary_search_by(|own| own.as_str().cmp(word)).ok()?)
     }

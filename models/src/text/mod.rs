@@ -1,6 +1,7 @@
 //! From findings to prose, and back.
 
 mod compose;
+mod free_text;
 mod impression;
 mod labeller;
 mod language;
@@ -15,5 +16,6 @@ mod training;
 mod writable;
 
 pub use compose::Report;
+pub use free_text::Claims;
 pub use language::{Language, LanguageError, STANDARD_LANGUAGE};
 pub use tokens::{prose, sentences};

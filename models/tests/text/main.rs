@@ -2,6 +2,7 @@
 
 mod compose;
 mod faithfulness;
+mod free_text;
 mod labeller;
 mod language;
 mod writable;

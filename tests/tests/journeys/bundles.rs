@@ -1,7 +1,7 @@
 use std::fs;
 
 use plainfilm_models::bundle::Bundle;
-use plainfilm_tests::{binary, default_bundle, in_repository, run};
+use plainfilm_tests::{binary, default_bundle, draft, in_repository, run};
 use proptest::prelude::any;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -18,6 +18,22 @@ fn the_default_bundle_is_small_and_comes_from_the_committed_recipe() {
         fs::read_to_string(in_repository("models/default.toml")).unwrap()
     );
     assert!(default_bundle().to_bytes() == default_bytes());
+}
+
+/// The fixture is model 2027.1.0 as format 1 held it, less its graphs, which the default model shares.
+#[test]
+fn a_bundle_of_format_1_still_drafts() {
+    let mut old = Bundle::read(&in_repository("tests/fixtures/format-1.bundle")).unwrap();
+    assert_eq!((old.manifest.model_version.as_str(), &old.manifest.timer), ("2027.1.0", &None));
+    old.graphs = default_bundle().graphs;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, old.to_bytes()).unwrap();
+    assert_eq!(
+        draft("--sample --bundle", [file.path()])[0]["report"],
+        old.manifest.known_answer.report
+    );
+    let mut command = binary("plainfilm", "draft --sample --writer timer --bundle");
+    assert!(run(command.arg(file.path())).expect_code(1).stderr.contains("it has no TIMER"));
 }
 
 #[test]
@@ -61,7 +77,7 @@ fn a_bad_bundle_gets_one_line_with_its_name_and_the_cause() {
     for (bytes, expected) in [
         (b"hello".to_vec(), "not a Plainfilm bundle"),
         (default_bytes()[..1_000_000].to_vec(), "the bundle is truncated"),
-        (changed(8), "the bundle has format 3, and this release reads format 1"),
+        (changed(8), "the bundle has format 0, and this release reads formats 1 to 2"),
         (changed(1_000_000), "graph does not match its hash"),
         (no_graph.to_bytes(), "cannot load the gate graph"),
         (wrong_answer.to_bytes(), "does not give its known answer"),

@@ -149,6 +149,30 @@ fn the_default_bundle_has_the_figures_of_its_model_card() {
         iu["findings"].as_array().unwrap().iter().find(|finding| finding["id"] == "cardiomegaly");
     assert_eq!(cardiomegaly.unwrap()["positives"], 35);
 
+    let system = |name: &str| {
+        let mut systems = metrics["reports"]["systems"].as_array().unwrap().iter();
+        &systems.find(|system| system["name"] == name).unwrap()["figures"]
+    };
+    let results = fs::read_to_string(in_repository("docs/results.md")).unwrap();
+    for (name, figure, least) in [
+        ("end to end (TIMER)", "bleu_4", 18.61),
+        ("end to end (TIMER)", "rouge_l", 38.25),
+        ("two-stage", "labeller_f1_macro", 22.4),
+    ] {
+        let value = 100.0 * system(name)[figure]["value"].as_f64().unwrap();
+        let row = results.lines().find(|line| line.starts_with(&format!("| {name} |"))).unwrap();
+        let mut stated = row.split([' ', '*']).filter_map(|cell| cell.parse::<f64>().ok());
+        assert!(
+            value >= least && stated.any(|stated| (stated - value).abs() < 0.3),
+            "{figure} is {value}"
+        );
+    }
+    let timer = fs::read_to_string(out.path().join("end-to-end.jsonl")).unwrap().to_lowercase();
+    assert!(!["xxxx", "<unk>", "stable", "prior", " cm"].iter().any(|word| timer.contains(word)));
+    let predictions = fs::read_to_string(out.path().join("predictions.jsonl")).unwrap();
+    let drafts = predictions.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    assert!(drafts.filter(|draft| draft["suggestions"][0].is_string()).count() >= 10);
+
     let card = fs::read_to_string(in_repository("models/MODEL_CARD.md")).unwrap();
     let stated =
         card.split_once("Mean AUROC of five findings: ").unwrap().1[..5].parse::<f64>().unwrap();

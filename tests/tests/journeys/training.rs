@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::{corpus, graphs};
 
-const RECIPE: &str = r#"
+pub const RECIPE: &str = r#"
 seed = 3
 sources = ["iu", "nih"]
 
@@ -66,25 +66,25 @@ composed_reports = 0
 schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-2, weight_decay = 0.0 }
 "#;
 
-fn workspace(recipe: &str) -> TempDir {
+pub fn workspace(recipe: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     corpus::write(&folder.path().join("data"));
     fs::write(folder.path().join("recipe.toml"), recipe).unwrap();
     folder
 }
 
-fn host(folder: &TempDir, arguments: &str) -> Command {
+pub fn host(folder: &TempDir, arguments: &str) -> Command {
     let mut command = binary("plainfilm-host", &format!("--threads 1 {arguments}"));
     command.current_dir(folder).env("CUDA_VISIBLE_DEVICES", "");
     command
 }
 
-fn train(folder: &TempDir, options: &str) -> Command {
+pub fn train(folder: &TempDir, options: &str) -> Command {
     host(folder, &format!("train recipe.toml --data data {options}"))
 }
 
 /// Kills the program once the file exists.
-fn interrupt(command: &mut Command, when_written: &Path) {
+pub fn interrupt(command: &mut Command, when_written: &Path) {
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     while !when_written.exists() {
         assert!(child.try_wait().unwrap().is_none(), "it ended without writing {when_written:?}");

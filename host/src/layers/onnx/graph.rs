@@ -31,18 +31,31 @@ impl Graph {
             || proto.node.iter().any(|node| node.output[0] == name)
     }
 
-    pub fn input(&self, name: &str, kind: DataType, shape: &[i64]) -> String {
-        self.proto.borrow_mut().input.push(signature(name, kind, shape));
+    pub fn input(&self, name: &str, kind: DataType, shape: &[i64], free: &[&str]) -> String {
+        self.proto.borrow_mut().input.push(signature(name, kind, shape, free));
         name.to_owned()
     }
 
-    pub fn output(&self, name: &str, value: &str, shape: &[i64]) {
+    pub fn output(&self, name: &str, value: &str, shape: &[i64], free: &[&str]) {
         self.named_node(name, "Identity", &[value], Vec::new());
-        self.proto.borrow_mut().output.push(signature(name, DataType::Float, shape));
+        self.proto.borrow_mut().output.push(signature(name, DataType::Float, shape, free));
     }
 
     pub fn node(&self, operator: &str, inputs: &[&str], attributes: Vec<AttributeProto>) -> String {
         self.named_node(&self.fresh_name(operator), operator, inputs, attributes)
+    }
+
+    /// For an operator whose second output is not needed.
+    pub fn first_of_two(
+        &self,
+        operator: &str,
+        inputs: &[&str],
+        attributes: Vec<AttributeProto>,
+    ) -> String {
+        let first = self.node(operator, inputs, attributes);
+        let second = self.fresh_name("unused");
+        self.proto.borrow_mut().node.last_mut().expect("it was just added").output.push(second);
+        first
     }
 
     pub fn named_node(
@@ -111,9 +124,12 @@ pub fn ints(name: &str, values: &[i64]) -> AttributeProto {
     }
 }
 
-fn signature(name: &str, kind: DataType, shape: &[i64]) -> ValueInfoProto {
-    let dim = shape.iter().map(|&length| Dimension {
-        value: Some(dimension::Value::DimValue(length)),
+fn signature(name: &str, kind: DataType, shape: &[i64], free: &[&str]) -> ValueInfoProto {
+    let dim = shape.iter().enumerate().map(|(axis, &length)| Dimension {
+        value: Some(match free.get(axis) {
+            Some(&name) => dimension::Value::DimParam(name.to_owned()),
+            None => dimension::Value::DimValue(length),
+        }),
         ..Dimension::default()
     });
     let shape = Some(TensorShapeProto { dim: dim.collect() });

@@ -1,4 +1,4 @@
-//! Training the data-to-text module with cross-entropy.
+//! Training the data-to-text module with cross-entropy, and under TIMER's adapter.
 
 pub mod model;
 pub mod reinforcement;
@@ -12,9 +12,11 @@ use tch::{Device, Tensor};
 
 use self::model::{Model, Pair};
 use self::text::Material;
+use super::adapter::{self, Predictor};
 use super::fit::{Task, batched_by_length, fit};
+use super::prediction::Prediction;
 use crate::layers::{Torch, Weights};
-use crate::recipe::WriterRecipe;
+use crate::recipe::{AdapterRecipe, WriterRecipe};
 use crate::run::Stage;
 use crate::statistics::share;
 
@@ -42,7 +44,7 @@ pub fn train(
     let silence =
         Pair { findings: Findings::omitted(material.scheme), tokens: vec![Vocabulary::END] };
     stage.seed_torch("start", 0);
-    weights.complete("", || drop(model.cross_entropy(&Torch::inference(&weights), &[silence])))?;
+    weights.complete("", || drop(model.predict(&Torch::inference(&weights), &[silence], 1.0)))?;
     weights.train_where(|_| true);
     let WriterRecipe { composed_reports, schedule, .. } = *recipe;
     let training =
@@ -50,9 +52,40 @@ pub fn train(
     fit(stage, schedule, &weights, &training)
 }
 
+/// Goes on from `weights`, which are those of the `writer` stage or of one after it.
+pub fn adapt(
+    stage: &Stage,
+    recipe: AdapterRecipe,
+    (writer_stage, writer): (&Stage, &WriterRecipe),
+    weights: &Weights,
+    material: &Material,
+) -> Result<Weights> {
+    weights.train_where(|_| true);
+    let model = model_of(writer_stage, writer, material.scheme)?;
+    let (words, composed_reports) = (model.vocabulary.size(), writer.composed_reports);
+    let task = Training {
+        stage,
+        material,
+        model,
+        composed_reports,
+        batch_size: recipe.schedule.batch_size,
+    };
+    adapter::adapt(stage, recipe, weights, &task, words)
+}
+
 /// That of a stage which [`train`] has begun.
 pub fn model_of<'a>(stage: &Stage, recipe: &WriterRecipe, scheme: &'a Scheme) -> Result<Model<'a>> {
     Ok(Model::new(recipe, scheme, stage.load_json(VOCABULARY)?))
+}
+
+impl Predictor for Training<'_> {
+    fn tokens<'a>(&self, pair: &'a Pair) -> &'a [usize] {
+        &pair.tokens
+    }
+
+    fn predict(&self, l: &Torch, batch: &[Pair]) -> Prediction {
+        self.model.predict(l, batch, 1.0)
+    }
 }
 
 impl Task for Training<'_> {
@@ -66,13 +99,14 @@ impl Task for Training<'_> {
     }
 
     fn loss(&self, weights: &Weights, batch: &[Pair], _progress: f64) -> Tensor {
-        self.model.cross_entropy(&Torch::training(weights), batch)
+        self.predict(&Torch::training(weights), batch).cross_entropy()
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
         let (l, Self { material, model, .. }) = (Torch::inference(weights), self);
         let pairs = model.pairs(&material.held_out);
-        let loss = (!pairs.is_empty()).then(|| model.cross_entropy(&l, &pairs).double_value(&[]));
+        let loss = (!pairs.is_empty())
+            .then(|| model.predict(&l, &pairs, 1.0).cross_entropy().double_value(&[]));
         // The same sets for every seed and stage, so that their figures compare.
         let random = material.composed(RANDOM_SETS, &mut rand::SeedableRng::seed_from_u64(0));
         let requests: Vec<_> = random.iter().map(|example| (&example.findings, 0.0)).collect();

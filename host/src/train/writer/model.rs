@@ -8,6 +8,7 @@ use super::text::Example;
 use crate::layers::Torch;
 use crate::networks::writer::{Memory, WriterNetwork};
 use crate::recipe::WriterRecipe;
+use crate::train::prediction::Prediction;
 
 /// More than the longest sentence about one finding.
 pub const MAX_TOKENS_PER_FINDING: usize = 15;
@@ -57,28 +58,11 @@ impl<'a> Model<'a> {
         self.vocabulary.decode(pair.tokens.strip_suffix(&[Vocabulary::END]).unwrap_or(&pair.tokens))
     }
 
-    /// The mean over the batch's tokens.
-    pub fn cross_entropy(&self, l: &Torch, batch: &[Pair]) -> Tensor {
-        let tokens: usize = batch.iter().map(|pair| pair.tokens.len()).sum();
-        -self.log_probabilities(l, batch, 1.0).sum(Kind::Float) / tokens as f64
-    }
-
-    /// `[N]`: of each whole text.
-    pub fn log_probabilities(&self, l: &Torch, batch: &[Pair], temperature: f64) -> Tensor {
-        let ids = |pair: &Pair| {
-            let ids = [Vocabulary::START].iter().chain(&pair.tokens).map(|&id| id as i64);
-            Tensor::from_slice(&ids.collect::<Vec<_>>())
-        };
-        let ids =
-            Tensor::pad_sequence(&batch.iter().map(ids).collect::<Vec<_>>(), true, -1.0, "right");
-        let ids = ids.to(l.weights.device()); // [N, 1 + length]
-        let (is_token, ids) = (ids.slice(1, 1, None, 1).ge(0), ids.clamp_min(0));
+    pub fn predict(&self, l: &Torch, batch: &[Pair], temperature: f64) -> Prediction {
         let (state, memory) = self.encode(l, batch.iter().map(|pair| &pair.findings));
-        let (logits, _) =
-            self.network.decode(l, &ids.slice(1, 0, -1, 1).unbind(1), &memory, &state);
-        let targets = ids.slice(1, 1, None, 1).unsqueeze(-1);
-        let each = (logits / temperature).log_softmax(-1, Kind::Float).gather(-1, &targets, false);
-        (each.squeeze_dim(-1) * is_token).sum_dim_intlist(1, false, Kind::Float)
+        Prediction::new(batch.iter().map(|pair| &pair.tokens[..]), l.weights.device(), |tokens| {
+            self.network.decode(l, &tokens.unbind(1), &memory, &state).0 / temperature
+        })
     }
 
     /// A text for each of the findings, drawn at its temperature. At 0 that is the greedy one.

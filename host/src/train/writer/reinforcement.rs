@@ -65,7 +65,7 @@ fn self_critical_loss(
         return Tensor::from(0.0_f32).to(weights.device());
     }
     let per_token = Tensor::from_slice(&per_token).to(weights.device());
-    -(model.log_probabilities(&l, &drawn, temperature) * per_token).sum(Kind::Float)
+    -(model.predict(&l, &drawn, temperature).log_likelihoods() * per_token).sum(Kind::Float)
         / findings.len() as f64
 }
 

@@ -3,16 +3,13 @@
 use anyhow::Result;
 use plainfilm_models::findings::State;
 use plotters::prelude::{
-    BLACK, ChartBuilder, Circle, Color, IntoDrawingArea, IntoLogRange, RGBColor, SVGBackend, WHITE,
+    BLACK, ChartBuilder, Circle, Color, IntoDrawingArea, IntoLogRange, SVGBackend, WHITE,
 };
 
 use super::{CONTROL, System};
 use crate::eval::clinical::Tally;
+use crate::plot::COLOURS;
 use crate::train::writer::text::Example;
-
-/// Told apart with any colour vision.
-const COLOURS: [RGBColor; 4] =
-    [RGBColor(230, 159, 0), RGBColor(86, 180, 233), RGBColor(0, 158, 115), RGBColor(213, 94, 0)];
 
 /// One panel for each kind of reinforcement, as SVG.
 pub fn f1_by_frequency(systems: &[System], training: &[Example]) -> Result<String> {

@@ -1,0 +1,217 @@
+//! Whole reports against IU's, under the protocol of the published benchmark.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::text::Language;
+use serde::Serialize;
+
+use super::benchmark::{Tokens, WordRanks, tokens};
+use super::clinical::Tally;
+use super::counts::{Agreement, Counts, HIGH_PARTS};
+use super::overlap::{BleuCounts, References, rouge_l};
+use crate::corpus::{self, Split, Study};
+use crate::statistics::{Estimate, interval, resampled};
+
+pub struct Benchmark<'a> {
+    pub studies: Vec<&'a Study>,
+    pub references: Vec<Tokens>,
+    pub ranks: WordRanks,
+    training: BTreeSet<&'a str>,
+    scheme: &'a Scheme,
+    language: &'a Language,
+    /// Those of CheXpert's findings.
+    places: Vec<usize>,
+}
+
+/// One way of writing reports, scored.
+#[derive(Serialize)]
+pub struct System {
+    pub name: String,
+    pub distinct_reports: usize,
+    pub empty_reports: usize,
+    pub meteor: Option<f64>,
+    pub figures: BTreeMap<String, Estimate>,
+    #[serde(skip)]
+    pub reports: Vec<String>,
+    #[serde(skip)]
+    pub total: Counts,
+    /// Each figure in each resample. These draw the same studies for every system, so they pair up.
+    #[serde(skip)]
+    pub resamples: BTreeMap<String, Vec<f64>>,
+}
+
+impl<'a> Benchmark<'a> {
+    /// Of the studies that `is_scored` picks from those with a report.
+    pub fn new(
+        all: &'a [Study],
+        is_scored: impl Fn(&Study) -> bool,
+        scheme: &'a Scheme,
+        language: &'a Language,
+    ) -> Result<Self> {
+        let training = all.iter().filter(|study| study.split == Split::Train);
+        let training: Vec<&str> = training.filter_map(|study| study.report.as_deref()).collect();
+        let ranks = WordRanks::new(training.iter().copied());
+        let scored = all.iter().filter(|study| is_scored(study));
+        let (studies, references) = scored
+            .filter_map(|study| Some((study, ranks.reference(study.report.as_ref()?))))
+            .unzip();
+        let places = corpus::chexbert_places(scheme)?;
+        Ok(Self {
+            studies,
+            references,
+            ranks,
+            training: training.into_iter().collect(),
+            scheme,
+            language,
+            places,
+        })
+    }
+
+    fn pooled(&self) -> References<'_, String> {
+        References::new(self.references.iter().map(Vec::as_slice))
+    }
+
+    /// The training report with the best BLEU-4 on these very studies, given for each of them.
+    pub fn best_constant(&self) -> Result<System> {
+        let pooled = self.pooled();
+        let scored = self
+            .training
+            .iter()
+            .map(|report| (pooled.bleu_counts(&tokens(report)).scores()[3], *report));
+        let best =
+            scored.max_by(|a, b| a.0.total_cmp(&b.0)).context("there is no training report")?;
+        Ok(self.score("best constant report", vec![best.1.to_owned(); self.studies.len()]))
+    }
+
+    /// There is a report for each study.
+    pub fn score(&self, name: &str, reports: Vec<String>) -> System {
+        let (pooled, texts) =
+            (self.pooled(), reports.iter().map(|report| tokens(report)).collect::<Vec<_>>());
+        let count = |at: usize| {
+            let (text, reference) = (&texts[at], &self.references[at]);
+            let tally = |in_set: &dyn Fn(&str) -> bool| token_tally(text, reference, in_set);
+            let eighth = |word: &str| Some(self.ranks.rank(word)? * 8 / self.ranks.size());
+            Counts {
+                studies: 1,
+                bleu: BleuCounts::of(text, reference),
+                rouge_l: rouge_l(text, reference),
+                cider: pooled.cider(text, reference),
+                tokens: HIGH_PARTS.map(|part| {
+                    [false, true]
+                        .map(|high| tally(&|word| self.ranks.is_high(word, part) == Some(high)))
+                }),
+                eighths: std::array::from_fn(|set| tally(&|word| eighth(word) == Some(set))),
+                clinical: self.agreements(self.studies[at], &reports[at]),
+            }
+        };
+        let counts: Vec<Counts> = (0..texts.len()).map(count).collect();
+        let mut resamples: BTreeMap<String, Vec<f64>> = BTreeMap::new();
+        let drawn = resampled(&counts, |drawn| Counts::total(drawn.iter().copied()).figures());
+        drawn
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| resamples.entry(name).or_default().push(value));
+        let total = Counts::total(&counts);
+        let estimate = |(name, value): (String, f64)| {
+            let interval = interval(resamples[&name].clone())?;
+            Some((name, Estimate { value, interval }))
+        };
+        System {
+            name: name.to_owned(),
+            distinct_reports: texts.iter().collect::<BTreeSet<_>>().len(),
+            empty_reports: texts.iter().filter(|text| text.is_empty()).count(),
+            meteor: None,
+            figures: total.figures().into_iter().filter_map(estimate).collect(),
+            reports,
+            total,
+            resamples,
+        }
+    }
+
+    fn agreements(&self, study: &Study, report: &str) -> [Agreement; 2] {
+        let read = |text: &str| {
+            let findings = self.language.label(text);
+            self.observations(|place| Some(findings[place].state))
+        };
+        // Where nothing was written, nothing was found to be normal either.
+        let is_written = !tokens(report).is_empty();
+        let found = read(report);
+        let by_chexbert = self.observations(|place| study.labels[place].reference.state());
+        [read(study.report.as_deref().unwrap_or_default()), by_chexbert].map(|expected| {
+            let mut agreement = Agreement::default();
+            for ((tally, expected), found) in
+                agreement.observations.iter_mut().zip(expected).zip(&found)
+            {
+                let Some(expected) = expected else { continue };
+                tally.add(expected, is_written && *found == Some(true));
+                agreement.labels += 1;
+            }
+            agreement
+        })
+    }
+
+    /// Whether each is present, or `None` where its label is masked.
+    fn observations(&self, state: impl Fn(usize) -> Option<State>) -> Vec<Option<bool>> {
+        let device = self.scheme.place_of("support_devices");
+        let mut diseases = self.places.iter().filter(|&&place| Some(place) != device);
+        let no_finding = !diseases.any(|&place| state(place).is_some_and(State::is_raised));
+        let present = self.places.iter().map(|&place| Some(state(place)? == State::Present));
+        present.chain([Some(no_finding)]).collect()
+    }
+}
+
+/// A word of the reference is matched once at most.
+fn token_tally(text: &Tokens, reference: &Tokens, in_set: &dyn Fn(&str) -> bool) -> Tally {
+    let mut unmatched: Vec<&String> = reference.iter().filter(|word| in_set(word)).collect();
+    let mut tally = Tally::default();
+    for word in text.iter().filter(|word| in_set(word)) {
+        let matched = unmatched.iter().position(|other| *other == word);
+        tally.add(matched.map(|at| unmatched.swap_remove(at)).is_some(), true);
+    }
+    Tally { missed: unmatched.len(), ..tally }
+}
+
+#[cfg(test)]
+mod tests {
+    use plainfilm_models::text::STANDARD_LANGUAGE;
+
+    use super::*;
+    use crate::corpus::StateSet;
+
+    #[test]
+    fn a_repeated_word_is_right_only_as_often_as_the_reference_has_it() {
+        let tally = token_tally(
+            &tokens("bone is is intact"),
+            &tokens("the heart size is abnormal"),
+            &|word| word != ".",
+        );
+        assert_eq!(tally, Tally { agreed: 1, invented: 3, missed: 4 });
+    }
+
+    #[test]
+    fn clinical_figures_count_fourteen_observations_and_silence_is_no_normal_report() {
+        let scheme = Scheme::standard();
+        let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
+        let study = |report: &str| Study {
+            report: Some(report.to_owned()),
+            ..Study::made_up(&scheme, StateSet::only(State::Omitted))
+        };
+        let studies = ["Cardiomegaly. Edema.", "No edema.", "No edema."].map(study);
+        let benchmark = Benchmark::new(&studies, |_| true, &scheme, &language).unwrap();
+        let system = benchmark
+            .score("", ["Cardiomegaly. Fracture.", "Clear lungs.", ""].map(Into::into).into());
+        // Right: cardiomegaly and one No Finding. Missed: edema and the other. Invented: fracture.
+        for (name, expected) in [
+            ("labeller_accuracy", 39.0 / 42.0),
+            ("labeller_precision_micro", 2.0 / 3.0),
+            ("labeller_f1_micro", 4.0 / 7.0),
+            ("labeller_f1_macro", (1.0 + 2.0 / 3.0) / 14.0),
+            ("chexbert_f1_micro", 2.0 / 6.0),
+        ] {
+            assert!((system.figures[name].value - expected).abs() < 1e-9, "{name}");
+        }
+        assert_eq!((system.distinct_reports, system.empty_reports), (3, 1));
+    }
+}

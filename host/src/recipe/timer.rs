@@ -1,0 +1,104 @@
+//! The sections of a recipe for TIMER.
+
+use anyhow::{Result, ensure};
+use plainfilm_models::runtime::Decoding;
+use serde::{Deserialize, Serialize};
+
+use super::Schedule;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GeneratorRecipe {
+    /// Without it, the generator reads the frozen classifier's features.
+    pub resnet: Option<ResNetRecipe>,
+    pub transformer: Transformer,
+    pub min_word_count: usize,
+    pub schedule: Schedule,
+    /// It is no setting of the stage, so it can change without training again.
+    #[serde(skip_serializing)]
+    pub decoding: Decoding,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ResNetRecipe {
+    pub pretrained: String,
+    /// Its share of the schedule's learning rate.
+    pub pace: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Transformer {
+    pub width: i64,
+    pub heads: i64,
+    pub feed_forward: i64,
+    pub encoder_layers: i64,
+    pub decoder_layers: i64,
+    pub memory_slots: i64,
+    pub slots_read: i64,
+    pub max_tokens: i64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AdapterRecipe {
+    pub unlikelihood_weight: f64,
+    /// This many of the commonest tokens, in place of the policy's choice.
+    pub fixed_tokens: Option<usize>,
+    pub reward: Reward,
+    /// For each step of the policy.
+    pub inner_steps: usize,
+    pub policy_learning_rate: f64,
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reward {
+    /// The paper's: a lower loss, and narrower gaps in F1 between common and rare words.
+    Gap,
+    /// Its released code's: a higher sum of F1 over the eighths of the vocabulary.
+    F1,
+}
+
+impl GeneratorRecipe {
+    pub(super) fn check(&self) -> Result<()> {
+        let shape = self.transformer;
+        for (key, value, most) in [
+            ("width", shape.width, 4096),
+            ("heads", shape.heads, 64),
+            ("feed_forward", shape.feed_forward, 16384),
+            ("encoder_layers", shape.encoder_layers, 24),
+            ("decoder_layers", shape.decoder_layers, 24),
+            ("memory_slots", shape.memory_slots, 16384),
+            ("slots_read", shape.slots_read, shape.memory_slots),
+            ("max_tokens", shape.max_tokens, 500),
+        ] {
+            ensure!((1..=most).contains(&value), "{key} must be from 1 to {most}");
+        }
+        ensure!(
+            shape.width % (2 * shape.heads) == 0,
+            "width must be a multiple of twice the heads"
+        );
+        let pace = self.resnet.as_ref().map_or(1.0, |resnet| resnet.pace);
+        ensure!((0.0..=1.0).contains(&pace), "pace must be from 0 to 1");
+        self.decoding.check()?;
+        self.schedule.check()
+    }
+}
+
+impl AdapterRecipe {
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            (0.0..=100.0).contains(&self.unlikelihood_weight),
+            "unlikelihood_weight must be from 0 to 100"
+        );
+        ensure!(self.inner_steps > 0, "inner_steps must be at least 1");
+        ensure!(
+            (0.0..1.0).contains(&self.policy_learning_rate),
+            "policy_learning_rate must be from 0 to below 1"
+        );
+        self.schedule.check()
+    }
+}

@@ -1,0 +1,205 @@
+//! The Token Imbalance Adapter (Wu, Huang and Huang 2023, section 3): an objective for any decoder.
+
+mod agent;
+mod reward;
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use plainfilm_models::runtime::Vocabulary;
+use rand::seq::IteratorRandom;
+use serde_json::{Map, Value, json};
+use tch::{Kind, Tensor};
+
+use self::agent::{Agent, Choice};
+use self::reward::Ranking;
+use super::fit::{Task, fit};
+use super::prediction::Prediction;
+use crate::layers::{Torch, Weights};
+use crate::recipe::AdapterRecipe;
+use crate::run::Stage;
+
+/// A task whose loss is the cross-entropy of texts.
+pub trait Predictor: Task {
+    fn tokens<'a>(&self, example: &'a Self::Example) -> &'a [usize];
+    fn predict(&self, l: &Torch, batch: &[Self::Example]) -> Prediction;
+}
+
+struct Adapted<'a, P: Predictor> {
+    task: &'a P,
+    stage: &'a Stage,
+    recipe: AdapterRecipe,
+    ranking: Ranking,
+    /// The training examples in another order, from which rewards are measured.
+    second: Vec<P::Example>,
+    agent: RefCell<Agent>,
+    /// That of the step in hand, unless the set is fixed.
+    choice: RefCell<Option<Choice>>,
+}
+
+/// Fine-tunes the task's decoder, which has `words` words.
+pub fn adapt(
+    stage: &Stage,
+    recipe: AdapterRecipe,
+    weights: &Weights,
+    task: &impl Predictor,
+    words: usize,
+) -> Result<Weights> {
+    let second = task.examples(recipe.schedule.epochs);
+    let tokens = second.iter().flat_map(|example| task.tokens(example)).copied();
+    let ranking =
+        Ranking::new(tokens.filter(|&token| token != Vocabulary::END), words, weights.device());
+    stage.seed_torch("start", 0);
+    let agent = Agent::new(words, recipe.policy_learning_rate, weights.device())?.into();
+    let adapted =
+        Adapted { task, stage, recipe, ranking, second, agent, choice: RefCell::new(None) };
+    fit(stage, recipe.schedule, weights, &adapted)
+}
+
+/// Equation 3, of `[N, V]` mean probabilities and each report's 0/1 set.
+fn unlikelihood(probabilities: &Tensor, set: &Tensor) -> Tensor {
+    let each = -(-probabilities).clamp_min(-1.0 + 1e-6).log1p() * set;
+    each.sum(Kind::Float) / probabilities.size()[0] as f64
+}
+
+fn state(prediction: &Prediction, probabilities: &Tensor) -> Tensor {
+    probabilities.detach() * prediction.true_counts().gt(0)
+}
+
+impl<P: Predictor> Adapted<'_, P> {
+    fn second_batch(&self, step: usize) -> &[P::Example] {
+        let batches = self.second.chunks(self.recipe.schedule.batch_size);
+        batches.choose(&mut self.stage.rng("second batch", step)).expect("there are examples")
+    }
+}
+
+impl<P: Predictor> Task for Adapted<'_, P> {
+    type Example = P::Example;
+
+    fn examples(&self, epoch: usize) -> Vec<P::Example> {
+        self.task.examples(epoch)
+    }
+
+    /// The inner loop's: equation 5.
+    fn loss(&self, weights: &Weights, batch: &[P::Example], _progress: f64) -> Tensor {
+        let prediction = self.task.predict(&Torch::training(weights), batch);
+        let probabilities = prediction.mean_probabilities();
+        let set = match self.recipe.fixed_tokens {
+            Some(count) => self.ranking.commonest(count),
+            None => {
+                let choice = self.agent.borrow().choose(state(&prediction, &probabilities));
+                self.choice.borrow_mut().insert(choice).set.shallow_clone()
+            }
+        };
+        prediction.cross_entropy()
+            + unlikelihood(&probabilities, &set) * self.recipe.unlikelihood_weight
+    }
+
+    /// The outer loop.
+    fn around_update(&self, step: usize, weights: &Weights, update: &mut dyn FnMut()) {
+        let choice = self.choice.take().filter(|_| step.is_multiple_of(self.recipe.inner_steps));
+        let Some(choice) = choice else { return update() };
+        let batch = self.second_batch(step);
+        let merit = || {
+            let prediction = tch::no_grad(|| self.task.predict(&Torch::inference(weights), batch));
+            self.ranking.merit(&prediction, self.recipe.reward)
+        };
+        let before = merit();
+        update();
+        self.agent.borrow_mut().learn(step / self.recipe.inner_steps, &choice, &(merit() - before));
+    }
+
+    fn pace(&self, parameter: &str) -> f64 {
+        self.task.pace(parameter)
+    }
+
+    fn state(&self) -> Vec<(String, Tensor)> {
+        self.agent.borrow().state()
+    }
+
+    fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
+        let mut metrics = self.task.validate(weights)?;
+        if self.recipe.fixed_tokens.is_none() {
+            let prediction = self.task.predict(&Torch::inference(weights), self.second_batch(0));
+            let chances =
+                self.agent.borrow().chances(&state(&prediction, &prediction.mean_probabilities()));
+            let chances = chances.mean_dim(0, false, Kind::Float);
+            let common = self.ranking.commonest(chances.numel().div_ceil(8));
+            for (name, words) in
+                [("rare words chosen", -&common + 1.0), ("common words chosen", common)]
+            {
+                let share = chances.dot(&words) / words.sum(Kind::Float);
+                metrics.insert(name.to_owned(), json!(share.double_value(&[])));
+            }
+        }
+        Ok(metrics)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand::seq::IndexedRandom;
+    use rand_chacha::ChaCha8Rng;
+    use tch::Device;
+
+    use super::*;
+    use crate::recipe::Reward;
+
+    const WORDS: usize = 24;
+    const OVERUSED: [usize; 12] = [1, 2, 4, 7, 9, 10, 13, 15, 16, 18, 21, 22];
+
+    /// The share of its choices that the policy gets right, for a decoder that overuses half its words.
+    fn share_right(shuffled: bool) -> f32 {
+        let text: Vec<usize> = (0..WORDS).collect();
+        let predict = |logits: &Tensor| {
+            Prediction::new([&text[..]], Device::Cpu, |_| {
+                logits.expand([1, WORDS as i64, -1], false)
+            })
+        };
+        let start: Vec<f32> = text.iter().map(|word| f32::from(OVERUSED.contains(word))).collect();
+        let logits = Tensor::from_slice(&start).set_requires_grad(true);
+        let merit = |logits: &Tensor| -predict(&logits.detach()).cross_entropy();
+        let seen = || state(&predict(&logits), &predict(&logits).mean_probabilities());
+
+        let mut agent = Agent::new(WORDS, 0.01, Device::Cpu).unwrap();
+        let (mut rewards, mut rng) = (Vec::new(), ChaCha8Rng::seed_from_u64(1));
+        for step in 1..=1500 {
+            let choice = agent.choose(seen());
+            let loss = unlikelihood(&predict(&logits).mean_probabilities(), &choice.set);
+            let gradient = Tensor::run_backward(&[loss], &[&logits], false, false).remove(0);
+            let earned = (merit(&(&logits - gradient * 10.0)) - merit(&logits)) * 30.0;
+            let reward = rewards.choose(&mut rng).filter(|_| shuffled).unwrap_or(&earned);
+            agent.learn(step, &choice, reward);
+            rewards.push(earned);
+        }
+        let chances = Vec::<f32>::try_from(agent.chances(&seen()).detach().view([-1])).unwrap();
+        let right = chances.iter().zip(start).map(|(chance, best)| 1.0 - (chance - best).abs());
+        right.sum::<f32>() / WORDS as f32
+    }
+
+    #[test]
+    fn the_policy_finds_the_best_token_set_unless_its_rewards_are_shuffled() {
+        tch::manual_seed(1);
+        let [rewarded, shuffled] = [false, true].map(share_right);
+        assert!(rewarded > 0.85 && shuffled < 0.75, "{rewarded} and {shuffled}");
+    }
+
+    #[test]
+    fn both_rewards_prefer_the_decoder_that_also_gets_its_rare_words() {
+        let text = [3, 3, 3, 5, 5, 7];
+        let ranking = Ranking::new(text.into_iter(), 8, Device::Cpu);
+        let merit = |said: [i64; 6], reward| {
+            let logits = Tensor::from_slice(&said).one_hot(8).to_kind(Kind::Float).unsqueeze(0);
+            ranking
+                .merit(&Prediction::new([&text[..]], Device::Cpu, |_| logits), reward)
+                .double_value(&[])
+        };
+        let (right, common_only) = ([3, 3, 3, 5, 5, 7], [3; 6]);
+        assert_eq!(merit(right, Reward::F1), 3.0);
+        assert!((merit(common_only, Reward::F1) - 2.0 / 3.0).abs() < 1e-6);
+        // Half a nat of loss, and F1 of 2/3, 0 and 0 in the three sets.
+        let gain = merit(right, Reward::Gap) - merit(common_only, Reward::Gap);
+        assert!((gain - (0.5 + 4.0 / 9.0)).abs() < 1e-5, "{gain}");
+    }
+}

@@ -1,0 +1,191 @@
+//! Training TIMER's generator: with cross-entropy, and then under the adapter.
+
+pub mod sight;
+pub mod text;
+
+use anyhow::{Result, ensure};
+use plainfilm_models::runtime::Vocabulary;
+use rand::Rng;
+use serde_json::{Map, Value, json};
+use tch::{Device, Kind, Tensor};
+
+use self::sight::Gallery;
+use self::text::Wording;
+use super::adapter::{self, Predictor};
+use super::fit::{Task, batched_by_length, fit};
+use super::prediction::Prediction;
+use super::{StageName, section};
+use crate::corpus::{Split, Study};
+use crate::layers::{Torch, Weights};
+use crate::networks::classifier::Classifier;
+use crate::networks::efficientnet::EfficientNet;
+use crate::networks::generator::{Generator, Layout};
+use crate::networks::hub;
+use crate::networks::resnet::ResNet;
+use crate::recipe::{AdapterRecipe, GeneratorRecipe};
+use crate::run::{Run, Stage};
+use crate::statistics::mean;
+
+const WORDING: &str = "wording";
+/// So many training studies are shown without their lateral view, as many real ones come.
+const FRONTAL_ONLY_SHARE: f64 = 0.15;
+
+/// A generator, without its weights.
+pub struct Model {
+    pub network: Generator,
+    pub wording: Wording,
+}
+
+/// All that a run's generator learns from.
+pub struct Course<'a> {
+    recipe: &'a GeneratorRecipe,
+    pub model: Model,
+    training: Gallery<'a>,
+    validation: Gallery<'a>,
+    device: Device,
+}
+
+#[derive(Clone)]
+struct Case {
+    study: usize,
+    shows_lateral: bool,
+    tokens: Vec<usize>,
+}
+
+struct Training<'a> {
+    course: &'a Course<'a>,
+    stage: &'a Stage,
+    batch_size: usize,
+}
+
+impl Model {
+    fn new(run: &Run, wording: Wording) -> Self {
+        let (recipe, classifier) = (section(&run.recipe.generator), &run.recipe.classifier);
+        let side = (classifier.size / EfficientNet::STRIDE) as i64;
+        let layout = match recipe.resnet {
+            Some(_) => Layout { cells: side * side, channels: ResNet::CHANNELS, logits: 0 },
+            None => Classifier::new(classifier.architecture, &run.scheme).layout(side),
+        };
+        let words = wording.vocabulary.size() as i64;
+        Self { network: Generator { shape: recipe.transformer, layout, words }, wording }
+    }
+
+    /// That of a run whose generator has been trained.
+    pub fn of(run: &Run) -> Result<Self> {
+        Ok(Self::new(run, run.stage(StageName::Generator.folder()).load_json(WORDING)?))
+    }
+}
+
+impl<'a> Course<'a> {
+    /// The run's `generator` stage must have been begun.
+    pub fn new(run: &'a Run, studies: &'a [Study], device: Device) -> Result<Self> {
+        let (recipe, stage) =
+            (section(&run.recipe.generator), run.stage(StageName::Generator.folder()));
+        let training = Gallery::new(run, studies, Split::Train, &stage, device)?;
+        let validation = Gallery::new(run, studies, Split::Val, &stage, device)?;
+        ensure!(!training.studies.is_empty(), "no training study has a report and a frontal view");
+        if !stage.is_finished() {
+            let reports: Vec<&str> =
+                training.studies.iter().filter_map(|study| study.report.as_deref()).collect();
+            stage
+                .save_json(WORDING, &Wording::new(&run.scheme, &reports, recipe.min_word_count))?;
+        }
+        Ok(Self { recipe, model: Model::of(run)?, training, validation, device })
+    }
+
+    pub fn train(&self, stage: &Stage) -> Result<Weights> {
+        let weights = match &self.recipe.resnet {
+            Some(resnet) => {
+                ResNet::pretrained(&hub::weights_file(&resnet.pretrained)?, self.device)?
+            }
+            None => Weights::new([], self.device),
+        };
+        self.model.network.set_fixed(&weights, self.training.frozen());
+        stage.seed_torch("start", 0);
+        let silence = Case { study: 0, shows_lateral: true, tokens: vec![Vocabulary::END] };
+        weights.complete(Generator::PREFIX, || {
+            self.predict(&Torch::inference(&weights), &self.training, &[silence]);
+        })?;
+        weights.train_where(|name| !name.starts_with(Generator::FIXED));
+        let schedule = self.recipe.schedule;
+        fit(
+            stage,
+            schedule,
+            &weights,
+            &Training { course: self, stage, batch_size: schedule.batch_size },
+        )
+    }
+
+    /// Goes on from what [`Self::train`] gave in `start`.
+    pub fn adapt(&self, stage: &Stage, recipe: AdapterRecipe, start: &Stage) -> Result<Weights> {
+        let weights = start.weights(self.device)?;
+        weights.train_where(|name| !name.starts_with(Generator::FIXED));
+        let task = Training { course: self, stage, batch_size: recipe.schedule.batch_size };
+        adapter::adapt(stage, recipe, &weights, &task, self.model.wording.vocabulary.size())
+    }
+
+    fn cases(&self, gallery: &Gallery) -> Vec<Case> {
+        let max_tokens = self.recipe.transformer.max_tokens as usize;
+        let case = |(index, study): (usize, &&Study)| {
+            let tokens =
+                self.model.wording.tokens(study.report.as_deref().unwrap_or_default(), max_tokens);
+            Case { study: index, shows_lateral: true, tokens }
+        };
+        gallery.studies.iter().enumerate().map(case).collect()
+    }
+
+    fn predict(&self, l: &Torch, gallery: &Gallery, batch: &[Case]) -> Prediction {
+        let network = self.model.network;
+        let features =
+            gallery.features(l, batch.iter().map(|case| (case.study, case.shows_lateral)));
+        let memory = network.encode(l, &features);
+        Prediction::new(batch.iter().map(|case| &case.tokens[..]), self.device, |tokens| {
+            let positions = Tensor::arange(tokens.size()[1], (Kind::Int64, self.device));
+            network.decode(l, tokens, &positions, None, &memory).0
+        })
+    }
+}
+
+impl Predictor for Training<'_> {
+    fn tokens<'a>(&self, case: &'a Case) -> &'a [usize] {
+        &case.tokens
+    }
+
+    fn predict(&self, l: &Torch, batch: &[Case]) -> Prediction {
+        self.course.predict(l, &self.course.training, batch)
+    }
+}
+
+impl Task for Training<'_> {
+    type Example = Case;
+
+    fn examples(&self, epoch: usize) -> Vec<Case> {
+        let mut rng = self.stage.rng("order", epoch);
+        let mut cases = self.course.cases(&self.course.training);
+        cases.iter_mut().for_each(|case| case.shows_lateral = !rng.random_bool(FRONTAL_ONLY_SHARE));
+        batched_by_length(cases, self.batch_size, |case| case.tokens.len(), &mut rng)
+    }
+
+    fn loss(&self, weights: &Weights, batch: &[Case], _progress: f64) -> Tensor {
+        self.predict(&Torch::training(weights), batch).cross_entropy()
+    }
+
+    fn pace(&self, parameter: &str) -> f64 {
+        let resnet =
+            self.course.recipe.resnet.as_ref().filter(|_| parameter.starts_with(ResNet::PREFIX));
+        resnet.map_or(1.0, |resnet| resnet.pace)
+    }
+
+    fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
+        let Course { validation, .. } = self.course;
+        let cases = self.course.cases(validation);
+        let loss = |batch: &[Case]| {
+            let prediction = self.course.predict(&Torch::inference(weights), validation, batch);
+            prediction.cross_entropy().double_value(&[])
+        };
+        Ok(Map::from_iter([(
+            "cross-entropy".to_owned(),
+            json!(mean(cases.chunks(self.batch_size).map(loss))),
+        )]))
+    }
+}

@@ -1,0 +1,108 @@
+//! Minimum-risk decoding: of the sentences that the decoder drew, the report that can expect the
+//! best BLEU-4, ROUGE-L and rare words.
+
+use serde::{Deserialize, Serialize};
+
+use super::WordKind;
+use super::expectation::Expectation;
+use crate::text::Claims;
+
+const MAX_EDITS: usize = 8;
+/// A rare word adds to F1 only if it is right more often than about half of that F1.
+const RARE_WORD_COST: f32 = 0.04;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Consensus {
+    /// How many reports are drawn.
+    pub samples: usize,
+    /// Beside BLEU-4, which counts 1.
+    pub rouge_weight: f32,
+    /// What a rare word that is sure to be right is worth.
+    pub rare_word_weight: f32,
+    /// The brevity penalty starts at this multiple of the drawn reports' mean length.
+    pub length: f32,
+}
+
+pub struct Candidate {
+    pub words: Vec<String>,
+    /// With the full stop, and without commas.
+    pub tokens: Vec<usize>,
+    pub claims: Claims,
+}
+
+pub struct Search<'a> {
+    pub settings: Consensus,
+    pub kinds: &'a [WordKind],
+    pub expectation: Expectation,
+    pub candidates: &'a [Candidate],
+}
+
+impl Search<'_> {
+    /// From the best of the drawn reports, makes the best edit until none helps. A report is a list
+    /// of candidates, and never holds two that clash.
+    pub fn best(&self, drawn: &[Vec<usize>]) -> Vec<usize> {
+        let mut best = (0.0, Vec::new());
+        let consider = |report: Vec<usize>, best: &mut (f32, Vec<usize>)| {
+            let utility = self.utility(&report);
+            if utility > best.0 {
+                *best = (utility, report);
+            }
+        };
+        for report in drawn {
+            consider(
+                report.iter().fold(Vec::new(), |kept, &new| self.inserted(&kept, kept.len(), new)),
+                &mut best,
+            );
+        }
+        for _ in 0..MAX_EDITS {
+            let report = best.1.clone();
+            for at in 0..report.len() {
+                consider([&report[..at], &report[at + 1..]].concat(), &mut best);
+            }
+            for new in 0..self.candidates.len() {
+                let mut last = Vec::new();
+                for at in 0..=report.len() {
+                    let edited = self.inserted(&report, at, new);
+                    if edited != last {
+                        last.clone_from(&edited);
+                        consider(edited, &mut best);
+                    }
+                }
+            }
+            if best.1 == report {
+                break;
+            }
+        }
+        best.1
+    }
+
+    /// The new sentence replaces those that it clashes with.
+    fn inserted(&self, report: &[usize], at: usize, new: usize) -> Vec<usize> {
+        let claims = &self.candidates[new].claims;
+        let stays = |&&old: &&usize| old != new && !self.candidates[old].claims.clash_with(claims);
+        let (before, after) = report.split_at(at);
+        before
+            .iter()
+            .filter(stays)
+            .chain([&new])
+            .chain(after.iter().filter(stays))
+            .copied()
+            .collect()
+    }
+
+    fn utility(&self, report: &[usize]) -> f32 {
+        let tokens = report.iter().flat_map(|&sentence| &self.candidates[sentence].tokens);
+        let text: Vec<usize> = tokens.copied().collect();
+        let is_rare = |word: usize| self.kinds[word] == WordKind::Rare;
+        let matches = self.expectation.matches(&text, is_rare);
+        let precision =
+            |order: usize| matches.all[order] / text.len().saturating_sub(order).max(1) as f32;
+        let wanted = self.settings.length * self.expectation.mean_length();
+        let brevity = (1.0 - wanted / text.len().max(1) as f32).exp().min(1.0);
+        let bleu = brevity * (0..4).map(precision).product::<f32>().powf(0.25);
+        let rare_words = text.iter().filter(|&&word| is_rare(word)).count() as f32;
+        bleu + self.settings.rouge_weight * self.expectation.rouge_l(&text)
+            + self.settings.rare_word_weight * (matches.of_words - RARE_WORD_COST * rare_words)
+    }
+}

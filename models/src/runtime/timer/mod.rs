@@ -1,0 +1,242 @@
+//! TIMER's two graphs, from a study's image features straight to text. The encoder takes
+//! `features [1, 2, F]` and gives any number of memories. The decoder takes `tokens [B, 1]`,
+//! `position [1]`, `cache [B, P, C]` and those memories, and gives `logits [B, 1, V]` and the
+//! cache's next entry.
+
+mod consensus;
+mod expectation;
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use tract_onnx::prelude::{TValue, Tensor};
+
+pub use self::consensus::Consensus;
+use self::consensus::{Candidate, Search};
+use self::expectation::Expectation;
+use super::beam::{BeamSearch, Decoder};
+use super::sampling::Sampling;
+use super::{Graph, MAX_BEAM_WIDTH, Vocabulary, floats};
+use crate::bundle::Bundle;
+use crate::decision::StudyScores;
+use crate::text::Language;
+
+const MAX_SAMPLES: usize = 256;
+const MAX_TOKENS: usize = 500;
+/// Shorter words, such as "the" and "left", may rightly come twice in a sentence.
+const MIN_STUTTER_LETTERS: usize = 6;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TimerSettings {
+    pub vocabulary: Vocabulary,
+    /// One for each word.
+    pub kinds: Vec<WordKind>,
+    pub max_tokens: usize,
+    pub cache_width: usize,
+    pub decoding: Decoding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WordKind {
+    Common,
+    Rare,
+    Comma,
+    /// About what no single study shows, such as an earlier one. Its sentence is never given out.
+    Unknowable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decoding {
+    BeamWidth(usize),
+    Consensus(Consensus),
+}
+
+pub struct Timer {
+    encoder: Graph,
+    decoder: Graph,
+    settings: TimerSettings,
+}
+
+impl Decoding {
+    pub fn check(self) -> Result<()> {
+        match self {
+            Self::BeamWidth(width) => ensure!(
+                (1..=MAX_BEAM_WIDTH).contains(&width),
+                "beam_width must be from 1 to {MAX_BEAM_WIDTH}"
+            ),
+            Self::Consensus(Consensus { samples, rare_word_weight, length, rouge_weight }) => {
+                ensure!(
+                    (2..=MAX_SAMPLES).contains(&samples),
+                    "samples must be from 2 to {MAX_SAMPLES}"
+                );
+                ensure!(
+                    (0.0..=10.0).contains(&rare_word_weight),
+                    "rare_word_weight must be from 0 to 10"
+                );
+                ensure!((0.0..=3.0).contains(&length), "length must be from 0 to 3");
+                ensure!((0.0..=10.0).contains(&rouge_weight), "rouge_weight must be from 0 to 10");
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Timer {
+    pub const ENCODER_GRAPH: &str = "timer_encoder";
+    pub const DECODER_GRAPH: &str = "timer_decoder";
+
+    /// `None` if the bundle has no TIMER.
+    pub fn load(bundle: &Bundle) -> Result<Option<Self>> {
+        let load = |settings: &TimerSettings| {
+            let graphs = [bundle.graph(Self::ENCODER_GRAPH)?, bundle.graph(Self::DECODER_GRAPH)?];
+            Self::new(graphs, settings.clone())
+        };
+        bundle.manifest.timer.as_ref().map(load).transpose()
+    }
+
+    pub fn new([encoder, decoder]: [&[u8]; 2], settings: TimerSettings) -> Result<Self> {
+        settings.decoding.check()?;
+        ensure!(
+            settings.max_tokens <= MAX_TOKENS && settings.kinds.len() == settings.vocabulary.size(),
+            "TIMER's settings are out of range"
+        );
+        Ok(Self {
+            encoder: Graph::load(Self::ENCODER_GRAPH, encoder)?,
+            decoder: Graph::load(Self::DECODER_GRAPH, decoder)?,
+            settings,
+        })
+    }
+
+    /// Sentences that nothing has checked against the findings. Without a lateral view, the
+    /// frontal one stands in for it.
+    pub fn write(&self, scores: &StudyScores, language: &Language) -> Result<Vec<Vec<String>>> {
+        let frontal = &scores.frontals()[0];
+        let lateral = scores.laterals().first().unwrap_or(frontal);
+        let features = [&frontal.features[..], &lateral.features].concat();
+        self.write_from(&features, self.settings.decoding, language)
+    }
+
+    /// `features` are the frontal view's, then the lateral's.
+    pub fn write_from(
+        &self,
+        features: &[f32],
+        decoding: Decoding,
+        language: &Language,
+    ) -> Result<Vec<Vec<String>>> {
+        let features = Tensor::from_shape(&[1, 2, features.len() / 2], features)?;
+        let memories = self.encoder.run([features.into()])?;
+        let mut steps =
+            Steps { timer: self, memories: &memories, caches: vec![Vec::new()], position: 0 };
+        let (max_tokens, start, end) =
+            (self.settings.max_tokens, Vocabulary::START, Vocabulary::END);
+        match decoding {
+            Decoding::BeamWidth(width) => {
+                let texts = BeamSearch { width, max_tokens, start, end }.run(&mut steps)?;
+                let sentences = texts.first().into_iter().flat_map(|text| sentences(text));
+                Ok(sentences.filter_map(|tokens| self.words(tokens)).collect())
+            }
+            Decoding::Consensus(settings) => {
+                let sampling = Sampling { count: settings.samples, max_tokens, start, end };
+                Ok(self.consensus(&sampling.run(&mut steps)?, settings, language))
+            }
+        }
+    }
+
+    /// Of a whole sentence that may be given out.
+    fn words(&self, tokens: &[usize]) -> Option<Vec<String>> {
+        let is_knowable = |&token: &usize| self.settings.kinds[token] != WordKind::Unknowable;
+        let tokens = tokens.strip_suffix(&[Vocabulary::FULL_STOP])?;
+        tokens.iter().all(is_knowable).then(|| self.settings.vocabulary.decode(tokens).pop())?
+    }
+
+    fn consensus(
+        &self,
+        drawn: &[Vec<usize>],
+        settings: Consensus,
+        language: &Language,
+    ) -> Vec<Vec<String>> {
+        let kinds = &self.settings.kinds;
+        let without_commas = |tokens: &[usize]| -> Vec<usize> {
+            tokens.iter().copied().filter(|&token| kinds[token] != WordKind::Comma).collect()
+        };
+        let mut draws: BTreeMap<&[usize], usize> = BTreeMap::new();
+        drawn
+            .iter()
+            .flat_map(|text| sentences(text))
+            .for_each(|tokens| *draws.entry(tokens).or_default() += 1);
+        let candidate = |(tokens, draws): (_, usize)| {
+            // A garbled sentence seldom comes twice, and never fits the grammar of drafts.
+            let is_sound = |words: &Vec<String>| {
+                !stutters(words) && (draws > 1 || language.is_writable(words))
+            };
+            let words = self.words(tokens).filter(is_sound)?;
+            Some((
+                tokens,
+                Candidate {
+                    claims: language.claims(&words),
+                    words,
+                    tokens: without_commas(tokens),
+                },
+            ))
+        };
+        let (sorted, candidates): (Vec<&[usize]>, Vec<_>) =
+            draws.into_iter().filter_map(candidate).unzip();
+        let report = |text: &Vec<usize>| {
+            sentences(text).filter_map(|tokens| sorted.binary_search(&tokens).ok()).collect()
+        };
+        let reports: Vec<Vec<usize>> = drawn.iter().map(report).collect();
+        let texts: Vec<_> = drawn.iter().map(|text| without_commas(text)).collect();
+        let expectation = Expectation::new(&texts, kinds.len());
+        let best = Search { settings, kinds, expectation, candidates: &candidates }.best(&reports);
+        best.into_iter().map(|sentence| candidates[sentence].words.clone()).collect()
+    }
+}
+
+fn sentences(text: &[usize]) -> impl Iterator<Item = &[usize]> {
+    text.split_inclusive(|&token| token == Vocabulary::FULL_STOP)
+}
+
+/// As in "scarring or scarring".
+fn stutters(words: &[String]) -> bool {
+    let mut seen = HashSet::new();
+    words.iter().any(|word| word.len() >= MIN_STUTTER_LETTERS && !seen.insert(word))
+}
+
+struct Steps<'a> {
+    timer: &'a Timer,
+    memories: &'a [TValue],
+    /// Each row's keys and values so far.
+    caches: Vec<Vec<f32>>,
+    position: usize,
+}
+
+impl Decoder for Steps<'_> {
+    fn step(&mut self, parents: &[usize], tokens: &[usize]) -> Result<Vec<Vec<f32>>> {
+        let TimerSettings { cache_width, ref kinds, .. } = self.timer.settings;
+        let rows = tokens.len();
+        let past: Vec<&[f32]> = parents.iter().map(|&parent| &self.caches[parent][..]).collect();
+        let tokens: Vec<i64> = tokens.iter().map(|&token| token as i64).collect();
+        let inputs = [
+            Tensor::from_shape(&[rows, 1], &tokens)?.into(),
+            Tensor::from_shape(&[1], &[self.position as i64])?.into(),
+            Tensor::from_shape(&[rows, self.position, cache_width], &past.concat())?.into(),
+        ];
+        let outputs =
+            self.timer.decoder.run(inputs.into_iter().chain(self.memories.iter().cloned()))?;
+        let output = |place: usize, width: usize| {
+            let values = floats(outputs.get(place).context("TIMER's decoder lacks an output")?)?;
+            ensure!(
+                width > 0 && values.len() == rows * width,
+                "TIMER's decoder does not fit its settings"
+            );
+            Ok(values)
+        };
+        let (logits, entries) = (output(0, kinds.len())?, output(1, cache_width)?);
+        let extended = past.into_iter().zip(entries.chunks(cache_width));
+        self.caches = extended.map(|(past, entry)| [past, entry].concat()).collect();
+        self.position += 1;
+        Ok(logits.chunks(kinds.len()).map(<[f32]>::to_vec).collect())
+    }
+}

@@ -1,0 +1,99 @@
+use std::fs;
+use std::path::Path;
+
+use plainfilm_tests::{Finished, binary, peer, run};
+use serde_json::Value;
+
+use crate::corpus;
+
+/// Of the made-up corpus's test studies, 3 and 4.
+const REPORTS: [&str; 2] =
+    ["The heart is normal in size. No pneumothorax.", "Mild cardiomegaly. No pneumothorax."];
+
+fn evaluate(folder: &Path, name: &str, predictions: &str, options: &[&str]) -> Finished {
+    fs::write(folder.join(name), predictions).unwrap();
+    let mut command =
+        binary("plainfilm-host", "eval --data data --split test --out out --predictions");
+    run(command.arg(name).args(options).current_dir(folder).env_remove("METEOR_JAR"))
+}
+
+fn metrics(folder: &Path) -> Value {
+    serde_json::from_slice(&fs::read(folder.join("out/metrics.json")).unwrap()).unwrap()
+}
+
+fn with_corpus() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    corpus::write(&folder.path().join("data"));
+    folder
+}
+
+#[test]
+fn a_file_of_predictions_is_scored_beside_the_best_constant_report() {
+    let folder = with_corpus();
+    let [normal, enlarged] = REPORTS;
+    let table = format!(
+        "ID;Report;Cardiomegaly\n3;{normal};0,25\nCXR4_IM-1;{enlarged};75%\n1;Of validation.;1\n"
+    );
+    let printed = evaluate(folder.path(), "mine.csv", &table, &[]).expect_code(0).stdout;
+    assert!(
+        printed.contains("| best constant report |") && printed.contains("| mine.csv | 100.0 "),
+        "{printed}"
+    );
+    let metrics = metrics(folder.path());
+    let [constant, mine] = [0, 1].map(|row| &metrics["reports"]["systems"][row]);
+    assert_eq!((&constant["distinct_reports"], &mine["distinct_reports"]), (&1.into(), &2.into()));
+    for figure in ["bleu_4", "rouge_l", "labeller_f1_micro", "chexbert_accuracy"] {
+        let value = |system: &Value| system["figures"][figure]["value"].as_f64().unwrap();
+        assert!((value(mine) - 1.0).abs() < 1e-9 && value(constant) < 0.95, "{figure}");
+    }
+    assert_eq!(metrics["probabilities"][0]["aurocs"][0][1], 1.0);
+    assert_eq!(metrics["probabilities"][0]["brier_score"]["value"], 0.0625);
+}
+
+#[test]
+fn missing_studies_are_left_out_only_on_request_and_no_input_is_overwritten() {
+    let folder = with_corpus();
+    let one = r#"{"id": "CXR3", "report": "Clear."}"#;
+    let error = evaluate(folder.path(), "one.jsonl", one, &[]).expect_code(1).stderr;
+    assert!(error.contains("one.jsonl lacks 1 of the split's studies, such as CXR4"), "{error}");
+    evaluate(folder.path(), "one.jsonl", one, &["--only-predicted"]).expect_code(0);
+    assert_eq!(metrics(folder.path())["reports"]["studies"], 1);
+
+    let error =
+        evaluate(folder.path(), "val.jsonl", &one.replace('3', "1"), &[]).expect_code(1).stderr;
+    assert!(error.contains("val.jsonl has no study of the test split"), "{error}");
+    evaluate(folder.path(), "out/metrics.json", one, &["--only-predicted"]).expect_code(1);
+    assert_eq!(metrics(folder.path())["id"], "CXR3");
+}
+
+#[test]
+fn the_page_needs_nothing_else_and_shows_markup_as_text() {
+    let folder = with_corpus();
+    let table = "id,report\n3,<script>alert(1)</script>\n4,Clear.\n";
+    evaluate(folder.path(), "<img src=x>|![a](b).csv", table, &[]).expect_code(0);
+    let page = fs::read_to_string(folder.path().join("out/index.html")).unwrap();
+    for shown in
+        ["&lt;script&gt;alert(1)", "<td>&lt;img src=x&gt;|![a](b).csv</td>", "<svg", "CXR4"]
+    {
+        assert!(page.contains(shown), "{shown}");
+    }
+    assert!(!["<script", "<img", "<link", "href="].iter().any(|tag| page.contains(tag)));
+}
+
+#[test]
+#[ignore = "needs the Python peers and Java"]
+fn meteor_equals_pycocoevalcaps() {
+    let folder = with_corpus();
+    let written = ["the cardiac size is normal .", "no pneumothoraces . mild enlargement ."];
+    let references = REPORTS.map(|report| report.to_lowercase().replace('.', " ."));
+    let pairs = [written[0], &references[0], written[1], &references[1]];
+    let theirs = run(peer("text.py").arg("meteor").args(pairs)).expect_code(0).json().remove(0);
+    let table = format!("id,report\n3,{}\n4,{}\n", written[0], written[1]);
+    evaluate(folder.path(), "mine.csv", &table, &["--meteor", theirs["jar"].as_str().unwrap()])
+        .expect_code(0);
+    let ours = metrics(folder.path())["reports"]["systems"][1]["meteor"].as_f64().unwrap();
+    assert!(
+        ours > 0.1 && (ours - theirs["score"].as_f64().unwrap()).abs() < 1e-9,
+        "{ours} is not {theirs}"
+    );
+}

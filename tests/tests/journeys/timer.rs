@@ -1,0 +1,115 @@
+use std::collections::HashSet;
+use std::fs;
+
+use plainfilm_models::bundle::Bundle;
+use plainfilm_tests::{binary, draft, in_repository, peer, run};
+use serde_json::{Value, json};
+
+use crate::graphs;
+use crate::training::{RECIPE, host, interrupt, train, workspace};
+
+const TIMER: &str = r#"
+[generator]
+min_word_count = 1
+decoding.consensus = { samples = 8, rouge_weight = 1.0, rare_word_weight = 0.0, length = 1.0 }
+transformer = { width = 16, heads = 2, feed_forward = 16, encoder_layers = 1, decoder_layers = 2, memory_slots = 8, slots_read = 2, max_tokens = 20 }
+schedule = { epochs = 30, batch_size = 4, learning_rate = 2e-2, weight_decay = 0.0 }
+
+[adapter]
+unlikelihood_weight = 1.0
+reward = "f1"
+inner_steps = 2
+policy_learning_rate = 1e-2
+schedule = { epochs = 20, batch_size = 4, learning_rate = 1e-3, weight_decay = 0.0 }
+
+[writer_adapter]
+unlikelihood_weight = 1.0
+reward = "gap"
+inner_steps = 1
+policy_learning_rate = 1e-3
+schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 }
+"#;
+
+#[test]
+fn timers_text_comes_only_on_request_and_is_marked_as_unchecked() {
+    let [default, quick, timer] = ["", "--no-suggestions", "--writer timer"]
+        .map(|options| draft(options, ["--sample"]).remove(0));
+    assert_eq!((&default["checked"], &timer["checked"]), (&json!(true), &json!(false)));
+    assert_eq!((&default["report"], &quick["suggestions"]), (&quick["report"], &json!([])));
+    assert_eq!(
+        (&default["findings"], &default["impression"]),
+        (&timer["findings"], &timer["impression"])
+    );
+    let text = timer["report"].as_str().unwrap();
+    assert!(text != default["report"] && text.split_whitespace().count() > 10, "{text}");
+    assert_eq!(draft("--writer timer", ["--sample"])[0]["report"], text);
+
+    let warns = |text: &str| text.contains("not checked against the findings");
+    assert!(
+        warns(timer["notice"].as_str().unwrap()) && !warns(default["notice"].as_str().unwrap())
+    );
+    assert!(warns(
+        &run(&mut binary("plainfilm", "draft --sample --writer timer")).expect_code(0).stdout
+    ));
+}
+
+#[test]
+#[ignore = "needs the Python peers and pretrained weights"]
+fn timer_trains_resumes_exports_and_is_ablated() {
+    let folder = workspace(&[RECIPE, TIMER].concat());
+    let path = |name: &str| folder.path().join(name);
+    let read = |name: &str| fs::read(path(name)).unwrap();
+    interrupt(&mut train(&folder, "--out run"), &path("run/adapter/checkpoint.safetensors"));
+    let log = run(&mut train(&folder, "--out run")).expect_code(0).stderr;
+    assert!(
+        log.contains("adapter: resuming after step") && log.contains("common words chosen"),
+        "{log}"
+    );
+    let resumed = read("run/adapter/weights.safetensors");
+    fs::remove_dir_all(path("run/adapter")).unwrap();
+    run(&mut train(&folder, "--out run")).expect_code(0);
+    assert!(read("run/adapter/weights.safetensors") == resumed);
+
+    run(&mut host(&folder, "export run --out new.bundle")).expect_code(0);
+    graphs::assert_onnxruntime_agrees(&Bundle::read(&path("new.bundle")).unwrap());
+    // Every report in the corpus ends so.
+    let answer = draft("--sample --writer timer --bundle", [path("new.bundle")]).remove(0);
+    assert!(answer["report"].as_str().unwrap().ends_with(". No pneumothorax."), "{answer}");
+
+    let ablate =
+        || host(&folder, "ablate-timer run --split test --out out --seeds 2 --sizes 3,100");
+    let tables = run(&mut ablate()).expect_code(0).stdout;
+    let arms: Vec<Value> = serde_json::from_slice(&read("out/test.json")).unwrap();
+    let names: Vec<_> = arms.iter().map(|arm| arm["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["cross-entropy", "fixed-100", "full", "fixed-3"]);
+    let trained =
+        names.iter().map(|name| format!("seed-1/{name}")).chain(["seed-2/full".to_owned()]);
+    let weights: HashSet<_> =
+        trained.map(|arm| read(&format!("out/{arm}/adapter/weights.safetensors"))).collect();
+    assert_eq!(weights.len(), 5);
+    let again = run(&mut ablate()).expect_code(0);
+    assert!(again.stdout == tables && !again.stderr.contains("epoch"), "{}", again.stderr);
+}
+
+/// From random weights in timm's layout, at 64 px and with the other networks made small.
+#[test]
+#[ignore = "needs the Python peers and pretrained weights"]
+fn the_papers_generator_takes_steps_with_its_resnet_and_exports() {
+    let recipe = fs::read_to_string(in_repository("host/recipes/timer.toml")).unwrap();
+    let timer = recipe[recipe.find("[generator]").unwrap()..]
+        .replace("timm/resnet101.tv_in1k", "resnet")
+        .replace("epochs = 50", "epochs = 2")
+        .replace("epochs = 10", "epochs = 1");
+    let folder = workspace(&[&RECIPE.replace("size = 96", "size = 64"), &timer[..]].concat());
+    let path = |name: &str| folder.path().join(name);
+    run(peer("resnet.py").arg(path("resnet"))).expect_code(0);
+    let log = run(&mut train(&folder, "--out run")).expect_code(0).stderr;
+    assert!(log.contains("generator: epoch 2/2") && log.contains("adapter: epoch 1/1"), "{log}");
+    let checkpoint = fs::metadata(path("run/generator/checkpoint.safetensors")).unwrap().len();
+    let weights = fs::metadata(path("run/generator/weights.safetensors")).unwrap().len();
+    assert!(checkpoint > 3 * weights, "the optimiser has no moments for the ResNet");
+
+    run(&mut host(&folder, "export run --out new.bundle --precision f32")).expect_code(0);
+    let answer = draft("--sample --writer timer --bundle", [path("new.bundle")]).remove(0);
+    assert_eq!((&answer["status"], &answer["checked"]), (&json!("drafted"), &json!(false)));
+}
