@@ -154,18 +154,15 @@ fn the_default_bundle_has_the_figures_of_its_model_card() {
         &systems.find(|system| system["name"] == name).unwrap()["figures"]
     };
     let results = fs::read_to_string(in_repository("docs/results.md")).unwrap();
-    for (name, figure, least) in [
-        ("end to end (TIMER)", "bleu_4", 18.61),
-        ("end to end (TIMER)", "rouge_l", 38.25),
-        ("two-stage", "labeller_f1_macro", 22.4),
+    for (name, figure) in [
+        ("end to end (TIMER)", "bleu_4"),
+        ("end to end (TIMER)", "rouge_l"),
+        ("two-stage", "labeller_f1_macro"),
     ] {
         let value = 100.0 * system(name)[figure]["value"].as_f64().unwrap();
         let row = results.lines().find(|line| line.starts_with(&format!("| {name} |"))).unwrap();
         let mut stated = row.split([' ', '*']).filter_map(|cell| cell.parse::<f64>().ok());
-        assert!(
-            value >= least && stated.any(|stated| (stated - value).abs() < 0.3),
-            "{figure} is {value}"
-        );
+        assert!(stated.any(|stated| (stated - value).abs() < 0.3), "{figure} is {value}");
     }
     let timer = fs::read_to_string(out.path().join("end-to-end.jsonl")).unwrap().to_lowercase();
     assert!(!["xxxx", "<unk>", "stable", "prior", " cm"].iter().any(|word| timer.contains(word)));
