@@ -4,13 +4,14 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use plainfilm_models::findings::{Edits, Findings, Scheme};
+use plainfilm_models::findings::{Edits, Scheme};
 use plainfilm_models::lines::for_each_line;
 use plainfilm_models::runtime::Writer;
 
-use crate::answer::{Draft, Outcome};
+use crate::answer;
 use crate::model;
 use crate::output::Output;
+use crate::record::Outcome;
 
 const MAX_LINE_BYTES: usize = 64 * 1024;
 
@@ -46,14 +47,5 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 fn describe(writer: &Writer, scheme: &Scheme, typed: &str) -> Result<Outcome> {
     let edits = Edits::parse_list(scheme, typed)?;
-    let findings = edits.applied_to(scheme, &Findings::omitted(scheme));
-    let report = writer.write(&findings)?;
-    Ok(Outcome::Drafted(Draft {
-        assessment: None,
-        edits,
-        findings,
-        report,
-        checked: true,
-        suggestions: Vec::new(),
-    }))
+    Ok(Outcome::Drafted(answer::draft(writer, scheme, None, &edits)?))
 }

@@ -10,15 +10,16 @@ use plainfilm_models::bundle::{Bundle, Manifest};
 use plainfilm_models::decision::StudyScores;
 use plainfilm_models::examination::{Examination, Examiner, study_scores};
 use plainfilm_models::findings::Edits;
-use plainfilm_models::radiograph::{self, ReadError};
+use plainfilm_models::radiograph;
 use plainfilm_models::runtime::{Timer, Writer};
-use plainfilm_models::text::{Report, prose};
+use plainfilm_models::text::prose;
 
-use crate::answer::{Answer, Draft, Outcome, Patient};
+use crate::answer::{self, Answer};
 use crate::inputs::{Input, Inputs};
 use crate::model;
 use crate::output::{self, Output};
 use crate::overlay::Overlays;
+use crate::record::{Draft, Outcome, Patient, Subject};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -126,7 +127,10 @@ fn load(bundle: &Bundle, arguments: &Arguments) -> Result<(Examiner, Writer, Opt
 
 fn failure(path: PathBuf, study_uid: Option<String>, cause: &str) -> Answer {
     let outcome = Outcome::Failed(format!("{}: {cause}", path.display()));
-    Answer { files: vec![path], study_uid, ..outcome.into() }
+    Answer {
+        subject: Subject { files: vec![path], study_uid, ..Subject::default() },
+        ..outcome.into()
+    }
 }
 
 impl Drafter<'_> {
@@ -140,13 +144,7 @@ impl Drafter<'_> {
         );
         let draft = self.draft(&scores)?;
         let write = |overlays: &Overlays| {
-            overlays.write(
-                Path::new("sample"),
-                known.picture(),
-                &chest,
-                &draft,
-                &self.manifest.scheme,
-            )
+            overlays.write(Path::new("sample"), known.picture(), &chest, &draft)
         };
         let heat_maps = self.overlays.as_ref().map(write).transpose()?.unwrap_or_default();
         let note =
@@ -162,7 +160,7 @@ impl Drafter<'_> {
     fn study(&mut self, study_uid: Option<String>, files: Vec<PathBuf>) -> Result<()> {
         let (mut images, mut unread, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for path in files {
-            match self.examine(&path) {
+            match self.examiner.examine_file(&path).map(|examined| examined.0) {
                 Ok(examination) => images.push((path, examination)),
                 Err(error) => {
                     unread.push(Examination::without_pixels(
@@ -176,7 +174,7 @@ impl Drafter<'_> {
         let Some((first, _)) = images.first() else { return Ok(()) };
         let outcome =
             match study_scores(images.iter().map(|(_, examination)| examination).chain(&unread)) {
-                Err(refusal) => Outcome::NotAnalysed(refusal),
+                Err(refusal) => Outcome::NotAnalysed(refusal.to_string()),
                 Ok(scores) => match self.draft(&scores) {
                     Ok(draft) => Outcome::Drafted(draft),
                     Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
@@ -184,7 +182,9 @@ impl Drafter<'_> {
             };
         let mut heat_maps = Vec::new();
         if let Outcome::Drafted(draft) = &outcome {
-            notes.extend(images.iter().filter_map(|(path, examination)| note(path, examination)));
+            notes.extend(images.iter().filter_map(|(path, examination)| {
+                answer::note(&path.display().to_string(), examination)
+            }));
             match self.write_overlays(&images, draft) {
                 Ok(written) => heat_maps = written,
                 Err(error) => self.output.fail(&format!("{error:#}")),
@@ -192,38 +192,33 @@ impl Drafter<'_> {
         }
         let files: Vec<_> = images.into_iter().map(|(path, _)| path).collect();
         let patient = if self.identify { patient_in(&files) } else { Patient::default() };
-        Ok(self.output.give(&Answer { files, study_uid, patient, notes, heat_maps, outcome })?)
-    }
-
-    fn examine(&self, path: &Path) -> Result<Examination> {
-        match radiograph::read(path) {
-            Err(ReadError::NoPixels) => {
-                Ok(Examination::without_pixels(radiograph::read_tags(path)?))
-            }
-            read => self.examiner.examine(&read?),
-        }
+        Ok(self.output.give(&Answer {
+            subject: Subject { files, study_uid, patient },
+            notes,
+            heat_maps,
+            outcome,
+        })?)
     }
 
     fn draft(&self, scores: &StudyScores) -> Result<Draft> {
-        let assessment = self.manifest.decisions.assess(&self.manifest.scheme, scores);
-        let findings = self.edits.applied_to(&self.manifest.scheme, &assessment.findings);
+        let Manifest { scheme, decisions, .. } = self.manifest;
+        let draft = answer::draft(
+            &self.writer,
+            scheme,
+            Some(&decisions.assess(scheme, scores)),
+            &self.edits,
+        )?;
+        let Some(timer) = &self.timer else { return Ok(draft) };
         let language = self.writer.language();
-        let by_timer = self.timer.as_ref().map(|timer| timer.write(scores, language));
-        let by_timer = by_timer.transpose()?.unwrap_or_default();
-        let checked = self.writer_choice == WriterChoice::Findings;
-        let (report, suggestions) = if checked {
-            (self.writer.write(&findings)?, language.suggestions(&findings, &by_timer))
-        } else {
-            let impression = language.impression(&findings);
-            (Report { findings_text: prose(&by_timer), impression, repaired: false }, Vec::new())
-        };
-        Ok(Draft {
-            assessment: Some(assessment),
-            edits: self.edits.clone(),
-            findings,
-            report,
-            checked,
-            suggestions,
+        let text = timer.write(scores, language)?;
+        Ok(match self.writer_choice {
+            WriterChoice::Timer => {
+                Draft { report: prose(&text), repaired: false, checked: false, ..draft }
+            }
+            WriterChoice::Findings => {
+                let findings = draft.findings.iter().map(|entry| entry.finding).collect();
+                Draft { suggestions: language.suggestions(&findings, &text), ..draft }
+            }
         })
     }
 
@@ -240,13 +235,7 @@ impl Drafter<'_> {
                 // Read again, so that a study never holds more than one full-size picture.
                 let picture =
                     radiograph::read(path).with_context(|| path.display().to_string())?.picture;
-                written.extend(overlays.write(
-                    path,
-                    picture,
-                    frontal,
-                    draft,
-                    &self.manifest.scheme,
-                )?);
+                written.extend(overlays.write(path, picture, frontal, draft)?);
             }
         }
         Ok(written)
@@ -259,16 +248,4 @@ fn patient_in(files: &[PathBuf]) -> Patient {
     let mut patients = tags.map(|tags| Patient { name: tags.patient_name, id: tags.patient_id });
     let first = patients.next();
     first.filter(|first| patients.all(|other| other == *first)).unwrap_or_default()
-}
-
-fn note(path: &Path, examination: &Examination) -> Option<String> {
-    match &examination.outcome {
-        Err(refusal) => Some(format!("Left out {}: {refusal}.", path.display())),
-        Ok(chest) if chest.turns > 0 => Some(format!(
-            "Turned {} by {} degrees clockwise to set it upright.",
-            path.display(),
-            90 * chest.turns
-        )),
-        Ok(_) => None,
-    }
 }

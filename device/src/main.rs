@@ -1,15 +1,24 @@
 //! The device's command line.
 
 mod answer;
+mod clock;
+mod config;
 mod describe;
+mod dicom;
 mod draft;
 mod inputs;
 mod model;
+mod net;
+mod node;
+mod outgoing;
 mod output;
 mod overlay;
+mod record;
+mod store;
+mod stored;
 mod terminal;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -40,13 +49,42 @@ enum Command {
     Describe(describe::Arguments),
     /// Show the model's version, terms and findings
     Model(model::Choice),
+    /// Run the DICOM node: receive images, draft their reports and send the results on
+    Serve(node::Arguments),
+    /// Print the node's settings file, with every default
+    Config,
+    /// List the stored studies, or show one
+    Studies(stored::Studies),
+    /// Change findings of a stored study; its text follows
+    #[command(after_help = FINDING_HELP)]
+    Amend(stored::Amend),
+    /// Sign a stored study's report, which sends it
+    Sign(stored::Sign),
+    /// List the results that wait to be delivered, and why
+    Queue(stored::Queue),
+    /// Print the audit trail, one JSON object a line
+    Audit(stored::Place),
+    /// The node's child process
+    #[command(hide = true)]
+    Examine(model::Choice),
 }
 
 fn main() -> ExitCode {
+    let done = |()| ExitCode::SUCCESS;
     let outcome = match Cli::parse().command {
         Command::Draft(arguments) => draft::run(&arguments),
         Command::Describe(arguments) => describe::run(&arguments),
         Command::Model(choice) => model::show(&choice),
+        Command::Serve(arguments) => node::serve(&arguments).map(done),
+        Command::Config => {
+            io::stdout().write_all(config::TEMPLATE.as_bytes()).map(done).map_err(Into::into)
+        }
+        Command::Studies(arguments) => stored::studies(&arguments).map(done),
+        Command::Amend(arguments) => stored::amend(&arguments).map(done),
+        Command::Sign(arguments) => stored::sign(&arguments).map(done),
+        Command::Queue(arguments) => stored::queue(&arguments).map(done),
+        Command::Audit(place) => stored::audit(&place).map(done),
+        Command::Examine(choice) => node::examiner::run(&choice).map(done),
     };
     outcome.unwrap_or_else(|error| {
         let reader_left = error

@@ -15,7 +15,7 @@ static BUILT_IN: &[u8] = include_bytes!("../default.bundle");
 pub struct Choice {
     /// Use this model in place of the built-in one
     #[arg(long, value_name = "FILE")]
-    bundle: Option<PathBuf>,
+    pub bundle: Option<PathBuf>,
 }
 
 impl Choice {

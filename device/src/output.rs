@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use plainfilm_models::bundle::Manifest;
 
-use crate::answer::{Answer, Outcome};
+use crate::answer::Answer;
+use crate::record::{self, Outcome, Record};
 use crate::terminal::{self, printable};
 
 pub struct Output<'a> {
@@ -24,7 +25,12 @@ impl<'a> Output<'a> {
             self.fail(cause);
         }
         if self.json {
-            writeln!(io::stdout(), "{}", answer.to_json(self.manifest))
+            let model = self.manifest.model_version.clone();
+            let record =
+                Record { model, notes: answer.notes.clone(), outcome: answer.outcome.clone() };
+            let mut line = record::to_json(&answer.subject, Some(&record));
+            line["heat_maps"] = record::names(&answer.heat_maps).into();
+            writeln!(io::stdout(), "{line}")
         } else {
             terminal::write(&mut anstream::stdout().lock(), answer, self.manifest)
         }

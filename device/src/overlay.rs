@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use image::{ImageFormat, Rgb, RgbImage};
 use plainfilm_models::examination::Chest;
-use plainfilm_models::findings::{Scheme, State};
 use plainfilm_models::radiograph::Picture;
 use plainfilm_models::runtime::HeatMap;
 use plainfilm_models::view::{Region, resample, turned};
 
-use crate::answer::Draft;
+use crate::record::Draft;
 
 const LONGER_SIDE: f32 = 768.0;
 const HEAT_COLOUR: [f32; 3] = [255.0, 90.0, 0.0];
@@ -36,28 +35,18 @@ impl Overlays {
         picture: Picture,
         chest: &Chest,
         draft: &Draft,
-        scheme: &Scheme,
     ) -> Result<Vec<PathBuf>> {
-        let film = film(&turned(picture, chest.turns), chest.frame);
+        let film = film(picture, chest);
         let stem = source.file_stem().unwrap_or_default().to_string_lossy();
-        let is_assessed = |&place: &usize| {
-            draft
-                .assessment
-                .as_ref()
-                .is_some_and(|own| own.findings[place].state != State::NotAssessed)
-        };
-        let places = [State::Present, State::Uncertain, State::Undecided]
-            .into_iter()
-            .flat_map(|state| draft.places_in(state));
         let write = |place: usize| {
-            let id = scheme.kinds()[place].id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            let id = draft.findings[place].id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             let (path, file) = self.new_file(&format!("{stem}-{id}"))?;
             let written = overlay(&film, &chest.scores.heat[place])
                 .write_to(&mut BufWriter::new(file), ImageFormat::Png);
             written.with_context(|| format!("cannot write {}", path.display()))?;
             Ok(path)
         };
-        places.filter(is_assessed).map(write).collect()
+        draft.places_with_heat_maps().into_iter().map(write).collect()
     }
 
     /// Never replaces a file: many studies have an image called `IM0001`.
@@ -76,8 +65,9 @@ impl Overlays {
     }
 }
 
-/// The part that the classifier saw, in its true proportions.
-fn film(picture: &Picture, frame: Region) -> Picture {
+/// The part that the classifier saw, upright and in its true proportions.
+pub fn film(picture: Picture, chest: &Chest) -> Picture {
+    let (picture, frame) = (&turned(picture, chest.turns), chest.frame);
     let width = picture.width as f32 * (frame.right - frame.left);
     let height = picture.height as f32 * (frame.bottom - frame.top);
     let [width, height] =
@@ -85,7 +75,7 @@ fn film(picture: &Picture, frame: Region) -> Picture {
     Picture { width, height, pixels: resample(picture, frame, width as usize, height as usize) }
 }
 
-fn overlay(film: &Picture, heat: &HeatMap) -> RgbImage {
+pub fn overlay(film: &Picture, heat: &HeatMap) -> RgbImage {
     let white = f32::from(u16::MAX);
     let peak = heat.shares.iter().copied().fold(0.0, f32::max);
     let cells = heat.shares.iter().map(|share| (share / peak * white) as u16).collect();

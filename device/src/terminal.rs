@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use plainfilm_models::bundle::Manifest;
-use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::findings::State;
 use textwrap::WordSplitter;
 
-use crate::answer::{Answer, Draft, Outcome};
+use crate::answer::Answer;
+use crate::record::{Draft, Entry, Outcome, percent};
 
 const WIDTH: usize = 80;
 const BAR_CELLS: usize = 20;
@@ -33,24 +34,19 @@ pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::
     };
     heading(out, answer)?;
     writeln!(out, "{CAUTION}{}{CAUTION:#}\n", draft.notice())?;
-    if let Some(assessment) = &draft.assessment {
-        table(out, draft, &manifest.scheme)?;
-        let any = percent(assessment.abnormal_probability);
+    if let Some(abnormal) = draft.abnormal_probability {
+        table(out, draft)?;
+        let any = percent(abnormal);
         writeln!(
             out,
             "\n{DIM}Probability of any finding: {any}. Model {}.{DIM:#}\n",
             manifest.model_version
         )?;
     }
-    let not_assessed = draft
-        .places_in(State::NotAssessed)
-        .map(|place| manifest.scheme.kinds()[place].name.as_str());
-    let not_assessed = not_assessed.collect::<Vec<_>>().join(", ");
-    let text = &draft.report.findings_text;
     let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
-    section(out, title, if text.is_empty() { "No finding is stated." } else { text })?;
-    section(out, "IMPRESSION", &draft.report.impression)?;
-    section(out, "NOT ASSESSED", &not_assessed)?;
+    section(out, title, draft.findings_text())?;
+    section(out, "IMPRESSION", &draft.impression)?;
+    section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
     section(
         out,
         "SUGGESTED BY TIMER (not in the draft; check on the image)",
@@ -61,11 +57,11 @@ pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::
 }
 
 fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
-    for file in &answer.files {
+    for file in &answer.subject.files {
         writeln!(out, "{BOLD}{}{BOLD:#}", printable(&file.to_string_lossy()))?;
     }
     let patient: Vec<_> =
-        [&answer.patient.name, &answer.patient.id].into_iter().flatten().collect();
+        [&answer.subject.patient.name, &answer.subject.patient.id].into_iter().flatten().collect();
     if !patient.is_empty() {
         let parts: Vec<_> = patient.into_iter().map(|part| printable(part)).collect();
         writeln!(out, "Patient: {}", parts.join(", "))?;
@@ -73,7 +69,7 @@ fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
     answer.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
 }
 
-fn table(out: &mut impl Write, draft: &Draft, scheme: &Scheme) -> io::Result<()> {
+fn table(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
     let groups = [
         (State::Present, "Present", ALERT),
         (State::Uncertain, "Uncertain", CAUTION),
@@ -81,39 +77,25 @@ fn table(out: &mut impl Write, draft: &Draft, scheme: &Scheme) -> io::Result<()>
         (State::Absent, "Absent", BOLD),
         (State::Omitted, "Omitted", DIM),
     ];
-    let probability = |place: usize| draft.probability(place).unwrap_or_default();
+    let probability = |entry: &Entry| entry.probability.unwrap_or_default();
     for (state, title, style) in groups {
-        let mut places: Vec<usize> = draft.places_in(state).collect();
-        places.sort_by(|&a, &b| probability(b).total_cmp(&probability(a)));
-        if !places.is_empty() {
+        let mut entries: Vec<&Entry> = draft.in_state(state).collect();
+        entries.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
+        if !entries.is_empty() {
             writeln!(out, "{style}{title}{style:#}")?;
         }
-        for place in places {
-            let filled = (probability(place) * BAR_CELLS as f32).round() as usize;
+        for entry in entries {
+            let filled = (probability(entry) * BAR_CELLS as f32).round() as usize;
             let bar =
                 format!("{}{DIM}{}{DIM:#}", "█".repeat(filled), "·".repeat(BAR_CELLS - filled));
-            let remarks = draft.findings[place]
-                .modifiers()
-                .chain(draft.edits.contains(place).then_some("set by you"));
+            let remarks = entry.finding.modifiers().chain(entry.edited.then_some("set by you"));
             let remarks = remarks.collect::<Vec<_>>().join(", ");
-            let row = format!(
-                "  {:<27}{:>4} {bar} {remarks}",
-                scheme.kinds()[place].id,
-                percent(probability(place))
-            );
+            let row =
+                format!("  {:<27}{:>4} {bar} {remarks}", entry.id, percent(probability(entry)));
             writeln!(out, "{}", row.trim_end())?;
         }
     }
     Ok(())
-}
-
-/// Never 0% or 100%, which no classifier has earned.
-fn percent(probability: f32) -> String {
-    match (100.0 * probability).round() as u8 {
-        0 => "<1%".to_owned(),
-        100.. => ">99%".to_owned(),
-        percent => format!("{percent}%"),
-    }
 }
 
 fn section(out: &mut impl Write, title: &str, text: &str) -> io::Result<()> {

@@ -9,11 +9,11 @@ fn cargo(arguments: &str) -> String {
 }
 
 #[test]
-fn it_needs_no_libtorch_no_network_client_and_no_cmake() {
+fn it_needs_no_libtorch_and_no_model_hub() {
     let tree = cargo("tree --locked --package plainfilm --edges normal,build --prefix none");
     let crates: Vec<&str> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
     assert!(crates.contains(&"tract-onnx"));
-    for unwanted in ["torch-sys", "hf-hub", "reqwest", "ureq", "cmake"] {
+    for unwanted in ["torch-sys", "hf-hub"] {
         assert!(!crates.contains(&unwanted), "{unwanted}");
     }
 }

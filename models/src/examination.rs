@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::panic::resume_unwind;
+use std::path::Path;
 use std::thread;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::bundle::{Bundle, Manifest};
 use crate::decision::{Assessment, StudyScores};
-use crate::radiograph::{Picture, Radiograph, Tags};
+use crate::radiograph::{self, Picture, Radiograph, ReadError, Tags};
 use crate::refusal::{MIN_FILM_SIDE, Refusal};
 use crate::runtime::{Classifier, Gate, Look, ViewScores};
 use crate::view::{Region, View};
@@ -22,12 +24,14 @@ pub struct Examiner {
     pub view_size: usize,
 }
 
-/// One image, examined.
+/// One image, examined. The study store keeps these, so a change needs a migration there.
+#[derive(Serialize, Deserialize)]
 pub struct Examination {
     pub patient_id: Option<String>,
     pub outcome: Result<Chest, Refusal>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Chest {
     pub lateral: bool,
     /// The clockwise quarter turns that set it upright.
@@ -70,6 +74,19 @@ impl Examiner {
             None => self.examine_pixels(&radiograph.picture)?,
         };
         Ok(Examination { patient_id: tags.and_then(|tags| tags.patient_id.clone()), outcome })
+    }
+
+    /// With the picture, unless the file is DICOM of a kind that has none.
+    pub fn examine_file(&self, path: &Path) -> Result<(Examination, Option<Picture>)> {
+        match radiograph::read(path) {
+            Err(ReadError::NoPixels) => {
+                Ok((Examination::without_pixels(radiograph::read_tags(path)?), None))
+            }
+            read => {
+                let radiograph = read?;
+                Ok((self.examine(&radiograph)?, Some(radiograph.picture)))
+            }
+        }
     }
 
     /// The bundle's composite, as a frontal view. It is no radiograph, so the gate is not asked.

@@ -1,5 +1,7 @@
 //! Why an image or a study is not analysed. Tags can only add a refusal, never lift one.
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use crate::radiograph::Tags;
 
 pub const MIN_AGE_YEARS: f32 = 18.0;
@@ -39,7 +41,10 @@ const OTHER_BODY_PARTS: [&str; 26] = [
     "WRIST",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Refusal {
     #[error("the images carry different patient IDs")]
     MixedPatients,
@@ -52,9 +57,9 @@ pub enum Refusal {
     #[error("the image looks like a negative, with dark bones")]
     Negative,
     #[error("the modality is {0}, not radiography")]
-    Modality(&'static str),
+    Modality(Term),
     #[error("the body part is tagged {0}, not chest")]
-    BodyPart(&'static str),
+    BodyPart(Term),
     #[error("the image is in colour, so it is no radiograph")]
     Colour,
     #[error("the image is blank")]
@@ -67,10 +72,23 @@ pub enum Refusal {
     NoImage,
 }
 
+/// One of the listed modalities or body parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, thiserror::Error)]
+#[error("{0}")]
+pub struct Term(pub &'static str);
+
+impl<'de> Deserialize<'de> for Term {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let term = OTHER_MODALITIES.into_iter().chain(OTHER_BODY_PARTS).find(|&term| term == text);
+        Ok(Self(term.unwrap_or("something else")))
+    }
+}
+
 impl Refusal {
     pub fn from_tags(tags: &Tags) -> Option<Self> {
         let listed = |list: &[&'static str], value: &Option<String>| {
-            list.iter().copied().find(|&term| value.as_deref() == Some(term))
+            list.iter().copied().find(|&term| value.as_deref() == Some(term)).map(Term)
         };
         let child = tags.age_years.is_some_and(|age| age < MIN_AGE_YEARS).then_some(Self::Child);
         child
@@ -92,8 +110,11 @@ mod tests {
             (Tags { modality: text("OT"), body_part: text("THORAX PA"), ..Tags::default() }, None),
             (Tags { age_years: Some(18.0), ..Tags::default() }, None),
             (Tags { age_years: Some(17.9), ..Tags::default() }, Some(Refusal::Child)),
-            (Tags { modality: text("CT"), ..Tags::default() }, Some(Refusal::Modality("CT"))),
-            (Tags { body_part: text("HIP"), ..Tags::default() }, Some(Refusal::BodyPart("HIP"))),
+            (Tags { modality: text("CT"), ..Tags::default() }, Some(Refusal::Modality(Term("CT")))),
+            (
+                Tags { body_part: text("HIP"), ..Tags::default() },
+                Some(Refusal::BodyPart(Term("HIP"))),
+            ),
             (Tags { for_processing: true, ..Tags::default() }, Some(Refusal::ForProcessing)),
         ] {
             assert_eq!(Refusal::from_tags(&tags), expected, "{tags:?}");

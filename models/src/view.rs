@@ -7,9 +7,10 @@ use fast_image_resize::pixels::U16;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
 use crate::radiograph::Picture;
+use serde::{Deserialize, Serialize};
 
 /// A rectangle, in fractions of an image's width and height.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Region {
     pub left: f32,
     pub top: f32,

@@ -1,5 +1,7 @@
 //! Running the real binaries, for the journeys and the benchmarks.
 
+pub mod node;
+
 use std::env;
 use std::ffi::OsStr;
 use std::io::Write;

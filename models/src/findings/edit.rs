@@ -56,6 +56,20 @@ impl Edits {
         Self::parse(scheme, typed.iter().map(String::as_str))
     }
 
+    /// These, and then the later ones.
+    pub fn then(mut self, later: &Self) -> Self {
+        self.0.extend(&later.0);
+        self
+    }
+
+    /// As a person types them.
+    pub fn typed(&self, scheme: &Scheme) -> Vec<String> {
+        self.0
+            .iter()
+            .map(|(&place, finding)| format!("{}={finding}", scheme.kinds()[place].id))
+            .collect()
+    }
+
     pub fn contains(&self, place: usize) -> bool {
         self.0.contains_key(&place)
     }

@@ -14,7 +14,7 @@ use std::io::Read;
 use std::path::Path;
 
 use contain::contain;
-pub use dicom::Tags;
+pub use dicom::{Header, Tags, is_decoded};
 pub use error::ReadError;
 
 /// Grey pixels as displayed, row by row: 0 is black and `u16::MAX` is white.
@@ -56,6 +56,11 @@ pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
 
 /// Reads only as much of a file as holds its tags. PNG and JPEG have none.
 pub fn read_tags(path: &Path) -> Result<Option<Tags>, ReadError> {
+    Ok(read_header(path)?.map(|header| header.tags()))
+}
+
+/// Likewise.
+pub fn read_header(path: &Path) -> Result<Option<Header>, ReadError> {
     let mut file = Opened::new(path)?;
     if file.kind != Kind::Dicom {
         return Ok(None);
@@ -63,7 +68,7 @@ pub fn read_tags(path: &Path) -> Result<Option<Tags>, ReadError> {
     loop {
         let wanted = file.bytes.len() as u64;
         let whole = wanted >= file.size;
-        match contain(|| dicom::tags(&file.bytes, whole)) {
+        match contain(|| dicom::header(&file.bytes, whole)) {
             Err(ReadError::Truncated) if !whole => {
                 let more = file.size.min(wanted * 8);
                 limits::check_file_size(more)?;
@@ -72,6 +77,14 @@ pub fn read_tags(path: &Path) -> Result<Option<Tags>, ReadError> {
             result => return result.map(Some),
         }
     }
+}
+
+/// Whether a file is DICOM that ends too soon, as one that is still being written does.
+pub fn is_cut_short(path: &Path) -> Result<bool, ReadError> {
+    let mut file = Opened::new(path)?;
+    limits::check_file_size(file.size)?;
+    file.read_up_to(file.size)?;
+    contain(|| Ok(file.kind == Kind::Dicom && dicom::is_cut_short(&file.bytes)))
 }
 
 /// A DICOM image's stored values: masked and sign-extended, before any lookup table or window.

@@ -3,6 +3,7 @@
 //! In a bundle with TIMER it also gives `features [1, F]`.
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::Graph;
 use crate::findings::{Scheme, State};
@@ -14,18 +15,19 @@ pub struct Classifier {
 }
 
 /// Each field but the last has one entry for each observation.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ViewScores {
     /// The probability of present or uncertain.
     pub raised: Vec<f32>,
     pub severities: Vec<[f32; 3]>,
     pub heat: Vec<HeatMap>,
     /// What TIMER writes from.
+    #[serde(skip)]
     pub features: Vec<f32>,
 }
 
 /// How the evidence for a finding is shared among the cells of a square grid over the view.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HeatMap {
     pub side: usize,
     pub shares: Vec<f32>,

@@ -4,7 +4,7 @@ use super::{Language, prose};
 use crate::findings::{Findings, State};
 
 impl Language {
-    pub fn impression(&self, findings: &Findings) -> String {
+    pub(super) fn impression(&self, findings: &Findings) -> String {
         let kinds = self.scheme.kinds();
         let mut by_urgency: Vec<_> = findings.iter().enumerate().collect();
         by_urgency.sort_by_key(|&(place, finding)| {

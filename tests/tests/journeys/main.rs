@@ -8,6 +8,7 @@ mod evaluating;
 mod graphs;
 mod labelling;
 mod names;
+mod node;
 mod real_data;
 mod timer;
 mod training;

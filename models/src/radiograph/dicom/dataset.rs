@@ -47,6 +47,15 @@ impl<'a> Dataset<'a> {
         self.elements.insert(tag, element);
     }
 
+    /// Without sequences, and with no more of each value than is ever read as text.
+    pub fn texts(&self) -> Dataset<'static> {
+        let text = |(&tag, element): (&Tag, &Element)| {
+            let bytes = element.bytes[..element.bytes.len().min(Self::MAX_TEXT)].to_vec().into();
+            (tag, Element { vr: element.vr, big_endian: element.big_endian, bytes })
+        };
+        Dataset { elements: self.elements.iter().map(text).collect(), ..Dataset::default() }
+    }
+
     pub fn get(&self, tag: Tag) -> Option<&Element<'a>> {
         self.elements.get(&tag)
     }
@@ -56,7 +65,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// The whole value without its padding, unless that leaves nothing.
-    fn unpadded(&self, tag: Tag) -> Option<&[u8]> {
+    pub fn unpadded(&self, tag: Tag) -> Option<&[u8]> {
         let bytes = &self.get(tag)?.bytes;
         let value = bytes[..bytes.len().min(Self::MAX_TEXT)].split(|&byte| byte == 0).next()?;
         Some(value.trim_ascii()).filter(|value| !value.is_empty())

@@ -4,6 +4,7 @@ mod charset;
 mod container;
 mod dataset;
 mod greyscale;
+mod header;
 mod lut;
 mod parser;
 mod stored;
@@ -20,7 +21,9 @@ use super::{Radiograph, ReadError, colour};
 use container::Container;
 pub use container::recognise;
 use dataset::Dataset;
+pub use header::Header;
 use stored::Stored;
+pub use syntax::is_decoded;
 pub use tags::Tags;
 
 /// Everything in `Tags` comes before the group that describes the pixels.
@@ -51,14 +54,24 @@ pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {
 }
 
 /// Unless `bytes` is the `whole` file, `Truncated` asks for more of it.
-pub fn tags(bytes: &[u8], whole: bool) -> Result<Tags, ReadError> {
+pub fn header(bytes: &[u8], whole: bool) -> Result<Header, ReadError> {
     let container = Container::open(bytes)?;
     let (dataset, stopped) = container.parse(IMAGE_GROUP)?;
     let class = sop_class(&container, &dataset);
     if !stopped && (!whole || should_have_pixels(class.as_deref(), &dataset)) {
         return Err(ReadError::Truncated);
     }
-    Ok(Tags::new(&dataset, class.as_deref()))
+    Ok(Header { dataset: dataset.texts(), sop_class: class })
+}
+
+/// Whether the file ends before its data set does. Nothing is decoded.
+pub fn is_cut_short(bytes: &[u8]) -> bool {
+    let parsed = Container::open(bytes).and_then(|container| {
+        let (dataset, _) = container.parse(AFTER_PIXEL_DATA)?;
+        Ok(dataset.has(PIXEL_DATA)
+            || !should_have_pixels(sop_class(&container, &dataset).as_deref(), &dataset))
+    });
+    matches!(parsed, Ok(false) | Err(ReadError::Truncated))
 }
 
 fn read_image<'a>(container: &'a Container) -> Result<(Dataset<'a>, Stored), ReadError> {

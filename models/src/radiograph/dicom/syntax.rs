@@ -22,6 +22,11 @@ pub struct Syntax {
     uid: String,
 }
 
+/// Whether images in this transfer syntax can be read.
+pub fn is_decoded(uid: &str) -> bool {
+    Syntax::new(Some(uid.to_owned())).compression().is_ok()
+}
+
 impl Syntax {
     /// A file that names no transfer syntax is uncompressed.
     pub fn new(uid: Option<String>) -> Self {

@@ -1,0 +1,273 @@
+//! The node's settings. `plainfilm.toml` explains each.
+
+mod destination;
+mod values;
+
+use std::collections::HashSet;
+use std::fs;
+use std::net::{IpAddr, Ipv4Addr};
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+pub use self::destination::{Destination, DicomPeer, Format, Target};
+pub use self::values::{Address, AeTitle, Network, Seconds};
+use crate::model;
+use crate::store::retention::Retention;
+
+pub const TEMPLATE: &str = include_str!("../../plainfilm.toml");
+const FILE_NAME: &str = "plainfilm.toml";
+const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub bundle: Option<PathBuf>,
+    pub send_drafts: bool,
+    pub quiet_seconds: Seconds,
+    pub institution: String,
+    pub fonts: Vec<PathBuf>,
+    pub dicom: Dicom,
+    pub http: Http,
+    pub watch: Watch,
+    pub limits: Limits,
+    pub retention: Retention,
+    #[serde(rename = "destination")]
+    pub destinations: Vec<Destination>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dicom {
+    pub ae_title: AeTitle,
+    pub listen: IpAddr,
+    pub port: u16,
+    pub callers: Vec<Caller>,
+    pub tls: Option<Tls>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Caller {
+    pub ae_title: AeTitle,
+    pub address: Network,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    pub listen: IpAddr,
+    pub port: u16,
+    pub tls: Option<Tls>,
+}
+
+/// PEM files.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    pub certificate: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+    pub ca: Option<PathBuf>,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    pub folder: Option<PathBuf>,
+    pub settle_seconds: Seconds,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub connections: NonZeroU16,
+    pub idle_seconds: Seconds,
+    pub image_mib: NonZeroU32,
+    pub min_free_mib: u32,
+    pub examine_seconds: Seconds,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let (bundle, fonts, dicom, http, watch, limits, retention, destinations) =
+            Default::default();
+        let (quiet_seconds, institution) = (Seconds::whole(15), "Not stated".to_owned());
+        Self {
+            bundle,
+            send_drafts: false,
+            quiet_seconds,
+            institution,
+            fonts,
+            dicom,
+            http,
+            watch,
+            limits,
+            retention,
+            destinations,
+        }
+    }
+}
+
+impl Default for Dicom {
+    fn default() -> Self {
+        let ae_title = AeTitle("PLAINFILM".to_owned());
+        Self { ae_title, listen: LOOPBACK, port: 11112, callers: Vec::new(), tls: None }
+    }
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self { listen: LOOPBACK, port: 8080, tls: None }
+    }
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        Self { folder: None, settle_seconds: Seconds::whole(3) }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            connections: const { NonZeroU16::new(16).unwrap() },
+            idle_seconds: Seconds::whole(60),
+            image_mib: const { NonZeroU32::new(512).unwrap() },
+            min_free_mib: 1024,
+            examine_seconds: Seconds::whole(30),
+        }
+    }
+}
+
+impl Config {
+    /// From `file`, or else from the data folder if it has one.
+    pub fn read(file: Option<&Path>, data_dir: &Path) -> Result<Self> {
+        let usual = Some(data_dir.join(FILE_NAME)).filter(|usual| usual.exists());
+        let Some(file) = file.or(usual.as_deref()) else { return Ok(Self::default()) };
+        let text =
+            fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let mut config = Self::parse(&text).with_context(|| file.display().to_string())?;
+        for path in config.paths() {
+            *path = file.with_file_name("").join(&path);
+        }
+        Ok(config)
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let line = |error: &toml::de::Error| {
+            text[..error.span().map_or(0, |span| span.start)].split('\n').count()
+        };
+        let document = toml::Deserializer::parse(text)
+            .map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
+        let config: Self = serde_path_to_error::deserialize(document).map_err(|error| {
+            anyhow!("line {}: {}: {}", line(error.inner()), error.path(), error.inner().message())
+        })?;
+        config.check()?;
+        Ok(config)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let Self { dicom, http, limits, institution, .. } = self;
+        ensure!(
+            dicom.listen.is_loopback() || !dicom.callers.is_empty(),
+            "dicom.listen is not loopback, so dicom.callers has to list who may send"
+        );
+        ensure!(
+            http.listen.is_loopback() || http.tls.is_some(),
+            "http.listen is not loopback, so it needs http.tls"
+        );
+        for (key, seconds) in
+            [("idle_seconds", limits.idle_seconds), ("examine_seconds", limits.examine_seconds)]
+        {
+            ensure!(!seconds.0.is_zero(), "limits.{key} must be above 0");
+        }
+        let is_plain = !institution.contains(|letter: char| letter.is_control() || letter == '\\');
+        ensure!(
+            is_plain && (1..=64).contains(&institution.trim().len()),
+            "institution must have 1 to 64 bytes, and no \\"
+        );
+        for (key, days, _) in self.retention.rules() {
+            ensure!((0.0..=100_000.0).contains(&days), "retention.{key} must be from 0 to 100000");
+        }
+        let mut names = HashSet::new();
+        for Destination { name, .. } in &self.destinations {
+            ensure!(names.insert(name), "destination.name: there are two called {name}");
+        }
+        Ok(())
+    }
+
+    fn paths(&mut self) -> Vec<&mut PathBuf> {
+        let mut optional = vec![&mut self.bundle, &mut self.watch.folder];
+        let mut all_tls = vec![&mut self.dicom.tls, &mut self.http.tls];
+        for destination in &mut self.destinations {
+            optional.push(&mut destination.token_file);
+            all_tls.push(&mut destination.tls);
+        }
+        optional.extend(
+            all_tls
+                .into_iter()
+                .flatten()
+                .flat_map(|tls| [&mut tls.certificate, &mut tls.key, &mut tls.ca]),
+        );
+        optional.into_iter().flatten().chain(&mut self.fonts).collect()
+    }
+
+    pub fn model(&self) -> model::Choice {
+        model::Choice { bundle: self.bundle.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_template_shows_the_true_defaults_and_examples_that_parse() {
+        let is_default =
+            |line: &&str| line.starts_with('#') && line[1..].starts_with(char::is_lowercase);
+        let defaults = TEMPLATE
+            .lines()
+            .map(|line| Some(line).filter(is_default).map_or(line, |line| &line[1..]));
+        assert_eq!(
+            Config::parse(&defaults.collect::<Vec<_>>().join("\n")).unwrap(),
+            Config::default()
+        );
+        assert_eq!(Config::parse(&TEMPLATE.replace("\n## ", "\n")).unwrap().destinations.len(), 3);
+        assert_eq!(
+            Config::parse(&format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"))).unwrap(),
+            Config::default()
+        );
+    }
+
+    #[test]
+    fn errors_name_the_key() {
+        for (text, expected) in [
+            ("[dicom]\nprot = 1", "line 2: dicom.prot: unknown field"),
+            ("[http]\nport = 70000", "line 2: http.port: "),
+            ("quiet_seconds = -1", "line 1: quiet_seconds: "),
+            ("dicom.ae_title = 'MUCH_TOO_LONG_A_TITLE'", "dicom.ae_title: an AE title"),
+            ("dicom.listen = '0.0.0.0'", "dicom.callers"),
+            (
+                "dicom.callers = [{ ae_title = 'A', address = 'xray' }]",
+                "dicom.callers[0].address: ",
+            ),
+            ("http.listen = '::'", "http.tls"),
+            ("retention.unsigned_days = -1", "retention.unsigned_days"),
+            (
+                "[[destination]]\nname = 'a'\ndicom = 'pacs:104'",
+                "destination[0].dicom: expected AET@HOST:PORT",
+            ),
+            ("[[destination]]\nname = 'a'", "destination[0]: give one of dicom, fhir and hl7"),
+            (
+                "[[destination]]\nname = 'a'\nhl7 = 'b:1'\nformats = ['pdf']",
+                "formats is only for dicom",
+            ),
+            ("[[destination]]\nname = 'a'\nfhir = 'http://b'\ntls = { ca = 'c' }", "https"),
+        ] {
+            let error = Config::parse(text).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! DICOM on the wire, over dicom-rs's protocol data units. `docs/conformance.md` says what is offered.
+
+mod channel;
+mod command;
+pub mod dataset;
+pub mod scp;
+pub mod scu;
+
+/// Derived from a UUID (PS3.5 section B.2).
+pub const IMPLEMENTATION_UID: &str = "2.25.212587331947816550391432904173628465921";
+pub const IMPLEMENTATION_NAME: &str = concat!("PLAINFILM_", env!("CARGO_PKG_VERSION"));

@@ -1,0 +1,166 @@
+//! Decoding and classifying in a child process, where a crash or a hang costs one image and no more.
+//!
+//! It is sent paths, one a line in JSON. Each reply is a line with a length and a text, then that many
+//! bytes: first the model's version, then a verdict and a preview for each path.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, thread};
+
+use anyhow::{Context, Result, ensure};
+use image::ExtendedColorType;
+use image::codecs::jpeg::JpegEncoder;
+use plainfilm_models::examination::{Examination, Examiner};
+use plainfilm_models::radiograph;
+use rustix::process::Signal;
+
+use crate::store::images::Verdict;
+use crate::{model, overlay};
+
+const PREVIEW_QUALITY: u8 = 85;
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// These come from outside. The kernel's memory killer sends the first too.
+const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
+
+type Reply = (String, Vec<u8>);
+
+pub struct Isolated {
+    child: Child,
+    replies: Receiver<Reply>,
+}
+
+pub enum Attempt {
+    Examined(Verdict, Vec<u8>),
+    /// The child is gone, through no clear fault of the image.
+    Killed,
+}
+
+pub fn failed(path: &Path, cause: String) -> Verdict {
+    let examination = Examination::without_pixels(radiograph::read_tags(path).ok().flatten());
+    Verdict { examination, failure: Some(cause) }
+}
+
+impl Isolated {
+    /// The child ends with the thread that starts it.
+    pub fn start(choice: &model::Choice, version: &str) -> Result<Self> {
+        // This name holds even after an upgrade has replaced the file.
+        let program = Some(PathBuf::from("/proc/self/exe")).filter(|own| own.exists());
+        let mut command = Command::new(program.map_or_else(env::current_exe, Ok)?);
+        command.arg0("plainfilm").arg("examine").process_group(0);
+        command.args(choice.bundle.iter().flat_map(|file| ["--bundle".as_ref(), file.as_os_str()]));
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = piped.spawn().context("cannot start the examining process")?;
+        let mut output = BufReader::new(child.stdout.take().expect("it is piped"));
+        let (sender, replies) = mpsc::channel();
+        let own = Self { child, replies };
+        thread::Builder::new().spawn(move || {
+            while read_reply(&mut output).is_some_and(|reply| sender.send(reply).is_ok()) {}
+        })?;
+        let (theirs, _) = own
+            .replies
+            .recv_timeout(START_TIMEOUT)
+            .context("the examining process did not start")?;
+        ensure!(theirs == version, "the bundle has changed on disk; restart the node");
+        Ok(own)
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub fn examine(&mut self, path: &Path, timeout: Duration) -> Result<Attempt> {
+        let request = format!("{}\n", serde_json::to_string(path)?);
+        if self.child.stdin.as_ref().expect("it is piped").write_all(request.as_bytes()).is_err() {
+            return Ok(Attempt::Killed);
+        }
+        let cause = match self.replies.recv_timeout(timeout) {
+            Ok((verdict, preview)) => {
+                let verdict =
+                    serde_json::from_str(&verdict).ok().context("the verdict does not parse")?;
+                return Ok(Attempt::Examined(verdict, preview));
+            }
+            Err(RecvTimeoutError::Timeout) => {
+                self.child.kill()?;
+                self.child.wait()?;
+                format!("decoding took over {} seconds", timeout.as_secs_f64())
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                let signal = self.child.wait()?.signal();
+                if OUTSIDE_SIGNALS.iter().any(|outside| signal == Some(outside.as_raw())) {
+                    return Ok(Attempt::Killed);
+                }
+                "the decoder crashed".to_owned()
+            }
+        };
+        Ok(Attempt::Examined(failed(path, cause), Vec::new()))
+    }
+}
+
+impl Drop for Isolated {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn read_reply(input: &mut impl BufRead) -> Option<Reply> {
+    let mut line = String::new();
+    input.read_line(&mut line).ok()?;
+    let (length, text) = line.strip_suffix('\n')?.split_once(' ')?;
+    let (length, mut bytes) = (length.parse().ok()?, Vec::new());
+    (input.take(length).read_to_end(&mut bytes).ok()? as u64 == length)
+        .then(|| (text.to_owned(), bytes))
+}
+
+fn write_reply(text: &str, bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    writeln!(out, "{} {text}", bytes.len())?;
+    out.write_all(bytes)?;
+    out.flush()
+}
+
+/// The child's side.
+pub fn run(choice: &model::Choice) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        // A core file would hold the patient's image.
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    }
+    let (examiner, version) = {
+        let bundle = choice.open()?;
+        (Examiner::load(&bundle)?, bundle.manifest.model_version)
+    };
+    write_reply(&version, &[])?;
+    for line in io::stdin().lines() {
+        let path: PathBuf = serde_json::from_str(&line?)?;
+        let (verdict, preview) = match examine(&examiner, &path) {
+            Ok((examination, preview)) => (Verdict { examination, failure: None }, preview),
+            Err(error) => (failed(&path, format!("{error:#}")), Vec::new()),
+        };
+        write_reply(&serde_json::to_string(&verdict)?, &preview)?;
+    }
+    Ok(())
+}
+
+fn examine(examiner: &Examiner, path: &Path) -> Result<(Examination, Vec<u8>)> {
+    let (examination, picture) = examiner.examine_file(path)?;
+    let mut preview = Vec::new();
+    if let Some((chest, picture)) =
+        examination.outcome.as_ref().ok().filter(|chest| !chest.lateral).zip(picture)
+    {
+        let film = overlay::film(picture, chest);
+        let shades: Vec<u8> = film.pixels.iter().map(|pixel| (pixel >> 8) as u8).collect();
+        JpegEncoder::new_with_quality(&mut preview, PREVIEW_QUALITY).encode(
+            &shades,
+            film.width,
+            film.height,
+            ExtendedColorType::L8,
+        )?;
+    }
+    Ok((examination, preview))
+}

@@ -1,0 +1,199 @@
+//! The one way in, whatever brought the object.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use dicom_dictionary_std::{tags, uids};
+use plainfilm_models::radiograph;
+use tempfile::NamedTempFile;
+
+use super::{Node, locked, log};
+use crate::store::Store;
+use crate::store::identity::Identity;
+use crate::store::images::Instance;
+
+const STORAGE: &str = "1.2.840.10008.5.1.4.1.1.";
+/// Presentation states; structured reports, dose reports among them; encapsulated documents.
+const IGNORED_FAMILIES: [&str; 3] = ["11.", "88.", "104."];
+/// Free space is looked at again after this many bytes.
+const DISK_CHECK_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Radiograph,
+    Capture,
+    /// Refusing it would fail the unit's whole job. All that we send is of this kind.
+    Ignored,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the disk is nearly full")]
+    DiskFull,
+    #[error("the image could not be stored")]
+    StoreFault,
+    #[error("the image is over limits.image_mib")]
+    TooLarge,
+    #[error("the object is of a class that is not taken")]
+    OtherClass,
+    #[error("{0}")]
+    Unreadable(String),
+}
+
+/// What became of an object that was not refused.
+pub struct Receipt {
+    pub sop_class: String,
+    pub sop_uid: String,
+    pub is_kept: bool,
+}
+
+/// An object on its way in. After a refusal the rest is still read, so that the sender gets its answer.
+pub struct Upload<'a> {
+    node: &'a Node,
+    file: Result<NamedTempFile, Refusal>,
+    bytes: u64,
+    /// The UID of the study that it has to belong to.
+    study: Option<String>,
+}
+
+pub fn folder(store: &Store) -> PathBuf {
+    store.folder().join("incoming")
+}
+
+impl Class {
+    pub fn of(uid: &str) -> Option<Self> {
+        match uid {
+            uids::COMPUTED_RADIOGRAPHY_IMAGE_STORAGE
+            | uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION
+            | uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING => Some(Self::Radiograph),
+            uids::SECONDARY_CAPTURE_IMAGE_STORAGE => Some(Self::Capture),
+            _ => {
+                let rest = uid.strip_prefix(STORAGE)?;
+                IGNORED_FAMILIES
+                    .iter()
+                    .any(|family| rest.starts_with(family))
+                    .then_some(Self::Ignored)
+            }
+        }
+    }
+}
+
+impl Refusal {
+    /// For C-STORE (PS3.4 table B.2-1) and STOW-RS alike.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::DiskFull | Self::StoreFault | Self::TooLarge => 0xA700,
+            Self::OtherClass => 0x0122,
+            Self::Unreadable(_) => 0xC000,
+        }
+    }
+
+    /// Whether the same object may get in later.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::DiskFull | Self::StoreFault)
+    }
+
+    fn fault(error: impl Into<anyhow::Error>) -> Self {
+        log(format!("cannot store an image: {:#}", error.into()));
+        Self::StoreFault
+    }
+}
+
+impl Node {
+    pub(super) fn check_disk(&self) -> Result<(), Refusal> {
+        let free = self.store.free_bytes().map_err(Refusal::fault)?;
+        (free >= u64::from(self.config.limits.min_free_mib) << 20)
+            .then_some(())
+            .ok_or(Refusal::DiskFull)
+    }
+}
+
+impl<'a> Upload<'a> {
+    pub fn new(node: &'a Node) -> Self {
+        let file = node
+            .check_disk()
+            .and_then(|()| NamedTempFile::new_in(folder(&node.store)).map_err(Refusal::fault));
+        Self { node, file, bytes: 0, study: None }
+    }
+
+    pub fn of_study(self, study: Option<String>) -> Self {
+        Self { study, ..self }
+    }
+
+    /// Fails only when the object is too far over the limit to be worth reading on.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let (before, limit) =
+            (self.bytes, u64::from(self.node.config.limits.image_mib.get()) << 20);
+        self.bytes += bytes.len() as u64;
+        ensure!(self.bytes <= 2 * limit + DISK_CHECK_BYTES, Refusal::TooLarge);
+        let Ok(file) = &mut self.file else { return Ok(()) };
+        let room = if self.bytes > limit {
+            Err(Refusal::TooLarge)
+        } else if before / DISK_CHECK_BYTES < self.bytes / DISK_CHECK_BYTES {
+            self.node.check_disk()
+        } else {
+            Ok(())
+        };
+        if let Err(refusal) = room.and_then(|()| file.write_all(bytes).map_err(Refusal::fault)) {
+            self.file = Err(refusal);
+        }
+        Ok(())
+    }
+
+    /// A kept image is on disk when this returns. `source` must hold no patient data.
+    pub fn finish(self, source: &str) -> Result<Receipt, Refusal> {
+        let filed = self.file.and_then(|file| file_away(self.node, file, self.study, source));
+        let outcome = filed.as_ref().map_or("refused", |filed| filed.0);
+        *locked(&self.node.arrivals).entry(outcome).or_default() += 1;
+        filed
+            .map(|filed| filed.1)
+            .inspect_err(|refusal| log(format!("refused an object from {source}: {refusal}")))
+    }
+}
+
+fn file_away(
+    node: &Node,
+    file: NamedTempFile,
+    study: Option<String>,
+    source: &str,
+) -> Result<(&'static str, Receipt), Refusal> {
+    let unreadable = |cause: &str| Refusal::Unreadable(cause.to_owned());
+    let header =
+        radiograph::read_header(file.path()).map_err(|error| unreadable(&error.to_string()))?;
+    let header = header.ok_or_else(|| unreadable("the file is not DICOM"))?;
+    let required = |tag, name: &str| {
+        header.text(tag).ok_or_else(|| unreadable(&format!("the object has no {name}")))
+    };
+    let sop_class = header.sop_class.clone().unwrap_or_default();
+    let class = Class::of(&sop_class).ok_or(Refusal::OtherClass)?;
+    let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
+    let receipt = Receipt {
+        sop_class: sop_class.clone(),
+        sop_uid: sop_uid.clone(),
+        is_kept: class != Class::Ignored,
+    };
+    if !receipt.is_kept {
+        return Ok(("ignored", receipt));
+    }
+    let study_uid = required(tags::STUDY_INSTANCE_UID, "Study Instance UID")?;
+    if study.is_some_and(|expected| expected != study_uid) {
+        return Err(unreadable("the object is of another study than the request names"));
+    }
+    let is_radiograph = class == Class::Radiograph
+        || matches!(header.tags().modality.as_deref(), Some("CR" | "DX"));
+    let instance = Instance {
+        sop_uid,
+        sop_class,
+        series_uid: header.text(tags::SERIES_INSTANCE_UID).unwrap_or_default(),
+        excluded: (!is_radiograph)
+            .then(|| "the image is a secondary capture whose modality is not CR or DX".to_owned()),
+    };
+    file.as_file().sync_all().map_err(Refusal::fault)?;
+    let added =
+        node.store.add_image(file.into_temp_path(), &Identity::of(&header), &instance, source);
+    let Some(study) = added.map_err(Refusal::fault)? else { return Ok(("repeated", receipt)) };
+    log(format!("study {study}: stored an image from {source}"));
+    node.wake();
+    Ok(("stored", receipt))
+}

@@ -1,0 +1,106 @@
+//! Health and Prometheus metrics. They need no login, so they hold only counts.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use serde_json::json;
+use tokio::task::block_in_place;
+
+use crate::clock;
+use crate::node::{Node, locked};
+use crate::store::{queue, studies};
+
+const STATUSES: [&str; 5] = ["received", "drafted", "not_analysed", "failed", "signed"];
+const ARRIVALS: [&str; 4] = ["stored", "repeated", "ignored", "refused"];
+
+/// Whether the node can take and draft images. A destination that is down does not count.
+pub async fn health(State(node): State<Arc<Node>>) -> impl IntoResponse {
+    let mut faults: Vec<String> = locked(&node.faults)
+        .keys()
+        .map(|part| format!("the {part} is failing; see the log"))
+        .collect();
+    faults.extend(block_in_place(|| node.check_disk()).err().map(|refusal| refusal.to_string()));
+    let status = if faults.is_empty() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    let body = json!({"healthy": faults.is_empty(), "faults": faults, "model": node.model});
+    (status, [(CONTENT_TYPE, "application/json")], format!("{body}\n"))
+}
+
+pub async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
+    let text = block_in_place(|| exposition(&node)).map_err(|_| StatusCode::SERVICE_UNAVAILABLE)?;
+    Ok::<_, StatusCode>(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
+}
+
+fn exposition(node: &Node) -> Result<String> {
+    let (counts, backlog) =
+        node.store.read(|db| Ok((studies::counts(db)?, queue::backlog(db)?)))?;
+    let mut text = String::new();
+    let mut metric = |name: &str, help: &str, label: &str, samples: Vec<(&str, f64)>| {
+        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+        writeln!(text, "# HELP plainfilm_{name} {help}\n# TYPE plainfilm_{name} {kind}")?;
+        samples.into_iter().try_for_each(|(value, number)| {
+            let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+            let labels =
+                if label.is_empty() { String::new() } else { format!("{{{label}=\"{value}\"}}") };
+            writeln!(text, "plainfilm_{name}{labels} {number}")
+        })
+    };
+    let count =
+        |status| counts.iter().find(|count| count.0 == status).map_or(0.0, |count| count.1 as f64);
+    let arrived = |outcome| locked(&node.arrivals).get(outcome).map_or(0.0, |&count| count as f64);
+    metric("model_info", "The model in use.", "model", vec![(&node.model, 1.0)])?;
+    metric(
+        "studies",
+        "Studies in the store.",
+        "status",
+        STATUSES.map(|status| (status, count(status))).into(),
+    )?;
+    metric(
+        "objects_total",
+        "Objects sent to the node since it started.",
+        "outcome",
+        ARRIVALS.map(|it| (it, arrived(it))).into(),
+    )?;
+    metric(
+        "associations",
+        "Open DICOM connections.",
+        "",
+        vec![("", node.associations.get() as f64)],
+    )?;
+    metric(
+        "disk_free_bytes",
+        "Free space under the data folder.",
+        "",
+        vec![("", node.store.free_bytes()? as f64)],
+    )?;
+
+    let now = clock::now();
+    let idle = node
+        .config
+        .destinations
+        .iter()
+        .filter(|idle| backlog.iter().all(|busy| busy.0 != idle.name));
+    let queues: Vec<_> =
+        idle.map(|idle| (idle.name.clone(), 0, 0, now)).chain(backlog.iter().cloned()).collect();
+    let each = |figure: &dyn Fn(&(String, i64, i64, i64)) -> i64| {
+        queues.iter().map(|it| (it.0.as_str(), figure(it) as f64)).collect()
+    };
+    metric("deliveries_waiting", "Results in the queue.", "destination", each(&|queue| queue.1))?;
+    metric(
+        "deliveries_failing",
+        "Those that have failed at least once.",
+        "destination",
+        each(&|queue| queue.2),
+    )?;
+    metric(
+        "delivery_wait_seconds",
+        "The age of the oldest.",
+        "destination",
+        each(&|queue| (now - queue.3) / 1000),
+    )?;
+    Ok(text)
+}

@@ -1,0 +1,84 @@
+-- Times are milliseconds since 1970. JSON columns hold the Rust types that are named.
+
+CREATE TABLE node (
+    -- Random. The UIDs of all that this node sends are derived from it.
+    seed BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE studies (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    study_uid TEXT NOT NULL,
+    patient_key TEXT NOT NULL,
+    identity TEXT NOT NULL, -- Identity
+    first_received INTEGER NOT NULL,
+    last_received INTEGER NOT NULL,
+    status TEXT NOT NULL DEFAULT 'received',
+    revision INTEGER NOT NULL DEFAULT 0,
+    -- Another patient has this study's UID.
+    conflict INTEGER NOT NULL DEFAULT 0,
+    -- Images that came after it was signed.
+    late_images INTEGER NOT NULL DEFAULT 0,
+    -- When the drafter should look at it. Null while its revision covers all its images.
+    due INTEGER,
+    -- Its revision has not been offered to the destinations yet.
+    unsent INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (study_uid, patient_key)
+) STRICT;
+CREATE INDEX studies_due ON studies (due) WHERE due IS NOT NULL;
+CREATE INDEX studies_unsent ON studies (status) WHERE unsent;
+CREATE INDEX studies_by_status ON studies (status, last_received);
+
+CREATE TABLE images (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    study INTEGER NOT NULL REFERENCES studies ON DELETE CASCADE,
+    sop_uid TEXT NOT NULL,
+    sop_class TEXT NOT NULL,
+    series_uid TEXT NOT NULL,
+    -- Why it is not for analysis, if its class says so.
+    excluded TEXT,
+    UNIQUE (study, sop_uid)
+) STRICT;
+
+CREATE TABLE examinations (
+    image INTEGER PRIMARY KEY REFERENCES images ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    verdict TEXT NOT NULL, -- Verdict
+    -- JPEG, of a frontal view.
+    preview BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE revisions (
+    study INTEGER NOT NULL REFERENCES studies ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    content TEXT NOT NULL, -- Revision
+    -- Whether any destination has had it.
+    delivered INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (study, number)
+) STRICT;
+CREATE TRIGGER revisions_never_change BEFORE UPDATE OF content ON revisions
+BEGIN SELECT RAISE(ABORT, 'a revision never changes'); END;
+
+CREATE TABLE deliveries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    study INTEGER NOT NULL REFERENCES studies ON DELETE CASCADE,
+    revision INTEGER NOT NULL,
+    destination TEXT NOT NULL,
+    queued INTEGER NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    -- Null once it is delivered.
+    next_attempt INTEGER,
+    last_error TEXT,
+    -- The formats that the destination has taken so far.
+    taken TEXT NOT NULL DEFAULT '[]',
+    UNIQUE (study, revision, destination)
+) STRICT;
+CREATE INDEX deliveries_waiting ON deliveries (destination, next_attempt) WHERE next_attempt IS NOT NULL;
+
+-- It names studies by number alone, and outlives them.
+CREATE TABLE audit (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    at INTEGER NOT NULL,
+    study INTEGER,
+    event TEXT NOT NULL,
+    detail TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,99 @@
+//! The patient's and the study's attributes, which every result has to repeat.
+
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+use dicom_core::Tag;
+use dicom_dictionary_std::tags;
+use plainfilm_models::radiograph::Header;
+use serde::{Deserialize, Serialize};
+
+/// Those that are text in the image's character set.
+pub const WORDED: [Tag; 7] = [
+    tags::PATIENT_NAME,
+    tags::PATIENT_ID,
+    tags::ISSUER_OF_PATIENT_ID,
+    tags::ACCESSION_NUMBER,
+    tags::REFERRING_PHYSICIAN_NAME,
+    tags::STUDY_ID,
+    tags::STUDY_DESCRIPTION,
+];
+const CODED: [Tag; 6] = [
+    tags::SPECIFIC_CHARACTER_SET,
+    tags::STUDY_INSTANCE_UID,
+    tags::STUDY_DATE,
+    tags::STUDY_TIME,
+    tags::PATIENT_BIRTH_DATE,
+    tags::PATIENT_SEX,
+];
+
+/// By tag, as in `00100010`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity(BTreeMap<String, Attribute>);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Attribute {
+    bytes: Vec<u8>,
+    text: String,
+}
+
+fn key(tag: Tag) -> String {
+    format!("{:04X}{:04X}", tag.0, tag.1)
+}
+
+impl Identity {
+    pub fn of(header: &Header) -> Self {
+        let attribute = |tag: Tag| {
+            Some((
+                key(tag),
+                Attribute { bytes: header.bytes(tag)?.to_vec(), text: header.wording(tag)? },
+            ))
+        };
+        Self(WORDED.into_iter().chain(CODED).filter_map(attribute).collect())
+    }
+
+    /// As the image had it. Empty if it had none, like the next.
+    pub fn bytes(&self, tag: Tag) -> &[u8] {
+        self.0.get(&key(tag)).map_or(&[], |attribute| &attribute.bytes)
+    }
+
+    pub fn text(&self, tag: Tag) -> &str {
+        self.0.get(&key(tag)).map_or("", |attribute| &attribute.text)
+    }
+
+    /// Equal for images of one patient. The name counts too, since units leave the ID empty or reuse one.
+    pub fn patient_key(&self) -> String {
+        let name = self.text(tags::PATIENT_NAME).to_uppercase();
+        let name: String = name.chars().filter(|letter| letter.is_alphanumeric()).collect();
+        format!("{name} {}", self.text(tags::PATIENT_ID))
+    }
+
+    /// Family, given and middle names, prefix and suffix: in letters, in ideographs and as pronounced.
+    pub fn names(&self) -> impl Iterator<Item = (usize, [&str; 5])> {
+        let groups = self.text(tags::PATIENT_NAME).split('=').take(3).map(|group| {
+            let mut parts = group.split('^').map(str::trim);
+            std::array::from_fn(|_| parts.next().unwrap_or_default())
+        });
+        groups.enumerate().filter(|(_, parts)| *parts != [""; 5])
+    }
+
+    /// `None` unless it is valid, like the next two.
+    pub fn date(&self, tag: Tag) -> Option<NaiveDate> {
+        let digits = self.text(tag).replace(['.', '-', '/'], "");
+        NaiveDate::parse_from_str(&digits, "%Y%m%d").ok().filter(|_| digits.len() == 8)
+    }
+
+    /// `HHMMSS`, or the start of it.
+    pub fn study_time(&self) -> Option<String> {
+        let digits = self.text(tags::STUDY_TIME).split('.').next()?.replace(':', "");
+        let is_time =
+            [2, 4, 6].contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
+        is_time.then_some(digits)
+    }
+
+    pub fn sex(&self) -> Option<&'static str> {
+        ["M", "F", "O"]
+            .into_iter()
+            .find(|sex| self.text(tags::PATIENT_SEX).eq_ignore_ascii_case(sex))
+    }
+}

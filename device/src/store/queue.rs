@@ -1,0 +1,204 @@
+//! The outbound queue: one delivery for each revision and destination.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde_json::{Value, json};
+
+use super::{Json, audit};
+use crate::clock::{self, Moment};
+
+const FIRST_RETRY_MILLIS: i64 = 1000;
+const LAST_RETRY_MILLIS: i64 = 300_000;
+const COLUMNS: &str =
+    "id, study, revision, destination, queued, attempts, next_attempt, last_error, taken";
+
+pub struct Delivery {
+    pub id: i64,
+    pub study: i64,
+    pub revision: u32,
+    pub destination: String,
+    pub queued: Moment,
+    pub attempts: u32,
+    /// `None` once it is delivered.
+    pub next_attempt: Option<Moment>,
+    pub last_error: Option<String>,
+    /// The formats that the destination has taken so far.
+    pub taken: Vec<String>,
+}
+
+/// What may leave the box.
+pub struct Release<'a> {
+    pub destinations: Vec<&'a str>,
+    pub drafts: bool,
+    /// A draft waits this long after its last image, in case another comes.
+    pub quiet: Duration,
+}
+
+impl Delivery {
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        let (
+            id,
+            study,
+            revision,
+            destination,
+            queued,
+            attempts,
+            next_attempt,
+            last_error,
+            Json(taken),
+        ) = row.try_into()?;
+        Ok(Self {
+            id,
+            study,
+            revision,
+            destination,
+            queued,
+            attempts,
+            next_attempt,
+            last_error,
+            taken,
+        })
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "study": self.study, "revision": self.revision, "destination": self.destination,
+            "delivered": self.next_attempt.is_none(), "queued": clock::rfc3339(self.queued), "attempts": self.attempts,
+            "next_attempt": self.next_attempt.map(clock::rfc3339), "last_error": self.last_error,
+        })
+    }
+}
+
+impl Release<'_> {
+    /// The studies whose latest revision is ready to be queued or passed over. A signed report
+    /// waits for as long as there is no destination.
+    pub fn ready(&self, db: &Connection) -> Result<Vec<i64>> {
+        let mut query = db.prepare_cached(
+            "SELECT id FROM studies INDEXED BY studies_unsent WHERE unsent AND status = 'signed' AND ?1
+             UNION ALL
+             SELECT id FROM studies INDEXED BY studies_unsent
+             WHERE unsent AND status IN ('drafted', 'not_analysed', 'failed') AND due IS NULL
+               AND (NOT ?2 OR abs(?3 - last_received) >= ?4)
+             LIMIT 100",
+        )?;
+        let given = params![
+            !self.destinations.is_empty(),
+            self.drafts,
+            clock::now(),
+            clock::millis(self.quiet)
+        ];
+        Ok(query.query_map(given, |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn queue(&self, db: &Connection) -> Result<()> {
+        for study in self.ready(db)? {
+            for destination in &self.destinations {
+                db.prepare_cached(
+                    "INSERT INTO deliveries (study, revision, destination, queued, next_attempt)
+                     SELECT id, revision, ?1, ?2, ?2 FROM studies
+                     WHERE id = ?3 AND (status = 'signed' OR ?4 AND NOT conflict)",
+                )?
+                .execute(params![
+                    destination,
+                    clock::now(),
+                    study,
+                    self.drafts
+                ])?;
+            }
+            db.prepare_cached("UPDATE studies SET unsent = 0 WHERE id = ?")?.execute([study])?;
+        }
+        Ok(())
+    }
+
+    /// What was waiting is tried at once, unless it is a draft and drafts may no longer leave.
+    pub fn start(&self, db: &Connection) -> Result<()> {
+        db.execute(
+            "DELETE FROM deliveries WHERE next_attempt IS NOT NULL AND NOT ?
+             AND (SELECT status FROM studies WHERE id = study) != 'signed'",
+            [self.drafts],
+        )?;
+        db.execute("UPDATE deliveries SET next_attempt = 0 WHERE next_attempt IS NOT NULL", [])?;
+        Ok(())
+    }
+}
+
+/// A time further off than the longest wait means that the clock has been set back.
+pub fn next(db: &Connection, destination: &str) -> Result<Option<Delivery>> {
+    let mut query = db.prepare_cached(&format!(
+        "SELECT {COLUMNS} FROM deliveries WHERE id = coalesce(
+             (SELECT id FROM deliveries WHERE destination = ?1 AND next_attempt > ?2 + ?3),
+             (SELECT id FROM deliveries WHERE destination = ?1 AND next_attempt <= ?2 ORDER BY next_attempt))"
+    ))?;
+    Ok(query
+        .query_row(params![destination, clock::now(), LAST_RETRY_MILLIS], Delivery::read)
+        .optional()?)
+}
+
+/// Records an attempt, and the `taken` formats after it.
+pub fn attempted(db: &Connection, delivery: &Delivery, error: Option<&str>) -> Result<()> {
+    let Delivery { id, study, revision, destination, attempts, taken, .. } = delivery;
+    let wait = (FIRST_RETRY_MILLIS << attempts.min(&20)).min(LAST_RETRY_MILLIS);
+    db.prepare_cached(
+        "UPDATE deliveries SET attempts = attempts + 1, next_attempt = ?, last_error = ?, taken = ? WHERE id = ?",
+    )?
+    .execute(params![error.map(|_| clock::now() + wait), error, Json(taken), id])?;
+    if !taken.is_empty() {
+        db.prepare_cached("UPDATE revisions SET delivered = 1 WHERE study = ? AND number = ?")?
+            .execute(params![study, revision])?;
+    }
+    if error.is_none() {
+        audit::log(
+            db,
+            Some(*study),
+            "delivered",
+            json!({"revision": revision, "to": destination, "formats": taken}),
+        )?;
+    }
+    Ok(())
+}
+
+/// For when a destination is back.
+pub fn hurry(db: &Connection, destination: &str) -> Result<()> {
+    db.execute(
+        "UPDATE deliveries SET next_attempt = 0 WHERE destination = ? AND next_attempt > 0",
+        [destination],
+    )?;
+    Ok(())
+}
+
+pub fn of_revision(db: &Connection, study: i64, revision: u32) -> Result<Vec<Delivery>> {
+    let mut query = db.prepare_cached(&format!(
+        "SELECT {COLUMNS} FROM deliveries WHERE study = ? AND revision = ?"
+    ))?;
+    Ok(query.query_map(params![study, revision], Delivery::read)?.collect::<Result<_, _>>()?)
+}
+
+/// Oldest first.
+pub fn waiting(db: &Connection) -> Result<Vec<Delivery>> {
+    let mut query = db.prepare(&format!(
+        "SELECT {COLUMNS} FROM deliveries WHERE next_attempt IS NOT NULL ORDER BY id"
+    ))?;
+    Ok(query.query_map([], Delivery::read)?.collect::<Result<_, _>>()?)
+}
+
+/// For each destination with any: how many wait, how many of those have failed, and since when.
+pub fn backlog(db: &Connection) -> Result<Vec<(String, i64, i64, Moment)>> {
+    let mut query = db.prepare_cached(
+        "SELECT destination, count(*), sum(attempts > 0), min(queued) FROM deliveries
+         WHERE next_attempt IS NOT NULL GROUP BY destination",
+    )?;
+    Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+}
+
+/// Hands what waits for one destination to another, and gives how many that was.
+pub fn redirect(db: &Connection, from: &str, to: &str) -> Result<usize> {
+    let moved = db.execute(
+        "UPDATE OR REPLACE deliveries SET destination = ?2, taken = '[]', attempts = 0, last_error = NULL, next_attempt = 0
+         WHERE destination = ?1 AND next_attempt IS NOT NULL",
+        [from, to],
+    )?;
+    audit::log(db, None, "redirected", json!({"from": from, "to": to, "deliveries": moved}))?;
+    Ok(moved)
+}

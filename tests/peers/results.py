@@ -1,0 +1,111 @@
+"""What outside libraries read in the node's results. Each prints one JSON object a line.
+
+Usage: results.py dicom FILE...
+       results.py fhir|hl7 FILE
+       results.py metrics TEXT
+       results.py stow URL TOKEN FILE...
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def findings(path: str) -> dict[str, Any]:
+    import highdicom
+
+    found: dict[str, Any] = {}
+    document: Any = highdicom.sr.srread(path)
+    for group in document.content.get_image_measurement_groups():
+        found[group.tracking_identifier] = {
+            "said": [item.value.meaning.lower() for item in group.get_qualitative_evaluations()],
+            "finding": group.finding_type and group.finding_type.value,
+            "percent": [item.value for item in group.get_measurements()],
+        }
+    return found
+
+
+def dicom(*paths: str) -> None:
+    import pydicom
+
+    for path in paths:
+        data = pydicom.dcmread(path)
+        raw_name = data.get_item("PatientName").value or b""
+        observers = data.get("VerifyingObserverSequence", [])
+        flags = ["PreliminaryFlag", "CompletionFlag", "VerificationFlag"]
+        earlier = [
+            instance.ReferencedSOPInstanceUID
+            for study in data.get("PredecessorDocumentsSequence", [])
+            for instance in study.ReferencedSeriesSequence[0].ReferencedSOPSequence
+        ]
+        texts = [element.value for element in data.iterall() if element.keyword == "TextValue"]
+        result = {
+            "class": data.SOPClassUID.keyword,
+            "uid": data.SOPInstanceUID,
+            "study": data.StudyInstanceUID,
+            "name": str(data.PatientName),
+            "name_bytes": raw_name.hex(),
+            "accession": data.AccessionNumber,
+            "flags": " ".join(data[flag].value for flag in flags if flag in data),
+            "signers": [str(observer.VerifyingObserverName) for observer in observers],
+            "replaces": earlier,
+            "text": " ".join(texts),
+        }
+        if "EncapsulatedDocument" in data:
+            pdf = data.EncapsulatedDocument
+            text = subprocess.check_output(["pdftotext", "-", "-"], input=pdf).decode()
+            listed = subprocess.check_output(["pdfimages", "-list", "-"], input=pdf)
+            result |= {"text": " ".join(text.split()), "images": len(listed.splitlines()) - 2}
+        elif "ContentTemplateSequence" in data:
+            result["findings"] = findings(path)
+        print(json.dumps(result))
+
+
+def fhir(path: str) -> None:
+    from fhir.resources.R4B.diagnosticreport import DiagnosticReport
+
+    print(DiagnosticReport.model_validate_json(Path(path).read_bytes()).model_dump_json())
+
+
+def hl7(path: str) -> None:
+    from hl7apy.consts import VALIDATION_LEVEL
+    from hl7apy.parser import parse_message
+
+    message = parse_message(Path(path).read_bytes().decode(), VALIDATION_LEVEL.STRICT)
+    message.validate()
+    result = message.oru_r01_patient_result
+    patient, order = result.oru_r01_patient.pid, result.oru_r01_order_observation
+    read = {
+        "names": [name.to_er7() for name in patient.pid_5],
+        "id": patient.pid_3.to_er7(),
+        "status": order.obr.obr_25.to_er7(),
+        "values": [observation.obx.obx_5.to_er7() for observation in order.oru_r01_observation],
+    }
+    print(json.dumps(read))
+
+
+def metrics(text: str) -> None:
+    from prometheus_client.parser import text_string_to_metric_families
+
+    samples = [one for family in text_string_to_metric_families(text) for one in family.samples]
+    print(json.dumps({" ".join([one.name, *one.labels.values()]): one.value for one in samples}))
+
+
+def stow(url: str, token: str, *paths: str) -> None:
+    import pydicom
+    import requests
+    from dicomweb_client.api import DICOMwebClient
+
+    session = requests.Session()
+    session.trust_env = False
+    client = DICOMwebClient(url, session=session, headers={"Authorization": f"Bearer {token}"})
+    answer = client.store_instances([pydicom.dcmread(path) for path in paths])
+    print(json.dumps({"stored": len(answer.ReferencedSOPSequence)}))
+
+
+if __name__ == "__main__":
+    commands: list[Callable[..., None]] = [dicom, fhir, hl7, metrics, stow]
+    {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])

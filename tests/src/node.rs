@@ -1,0 +1,290 @@
+//! A running `plainfilm serve`, and the peers around it. All listen on loopback ports of their own.
+
+use std::fs::{self, File};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::{Finished, binary, composite, default_bundle, peer, run};
+
+/// For what should take a moment, on a machine that may be very busy.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// Stands in a template's UIDs, for [`numbered`] to replace.
+pub const PLACEHOLDER: &str = "1999999999";
+
+/// Killed when dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(20).max(start.elapsed() / 20));
+    }
+}
+
+/// Below the range that outgoing connections draw from, so that it stays free across restarts.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    let first = 12_000 + (std::process::id() % 64) as u16 * 300;
+    let mut candidates = std::iter::repeat_with(|| first + NEXT.fetch_add(1, Ordering::SeqCst));
+    candidates
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .expect("some port is free")
+}
+
+pub fn wait_for_port(port: u16) {
+    wait_for("a port", || TcpStream::connect(("127.0.0.1", port)).ok());
+}
+
+pub fn tool(line: &str) -> Command {
+    let mut words = line.split_whitespace();
+    let mut command = Command::new(words.next().expect("a program is named"));
+    // Without it, DCMTK waits 40 ms at every message.
+    command.args(words).env("TCP_NODELAY", "1");
+    command
+}
+
+pub fn signal(name: &str, process: u32) {
+    run(Command::new("sh").arg("-c").arg(format!("kill -s {name} {process}"))).expect_code(0);
+}
+
+/// The status and the body.
+pub fn curl(options: &[&str], url: &str) -> (u16, String) {
+    let output =
+        run(tool("curl --silent --noproxy * --write-out %{http_code}").args(options).arg(url))
+            .stdout;
+    let (body, status) = output.split_at(output.len() - 3);
+    (status.parse().expect("curl gives a status"), body.to_owned())
+}
+
+/// A copy of a DICOM file that has [`PLACEHOLDER`] in its UIDs, as another study.
+pub fn numbered(template: &[u8], number: usize) -> Vec<u8> {
+    let (mut copy, digits) = (template.to_vec(), (1_000_000_000 + number).to_string());
+    for at in 0..template.len().min(2048) {
+        if template[at..].starts_with(PLACEHOLDER.as_bytes()) {
+            copy[at..at + digits.len()].copy_from_slice(digits.as_bytes());
+        }
+    }
+    copy
+}
+
+/// A folder with a node's settings, and what is sent to it.
+pub struct Site {
+    pub folder: tempfile::TempDir,
+    pub dicom_port: u16,
+    pub http_port: u16,
+}
+
+impl Site {
+    /// Its gate takes the composite, which is too smooth to pass for a radiograph.
+    pub fn new(settings: &str) -> Self {
+        let site = Self {
+            folder: tempfile::tempdir().expect("a folder"),
+            dicom_port: free_port(),
+            http_port: free_port(),
+        };
+        let mut bundle = default_bundle();
+        bundle.manifest.gate.max_strangeness[0] *= 2.0;
+        site.write("lenient.bundle", bundle.to_bytes());
+        composite().save(site.path("chest.png")).expect("the image is written");
+        site.configure(settings);
+        site
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).expect("the file is written");
+    }
+
+    pub fn configure(&self, settings: &str) {
+        self.write("node.toml", format!("bundle = 'lenient.bundle'\n{settings}"));
+    }
+
+    /// DICOM files, by name: the attributes in which each differs from a plain DX of the composite.
+    pub fn make(&self, files: Value) {
+        self.run(peer("dicom_files.py").arg(files.to_string())).expect_code(0);
+    }
+
+    pub fn run(&self, command: &mut Command) -> Finished {
+        run(command.current_dir(&self.folder))
+    }
+
+    pub fn spawn(&self, command: &mut Command, log: &str) -> Process {
+        let log =
+            File::options().create(true).append(true).open(self.path(log)).expect("the log opens");
+        let command = command
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log);
+        Process(command.spawn().expect("the program starts"))
+    }
+
+    pub fn serve_command(&self, options: &str) -> Command {
+        let ports = format!("--dicom-port {} --http-port {}", self.dicom_port, self.http_port);
+        binary(
+            "plainfilm",
+            &format!("serve --data-dir store/data --config node.toml {ports} {options}"),
+        )
+    }
+
+    /// Once it listens.
+    pub fn serve(&self, options: &str) -> Process {
+        let starts = || self.log().matches("listening: ").count();
+        let (before, mut node) =
+            (starts(), self.spawn(&mut self.serve_command(options), "node.log"));
+        wait_for("the node", || {
+            assert!(node.0.try_wait().expect("it was started").is_none(), "{}", self.log());
+            (starts() > before).then_some(())
+        });
+        node
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("node.log")).unwrap_or_default()
+    }
+
+    /// One of the commands that work on the store.
+    pub fn plainfilm(&self, arguments: &str) -> Finished {
+        self.run(&mut binary("plainfilm", &format!("{arguments} --data-dir store/data")))
+    }
+
+    pub fn studies(&self) -> Vec<Value> {
+        self.plainfilm("studies --json --identify").expect_code(0).json()
+    }
+
+    /// Once there are this many, and the drafter is done with them.
+    #[track_caller]
+    pub fn settled(&self, count: usize) -> Vec<Value> {
+        let is_settled = |all: &Vec<Value>| {
+            all.len() == count && all.iter().all(|study| study["revising"] == false)
+        };
+        wait_for("the drafts", || Some(self.studies()).filter(is_settled))
+    }
+
+    /// What DCMTK's `storescu` logs.
+    pub fn storescu(&self, options: &str, files: &str) -> String {
+        let line =
+            format!("storescu -v -aec PLAINFILM {options} 127.0.0.1 {} {files}", self.dicom_port);
+        self.run(&mut tool(&line)).stderr
+    }
+
+    pub fn is_stored(&self, options: &str, file: &str) -> bool {
+        self.storescu(options, file).contains("Store Response (Success)")
+    }
+
+    #[track_caller]
+    pub fn send(&self, files: &str) {
+        let log = self.storescu("-R", files);
+        assert_eq!(
+            log.matches("Store Response (Success)").count(),
+            files.split(' ').count(),
+            "{log}"
+        );
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        curl(&[], &format!("http://127.0.0.1:{}{path}", self.http_port))
+    }
+
+    /// Settles every undecided finding, and signs.
+    pub fn sign(&self, study: u64, name: &str) {
+        let latest =
+            || self.plainfilm(&format!("studies {study} --json")).expect_code(0).json().remove(0);
+        let undecided = latest()["undecided"].as_array().cloned().unwrap_or_default();
+        let absent: String =
+            undecided.iter().filter_map(|id| Some(format!("{}=absent ", id.as_str()?))).collect();
+        self.plainfilm(&format!(
+            "amend {study} {absent} scoliosis=omitted --name {name} --config node.toml"
+        ))
+        .expect_code(0);
+        self.plainfilm(&format!("sign {study} --revision {} --name {name}", latest()["revision"]))
+            .expect_code(0);
+    }
+}
+
+/// The processes that a node has started.
+pub fn children(node: &Process) -> Vec<u32> {
+    let threads =
+        fs::read_dir(format!("/proc/{}/task", node.0.id())).expect("the node runs").flatten();
+    let lists: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    lists.split_whitespace().filter_map(|id| id.parse().ok()).collect()
+}
+
+/// A real Orthanc.
+pub struct Archive {
+    pub dicom_port: u16,
+    http_port: u16,
+}
+
+impl Archive {
+    pub fn new(site: &Site) -> Self {
+        let (dicom_port, http_port) = (free_port(), free_port());
+        let settings = json!({
+            "DicomAet": "ARCHIVE", "DicomPort": dicom_port, "HttpPort": http_port, "DicomCheckCalledAet": true,
+            "RemoteAccessAllowed": false, "AuthenticationEnabled": false, "StorageDirectory": "orthanc", "IndexDirectory": "orthanc",
+        });
+        site.write("orthanc.json", settings.to_string());
+        Self { dicom_port, http_port }
+    }
+
+    pub fn start(&self, site: &Site) -> Process {
+        let installed = Path::new("/usr/sbin/Orthanc");
+        let program = if installed.exists() { installed } else { Path::new("Orthanc") };
+        let process = site.spawn(
+            Command::new(program).arg("orthanc.json").env("TCP_NODELAY", "1"),
+            "orthanc.log",
+        );
+        [self.dicom_port, self.http_port].into_iter().for_each(wait_for_port);
+        process
+    }
+
+    pub fn forward(&self) -> String {
+        format!("--forward ARCHIVE@127.0.0.1:{}", self.dicom_port)
+    }
+
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        serde_json::from_str(&curl(&[], &format!("http://127.0.0.1:{}{path}", self.http_port)).1)
+            .expect("Orthanc lists them")
+    }
+
+    /// Waits for this many objects, and gives their files.
+    #[track_caller]
+    pub fn download(&self, site: &Site, count: usize) -> Vec<String> {
+        let ids = wait_for("the results", || {
+            Some(self.list("/instances")).filter(|ids| ids.len() >= count)
+        });
+        assert_eq!(ids.len(), count);
+        let download = |id: &str| {
+            let file = site.path(&format!("{id}.dcm")).display().to_string();
+            curl(
+                &["--output", &file],
+                &format!("http://127.0.0.1:{}/instances/{id}/file", self.http_port),
+            );
+            file
+        };
+        ids.iter().filter_map(Value::as_str).map(download).collect()
+    }
+}

@@ -1,0 +1,188 @@
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::Write;
+use std::process::Command;
+use std::time::Duration;
+use std::{env, thread};
+
+use plainfilm_tests::node::{
+    Archive, PLACEHOLDER, Site, children, numbered, signal, tool, wait_for,
+};
+use plainfilm_tests::{in_repository, run};
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use serde_json::{Value, json};
+
+const KILLS: usize = 100;
+const IN_NAMESPACE: &str = "PLAINFILM_TEST_HAS_OWN_MOUNTS";
+
+/// A stopped child stands for a decoder that hangs, and a signal for one that crashes.
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn a_crash_or_a_hang_fails_one_study_and_a_kill_fails_none() {
+    let site = Site::new("limits.examine_seconds = 4");
+    site.make(json!({"crash": {}, "hang": {}, "killed": {}, "cut": {}, "plain": {}}));
+    let mut node = site.serve("");
+    let in_hand = |node: &_, file: &str| {
+        let child = children(node)[0];
+        signal("STOP", child);
+        site.send(file);
+        thread::sleep(Duration::from_millis(500));
+        child
+    };
+    signal("KILL", in_hand(&node, "killed"));
+    site.settled(1);
+    let child = in_hand(&node, "crash");
+    signal("ABRT", child);
+    signal("CONT", child);
+    site.settled(2);
+    site.send("plain");
+    site.settled(3);
+    in_hand(&node, "cut");
+    drop(node);
+    node = site.serve("");
+    site.settled(4);
+    in_hand(&node, "hang");
+    let studies = site.settled(5);
+    let outcomes: Vec<_> =
+        studies.iter().map(|study| study["reason"].as_str().unwrap_or("drafted")).collect();
+    assert_eq!(
+        outcomes,
+        ["drafted", "the decoder crashed", "drafted", "drafted", "decoding took over 4 seconds"]
+    );
+
+    drop(node);
+    let _node = site.serve("");
+    assert_eq!(site.settled(5), studies);
+}
+
+/// The store is on a small disk of its own, which only a mount namespace can give without root.
+#[test]
+#[ignore = "needs the DICOM peers and user namespaces"]
+fn killed_a_hundred_times_with_the_archive_down_and_the_disk_full_it_loses_and_doubles_nothing() {
+    if env::var_os(IN_NAMESPACE).is_none() {
+        let name = thread::current().name().unwrap().to_owned();
+        let mut again = Command::new("unshare");
+        again.args(["--user", "--map-root-user", "--mount"]).arg(env::current_exe().unwrap());
+        let finished =
+            run(again.args(["--exact", &name, "--ignored", "--nocapture"]).env(IN_NAMESPACE, "1"))
+                .expect_code(0);
+        return assert!(finished.stdout.contains("1 passed"), "{}", finished.stdout);
+    }
+    // With no reserve, the store itself runs into the full disk.
+    let site = Site::new("limits.min_free_mib = 0\nquiet_seconds = 0\nsend_drafts = true");
+    site.make(json!({"template": {"StudyInstanceUID": format!("1.2.{PLACEHOLDER}"), "SOPInstanceUID": format!("1.3.{PLACEHOLDER}")}}));
+    let template = fs::read(site.path("template")).unwrap();
+    fs::create_dir(site.path("store")).unwrap();
+    site.run(&mut tool("mount -t tmpfs -o size=128m none store")).expect_code(0);
+    let archive = Archive::new(&site);
+    let (mut orthanc, mut rng) = (None, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+
+    // Each unit sends its study until it is acknowledged, and now and then its last one again.
+    let mut acknowledged: [Vec<usize>; 2] = Default::default();
+    let send_next = |unit: usize, done: &mut Vec<usize>, is_repeat: bool| {
+        let (number, file) = (
+            done.last().copied().filter(|_| is_repeat).unwrap_or(2 * done.len() + unit),
+            format!("unit-{unit}"),
+        );
+        site.write(&file, numbered(&template, number));
+        if site.is_stored("-R", &file) && !done.contains(&number) {
+            done.push(number);
+        }
+    };
+    for kill in 0..KILLS {
+        match kill % 40 {
+            5 => orthanc = Some(archive.start(&site)),
+            30 => drop(orthanc.take()),
+            _ => {}
+        }
+        let node = if kill % 10 == 9 {
+            site.spawn(&mut site.serve_command(&archive.forward()), "node.log")
+        } else {
+            site.serve(&archive.forward())
+        };
+        if kill == 50 {
+            let mut ballast = File::create(site.path("store/ballast")).unwrap();
+            while ballast.write_all(&[1; 4096]).is_ok() {}
+            site.write("unit-0", numbered(&template, 2 * acknowledged[0].len()));
+            assert!(site.storescu("-R", "unit-0").contains("OutOfResources"));
+        }
+        let delays = [(); 3].map(|()| Duration::from_millis(u64::from(rng.next_u32() % 200)));
+        thread::scope(|scope| {
+            for (unit, done) in acknowledged.iter_mut().enumerate() {
+                scope.spawn(move || {
+                    thread::sleep(delays[unit] / 2);
+                    send_next(unit, done, kill % 7 == unit);
+                });
+            }
+            thread::sleep(2 * delays[2]);
+            drop(node);
+        });
+        if kill == 50 {
+            fs::remove_file(site.path("store/ballast")).unwrap();
+        }
+    }
+    assert!(orthanc.is_some());
+    let _node = site.serve(&archive.forward());
+    let is_done = |study: &Value| study["deliveries"][0]["delivered"] == true;
+    let studies =
+        wait_for("every delivery", || Some(site.studies()).filter(|all| all.iter().all(is_done)));
+
+    let uids: BTreeSet<&str> =
+        studies.iter().map(|study| study["study_uid"].as_str().unwrap()).collect();
+    let acknowledged = acknowledged.concat();
+    eprintln!("{} acknowledged, {} stored", acknowledged.len(), studies.len());
+    assert!(acknowledged.len() > KILLS / 4 && uids.len() == studies.len());
+    assert!(
+        acknowledged
+            .iter()
+            .all(|number| uids.contains(format!("1.2.{}", 1_000_000_000 + number).as_str()))
+    );
+    for study in &studies {
+        assert_eq!(
+            (&study["status"], &study["revision"], study["files"].as_array().unwrap().len()),
+            (&json!("drafted"), &json!(1), 1)
+        );
+        assert!(
+            fs::read(study["files"][0].as_str().unwrap())
+                .unwrap()
+                .ends_with(&template[template.len() - 100_000..])
+        );
+    }
+    let archived = archive.list("/studies?expand");
+    let archived_uids =
+        archived.iter().map(|study| study["MainDicomTags"]["StudyInstanceUID"].as_str().unwrap());
+    assert_eq!(archived_uids.collect::<BTreeSet<_>>(), uids);
+    assert!(archived.iter().all(|study| study["Series"].as_array().unwrap().len() == 3));
+    assert_eq!(archive.list("/instances").len(), 3 * uids.len());
+    site.run(&mut tool("umount --lazy store")).expect_code(0);
+}
+
+/// The fixture is a store as format 1 left it: a signed study that waits for its archive, and a child's.
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn a_store_of_format_1_opens_whole_and_delivers() {
+    let site = Site::new("");
+    fs::create_dir_all(site.path("store/data")).unwrap();
+    fs::copy(
+        in_repository("tests/fixtures/store-1.sqlite"),
+        site.path("store/data/studies.sqlite"),
+    )
+    .unwrap();
+    let studies = site.studies();
+    let [signed, child] = &studies[..] else { panic!("{studies:?}") };
+    assert_eq!(
+        [&signed["signed_by"], &signed["patient_name"], &child["status"]],
+        ["Reader^Ada", "Quillfeather^Marigold", "not_analysed"]
+    );
+    assert_eq!(signed["findings"]["pleural_effusion"]["modifiers"], json!(["left", "mild"]));
+
+    let archive = Archive::new(&site);
+    let _orthanc = archive.start(&site);
+    site.configure(&format!(
+        "[[destination]]\nname = 'archive'\ndicom = 'ARCHIVE@127.0.0.1:{}'",
+        archive.dicom_port
+    ));
+    let _node = site.serve("");
+    assert_eq!(archive.download(&site, 3).len(), 3);
+}
