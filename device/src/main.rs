@@ -60,6 +60,8 @@ enum Command {
     Amend(stored::Amend),
     /// Sign a stored study's report, which sends it
     Sign(stored::Sign),
+    /// Have the node examine a study's failed images again
+    Retry(stored::Retry),
     /// List the results that wait to be delivered, and why
     Queue(stored::Queue),
     /// Print the audit trail, one JSON object a line
@@ -82,6 +84,7 @@ fn main() -> ExitCode {
         Command::Studies(arguments) => stored::studies(&arguments).map(done),
         Command::Amend(arguments) => stored::amend(&arguments).map(done),
         Command::Sign(arguments) => stored::sign(&arguments).map(done),
+        Command::Retry(arguments) => stored::retry(&arguments).map(done),
         Command::Queue(arguments) => stored::queue(&arguments).map(done),
         Command::Audit(place) => stored::audit(&place).map(done),
         Command::Examine(choice) => node::examiner::run(&choice).map(done),

@@ -72,6 +72,17 @@ pub struct Sign {
     /// Your name, as FAMILY^GIVEN
     #[arg(long, value_parser = person)]
     name: String,
+    /// Sign although another patient's images have this study's UID
+    #[arg(long)]
+    despite_conflict: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Retry {
+    #[command(flatten)]
+    place: Place,
+    /// The study's number, as `studies` lists it
+    study: i64,
 }
 
 #[derive(clap::Args)]
@@ -81,6 +92,9 @@ pub struct Queue {
     /// Send what waits for one destination to another, as after renaming it
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
     redirect: Vec<String>,
+    /// Stop trying to deliver what waits for this study
+    #[arg(long, value_name = "STUDY")]
+    give_up: Option<i64>,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -112,13 +126,6 @@ fn to_json(store: &Store, db: &Connection, id: i64, identify: bool) -> Result<Va
     if signer.is_some() {
         (line["status"], line["notice"]) = (json!("signed"), json!(SIGNED_NOTICE));
     }
-    let flags = [
-        study
-            .conflict
-            .then_some("Another patient's images have this study's UID. Its drafts are not sent."),
-        (study.late_images > 0)
-            .then_some("An image came after the report was signed, and is not in it."),
-    ];
     let deliveries = queue::of_revision(db, id, study.revision_number())?;
     for (key, value) in [
         ("study", json!(id)),
@@ -126,7 +133,7 @@ fn to_json(store: &Store, db: &Connection, id: i64, identify: bool) -> Result<Va
         ("revising", json!(study.is_due)),
         ("received", json!(clock::rfc3339(study.first_received))),
         ("signed_by", json!(signer)),
-        ("flags", flags.into_iter().flatten().collect()),
+        ("flags", study.flags().collect()),
         ("deliveries", deliveries.iter().map(queue::Delivery::to_json).collect()),
     ] {
         line[key] = value;
@@ -152,7 +159,7 @@ fn print_study(line: &Value, whole: bool) -> io::Result<()> {
         &["flags", "reason", "notes", "report", "impression", "undecided", "not_assessed", "notice"]
             [..]
     } else {
-        &["flags", "reason"]
+        &["flags", "reason", "notes"]
     };
     for key in keys {
         let parts = line[key].as_array().map_or(std::slice::from_ref(&line[key]), Vec::as_slice);
@@ -228,20 +235,34 @@ pub fn amend(Amend { place, study: id, findings, name, config }: &Amend) -> Resu
     Ok(print_study(&store.write(amend).context(format!("study {id}"))?, true)?)
 }
 
-pub fn sign(Sign { place, study, revision, name }: &Sign) -> Result<()> {
+pub fn sign(Sign { place, study, revision, name, despite_conflict }: &Sign) -> Result<()> {
     let store = Store::open(&place.data_dir)?;
     let sign = |db: &Connection| {
-        studies::sign(db, *study, *revision, name)?;
+        studies::sign(db, *study, *revision, name, *despite_conflict)?;
         to_json(&store, db, *study, false)
     };
     Ok(print_study(&store.write(sign).context(format!("study {study}"))?, true)?)
 }
 
-pub fn queue(Queue { place, redirect, json }: &Queue) -> Result<()> {
+pub fn retry(Retry { place, study }: &Retry) -> Result<()> {
+    let retry = |db: &Connection| {
+        ensure!(images::retry(db, *study)? > 0, "none of its images has failed");
+        Ok(())
+    };
+    Store::open(&place.data_dir)?.write(retry).context(format!("study {study}"))
+}
+
+pub fn queue(Queue { place, redirect, give_up, json }: &Queue) -> Result<()> {
     let store = Store::open(&place.data_dir)?;
     if let [from, to] = &redirect[..] {
         store.write(|db| {
             ensure!(queue::redirect(db, from, to)? > 0, "nothing waits for {from}");
+            Ok(())
+        })?;
+    }
+    if let Some(study) = *give_up {
+        store.write(|db| {
+            ensure!(queue::give_up(db, study)? > 0, "nothing waits for study {study}");
             Ok(())
         })?;
     }

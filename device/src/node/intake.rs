@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::{Node, locked, log};
 use crate::store::Store;
 use crate::store::identity::Identity;
-use crate::store::images::Instance;
+use crate::store::images::{Filing, Instance};
 
 const STORAGE: &str = "1.2.840.10008.5.1.4.1.1.";
 /// Presentation states; structured reports, dose reports among them; encapsulated documents.
@@ -45,6 +45,7 @@ pub enum Refusal {
 pub struct Receipt {
     pub sop_class: String,
     pub sop_uid: String,
+    /// Whether the store has these very bytes.
     pub is_kept: bool,
 }
 
@@ -192,8 +193,18 @@ fn file_away(
     file.as_file().sync_all().map_err(Refusal::fault)?;
     let added =
         node.store.add_image(file.into_temp_path(), &Identity::of(&header), &instance, source);
-    let Some(study) = added.map_err(Refusal::fault)? else { return Ok(("repeated", receipt)) };
-    log(format!("study {study}: stored an image from {source}"));
-    node.wake();
-    Ok(("stored", receipt))
+    match added.map_err(Refusal::fault)? {
+        Filing::Repeated { is_identical } => {
+            Ok(("repeated", Receipt { is_kept: is_identical, ..receipt }))
+        }
+        Filing::Stored(study, flag) => {
+            log(format!(
+                "study {study}: stored an image from {source}. {}",
+                flag.unwrap_or_default()
+            )
+            .trim_end());
+            node.wake();
+            Ok(("stored", receipt))
+        }
+    }
 }

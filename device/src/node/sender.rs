@@ -94,7 +94,12 @@ impl Sender {
         formats: &[Format],
         taken: &mut Vec<String>,
     ) -> Result<()> {
-        let formats = if outgoing.draft().is_ok() { formats } else { &[Format::Text] };
+        // Without a draft there are no findings to send.
+        let formats = if outgoing.draft().is_ok() || formats == [Format::Pdf] {
+            formats
+        } else {
+            &[Format::Text]
+        };
         let formats: Vec<Format> = formats
             .iter()
             .copied()

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::radiograph;
+use rustix::fs::{SeekFrom, seek};
 use walkdir::{DirEntry, WalkDir};
 
 use super::intake::Upload;
@@ -20,6 +21,8 @@ pub const INTERVAL: Duration = Duration::from_millis(500);
 const REJECTED: &str = "rejected";
 /// A file that stays cut short for this long will not be finished. It is taken, and fails visibly.
 const ABANDONED: Duration = Duration::from_secs(600);
+/// Zeros at the end are either not written yet, or an image's black border.
+const AFTER_BLANK_END: Duration = Duration::from_secs(30);
 /// Too short to tell whether it will be DICOM.
 const STUB_BYTES: u64 = 256;
 /// What copying programs call a file until it is whole.
@@ -43,6 +46,19 @@ struct Sighting {
 
 fn stamp(metadata: &Metadata) -> Stamp {
     (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+/// How long a file has to stay unchanged before it can be taken for whole. Some programs set a
+/// file's length first, and then fill it.
+fn patience(path: &Path, length: u64) -> Result<Duration> {
+    let file = File::open(path)?;
+    let has_hole = seek(&file, SeekFrom::Hole(0)).is_ok_and(|hole| hole < length);
+    if length < STUB_BYTES || has_hole || radiograph::is_cut_short(path).unwrap_or(false) {
+        return Ok(ABANDONED);
+    }
+    let mut end = [0; STUB_BYTES as usize];
+    file.read_exact_at(&mut end, length - STUB_BYTES)?;
+    Ok(if end.iter().all(|&byte| byte == 0) { AFTER_BLANK_END } else { Duration::ZERO })
 }
 
 impl Watcher {
@@ -92,10 +108,9 @@ impl Watcher {
 
     fn take(&self, node: &Node, path: &Path, sighting: &mut Sighting) -> Result<()> {
         let Some(_working) = node.begin_work() else { return Ok(()) };
-        let is_cut_short =
-            || sighting.stamp.1 < STUB_BYTES || radiograph::is_cut_short(path).unwrap_or(false);
-        if sighting.since.elapsed() < ABANDONED && is_cut_short() {
-            sighting.wait = Some(ABANDONED);
+        let wait = patience(path, sighting.stamp.1)?;
+        if sighting.since.elapsed() < wait {
+            sighting.wait = Some(wait);
             return Ok(());
         }
         node.check_disk()?;

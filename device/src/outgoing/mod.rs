@@ -52,8 +52,7 @@ impl Outgoing {
     pub fn load(store: &Store, config: &Config, study: i64, number: u32) -> Result<Self> {
         store.read(|db| {
             let revision = studies::revision(db, study, number)?;
-            let replaced =
-                revision.replaces.map(|number| studies::revision(db, study, number)).transpose()?;
+            let replaced = studies::predecessor(db, study, number)?;
             let (mut instances, mut frontal) = (Vec::new(), None);
             for image in images::of_study(db, study)?
                 .into_iter()

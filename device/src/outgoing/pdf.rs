@@ -176,10 +176,10 @@ impl Layout<'_> {
 }
 
 pub fn title(outgoing: &Outgoing) -> &'static str {
-    if outgoing.revision.signer.is_some() {
-        "Chest radiograph report"
-    } else {
-        "Chest radiograph: UNREVIEWED DRAFT"
+    match (&outgoing.revision.signer, outgoing.draft()) {
+        (Some(_), _) => "Chest radiograph report",
+        (None, Ok(_)) => "Chest radiograph: UNREVIEWED DRAFT",
+        (None, Err(_)) => "Radiograph: NOT ANALYSED",
     }
 }
 

@@ -75,6 +75,8 @@ fn by_series(outgoing: &Outgoing, instances: &[Instance]) -> Dataset {
         series.entry(&instance.series_uid).or_default().push(reference(instance))
     });
     let series = series.into_iter().map(|(uid, references)| {
+        // The attribute may not be empty, even if the image's was.
+        let uid = if uid.is_empty() { outgoing.uid("unknown series") } else { uid.to_owned() };
         Dataset::new()
             .with(tags::SERIES_INSTANCE_UID, uid)
             .with_items(tags::REFERENCED_SOP_SEQUENCE, references)

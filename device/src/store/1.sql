@@ -22,10 +22,13 @@ CREATE TABLE studies (
     due INTEGER,
     -- Its revision has not been offered to the destinations yet.
     unsent INTEGER NOT NULL DEFAULT 0,
+    -- A person has dropped a delivery of its revision.
+    given_up INTEGER NOT NULL DEFAULT 0,
     UNIQUE (study_uid, patient_key)
 ) STRICT;
 CREATE INDEX studies_due ON studies (due) WHERE due IS NOT NULL;
 CREATE INDEX studies_unsent ON studies (status) WHERE unsent;
+CREATE INDEX studies_flagged ON studies (id) WHERE conflict OR late_images;
 CREATE INDEX studies_by_status ON studies (status, last_received);
 
 CREATE TABLE images (

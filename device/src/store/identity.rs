@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chrono::NaiveDate;
+use chrono::{Datelike, NaiveDate, NaiveTime};
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
 use plainfilm_models::radiograph::Header;
@@ -27,6 +27,10 @@ const CODED: [Tag; 6] = [
     tags::PATIENT_SEX,
 ];
 
+const MAX_DESCRIPTION_LETTERS: usize = 64;
+/// An earlier date is a placeholder.
+const FIRST_YEAR: i32 = 1850;
+
 /// By tag, as in `00100010`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity(BTreeMap<String, Attribute>);
@@ -43,13 +47,35 @@ fn key(tag: Tag) -> String {
 
 impl Identity {
     pub fn of(header: &Header) -> Self {
+        let undeclared = WORDED
+            .into_iter()
+            .filter_map(|tag| header.bytes(tag))
+            .filter(|bytes| !bytes.is_ascii());
+        let undeclared: Vec<_> =
+            undeclared.filter(|_| header.bytes(tags::SPECIFIC_CHARACTER_SET).is_none()).collect();
+        // Older units write Latin-1 without saying so, and archives read it so.
+        let is_latin_1 = undeclared.iter().any(|bytes| str::from_utf8(bytes).is_err());
         let attribute = |tag: Tag| {
-            Some((
-                key(tag),
-                Attribute { bytes: header.bytes(tag)?.to_vec(), text: header.wording(tag)? },
-            ))
+            let (bytes, wording) = (header.bytes(tag)?, header.wording(tag)?);
+            let text = match bytes.is_ascii() || Some(&wording) != header.text(tag).as_ref() {
+                true => wording,
+                false if is_latin_1 => bytes.iter().map(|&byte| char::from(byte)).collect(),
+                false => String::from_utf8_lossy(bytes).into_owned(),
+            };
+            let is_too_long =
+                tag == tags::STUDY_DESCRIPTION && text.chars().count() > MAX_DESCRIPTION_LETTERS;
+            (!is_too_long).then(|| (key(tag), Attribute { bytes: bytes.to_vec(), text }))
         };
-        Self(WORDED.into_iter().chain(CODED).filter_map(attribute).collect())
+        let mut attributes: BTreeMap<_, _> =
+            WORDED.into_iter().chain(CODED).filter_map(attribute).collect();
+        if !undeclared.is_empty() {
+            let text = if is_latin_1 { "ISO_IR 100" } else { "ISO_IR 192" }.to_owned();
+            attributes.insert(
+                key(tags::SPECIFIC_CHARACTER_SET),
+                Attribute { bytes: text.clone().into_bytes(), text },
+            );
+        }
+        Self(attributes)
     }
 
     /// As the image had it. Empty if it had none, like the next.
@@ -80,14 +106,17 @@ impl Identity {
     /// `None` unless it is valid, like the next two.
     pub fn date(&self, tag: Tag) -> Option<NaiveDate> {
         let digits = self.text(tag).replace(['.', '-', '/'], "");
-        NaiveDate::parse_from_str(&digits, "%Y%m%d").ok().filter(|_| digits.len() == 8)
+        NaiveDate::parse_from_str(&digits, "%Y%m%d")
+            .ok()
+            .filter(|date| digits.len() == 8 && date.year() >= FIRST_YEAR)
     }
 
     /// `HHMMSS`, or the start of it.
     pub fn study_time(&self) -> Option<String> {
         let digits = self.text(tags::STUDY_TIME).split('.').next()?.replace(':', "");
-        let is_time =
-            [2, 4, 6].contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
+        let is_time = [2, 4, 6].contains(&digits.len())
+            && digits.bytes().all(|digit| digit.is_ascii_digit())
+            && NaiveTime::parse_from_str(&format!("{digits:0<6}"), "%H%M%S").is_ok();
         is_time.then_some(digits)
     }
 

@@ -1,18 +1,21 @@
 //! Images: filing them, and what the model made of each.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use dicom_dictionary_std::tags;
 use plainfilm_models::examination::Examination;
+use plainfilm_models::radiograph;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use tempfile::TempPath;
 
 use super::identity::Identity;
-use super::{Json, Store, audit, sync_folder};
+use super::{Json, Store, audit, studies, sync_folder};
 use crate::clock;
 
 const FILES_A_FOLDER: i64 = 1000;
@@ -40,25 +43,44 @@ pub struct Verdict {
     pub failure: Option<String>,
 }
 
+pub enum Filing {
+    /// With its study, and a warning for the log.
+    Stored(i64, Option<&'static str>),
+    Repeated {
+        is_identical: bool,
+    },
+}
+
 impl Store {
     pub fn image_file(&self, image: i64) -> PathBuf {
         self.folder.join(format!("images/{}/{image}.dcm", image / FILES_A_FOLDER))
     }
 
-    /// Gives the study's number, or `None` for a repeat. `file` is on this disk already.
+    /// `file` is on this disk already. It replaces an earlier copy only if that one is damaged.
     pub fn add_image(
         &self,
         file: TempPath,
         identity: &Identity,
         instance: &Instance,
         source: &str,
-    ) -> Result<Option<i64>> {
-        self.write(|db| {
+    ) -> Result<Filing> {
+        let mut replaced = None;
+        let filing = self.write(|db| {
             let (now, study) = (clock::now(), study_of(db, identity)?);
             let Instance { sop_uid, sop_class, series_uid, excluded } = instance;
-            let mut known = db.prepare_cached("SELECT 1 FROM images WHERE study = ? AND sop_uid = ?")?;
-            if known.exists(params![study, sop_uid])? {
-                return Ok(None);
+            let mut known = db.prepare_cached(
+                "SELECT id, coalesce(verdict ->> 'failure' IS NOT NULL, 0)
+                 FROM images LEFT JOIN examinations ON image = id WHERE study = ? AND sop_uid = ?",
+            )?;
+            let known: Option<(i64, bool)> = known.query_row(params![study, sop_uid], |row| row.try_into()).optional()?;
+            if let Some((image, has_failed)) = known {
+                let earlier = self.image_file(image);
+                let is_identical = digest(&earlier).ok() == Some(digest(&file)?);
+                if is_identical || !(has_failed || radiograph::is_cut_short(&earlier).unwrap_or(true)) {
+                    return Ok(Filing::Repeated { is_identical });
+                }
+                db.execute("DELETE FROM images WHERE id = ?", [image])?;
+                replaced = Some(earlier);
             }
             let image = db
                 .prepare_cached("INSERT INTO images (study, sop_uid, sop_class, series_uid, excluded) VALUES (?, ?, ?, ?, ?)")?
@@ -79,9 +101,18 @@ impl Store {
             }
             file.persist(&path)?;
             sync_folder(folder)?;
-            Ok(Some(study))
-        })
+            Ok(Filing::Stored(study, studies::get(db, study)?.flags().next()))
+        })?;
+        // The new copy is safe, whatever becomes of the damaged one.
+        let _ = replaced.map(fs::remove_file);
+        Ok(filing)
     }
+}
+
+fn digest(path: &Path) -> io::Result<[u8; 32]> {
+    let mut hash = Sha256::new();
+    io::copy(&mut File::open(path)?, &mut hash)?;
+    Ok(hash.finalize().into())
 }
 
 /// Found or made. Two patients under one UID are two studies, and both are flagged.
@@ -147,9 +178,23 @@ pub fn set_verdict(
     verdict: &Verdict,
     preview: &[u8],
 ) -> Result<()> {
-    db.prepare_cached("INSERT OR REPLACE INTO examinations VALUES (?, ?, ?, ?)")?
-        .execute(params![image, model, Json(verdict), preview])?;
+    db.prepare_cached(
+        "INSERT OR REPLACE INTO examinations SELECT id, ?2, ?3, ?4 FROM images WHERE id = ?1",
+    )?
+    .execute(params![image, model, Json(verdict), preview])?;
     Ok(())
+}
+
+/// Has the drafter examine the study's failed images again, and gives how many there are.
+pub fn retry(db: &Connection, study: i64) -> Result<usize> {
+    studies::get(db, study)?.open_revision(None)?;
+    let failed = db.execute(
+        "DELETE FROM examinations WHERE verdict ->> 'failure' IS NOT NULL AND image IN (SELECT id FROM images WHERE study = ?)",
+        [study],
+    )?;
+    db.execute("UPDATE studies SET due = 0 WHERE id = ?", [study])?;
+    audit::log(db, Some(study), "retried", json!({"images": failed}))?;
+    Ok(failed)
 }
 
 pub fn preview(db: &Connection, image: i64) -> Result<Vec<u8>> {

@@ -192,6 +192,15 @@ pub fn backlog(db: &Connection) -> Result<Vec<(String, i64, i64, Moment)>> {
     Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
+/// Gives up what waits for a study, and gives how many deliveries that was.
+pub fn give_up(db: &Connection, study: i64) -> Result<usize> {
+    let dropped =
+        db.execute("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL", [study])?;
+    db.execute("UPDATE studies SET given_up = 1 WHERE id = ?", [study])?;
+    audit::log(db, Some(study), "given up", json!({"deliveries": dropped}))?;
+    Ok(dropped)
+}
+
 /// Hands what waits for one destination to another, and gives how many that was.
 pub fn redirect(db: &Connection, from: &str, to: &str) -> Result<usize> {
     let moved = db.execute(

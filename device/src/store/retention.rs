@@ -25,7 +25,8 @@ impl Retention {
     /// Each rule's key, its days, and the studies that it names.
     pub fn rules(&self) -> impl Iterator<Item = (&'static str, f64, &'static str)> {
         let delivered = "status = 'signed' AND NOT late_images
-                         AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision)";
+                         AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision)
+                         AND NOT given_up";
         let rules = [
             ("delivered_days", self.delivered_days, delivered),
             ("not_analysed_days", self.not_analysed_days, "status = 'not_analysed'"),

@@ -33,8 +33,6 @@ pub struct Revision {
     pub edits: Vec<String>,
     pub images: Vec<i64>,
     pub signer: Option<String>,
-    /// The last revision that a destination had when this one was made.
-    pub replaces: Option<u32>,
 }
 
 /// Who made a revision.
@@ -53,6 +51,18 @@ impl Revision {
 impl Study {
     pub fn revision_number(&self) -> u32 {
         self.latest.as_ref().map_or(0, |revision| revision.number)
+    }
+
+    /// Warnings for whoever reads it.
+    pub fn flags(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let flags = [
+            self.conflict.then_some(
+                "Another patient's images have this study's UID. Its drafts are held back.",
+            ),
+            (self.late_images > 0)
+                .then_some("An image came after the report was signed, and is not in it."),
+        ];
+        flags.into_iter().flatten()
     }
 
     /// The draft that a person has looked at, if it is still the study's latest.
@@ -100,6 +110,21 @@ pub fn revision(db: &Connection, study: i64, number: u32) -> Result<Revision> {
     Ok(query.query_row(params![study, number], |row| row.get::<_, Json<_>>(0))?.0)
 }
 
+/// The last revision before this one that a destination has had.
+pub fn predecessor(db: &Connection, study: i64, number: u32) -> Result<Option<Revision>> {
+    let mut query = db.prepare_cached(
+        "SELECT max(number) FROM revisions WHERE study = ? AND number < ? AND delivered",
+    )?;
+    let earlier: Option<u32> = query.query_row(params![study, number], |row| row.get(0))?;
+    earlier.map(|earlier| revision(db, study, earlier)).transpose()
+}
+
+pub fn flagged(db: &Connection) -> Result<i64> {
+    Ok(db.query_row("SELECT count(*) FROM studies WHERE conflict OR late_images", [], |row| {
+        row.get(0)
+    })?)
+}
+
 pub fn counts(db: &Connection) -> Result<Vec<(String, i64)>> {
     let mut query = db.prepare_cached("SELECT status, count(*) FROM studies GROUP BY status")?;
     Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
@@ -134,13 +159,11 @@ pub fn add_revision(
         Author::Editor(name) => ("edited", Some(name)),
         Author::Signer(name) => ("signed", Some(name)),
     };
-    let mut delivered =
-        db.prepare_cached("SELECT max(number) FROM revisions WHERE study = ? AND delivered")?;
     let revision = Revision {
         number: study.revision_number() + 1,
         created: clock::now(),
         signer: person.filter(|_| matches!(author, Author::Signer(_))).map(Into::into),
-        replaces: delivered.query_row([study.id], |row| row.get(0))?,
+
         record,
         edits,
         images,
@@ -148,7 +171,7 @@ pub fn add_revision(
     db.prepare_cached("INSERT INTO revisions (study, number, content) VALUES (?, ?, ?)")?
         .execute(params![study.id, revision.number, Json(&revision)])?;
     db.prepare_cached(
-        "UPDATE studies SET revision = ?, status = ?, due = NULL, unsent = 1 WHERE id = ?",
+        "UPDATE studies SET revision = ?, status = ?, due = NULL, unsent = 1, given_up = 0 WHERE id = ?",
     )?
     .execute(params![revision.number, revision.status(), study.id])?;
     // An older draft must not arrive after this.
@@ -159,8 +182,18 @@ pub fn add_revision(
 }
 
 /// Signs exactly the revision that the signer has seen.
-pub fn sign(db: &Connection, study: i64, seen: u32, signer: &str) -> Result<()> {
+pub fn sign(
+    db: &Connection,
+    study: i64,
+    seen: u32,
+    signer: &str,
+    despite_conflict: bool,
+) -> Result<()> {
     let study = get(db, study)?;
+    ensure!(
+        despite_conflict || !study.conflict,
+        "another patient's images have its UID; check whose these are, then sign with --despite-conflict"
+    );
     let Revision { record, edits, images, .. } = study.open_revision(Some(seen))?.clone();
     let draft = record
         .outcome

@@ -36,8 +36,9 @@ pub async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
 }
 
 fn exposition(node: &Node) -> Result<String> {
-    let (counts, backlog) =
-        node.store.read(|db| Ok((studies::counts(db)?, queue::backlog(db)?)))?;
+    let (counts, flagged, backlog) = node
+        .store
+        .read(|db| Ok((studies::counts(db)?, studies::flagged(db)?, queue::backlog(db)?)))?;
     let mut text = String::new();
     let mut metric = |name: &str, help: &str, label: &str, samples: Vec<(&str, f64)>| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
@@ -76,6 +77,13 @@ fn exposition(node: &Node) -> Result<String> {
         "Free space under the data folder.",
         "",
         vec![("", node.store.free_bytes()? as f64)],
+    )?;
+
+    metric(
+        "studies_flagged",
+        "Studies with two patients or a late image.",
+        "",
+        vec![("", flagged as f64)],
     )?;
 
     let now = clock::now();

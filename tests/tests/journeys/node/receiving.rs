@@ -123,7 +123,8 @@ fn each_class_gets_its_own_answer_and_two_patients_stay_apart() {
         "screen": {"SOPClassUID": class("7"), "Modality": "OT"},
         "raw": {"SOPClassUID": class("1.1.1")},
         "child": {"PatientBirthDate": "20200101"},
-        "damaged": {"Rows": 4000},
+        "damaged": {"Rows": 4000, "StudyInstanceUID": "1.4", "SOPInstanceUID": "1.5"},
+        "mended": {"StudyInstanceUID": "1.4", "SOPInstanceUID": "1.5"},
         "dose": {"SOPClassUID": class("88.67")},
         "state": {"SOPClassUID": class("11.1")},
         "ct": {"SOPClassUID": class("2")},
@@ -153,6 +154,21 @@ fn each_class_gets_its_own_answer_and_two_patients_stay_apart() {
             number < 2
         );
     }
+    assert!(
+        site.plainfilm("sign 2 --revision 1 --name Reader")
+            .expect_code(1)
+            .stderr
+            .contains("--despite-conflict")
+    );
+
+    site.send("damaged");
+    assert_eq!(site.settled(7)[6]["revision"], 1);
+    site.send("mended");
+    let mended = site.settled(7).remove(6);
+    assert!(
+        mended["status"] == "drafted" && mended["files"].as_array().unwrap().len() == 1,
+        "{mended}"
+    );
 }
 
 #[test]
@@ -203,12 +219,22 @@ fn a_watched_file_is_taken_once_it_is_whole_and_nothing_else_is_lost() {
     fs::create_dir_all(site.path("inbox/unit")).unwrap();
     let slow = fs::read(site.path("slow")).unwrap();
     site.write("inbox/slow.dcm", &slow[..slow.len() / 2]);
+    site.write("inbox/sparse.dcm", &slow[..slow.len() / 2]);
+    fs::File::options()
+        .write(true)
+        .open(site.path("inbox/sparse.dcm"))
+        .unwrap()
+        .set_len(slow.len() as u64)
+        .unwrap();
     site.write("inbox/notes.txt", "not an image ".repeat(50));
     let _node = site.serve("");
     thread::sleep(Duration::from_secs(1));
     fs::copy(site.path("quick"), site.path("inbox/unit/IM0001")).unwrap();
     wait_for("the whole file to go", || (!site.path("inbox/unit/IM0001").exists()).then_some(()));
-    assert!(site.settled(1).len() == 1 && site.path("inbox/slow.dcm").exists());
+    assert!(
+        site.settled(1).len() == 1
+            && ["slow.dcm", "sparse.dcm"].iter().all(|name| site.path("inbox").join(name).exists())
+    );
 
     site.write("inbox/slow.dcm", &slow);
     let studies = site.settled(2);
@@ -217,6 +243,12 @@ fn a_watched_file_is_taken_once_it_is_whole_and_nothing_else_is_lost() {
             && fs::read(studies[1]["files"][0].as_str().unwrap()).unwrap() == slow
     );
     assert!(site.path("inbox/rejected/notes.txt").exists());
+
+    // It has a stored image's UID, but other bytes.
+    site.write("inbox/sparse.dcm", [&slow[..slow.len() - 1], &[1]].concat());
+    wait_for("the copy to be set aside", || {
+        site.path("inbox/rejected/sparse.dcm").exists().then_some(())
+    });
 }
 
 #[test]

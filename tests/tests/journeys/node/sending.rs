@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::thread;
 
-use plainfilm_tests::node::{Archive, Site, tool, wait_for};
+use plainfilm_tests::node::{Archive, Site, free_port, tool, wait_for};
 use plainfilm_tests::peer;
 use serde_json::{Value, json};
 
@@ -170,6 +170,35 @@ fn drafts_go_unverified_on_request_with_names_as_they_came() {
         (&signed["name"], &signed["replaces"][0]),
         (&json!(names[0].1), &one(&drafts, TEXT, "study", "1.2.0")["uid"])
     );
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn a_sloppy_header_still_gives_valid_results() {
+    let site = Site::new("");
+    site.make(json!({"a": {
+        "PatientName": "Müller^Jörg", "SeriesInstanceUID": "", "StudyTime": "256199", "PatientBirthDate": "00000101",
+        "PatientSex": "U", "StudyDescription": "chest ".repeat(20), "StudyInstanceUID": "1.2.3",
+    }}));
+    let archive = Archive::new(&site);
+    let _orthanc = archive.start(&site);
+    let _node = site.serve(&format!(
+        "{} --forward GONE@127.0.0.1:{} --send-drafts --quiet-seconds 0",
+        archive.forward(),
+        free_port()
+    ));
+    site.send("a");
+    archive.download(&site, 3);
+    site.sign(1, "Søren^K");
+    let is_signed = |study: &Value| {
+        study["status"] == "signed"
+            && study["deliveries"].as_array().unwrap().iter().any(|it| it["delivered"] == true)
+    };
+    wait_for("the signed report", || site.studies().pop().filter(is_signed));
+    let results = results(&site, &archive, archive.list("/instances").len());
+    assert!(results.iter().all(|result| result["name"] == "Müller^Jörg"), "{results:?}");
+    assert_eq!(site.plainfilm("queue").stdout.lines().count(), 1);
+    assert_eq!(site.plainfilm("queue --give-up 1").expect_code(0).stdout, "");
 }
 
 /// Answers with each status in turn, and gives the last request's head and body.

@@ -54,6 +54,8 @@ fn a_crash_or_a_hang_fails_one_study_and_a_kill_fails_none() {
     drop(node);
     let _node = site.serve("");
     assert_eq!(site.settled(5), studies);
+    site.plainfilm("retry 5").expect_code(0);
+    assert_eq!(site.settled(5)[4]["status"], "drafted");
 }
 
 /// The store is on a small disk of its own, which only a mount namespace can give without root.
