@@ -220,6 +220,7 @@ impl Node {
                         locked(&node.faults).remove(&part);
                         match is_busy {
                             true => {}
+                            // Only the parts that follow the store need waking.
                             false if rest == TICK => thread::park_timeout(rest),
                             false => thread::sleep(rest),
                         }
