@@ -35,7 +35,7 @@ def write(name: str, attributes: dict[str, Any]) -> None:
         **{**USUAL, "SeriesInstanceUID": uid.generate_uid(), **attributes},
     )
     if syntax:
-        lossy = {"j2k_cr": [5]} if syntax == uid.JPEG2000 else {}
+        lossy: dict[str, Any] = {"j2k_cr": [5]} if syntax == uid.JPEG2000 else {}
         data.compress(syntax, **lossy)
     data.save_as(name, enforce_file_format=True)
 

@@ -28,6 +28,15 @@ pub struct Delivery {
     pub taken: Vec<String>,
 }
 
+#[derive(Clone)]
+pub struct Backlog {
+    pub destination: String,
+    pub waiting: i64,
+    /// Those of them that have been tried.
+    pub failing: i64,
+    pub since: Moment,
+}
+
 /// What may leave the box.
 pub struct Release<'a> {
     pub destinations: Vec<&'a str>,
@@ -183,13 +192,17 @@ pub fn waiting(db: &Connection) -> Result<Vec<Delivery>> {
     Ok(query.query_map([], Delivery::read)?.collect::<Result<_, _>>()?)
 }
 
-/// For each destination with any: how many wait, how many of those have failed, and since when.
-pub fn backlog(db: &Connection) -> Result<Vec<(String, i64, i64, Moment)>> {
+/// For each destination that has one.
+pub fn backlog(db: &Connection) -> Result<Vec<Backlog>> {
     let mut query = db.prepare_cached(
         "SELECT destination, count(*), sum(attempts > 0), min(queued) FROM deliveries
          WHERE next_attempt IS NOT NULL GROUP BY destination",
     )?;
-    Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    let read = |row: &Row| {
+        let (destination, waiting, failing, since) = row.try_into()?;
+        Ok(Backlog { destination, waiting, failing, since })
+    };
+    Ok(query.query_map([], read)?.collect::<Result<_, _>>()?)
 }
 
 /// Gives up what waits for a study, and gives how many deliveries that was.

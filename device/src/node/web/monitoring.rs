@@ -13,7 +13,8 @@ use tokio::task::block_in_place;
 
 use crate::clock;
 use crate::node::{Node, locked};
-use crate::store::{queue, studies};
+use crate::store::queue::{self, Backlog};
+use crate::store::studies;
 
 const STATUSES: [&str; 5] = ["received", "drafted", "not_analysed", "failed", "signed"];
 const ARRIVALS: [&str; 4] = ["stored", "repeated", "ignored", "refused"];
@@ -91,24 +92,31 @@ fn exposition(node: &Node) -> Result<String> {
         .config
         .destinations
         .iter()
-        .filter(|idle| backlog.iter().all(|busy| busy.0 != idle.name));
-    let queues: Vec<_> =
-        idle.map(|idle| (idle.name.clone(), 0, 0, now)).chain(backlog.iter().cloned()).collect();
-    let each = |figure: &dyn Fn(&(String, i64, i64, i64)) -> i64| {
-        queues.iter().map(|it| (it.0.as_str(), figure(it) as f64)).collect()
+        .filter(|idle| backlog.iter().all(|busy| busy.destination != idle.name));
+    let queues: Vec<_> = idle
+        .map(|idle| Backlog { destination: idle.name.clone(), waiting: 0, failing: 0, since: now })
+        .chain(backlog.iter().cloned())
+        .collect();
+    let each = |figure: &dyn Fn(&Backlog) -> i64| {
+        queues.iter().map(|it| (it.destination.as_str(), figure(it) as f64)).collect()
     };
-    metric("deliveries_waiting", "Results in the queue.", "destination", each(&|queue| queue.1))?;
+    metric(
+        "deliveries_waiting",
+        "Results in the queue.",
+        "destination",
+        each(&|queue| queue.waiting),
+    )?;
     metric(
         "deliveries_failing",
         "Those that have failed at least once.",
         "destination",
-        each(&|queue| queue.2),
+        each(&|queue| queue.failing),
     )?;
     metric(
         "delivery_wait_seconds",
         "The age of the oldest.",
         "destination",
-        each(&|queue| (now - queue.3) / 1000),
+        each(&|queue| (now - queue.since) / 1000),
     )?;
     Ok(text)
 }

@@ -44,8 +44,8 @@ impl Onnx<'_> {
         self.plain("Reshape", &[&found, &self.plain("Shape", &[parts[0]])])
     }
 
-    fn strongest(&self, scores: &String, count: i64) -> String {
-        let inputs = [scores.as_str(), &self.graph.integers(&[count])];
+    fn strongest(&self, scores: &str, count: i64) -> String {
+        let inputs = [scores, &self.graph.integers(&[count])];
         let top = self.graph.first_of_two("TopK", &inputs, vec![int("axis", -1)]);
         let is_weak = self.plain("Less", &[scores, &self.narrow(&top, 2, count - 1, 1)]);
         self.plain("Where", &[&is_weak, &self.constant(&[-1e4]), scores])
