@@ -47,27 +47,16 @@ pub struct Release<'a> {
 
 impl Delivery {
     fn read(row: &Row) -> rusqlite::Result<Self> {
-        let (
-            id,
-            study,
-            revision,
-            destination,
-            queued,
-            attempts,
-            next_attempt,
-            last_error,
-            Json(taken),
-        ) = row.try_into()?;
         Ok(Self {
-            id,
-            study,
-            revision,
-            destination,
-            queued,
-            attempts,
-            next_attempt,
-            last_error,
-            taken,
+            id: row.get("id")?,
+            study: row.get("study")?,
+            revision: row.get("revision")?,
+            destination: row.get("destination")?,
+            queued: row.get("queued")?,
+            attempts: row.get("attempts")?,
+            next_attempt: row.get("next_attempt")?,
+            last_error: row.get("last_error")?,
+            taken: row.get::<_, Json<_>>("taken")?.0,
         })
     }
 
