@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use tch::{Device, Kind};
+use tch::Device;
 
+use super::hub;
 use crate::layers::{Conv, Layers, Weights};
 
 /// B0's stages: expansion, kernel, stride, channels, blocks.
@@ -101,16 +102,9 @@ impl EfficientNet {
         self.channels(1280)
     }
 
-    /// timm's ImageNet weights, less the classifier. The stem's colours are summed, which is
-    /// the same as giving it one grey image three times.
+    /// From timm's ImageNet weights.
     pub fn pretrained(file: &Path, device: Device) -> Result<Weights> {
-        let tensors = Weights::read(file, Device::Cpu)?.named().into_iter();
-        let tensors = tensors.filter(|(name, _)| !name.starts_with("classifier."));
-        let tensors = tensors.map(|(name, tensor)| match name.as_str() {
-            "conv_stem.weight" => (name, tensor.sum_dim_intlist(1, true, Kind::Float)),
-            _ => (name, tensor),
-        });
-        Ok(Weights::new(tensors, device))
+        Ok(Weights::new(hub::grey_backbone(file, "conv_stem.weight", "classifier.")?, device))
     }
 
     /// Whether a parameter belongs to the stem or the first `stages` stages. Zero means not even the stem.

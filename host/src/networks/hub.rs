@@ -1,9 +1,23 @@
-//! Finding pretrained weights.
+//! Finding and reading pretrained weights.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hf_hub::HFClientSync;
+use tch::{Device, Kind, Tensor};
+
+use crate::layers::Weights;
+
+/// An ImageNet checkpoint's tensors, less those under `head`. The stem's colours are summed, which
+/// is the same as giving it one grey image three times.
+pub(super) fn grey_backbone(file: &Path, stem: &str, head: &str) -> Result<Vec<(String, Tensor)>> {
+    let mut tensors = Weights::read(file, Device::Cpu)?.named();
+    tensors.retain(|(name, _)| !name.starts_with(head));
+    for (_, kernel) in tensors.iter_mut().filter(|(name, _)| name == stem) {
+        *kernel = kernel.sum_dim_intlist(1, true, Kind::Float);
+    }
+    Ok(tensors)
+}
 
 pub fn weights_file(source: &str) -> Result<PathBuf> {
     file(source, "model.safetensors")

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use tch::{Device, Kind};
+use tch::Device;
 
+use super::hub;
 use crate::layers::{Conv, Layers, Pool, Share, Weights};
 
 const BLOCKS: [usize; 4] = [3, 4, 23, 3];
@@ -16,16 +17,11 @@ impl ResNet {
     pub const PREFIX: &str = "resnet.";
     pub const CHANNELS: i64 = 2048;
 
-    /// ImageNet weights, less the classifier, and with the stem's colours summed.
+    /// From timm's ImageNet weights.
     pub fn pretrained(file: &Path, device: Device) -> Result<Weights> {
-        let tensors = Weights::read(file, Device::Cpu)?.named().into_iter();
-        let tensors = tensors.filter(|(name, _)| !name.starts_with("fc.")).map(|(name, tensor)| {
-            let is_stem = name == "conv1.weight";
-            let tensor =
-                if is_stem { tensor.sum_dim_intlist(1, true, Kind::Float) } else { tensor };
-            (format!("{}{name}", Self::PREFIX), tensor)
-        });
-        Ok(Weights::new(tensors, device))
+        let tensors = hub::grey_backbone(file, "conv1.weight", "fc.")?.into_iter();
+        let prefixed = tensors.map(|(name, tensor)| (format!("{}{name}", Self::PREFIX), tensor));
+        Ok(Weights::new(prefixed, device))
     }
 
     /// `[N, 1, S, S]` to `[N, CHANNELS, S / 32, S / 32]`.
