@@ -70,7 +70,8 @@ pub struct Node {
     fonts: Fonts,
     working: Arc<Gauge>,
     stopping: AtomicBool,
-    parts: Mutex<Vec<Thread>>,
+    /// The parts that act on each change to the store.
+    followers: Mutex<Vec<Thread>>,
     /// The parts whose last step failed, and why.
     faults: Mutex<BTreeMap<String, String>>,
     /// Objects since the start, by what became of them.
@@ -157,7 +158,7 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
         associations: Arc::default(),
         working: Arc::default(),
         stopping: AtomicBool::new(false),
-        parts: Mutex::default(),
+        followers: Mutex::default(),
         faults: Mutex::default(),
         arrivals: Mutex::default(),
     });
@@ -187,12 +188,16 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
     node.start("receiver", TICK, move |node| {
         scp::listen(node, &dicom, dicom_tls.as_ref()).map(|()| true)
     })?;
-    node.start("drafter", TICK, move |node| drafter.step(node))?;
-    node.start("queue", TICK, |node| node.queue_results())?;
+    let mut followers = vec![
+        node.start("drafter", TICK, move |node| drafter.step(node))?,
+        node.start("queue", TICK, |node| node.queue_results())?,
+    ];
     node.start("retention", RETENTION_INTERVAL, |node| node.remove_old_studies())?;
     for sender in senders {
-        node.start(&format!("sender to {}", sender.name()), TICK, move |node| sender.step(node))?;
+        let part = format!("sender to {}", sender.name());
+        followers.push(node.start(&part, TICK, move |node| sender.step(node))?);
     }
+    *locked(&node.followers) = followers;
     if let Some(mut watcher) = watcher {
         node.start("watcher", watch::INTERVAL, move |node| watcher.step(node))?;
     }
@@ -211,18 +216,15 @@ impl Node {
         part: &str,
         rest: Duration,
         mut step: impl FnMut(&Arc<Self>) -> Result<bool> + Send + 'static,
-    ) -> Result<()> {
+    ) -> Result<Thread> {
         let (node, part) = (self.clone(), part.to_owned());
         let repeat = move || {
             while !node.is_stopping() {
                 match contained(|| step(&node)) {
                     Ok(is_busy) => {
                         locked(&node.faults).remove(&part);
-                        match is_busy {
-                            true => {}
-                            // Only the parts that follow the store need waking.
-                            false if rest == TICK => thread::park_timeout(rest),
-                            false => thread::sleep(rest),
+                        if !is_busy {
+                            thread::park_timeout(rest);
                         }
                     }
                     Err(error) => {
@@ -237,13 +239,12 @@ impl Node {
                 }
             }
         };
-        locked(&self.parts).push(thread::Builder::new().spawn(repeat)?.thread().clone());
-        Ok(())
+        Ok(thread::Builder::new().spawn(repeat)?.thread().clone())
     }
 
-    /// Tells the parts that the store has changed.
+    /// Tells the followers that the store has changed.
     fn wake(&self) {
-        locked(&self.parts).iter().for_each(Thread::unpark);
+        locked(&self.followers).iter().for_each(Thread::unpark);
     }
 
     pub fn is_stopping(&self) -> bool {

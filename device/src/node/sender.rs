@@ -29,11 +29,11 @@ pub struct Sender {
 impl Sender {
     pub fn new(destination: &Destination) -> Result<Self> {
         let new = || {
-            let is_web = matches!(destination.target, Target::Fhir(_));
-            let [web_tls, tls] =
-                [true, false].map(|web| destination.tls.as_ref().filter(|_| web == is_web));
-            let (web, tls) =
-                (agent(web_tls).context("tls")?, tls.map(Tls::client).transpose().context("tls")?);
+            let settings = destination.tls.as_ref();
+            let (web, tls) = match destination.target {
+                Target::Fhir(_) => (agent(settings).context("tls")?, None),
+                _ => (agent(None)?, settings.map(Tls::client).transpose().context("tls")?),
+            };
             let sender = Self { destination: destination.clone(), tls, web };
             sender.token().map(|_| sender)
         };
