@@ -13,10 +13,15 @@ mod node;
 mod outgoing;
 mod output;
 mod overlay;
+mod password;
 mod record;
+mod reporter;
+mod review;
 mod store;
 mod stored;
 mod terminal;
+mod training_export;
+mod user;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -49,7 +54,7 @@ enum Command {
     Describe(describe::Arguments),
     /// Show the model's version, terms and findings
     Model(model::Choice),
-    /// Run the DICOM node: receive images, draft their reports and send the results on
+    /// Run the DICOM node and the review page: receive images, draft reports, send them once signed
     Serve(node::Arguments),
     /// Print the node's settings file, with every default
     Config,
@@ -66,9 +71,17 @@ enum Command {
     Queue(stored::Queue),
     /// Print the audit trail, one JSON object a line
     Audit(stored::Place),
+    /// Manage who may use the review page
+    #[command(subcommand)]
+    User(user::Command),
+    /// Write the signed studies as a training corpus, without identifiers
+    ExportTraining(training_export::Arguments),
     /// The node's child process
     #[command(hide = true)]
     Examine(model::Choice),
+    /// The child process that decodes an image for the review page
+    #[command(hide = true)]
+    Render(node::render::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -87,6 +100,9 @@ fn main() -> ExitCode {
         Command::Retry(arguments) => stored::retry(&arguments).map(done),
         Command::Queue(arguments) => stored::queue(&arguments).map(done),
         Command::Audit(place) => stored::audit(&place).map(done),
+        Command::User(command) => user::run(&command).map(done),
+        Command::ExportTraining(arguments) => training_export::run(&arguments),
+        Command::Render(arguments) => node::render::run(&arguments).map(done),
         Command::Examine(choice) => node::examiner::run(&choice).map(done),
     };
     outcome.unwrap_or_else(|error| {

@@ -10,6 +10,7 @@ pub const NOTICE: &str =
     "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
 pub const SIGNED_NOTICE: &str =
     "Drafted with research software that is not a certified medical device.";
+pub const NOTHING_STATED: &str = "No finding is stated.";
 const UNCHECKED: &str =
     "TIMER's text is not checked against the findings, and may contradict them.";
 
@@ -102,10 +103,6 @@ impl Draft {
 
     pub fn names_in(&self, state: State) -> String {
         self.in_state(state).map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ")
-    }
-
-    pub fn findings_text(&self) -> &str {
-        if self.report.is_empty() { "No finding is stated." } else { &self.report }
     }
 
     /// The places of the findings in question that the model can point at, most pressing first.

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use dicom_dictionary_std::tags;
-use plainfilm_models::decision::Assessment;
-use plainfilm_models::findings::Edits;
-use plainfilm_models::runtime::Writer;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
+use crate::clock;
 use crate::config::Config;
-use crate::record::{self, Outcome, Patient, Record, SIGNED_NOTICE, Subject};
-use crate::store::studies::{self, Author};
+use crate::record::{self, Patient, SIGNED_NOTICE, Subject};
+use crate::reporter::Reporter;
+use crate::review::edit::{self, Change};
+use crate::review::sign::{self, Signature};
+use crate::store::studies::{self, Person};
 use crate::store::{Store, audit, images, queue};
 use crate::terminal::printable;
-use crate::{answer, clock};
 
 /// Rows are read this many at a time, so that a slow reader of the output holds no transaction open.
 const PAGE: u32 = 200;
@@ -66,15 +66,11 @@ pub struct Sign {
     place: Place,
     /// The study's number, as `studies` lists it
     study: i64,
-    /// The revision that you have read
-    #[arg(long, value_name = "N")]
-    revision: u32,
+    #[command(flatten)]
+    signature: Signature,
     /// Your name, as FAMILY^GIVEN
     #[arg(long, value_parser = person)]
     name: String,
-    /// Sign although another patient's images have this study's UID
-    #[arg(long)]
-    despite_conflict: bool,
 }
 
 #[derive(clap::Args)]
@@ -100,7 +96,7 @@ pub struct Queue {
     json: bool,
 }
 
-fn person(name: &str) -> Result<String, String> {
+pub fn person(name: &str) -> Result<String, String> {
     let is_plain =
         !name.contains(|letter: char| letter.is_control() || matches!(letter, '\\' | '='));
     let fits = is_plain
@@ -122,11 +118,21 @@ fn to_json(store: &Store, db: &Connection, id: i64, identify: bool) -> Result<Va
     };
     let mut line =
         record::to_json(&subject, study.latest.as_ref().map(|revision| &revision.record));
-    let signer = study.latest.as_ref().and_then(|revision| revision.signer.as_ref());
+    if let Some(latest) = study.latest.as_ref().filter(|latest| !latest.typed.is_blank()) {
+        (line["report"], line["impression"]) =
+            (json!(latest.findings_text()), json!(latest.impression()));
+    }
+    let signed = studies::signed_revisions(db, id, study.revision_number())?;
+    let signer = signed.first().and_then(|report| report.signer.as_ref());
+    let addenda =
+        signed.iter().filter_map(|revision| Some(revision.addendum.as_ref()?.text.as_str()));
+    let contradictions = study.latest.iter().flat_map(|latest| latest.contradictions_in_words());
     if signer.is_some() {
         (line["status"], line["notice"]) = (json!("signed"), json!(SIGNED_NOTICE));
     }
-    let deliveries = queue::of_revision(db, id, study.revision_number())?;
+    let mut deliveries = queue::of_study(db, id)?;
+    let first = signed.first().map_or(study.revision_number(), |report| report.number);
+    deliveries.retain(|delivery| delivery.revision >= first);
     for (key, value) in [
         ("study", json!(id)),
         ("revision", json!(study.revision_number())),
@@ -134,6 +140,8 @@ fn to_json(store: &Store, db: &Connection, id: i64, identify: bool) -> Result<Va
         ("received", json!(clock::rfc3339(study.first_received))),
         ("signed_by", json!(signer)),
         ("flags", study.flags().collect()),
+        ("contradictions", contradictions.map(|(text, _)| text).collect()),
+        ("addenda", addenda.collect()),
         ("deliveries", deliveries.iter().map(queue::Delivery::to_json).collect()),
     ] {
         line[key] = value;
@@ -156,8 +164,18 @@ fn print_study(line: &Value, whole: bool) -> io::Result<()> {
     );
     writeln!(out, "{}", heading.trim_end())?;
     let keys = if whole {
-        &["flags", "reason", "notes", "report", "impression", "undecided", "not_assessed", "notice"]
-            [..]
+        &[
+            "flags",
+            "reason",
+            "notes",
+            "report",
+            "impression",
+            "contradictions",
+            "addenda",
+            "undecided",
+            "not_assessed",
+            "notice",
+        ][..]
     } else {
         &["flags", "reason", "notes"]
     };
@@ -193,62 +211,31 @@ pub fn studies(Studies { place, study, identify, json }: &Studies) -> Result<()>
     }
 }
 
-pub fn amend(Amend { place, study: id, findings, name, config }: &Amend) -> Result<()> {
+pub fn amend(Amend { place, study, findings, name, config }: &Amend) -> Result<()> {
     let store = Store::open(&place.data_dir)?;
-    let bundle = Config::read(config.as_deref(), &place.data_dir)?.model().open()?;
-    let (scheme, writer) = (&bundle.manifest.scheme, Writer::load(&bundle)?);
-    let new = Edits::parse_list(scheme, &findings.join(" "))?;
-    let amend = |db: &Connection| {
-        let study = studies::get(db, *id)?;
-        let latest = study.open_revision(None)?;
-        let old = latest
-            .record
-            .outcome
-            .draft()
-            .ok()
-            .context("it was not analysed, so it has no findings")?;
-        let ids = || old.findings.iter().map(|entry| &entry.id);
-        ensure!(
-            ids().eq(scheme.kinds().iter().map(|kind| &kind.id)),
-            "model {} drafted it, and has other findings",
-            latest.record.model
-        );
-        let assessment = Assessment {
-            findings: old.findings.iter().map(|entry| entry.proposed).collect(),
-            probabilities: old
-                .findings
-                .iter()
-                .map(|entry| entry.probability.unwrap_or_default())
-                .collect(),
-            abnormal_probability: old.abnormal_probability.unwrap_or_default(),
-        };
-        let edits = Edits::parse(scheme, latest.edits.iter().map(String::as_str))?.then(&new);
-        let outcome = Outcome::Drafted(answer::draft(&writer, scheme, Some(&assessment), &edits)?);
-        let content = (
-            Record { outcome, ..latest.record.clone() },
-            edits.typed(scheme),
-            latest.images.clone(),
-        );
-        studies::add_revision(db, &study, content, Author::Editor(name))?;
-        to_json(&store, db, *id, false)
+    let reporter = Reporter::load(Config::read(config.as_deref(), &place.data_dir)?.model())?;
+    let change = Change { set: findings.clone(), ..Change::default() };
+    let amend = || {
+        let edited = edit::prepare(&store, &reporter, (*study, None), &change)?;
+        store.write(|db| {
+            edited.store(db, Person { name, user: None })?;
+            to_json(&store, db, *study, false)
+        })
     };
-    Ok(print_study(&store.write(amend).context(format!("study {id}"))?, true)?)
+    Ok(print_study(&amend().context(format!("study {study}"))?, true)?)
 }
 
-pub fn sign(Sign { place, study, revision, name, despite_conflict }: &Sign) -> Result<()> {
+pub fn sign(Sign { place, study, signature, name }: &Sign) -> Result<()> {
     let store = Store::open(&place.data_dir)?;
     let sign = |db: &Connection| {
-        studies::sign(db, *study, *revision, name, *despite_conflict)?;
+        sign::sign(db, *study, signature, Person { name, user: None })?;
         to_json(&store, db, *study, false)
     };
     Ok(print_study(&store.write(sign).context(format!("study {study}"))?, true)?)
 }
 
 pub fn retry(Retry { place, study }: &Retry) -> Result<()> {
-    let retry = |db: &Connection| {
-        ensure!(images::retry(db, *study)? > 0, "none of its images has failed");
-        Ok(())
-    };
+    let retry = |db: &Connection| images::retry(db, *study, None);
     Store::open(&place.data_dir)?.write(retry).context(format!("study {study}"))
 }
 

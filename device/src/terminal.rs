@@ -8,7 +8,7 @@ use plainfilm_models::findings::State;
 use textwrap::WordSplitter;
 
 use crate::answer::Answer;
-use crate::record::{Draft, Entry, Outcome, percent};
+use crate::record::{Draft, Entry, NOTHING_STATED, Outcome, percent};
 
 const WIDTH: usize = 80;
 const BAR_CELLS: usize = 20;
@@ -44,7 +44,7 @@ pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::
         )?;
     }
     let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
-    section(out, title, draft.findings_text())?;
+    section(out, title, if draft.report.is_empty() { NOTHING_STATED } else { &draft.report })?;
     section(out, "IMPRESSION", &draft.impression)?;
     section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
     section(

@@ -31,7 +31,7 @@ enum Command {
     Train {
         #[arg(value_name = "RECIPE.toml")]
         recipe: PathBuf,
-        /// The folder that holds iu-xray/ and nih/
+        /// The folder that holds iu-xray/, nih/ and site/
         #[arg(long, value_name = "DIR")]
         data: PathBuf,
         /// The folder for checkpoints, metrics and weights

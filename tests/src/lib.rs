@@ -1,5 +1,7 @@
 //! Running the real binaries, for the journeys and the benchmarks.
 
+pub mod api;
+pub mod browser;
 pub mod node;
 
 use std::env;

@@ -83,10 +83,13 @@ pub struct Watch {
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub connections: NonZeroU16,
+    pub http_connections: NonZeroU16,
     pub idle_seconds: Seconds,
     pub image_mib: NonZeroU32,
     pub min_free_mib: u32,
     pub examine_seconds: Seconds,
+    pub login_idle_seconds: Seconds,
+    pub login_seconds: Seconds,
 }
 
 impl Default for Config {
@@ -133,10 +136,13 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             connections: const { NonZeroU16::new(16).unwrap() },
+            http_connections: const { NonZeroU16::new(128).unwrap() },
             idle_seconds: Seconds::whole(60),
             image_mib: const { NonZeroU32::new(512).unwrap() },
             min_free_mib: 1024,
             examine_seconds: Seconds::whole(30),
+            login_idle_seconds: Seconds::whole(1800),
+            login_seconds: Seconds::whole(43_200),
         }
     }
 }
@@ -178,9 +184,12 @@ impl Config {
             http.listen.is_loopback() || http.tls.is_some(),
             "http.listen is not loopback, so it needs http.tls"
         );
-        for (key, seconds) in
-            [("idle_seconds", limits.idle_seconds), ("examine_seconds", limits.examine_seconds)]
-        {
+        for (key, seconds) in [
+            ("idle_seconds", limits.idle_seconds),
+            ("examine_seconds", limits.examine_seconds),
+            ("login_idle_seconds", limits.login_idle_seconds),
+            ("login_seconds", limits.login_seconds),
+        ] {
             ensure!(!seconds.0.is_zero(), "limits.{key} must be above 0");
         }
         let is_plain = !institution.contains(|letter: char| letter.is_control() || letter == '\\');

@@ -1,17 +1,15 @@
 //! From a study's stored images to its next revision.
 
 use anyhow::{Context, Result};
-use plainfilm_models::bundle::Manifest;
 use plainfilm_models::examination::study_scores;
-use plainfilm_models::findings::Edits;
-use plainfilm_models::runtime::Writer;
 
 use super::examiner::{self, Attempt, Isolated};
 use super::{Node, contained, log};
-use crate::config::Config;
 use crate::record::{Outcome, Record};
+use crate::reporter::Reporter;
 use crate::store::images::{self, Image, Verdict};
-use crate::store::studies::{self, Author};
+use crate::store::revision::Revision;
+use crate::store::studies::{self, Author, Study};
 use crate::{answer, clock};
 
 /// An image fails when the examining process is killed this often in a row over it, as for lack
@@ -19,27 +17,15 @@ use crate::{answer, clock};
 const MAX_KILLS: u32 = 3;
 
 pub struct Drafter {
-    manifest: Manifest,
-    writer: Writer,
     examiner: Option<Isolated>,
     /// An image, and the kills over it.
     kills: (i64, u32),
 }
 
 impl Drafter {
-    pub fn new(config: &Config) -> Result<Self> {
-        let choice = config.model();
-        let bundle = choice.open()?;
-        let (writer, examiner) = Writer::load(&bundle)
-            .and_then(|writer| {
-                Ok((writer, Isolated::start(&choice, &bundle.manifest.model_version)?))
-            })
-            .with_context(|| choice.name())?;
-        Ok(Self { manifest: bundle.manifest, writer, examiner: Some(examiner), kills: (0, 0) })
-    }
-
-    pub fn model(&self) -> &str {
-        &self.manifest.model_version
+    pub fn new(reporter: &Reporter) -> Result<Self> {
+        let examiner = Isolated::start(reporter).with_context(|| reporter.choice.name())?;
+        Ok(Self { examiner: Some(examiner), kills: (0, 0) })
     }
 
     /// Examines one image, or revises one study.
@@ -53,21 +39,19 @@ impl Drafter {
         let Some((study, images)) = next else { return Ok(false) };
         let is_examined = |image: &&Image| {
             image.instance.excluded.is_some()
-                || image.verdict.as_ref().is_some_and(|(model, _)| model == self.model())
+                || image.verdict.as_ref().is_some_and(|(model, _)| model == node.reporter.version())
         };
         if let Some(image) = images.iter().find(|image| !is_examined(image)) {
             return self.examine(node, image.id).map(|()| true);
         }
 
-        let edits = study.latest.as_ref().map(|latest| latest.edits.clone()).unwrap_or_default();
-        let record = self.record(&images, &edits);
-        let (ids, status) =
-            (images.iter().map(|image| image.id).collect::<Vec<_>>(), record.outcome.status());
+        let revision = revision(&node.reporter, &study, &images);
+        let status = revision.status();
         // A lateral may come before its frontal, so a refusal waits for the quiet time.
-        let must_wait = matches!(record.outcome, Outcome::NotAnalysed(_))
+        let must_wait = matches!(revision.record.outcome, Outcome::NotAnalysed(_))
             && (0..quiet).contains(&(clock::now() - study.last_received));
         let is_revised = node.store.write(|db| {
-            if images::ids(db, study.id)? != ids {
+            if images::ids(db, study.id)? != revision.images {
                 return Ok(false);
             }
             match must_wait {
@@ -75,7 +59,7 @@ impl Drafter {
                 false => studies::add_revision(
                     db,
                     &studies::get(db, study.id)?,
-                    (record, edits, ids),
+                    revision,
                     Author::Model,
                 )?,
             }
@@ -92,9 +76,7 @@ impl Drafter {
         self.examiner.take_if(|examiner| !examiner.is_alive());
         let examiner = match &mut self.examiner {
             Some(examiner) => examiner,
-            none => {
-                none.insert(Isolated::start(&node.config.model(), &self.manifest.model_version)?)
-            }
+            none => none.insert(Isolated::start(&node.reporter)?),
         };
         let path = node.store.image_file(image);
         let (verdict, preview) =
@@ -112,54 +94,45 @@ impl Drafter {
                     (examiner::failed(&path, cause), Vec::new())
                 }
             };
-        node.store.write(|db| images::set_verdict(db, image, self.model(), &verdict, &preview))
+        node.store
+            .write(|db| images::set_verdict(db, image, node.reporter.version(), &verdict, &preview))
     }
+}
 
-    fn record(&self, images: &[Image], edits: &[String]) -> Record {
-        let verdicts = || images.iter().filter_map(|image| Some(&image.verdict.as_ref()?.1));
-        let failure = verdicts().find_map(|verdict| verdict.failure.as_ref());
-        let excluded = images.iter().find_map(|image| image.instance.excluded.as_ref());
-        let outcome =
-            match (study_scores(verdicts().map(|verdict| &verdict.examination)), failure, excluded)
-            {
-                (Ok(scores), ..) => {
-                    let Manifest { scheme, decisions, .. } = &self.manifest;
-                    // An edit of a finding that this model lacks is kept, but cannot be worded.
-                    let is_known = |edit: &&str| Edits::parse(scheme, [*edit]).is_ok();
-                    let draft = contained(|| {
-                        let edits = Edits::parse(
-                            scheme,
-                            edits.iter().map(String::as_str).filter(is_known),
-                        )?;
-                        answer::draft(
-                            &self.writer,
-                            scheme,
-                            Some(&decisions.assess(scheme, &scores)),
-                            &edits,
-                        )
-                    });
-                    draft.map_or_else(
-                        |error| Outcome::Failed(format!("{error:#}")),
-                        Outcome::Drafted,
-                    )
-                }
-                (Err(_), Some(cause), _) => Outcome::Failed(cause.clone()),
-                (Err(_), None, Some(reason)) if verdicts().next().is_none() => {
-                    Outcome::NotAnalysed(reason.clone())
-                }
-                (Err(refusal), ..) => Outcome::NotAnalysed(refusal.to_string()),
-            };
-        let note =
-            |(number, image): (usize, &Image)| match (&image.instance.excluded, &image.verdict) {
-                (Some(cause), _) | (_, Some((_, Verdict { failure: Some(cause), .. }))) => {
-                    Some(format!("Left out image {number}: {cause}."))
-                }
-                (None, verdict) => {
-                    answer::note(&format!("image {number}"), &verdict.as_ref()?.1.examination)
-                }
-            };
-        let notes =
-            (1..).zip(images).filter(|_| outcome.draft().is_ok()).filter_map(note).collect();
-        Record { model: self.model().to_owned(), notes, outcome }
-    }
+/// It keeps all that people have set and typed.
+fn revision(reporter: &Reporter, study: &Study, images: &[Image]) -> Revision {
+    let latest = study.latest.as_ref();
+    let (edits, typed) = latest.map(|it| (it.edits.clone(), it.typed.clone())).unwrap_or_default();
+    let record = record(reporter, images, &edits);
+    let contradictions = reporter.contradictions(record.outcome.draft().ok(), &typed);
+    let images = images.iter().map(|image| image.id).collect();
+    Revision { edits, typed, contradictions, ..Revision::new(record, images) }
+}
+
+fn record(reporter: &Reporter, images: &[Image], edits: &[String]) -> Record {
+    let verdicts = || images.iter().filter_map(|image| Some(&image.verdict.as_ref()?.1));
+    let failure = verdicts().find_map(|verdict| verdict.failure.as_ref());
+    let excluded = images.iter().find_map(|image| image.instance.excluded.as_ref());
+    let outcome =
+        match (study_scores(verdicts().map(|verdict| &verdict.examination)), failure, excluded) {
+            (Ok(scores), ..) => {
+                let draft = contained(|| reporter.draft(&scores, edits));
+                draft.map_or_else(|error| Outcome::Failed(format!("{error:#}")), Outcome::Drafted)
+            }
+            (Err(_), Some(cause), _) => Outcome::Failed(cause.clone()),
+            (Err(_), None, Some(reason)) if verdicts().next().is_none() => {
+                Outcome::NotAnalysed(reason.clone())
+            }
+            (Err(refusal), ..) => Outcome::NotAnalysed(refusal.to_string()),
+        };
+    let note = |(number, image): (usize, &Image)| match (&image.instance.excluded, &image.verdict) {
+        (Some(cause), _) | (_, Some((_, Verdict { failure: Some(cause), .. }))) => {
+            Some(format!("Left out image {number}: {cause}."))
+        }
+        (None, verdict) => {
+            answer::note(&format!("image {number}"), &verdict.as_ref()?.1.examination)
+        }
+    };
+    let notes = (1..).zip(images).filter(|_| outcome.draft().is_ok()).filter_map(note).collect();
+    Record { model: reporter.version().to_owned(), notes, outcome }
 }

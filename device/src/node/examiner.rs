@@ -4,12 +4,12 @@
 //! bytes: first the model's version, then a verdict and a preview for each path.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use image::ExtendedColorType;
@@ -18,6 +18,8 @@ use plainfilm_models::examination::{Examination, Examiner};
 use plainfilm_models::radiograph;
 use rustix::process::Signal;
 
+use super::child;
+use crate::reporter::Reporter;
 use crate::store::images::Verdict;
 use crate::{model, overlay};
 
@@ -46,11 +48,8 @@ pub fn failed(path: &Path, cause: String) -> Verdict {
 
 impl Isolated {
     /// The child ends with the thread that starts it.
-    pub fn start(choice: &model::Choice, version: &str) -> Result<Self> {
-        // This name holds even after an upgrade has replaced the file.
-        let program = Some(PathBuf::from("/proc/self/exe")).filter(|own| own.exists());
-        let mut command = Command::new(program.map_or_else(env::current_exe, Ok)?);
-        command.arg0("plainfilm").arg("examine").process_group(0);
+    pub fn start(reporter: &Reporter) -> Result<Self> {
+        let (choice, mut command) = (&reporter.choice, child::command("examine")?);
         command.args(choice.bundle.iter().flat_map(|file| ["--bundle".as_ref(), file.as_os_str()]));
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = piped.spawn().context("cannot start the examining process")?;
@@ -64,7 +63,7 @@ impl Isolated {
             .replies
             .recv_timeout(START_TIMEOUT)
             .context("the examining process did not start")?;
-        ensure!(theirs == version, "the bundle has changed on disk; restart the node");
+        ensure!(theirs == reporter.version(), "the bundle has changed on disk; restart the node");
         Ok(own)
     }
 
@@ -126,11 +125,8 @@ fn write_reply(text: &str, bytes: &[u8]) -> io::Result<()> {
 /// The child's side.
 pub fn run(choice: &model::Choice) -> Result<()> {
     #[cfg(target_os = "linux")]
-    {
-        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        // A core file would hold the patient's image.
-        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
-    }
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    child::forbid_core_files()?;
     let (examiner, version) = {
         let bundle = choice.open()?;
         (Examiner::load(&bundle)?, bundle.manifest.model_version)

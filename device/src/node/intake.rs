@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::{Node, locked, log};
 use crate::store::Store;
 use crate::store::identity::Identity;
-use crate::store::images::{Filing, Instance};
+use crate::store::images::{self, Filing, Instance};
 
 const STORAGE: &str = "1.2.840.10008.5.1.4.1.1.";
 /// Presentation states; structured reports, dose reports among them; encapsulated documents.
@@ -47,6 +47,7 @@ pub struct Receipt {
     pub sop_uid: String,
     /// Whether the store has these very bytes.
     pub is_kept: bool,
+    pub study: Option<i64>,
 }
 
 /// An object on its way in. After a refusal the rest is still read, so that the sender gets its answer.
@@ -56,6 +57,8 @@ pub struct Upload<'a> {
     bytes: u64,
     /// The UID of the study that it has to belong to.
     study: Option<String>,
+    /// With it, a PNG or JPEG is taken too.
+    identity: Option<Identity>,
 }
 
 pub fn folder(store: &Store) -> PathBuf {
@@ -115,11 +118,15 @@ impl<'a> Upload<'a> {
         let file = node
             .check_disk()
             .and_then(|()| NamedTempFile::new_in(folder(&node.store)).map_err(Refusal::fault));
-        Self { node, file, bytes: 0, study: None }
+        Self { node, file, bytes: 0, study: None, identity: None }
     }
 
     pub fn of_study(self, study: Option<String>) -> Self {
         Self { study, ..self }
+    }
+
+    pub fn or_picture_of(self, identity: Option<Identity>) -> Self {
+        Self { identity, ..self }
     }
 
     /// Fails only when the object is too far over the limit to be worth reading on.
@@ -144,7 +151,9 @@ impl<'a> Upload<'a> {
 
     /// A kept image is on disk when this returns. `source` must hold no patient data.
     pub fn finish(self, source: &str) -> Result<Receipt, Refusal> {
-        let filed = self.file.and_then(|file| file_away(self.node, file, self.study, source));
+        let filed = self
+            .file
+            .and_then(|file| file_away(self.node, file, (self.study, self.identity), source));
         let outcome = filed.as_ref().map_or("refused", |filed| filed.0);
         *locked(&self.node.arrivals).entry(outcome).or_default() += 1;
         filed
@@ -153,29 +162,38 @@ impl<'a> Upload<'a> {
     }
 }
 
+fn unreadable(cause: &str) -> Refusal {
+    Refusal::Unreadable(cause.to_owned())
+}
+
 fn file_away(
     node: &Node,
     file: NamedTempFile,
-    study: Option<String>,
+    (study, typed): (Option<String>, Option<Identity>),
     source: &str,
 ) -> Result<(&'static str, Receipt), Refusal> {
-    let unreadable = |cause: &str| Refusal::Unreadable(cause.to_owned());
     let header =
         radiograph::read_header(file.path()).map_err(|error| unreadable(&error.to_string()))?;
-    let header = header.ok_or_else(|| unreadable("the file is not DICOM"))?;
+    let Some(header) = header else {
+        let identity = typed.ok_or_else(|| unreadable("the file is not DICOM"))?;
+        let content = images::digest(file.path()).map_err(Refusal::fault)?;
+        let study = identity.text(tags::STUDY_INSTANCE_UID);
+        let instance = Instance {
+            sop_uid: format!("2.25.{}", node.store.seed.uuid(&format!("{study} {content:?}"))),
+            sop_class: uids::SECONDARY_CAPTURE_IMAGE_STORAGE.to_owned(),
+            series_uid: String::new(),
+            excluded: None,
+        };
+        return keep(node, file, &identity, instance, source);
+    };
     let required = |tag, name: &str| {
         header.text(tag).ok_or_else(|| unreadable(&format!("the object has no {name}")))
     };
     let sop_class = header.sop_class.clone().unwrap_or_default();
     let class = Class::of(&sop_class).ok_or(Refusal::OtherClass)?;
     let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
-    let receipt = Receipt {
-        sop_class: sop_class.clone(),
-        sop_uid: sop_uid.clone(),
-        is_kept: class != Class::Ignored,
-    };
-    if !receipt.is_kept {
-        return Ok(("ignored", receipt));
+    if class == Class::Ignored {
+        return Ok(("ignored", Receipt { sop_class, sop_uid, is_kept: false, study: None }));
     }
     let study_uid = required(tags::STUDY_INSTANCE_UID, "Study Instance UID")?;
     if study.is_some_and(|expected| expected != study_uid) {
@@ -190,13 +208,22 @@ fn file_away(
         excluded: (!is_radiograph)
             .then(|| "the image is a secondary capture whose modality is not CR or DX".to_owned()),
     };
+    keep(node, file, &Identity::of(&header), instance, source)
+}
+
+fn keep(
+    node: &Node,
+    file: NamedTempFile,
+    identity: &Identity,
+    instance: Instance,
+    source: &str,
+) -> Result<(&'static str, Receipt), Refusal> {
     file.as_file().sync_all().map_err(Refusal::fault)?;
-    let added =
-        node.store.add_image(file.into_temp_path(), &Identity::of(&header), &instance, source);
+    let added = node.store.add_image(file.into_temp_path(), identity, &instance, source);
+    let Instance { sop_class, sop_uid, .. } = instance;
+    let receipt = |study, is_kept| Receipt { sop_class, sop_uid, is_kept, study: Some(study) };
     match added.map_err(Refusal::fault)? {
-        Filing::Repeated { is_identical } => {
-            Ok(("repeated", Receipt { is_kept: is_identical, ..receipt }))
-        }
+        Filing::Repeated { study, is_identical } => Ok(("repeated", receipt(study, is_identical))),
         Filing::Stored(study, flag) => {
             log(format!(
                 "study {study}: stored an image from {source}. {}",
@@ -204,7 +231,7 @@ fn file_away(
             )
             .trim_end());
             node.wake();
-            Ok(("stored", receipt))
+            Ok(("stored", receipt(study, true)))
         }
     }
 }

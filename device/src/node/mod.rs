@@ -1,8 +1,10 @@
 //! `serve`: the DICOM node. Its parts share nothing but the store, so any of them can stop at any moment.
 
+mod child;
 mod drafter;
 pub mod examiner;
 pub mod intake;
+pub mod render;
 mod sender;
 mod watch;
 mod web;
@@ -26,6 +28,7 @@ use self::watch::Watcher;
 use crate::config::{Config, Destination, Seconds, Tls};
 use crate::dicom::scp;
 use crate::outgoing::Fonts;
+use crate::reporter::Reporter;
 use crate::store::queue::Release;
 use crate::store::{Store, audit};
 use crate::stored::Place;
@@ -66,7 +69,7 @@ pub struct Node {
     pub config: Config,
     pub store: Store,
     pub associations: Arc<Gauge>,
-    model: String,
+    reporter: Reporter,
     fonts: Fonts,
     working: Arc<Gauge>,
     stopping: AtomicBool,
@@ -149,9 +152,10 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
         (server_tls(&config.dicom.tls, "dicom.tls")?, server_tls(&config.http.tls, "http.tls")?);
     let senders = config.destinations.iter().map(Sender::new).collect::<Result<Vec<_>>>()?;
     let watcher = Watcher::new(&config.watch, &store).context("watch.folder")?;
-    let mut drafter = Drafter::new(&config)?;
+    let reporter = Reporter::load(config.model())?;
+    let mut drafter = Drafter::new(&reporter)?;
     let node = Arc::new(Node {
-        model: drafter.model().to_owned(),
+        reporter,
         fonts: Fonts::load(&config.fonts).context("fonts")?,
         config,
         store,
@@ -174,10 +178,10 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
             db,
             None,
             "started",
-            json!({"model": node.model, "version": env!("CARGO_PKG_VERSION")}),
+            json!({"model": node.reporter.version(), "version": env!("CARGO_PKG_VERSION")}),
         )
     })?;
-    log(format!("model {}. Research software, not a medical device", node.model));
+    log(format!("model {}. Research software, not a medical device", node.reporter.version()));
     log(format!(
         "listening: DICOM {} as {}, HTTP {}",
         dicom.local_addr()?,

@@ -94,17 +94,8 @@ impl Sender {
         formats: &[Format],
         taken: &mut Vec<String>,
     ) -> Result<()> {
-        // Without a draft there are no findings to send.
-        let formats = if outgoing.draft().is_ok() || formats == [Format::Pdf] {
-            formats
-        } else {
-            &[Format::Text]
-        };
-        let formats: Vec<Format> = formats
-            .iter()
-            .copied()
-            .filter(|format| !taken.iter().any(|name| name == format.name()))
-            .collect();
+        let mut formats = outgoing.formats(formats);
+        formats.retain(|format| !taken.iter().any(|name| name == format.name()));
         if formats.is_empty() {
             return Ok(());
         }

@@ -5,26 +5,35 @@ use base64::prelude::BASE64_STANDARD;
 use dicom_dictionary_std::tags;
 use serde_json::{Value, json};
 
-use super::Outgoing;
 use super::codes::{self, CERTAINTY, CHEST_X_RAY, Code};
+use super::{Outgoing, Standing};
 use crate::clock;
 use crate::record::Entry;
 
 const HL7: &str = "http://terminology.hl7.org/CodeSystem";
+const ADDENDUM_OF: &str = "http://hl7.org/fhir/StructureDefinition/diagnosticReport-addendumOf";
 const REPRESENTATION: &str = "http://hl7.org/fhir/StructureDefinition/iso21090-EN-representation";
 
-/// With its id, which every revision of the study shares.
+/// With its id. Drafts and the signed report share one, and each addendum has its own.
 pub fn diagnostic_report(outgoing: &Outgoing) -> (String, Value) {
-    let (id, identity) =
-        (format!("plainfilm-{:032x}", outgoing.study_uuid("fhir")), &outgoing.identity);
-    let signer = outgoing.revision.signer.as_ref();
-    let status = match (signer, outgoing.draft()) {
-        (Some(_), _) => "final",
-        (None, Ok(_)) => "partial",
-        (None, Err(_)) => "cancelled",
+    let report_id = format!("plainfilm-{:032x}", outgoing.study_uuid("fhir"));
+    let (revision, identity) = (&outgoing.revision, &outgoing.identity);
+    let (id, amended) = match revision.addendum {
+        Some(_) => (format!("{report_id}-{}", revision.number), Some(report_id)),
+        None => (report_id, None),
     };
-    let entries = outgoing.draft().into_iter().flat_map(|draft| &draft.findings);
-    let observations: Vec<Value> = entries
+    let amended = amended.map(|id| {
+        json!({"url": ADDENDUM_OF, "valueReference": {"reference": format!("DiagnosticReport/{id}")}})
+    });
+    let signer = revision.signer.as_ref();
+    let status = match outgoing.standing() {
+        Standing::Addendum => "amended",
+        Standing::Signed => "final",
+        Standing::Draft => "partial",
+        Standing::NotAnalysed => "cancelled",
+    };
+    let observations: Vec<Value> = outgoing
+        .coded_findings()
         .enumerate()
         .filter_map(|(place, entry)| observation(place, entry, signer.is_some()))
         .collect();
@@ -43,6 +52,7 @@ pub fn diagnostic_report(outgoing: &Outgoing) -> (String, Value) {
         "resourceType": "DiagnosticReport",
         "id": id,
         "contained": ([vec![patient(outgoing)], observations].concat()),
+        "extension": [amended],
         "identifier": [
             {"system": "urn:dicom:uid", "value": format!("urn:oid:{}", identity.text(tags::STUDY_INSTANCE_UID))},
             accession.map(|number| identifier("ACSN", number)),

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use dicom_dictionary_std::tags;
 use textwrap::WordSplitter;
 
-use super::Outgoing;
 use super::codes::{self, CHEST_X_RAY, Code, IMAGING_REPORT};
+use super::{Outgoing, Standing};
 use crate::clock;
 
 /// Receivers show each OBX as a line, and many cut a long one.
@@ -16,11 +16,12 @@ pub fn observation_result(outgoing: &Outgoing) -> (String, String) {
     let (identity, revision) = (&outgoing.identity, &outgoing.revision);
     let id = format!("{:020x}", outgoing.study_uuid(&format!("hl7 {}", revision.number)) >> 48);
     let made = clock::local(revision.created).format("%Y%m%d%H%M%S%z").to_string();
-    // R: entered, but not verified. X: no result could be obtained.
-    let status = match (&revision.signer, outgoing.draft()) {
-        (Some(_), _) => "F",
-        (None, Ok(_)) => "R",
-        (None, Err(_)) => "X",
+    // C: it replaces a final result. R: entered, but not verified. X: no result could be obtained.
+    let status = match outgoing.standing() {
+        Standing::Addendum => "C",
+        Standing::Signed => "F",
+        Standing::Draft => "R",
+        Standing::NotAnalysed => "X",
     };
     let text = |tag| escaped(identity.text(tag));
     let date = |tag| identity.date(tag).map(|date| date.format("%Y%m%d").to_string());
@@ -84,8 +85,7 @@ pub fn observation_result(outgoing: &Outgoing) -> (String, String) {
         ))
     });
     let prose = lines.map(|line| ("TX", IMAGING_REPORT, escaped(&line)));
-    let entries = outgoing.draft().into_iter().flat_map(|draft| &draft.findings);
-    let findings = entries.filter_map(|entry| {
+    let findings = outgoing.coded_findings().filter_map(|entry| {
         Some(("CE", codes::finding(entry), coded(codes::state(entry.finding.state)?)))
     });
     for (number, (kind, name, value)) in (1..).zip([study].into_iter().chain(prose).chain(findings))

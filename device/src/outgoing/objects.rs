@@ -4,7 +4,7 @@ use anyhow::Result;
 use dicom_dictionary_std::{tags, uids};
 
 use super::codes::{Code, IMAGING_REPORT};
-use super::{Fonts, Outgoing, pdf, sr};
+use super::{Fonts, Outgoing, Standing, pdf, sr};
 use crate::clock;
 use crate::config::Format;
 use crate::dicom::dataset::Dataset;
@@ -30,10 +30,11 @@ pub fn object(outgoing: &Outgoing, format: Format, fonts: &Fonts) -> Result<Data
         Format::Pdf => encapsulated(outgoing, pdf::render(outgoing, fonts)?),
     };
     let made = clock::local(outgoing.revision.created);
-    let standing = match (&outgoing.revision.signer, outgoing.draft()) {
-        (Some(_), _) => "signed",
-        (None, Ok(_)) => "unreviewed draft",
-        (None, Err(_)) => "not analysed",
+    let standing = match outgoing.standing() {
+        Standing::Addendum => "addendum",
+        Standing::Signed => "signed",
+        Standing::Draft => "unreviewed draft",
+        Standing::NotAnalysed => "not analysed",
     };
     let own = content
         .with(tags::SOP_CLASS_UID, sop_class(format))

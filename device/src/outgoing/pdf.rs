@@ -16,7 +16,7 @@ use krilla::text::{Font, TextDirection};
 use plainfilm_models::radiograph::Picture;
 use ttf_parser::Face;
 
-use super::{Frontal, Outgoing};
+use super::{Frontal, Outgoing, Standing};
 use crate::record::{Draft, percent};
 use crate::{clock, overlay};
 
@@ -176,10 +176,11 @@ impl Layout<'_> {
 }
 
 pub fn title(outgoing: &Outgoing) -> &'static str {
-    match (&outgoing.revision.signer, outgoing.draft()) {
-        (Some(_), _) => "Chest radiograph report",
-        (None, Ok(_)) => "Chest radiograph: UNREVIEWED DRAFT",
-        (None, Err(_)) => "Radiograph: NOT ANALYSED",
+    match outgoing.standing() {
+        Standing::Addendum => "Chest radiograph report, with an ADDENDUM",
+        Standing::Signed => "Chest radiograph report",
+        Standing::Draft => "Chest radiograph: UNREVIEWED DRAFT",
+        Standing::NotAnalysed => "Radiograph: NOT ANALYSED",
     }
 }
 
@@ -214,13 +215,14 @@ pub fn render(outgoing: &Outgoing, fonts: &Fonts) -> Result<Vec<u8>> {
         }
     }
     layout.row(GAP);
-    if let Some((frontal, draft)) = outgoing.frontal.as_ref().zip(outgoing.draft().ok()) {
+    if let Some((frontal, draft)) = outgoing.frontal.as_ref().zip(revision.coded_findings()) {
         layout.pictures(pictures(frontal, draft)?)?;
     }
     for texts in outgoing.sections().chunk_by(|a, b| a.0 == b.0) {
         layout.row(GAP);
         layout.paragraph(HEADING_SIZE, texts[0].0.heading());
-        texts.iter().for_each(|(_, text)| layout.paragraph(TEXT_SIZE, text));
+        let lines = texts.iter().flat_map(|(_, text)| text.lines());
+        lines.for_each(|line| layout.paragraph(TEXT_SIZE, line));
     }
     layout.finish()
 }

@@ -55,8 +55,8 @@ pub fn document(outgoing: &Outgoing, format: Format) -> Dataset {
             .with_items(tags::VERIFYING_OBSERVER_IDENTIFICATION_CODE_SEQUENCE, []);
         document = document.with_items(tags::VERIFYING_OBSERVER_SEQUENCE, [observer]);
     }
-    if let Some((revision, was_drafted)) = outgoing.replaced {
-        let format = if was_drafted { format } else { Format::Text };
+    if let Some((revision, was_coded)) = outgoing.replaced {
+        let format = if was_coded { format } else { Format::Text };
         let earlier = Instance {
             sop_uid: outgoing.sop_uid(format, revision),
             sop_class: sop_class(format).to_owned(),
@@ -88,6 +88,9 @@ fn by_series(outgoing: &Outgoing, instances: &[Instance]) -> Dataset {
 
 fn text_report(outgoing: &Outgoing) -> Dataset {
     let section = |(section, words): (Section, String)| match section {
+        Section::Addendum => {
+            container(Code("121078", "DCM", "Addendum"), [text(CONTAINS, FINDING, &words)])
+        }
         Section::Findings => {
             container(Code("121070", "DCM", "Findings"), [text(CONTAINS, FINDING, &words)])
         }
@@ -104,8 +107,7 @@ fn text_report(outgoing: &Outgoing) -> Dataset {
 }
 
 fn measurement_report(outgoing: &Outgoing) -> Dataset {
-    let entries = outgoing.draft().into_iter().flat_map(|draft| &draft.findings);
-    let groups = entries.filter_map(|entry| measurement_group(outgoing, entry));
+    let groups = outgoing.coded_findings().filter_map(|entry| measurement_group(outgoing, entry));
     let comments = outgoing.sections().into_iter().filter(|section| section.0 == Section::Comment);
     let library = outgoing.instances.iter().map(|instance| image(instance, None));
     let content = [
@@ -173,7 +175,7 @@ fn preamble(outgoing: &Outgoing) -> Vec<Dataset> {
     items.extend([
         coded(CONTEXT, OBSERVER_TYPE, Code("121007", "DCM", "Device")),
         item(CONTEXT, "UIDREF", Code("121012", "DCM", "Device Observer UID"))
-            .with(tags::UID, format!("2.25.{}", outgoing.uuid("device"))),
+            .with(tags::UID, format!("2.25.{}", outgoing.seed.uuid("device"))),
         text(CONTEXT, Code("121013", "DCM", "Device Observer Name"), "Plainfilm"),
     ]);
     items
@@ -209,7 +211,7 @@ fn container(name: Code, items: impl IntoIterator<Item = Dataset>) -> Dataset {
 }
 
 fn text(relationship: &str, name: Code, text: &str) -> Dataset {
-    item(relationship, "TEXT", name).with(tags::TEXT_VALUE, text)
+    item(relationship, "TEXT", name).with(tags::TEXT_VALUE, text.replace('\n', "\r\n"))
 }
 
 fn coded(relationship: &str, name: Code, value: Code) -> Dataset {

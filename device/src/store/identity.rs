@@ -78,6 +78,20 @@ impl Identity {
         Self(attributes)
     }
 
+    /// For a picture that has no header.
+    pub fn typed(study_uid: &str, name: &str, patient_id: &str) -> Self {
+        let attributes = [
+            (tags::SPECIFIC_CHARACTER_SET, "ISO_IR 192"),
+            (tags::STUDY_INSTANCE_UID, study_uid),
+            (tags::PATIENT_NAME, name),
+            (tags::PATIENT_ID, patient_id),
+        ];
+        let attribute = |(tag, text): (Tag, &str)| {
+            (key(tag), Attribute { bytes: text.into(), text: text.into() })
+        };
+        Self(attributes.map(attribute).into())
+    }
+
     /// As the image had it. Empty if it had none, like the next.
     pub fn bytes(&self, tag: Tag) -> &[u8] {
         self.0.get(&key(tag)).map_or(&[], |attribute| &attribute.bytes)

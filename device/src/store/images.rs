@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use dicom_dictionary_std::tags;
-use plainfilm_models::examination::Examination;
+use plainfilm_models::examination::{Chest, Examination};
 use plainfilm_models::radiograph;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,8 @@ use sha2::{Digest, Sha256};
 use tempfile::TempPath;
 
 use super::identity::Identity;
-use super::{Json, Store, audit, studies, sync_folder};
+use super::studies::Refused;
+use super::{Json, Store, audit, studies, sync_folder, worklist};
 use crate::clock;
 
 const FILES_A_FOLDER: i64 = 1000;
@@ -47,8 +48,19 @@ pub enum Filing {
     /// With its study, and a warning for the log.
     Stored(i64, Option<&'static str>),
     Repeated {
+        study: i64,
         is_identical: bool,
     },
+}
+
+impl Image {
+    pub fn examination(&self) -> Option<&Examination> {
+        Some(&self.verdict.as_ref()?.1.examination)
+    }
+
+    pub fn chest(&self) -> Option<&Chest> {
+        self.examination()?.outcome.as_ref().ok()
+    }
 }
 
 impl Store {
@@ -77,7 +89,7 @@ impl Store {
                 let earlier = self.image_file(image);
                 let is_identical = digest(&earlier).ok() == Some(digest(&file)?);
                 if is_identical || !(has_failed || radiograph::is_cut_short(&earlier).unwrap_or(true)) {
-                    return Ok(Filing::Repeated { is_identical });
+                    return Ok(Filing::Repeated { study, is_identical });
                 }
                 db.execute("DELETE FROM images WHERE id = ?", [image])?;
                 replaced = Some(earlier);
@@ -101,7 +113,7 @@ impl Store {
             }
             file.persist(&path)?;
             sync_folder(folder)?;
-            Ok(Filing::Stored(study, studies::get(db, study)?.flags().next()))
+            Ok(Filing::Stored(study, worklist::refresh(db, study)?.flags().next()))
         })?;
         // The new copy is safe, whatever becomes of the damaged one.
         let _ = replaced.map(fs::remove_file);
@@ -109,7 +121,7 @@ impl Store {
     }
 }
 
-fn digest(path: &Path) -> io::Result<[u8; 32]> {
+pub fn digest(path: &Path) -> io::Result<[u8; 32]> {
     let mut hash = Sha256::new();
     io::copy(&mut File::open(path)?, &mut hash)?;
     Ok(hash.finalize().into())
@@ -123,9 +135,11 @@ fn study_of(db: &Connection, identity: &Identity) -> Result<i64> {
     if let Some(study) = find.query_row([uid, &patient], |row| row.get(0)).optional()? {
         return Ok(study);
     }
-    let conflict =
-        db.prepare_cached("UPDATE studies SET conflict = 1 WHERE study_uid = ?")?.execute([uid])?
-            > 0;
+    let mut flag =
+        db.prepare_cached("UPDATE studies SET conflict = 1 WHERE study_uid = ? RETURNING id")?;
+    let others: Vec<i64> = flag.query_map([uid], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    others.iter().try_for_each(|&other| worklist::refresh(db, other).map(drop))?;
+    let conflict = !others.is_empty();
     let study = db
         .prepare_cached(
             "INSERT INTO studies (study_uid, patient_key, identity, first_received, last_received, conflict)
@@ -185,16 +199,16 @@ pub fn set_verdict(
     Ok(())
 }
 
-/// Has the drafter examine the study's failed images again, and gives how many there are.
-pub fn retry(db: &Connection, study: i64) -> Result<usize> {
+/// Has the drafter examine the study's failed images again.
+pub fn retry(db: &Connection, study: i64, user: Option<&str>) -> Result<()> {
     studies::get(db, study)?.open_revision(None)?;
     let failed = db.execute(
         "DELETE FROM examinations WHERE verdict ->> 'failure' IS NOT NULL AND image IN (SELECT id FROM images WHERE study = ?)",
         [study],
     )?;
+    ensure!(failed > 0, Refused::Invalid("none of its images has failed".into()));
     db.execute("UPDATE studies SET due = 0 WHERE id = ?", [study])?;
-    audit::log(db, Some(study), "retried", json!({"images": failed}))?;
-    Ok(failed)
+    audit::log(db, Some(study), "retried", json!({"images": failed, "user": user}))
 }
 
 pub fn preview(db: &Connection, image: i64) -> Result<Vec<u8>> {

@@ -1,11 +1,15 @@
 //! The study store: SQLite and image files, in one private folder. See `docs/store.md`.
 
+pub mod agreement;
 pub mod audit;
 pub mod identity;
 pub mod images;
 pub mod queue;
 pub mod retention;
+pub mod revision;
 pub mod studies;
+pub mod users;
+pub mod worklist;
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -19,9 +23,10 @@ use rusqlite::{Connection, ToSql, TransactionBehavior};
 use rustix::fs::Mode;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 
 /// A store's format is the number of these that it has had. Released ones never change.
-const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 const DATABASE: &str = "studies.sqlite";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const STICKY: u32 = 0o1000;
@@ -29,7 +34,20 @@ const STICKY: u32 = 0o1000;
 pub struct Store {
     folder: PathBuf,
     database: Mutex<Connection>,
-    pub seed: [u8; 16],
+    pub seed: Seed,
+}
+
+/// Random, and never shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Seed([u8; 16]);
+
+impl Seed {
+    /// A version 8 UUID, always the same for one purpose.
+    pub fn uuid(self, purpose: &str) -> u128 {
+        let hash = Sha256::new().chain_update(self.0).chain_update(purpose).finalize();
+        let bits = u128::from_be_bytes(*hash.first_chunk().expect("a hash has 32 bytes"));
+        bits & !(0xF << 76 | 0x3 << 62) | 0x8 << 76 | 0x2 << 62
+    }
 }
 
 /// A column that holds JSON.
@@ -62,7 +80,8 @@ impl Store {
             database.execute_batch(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
             )?;
-            let seed = database.query_row("SELECT seed FROM node", [], |row| row.get(0))?;
+            let seed =
+                database.query_row("SELECT seed FROM node", [], |row| row.get(0).map(Seed))?;
             anyhow::Ok(Self {
                 folder: folder.canonicalize()?,
                 database: Mutex::new(database),
@@ -145,6 +164,7 @@ fn migrate(database: &mut Connection, migrations: &[&str]) -> Result<()> {
     if from == 0 {
         transaction.execute("INSERT INTO node VALUES (?)", [random::<16>()?])?;
     }
+    worklist::refill(&transaction)?;
     transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
     Ok(transaction.commit()?)
 }
@@ -175,6 +195,6 @@ mod tests {
 
         migrate(&mut database, &[&MIGRATIONS[..], &[next]].concat()).unwrap();
         let error = format!("{:#}", Store::open(folder.path()).err().unwrap());
-        assert!(error.ends_with("it has format 2, and this release reads up to 1"), "{error}");
+        assert!(error.ends_with("it has format 3, and this release reads up to 2"), "{error}");
     }
 }

@@ -28,20 +28,20 @@ pub struct Delivery {
     pub taken: Vec<String>,
 }
 
-#[derive(Clone)]
 pub struct Backlog {
     pub destination: String,
     pub waiting: i64,
     /// Those of them that have been tried.
     pub failing: i64,
     pub since: Moment,
+    pub last_error: Option<String>,
 }
 
 /// What may leave the box.
 pub struct Release<'a> {
     pub destinations: Vec<&'a str>,
     pub drafts: bool,
-    /// A draft waits this long after its last image, in case another comes.
+    /// A draft waits this long after its last image or edit, in case another comes.
     pub quiet: Duration,
 }
 
@@ -78,7 +78,7 @@ impl Release<'_> {
              UNION ALL
              SELECT id FROM studies INDEXED BY studies_unsent
              WHERE unsent AND status IN ('drafted', 'not_analysed', 'failed') AND due IS NULL
-               AND (NOT ?2 OR abs(?3 - last_received) >= ?4)
+               AND (NOT ?2 OR min(abs(?3 - last_received), abs(?3 - last_edited)) >= ?4)
              LIMIT 100",
         )?;
         let given = params![
@@ -95,8 +95,8 @@ impl Release<'_> {
             for destination in &self.destinations {
                 db.prepare_cached(
                     "INSERT INTO deliveries (study, revision, destination, queued, next_attempt)
-                     SELECT id, revision, ?1, ?2, ?2 FROM studies
-                     WHERE id = ?3 AND (status = 'signed' OR ?4 AND NOT conflict)",
+                     SELECT id, number, ?1, ?2, ?2 FROM studies JOIN revisions ON study = id AND number > revision - unsent
+                     WHERE id = ?3 AND (status = 'signed' OR ?4 AND NOT conflict) ORDER BY number",
                 )?
                 .execute(params![
                     destination,
@@ -122,12 +122,15 @@ impl Release<'_> {
     }
 }
 
-/// A time further off than the longest wait means that the clock has been set back.
+/// A time further off than the longest wait means that the clock has been set back. An addendum
+/// waits for what it amends.
 pub fn next(db: &Connection, destination: &str) -> Result<Option<Delivery>> {
+    let ready = "SELECT id FROM deliveries d WHERE destination = ?1 AND NOT EXISTS (
+                     SELECT 1 FROM deliveries WHERE study = d.study AND revision < d.revision
+                     AND +destination = ?1 AND next_attempt IS NOT NULL)";
     let mut query = db.prepare_cached(&format!(
         "SELECT {COLUMNS} FROM deliveries WHERE id = coalesce(
-             (SELECT id FROM deliveries WHERE destination = ?1 AND next_attempt > ?2 + ?3),
-             (SELECT id FROM deliveries WHERE destination = ?1 AND next_attempt <= ?2 ORDER BY next_attempt))"
+             ({ready} AND next_attempt > ?2 + ?3), ({ready} AND next_attempt <= ?2 ORDER BY next_attempt))"
     ))?;
     Ok(query
         .query_row(params![destination, clock::now(), LAST_RETRY_MILLIS], Delivery::read)
@@ -166,11 +169,10 @@ pub fn hurry(db: &Connection, destination: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn of_revision(db: &Connection, study: i64, revision: u32) -> Result<Vec<Delivery>> {
-    let mut query = db.prepare_cached(&format!(
-        "SELECT {COLUMNS} FROM deliveries WHERE study = ? AND revision = ?"
-    ))?;
-    Ok(query.query_map(params![study, revision], Delivery::read)?.collect::<Result<_, _>>()?)
+pub fn of_study(db: &Connection, study: i64) -> Result<Vec<Delivery>> {
+    let mut query =
+        db.prepare_cached(&format!("SELECT {COLUMNS} FROM deliveries WHERE study = ?"))?;
+    Ok(query.query_map([study], Delivery::read)?.collect::<Result<_, _>>()?)
 }
 
 /// Oldest first.
@@ -184,12 +186,12 @@ pub fn waiting(db: &Connection) -> Result<Vec<Delivery>> {
 /// For each destination that has one.
 pub fn backlog(db: &Connection) -> Result<Vec<Backlog>> {
     let mut query = db.prepare_cached(
-        "SELECT destination, count(*), sum(attempts > 0), min(queued) FROM deliveries
+        "SELECT destination, count(*), sum(attempts > 0), min(queued), max(last_error) FROM deliveries
          WHERE next_attempt IS NOT NULL GROUP BY destination",
     )?;
     let read = |row: &Row| {
-        let (destination, waiting, failing, since) = row.try_into()?;
-        Ok(Backlog { destination, waiting, failing, since })
+        let (destination, waiting, failing, since, last_error) = row.try_into()?;
+        Ok(Backlog { destination, waiting, failing, since, last_error })
     };
     Ok(query.query_map([], read)?.collect::<Result<_, _>>()?)
 }

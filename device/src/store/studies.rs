@@ -1,15 +1,14 @@
-//! Studies and their revisions. A revision is only ever added, and none follows a signed one.
+//! Studies and their revisions. A revision is only ever added, and only addenda follow a signed one.
 
-use anyhow::{Context, Result, ensure};
-use plainfilm_models::findings::State;
+use anyhow::{Result, ensure};
 use rusqlite::{Connection, OptionalExtension, params};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::identity::Identity;
-use super::{Json, audit};
+use super::revision::Revision;
+use super::{Json, audit, worklist};
 use crate::clock::{self, Moment};
-use crate::record::Record;
+use crate::record::Entry;
 
 pub struct Study {
     pub id: i64,
@@ -20,37 +19,63 @@ pub struct Study {
     pub late_images: u32,
     /// It has images that its revision does not cover yet.
     pub is_due: bool,
+    /// A person has dropped a delivery of it.
+    pub given_up: bool,
     pub latest: Option<Revision>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Revision {
-    /// From 1.
-    pub number: u32,
-    pub created: Moment,
-    pub record: Record,
-    /// All that people have set so far, as they type it.
-    pub edits: Vec<String>,
-    pub images: Vec<i64>,
-    pub signer: Option<String>,
+/// Why a request about a study is turned down, through no fault of the node's.
+#[derive(Debug, thiserror::Error)]
+pub enum Refused {
+    #[error("there is no such study")]
+    Unknown,
+    #[error("it has an image that is not drafted yet")]
+    Revising,
+    #[error("it is signed, and a signed report never changes")]
+    Signed,
+    #[error("it is now at revision {0}")]
+    Stale(u32),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct Person<'a> {
+    pub name: &'a str,
+    /// `None` on the command line, where nobody logs in.
+    pub user: Option<&'a str>,
 }
 
 /// Who made a revision.
+#[derive(Clone, Copy)]
 pub enum Author<'a> {
     Model,
-    Editor(&'a str),
-    Signer(&'a str),
-}
-
-impl Revision {
-    pub fn status(&self) -> &'static str {
-        if self.signer.is_some() { "signed" } else { self.record.outcome.status() }
-    }
+    Editor(Person<'a>),
+    Signer(Person<'a>),
 }
 
 impl Study {
     pub fn revision_number(&self) -> u32 {
         self.latest.as_ref().map_or(0, |revision| revision.number)
+    }
+
+    pub fn status(&self) -> &'static str {
+        self.latest.as_ref().map_or("received", Revision::status)
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.latest.as_ref().is_some_and(|latest| latest.signer.is_some())
+    }
+
+    /// The findings that are present or uncertain.
+    pub fn raised(&self) -> impl Iterator<Item = &Entry> {
+        let entries = self.latest.iter().filter_map(Revision::draft).flat_map(|it| &it.findings);
+        entries.filter(|entry| entry.finding.state.is_raised())
+    }
+
+    /// Whether an urgent finding waits for a signature.
+    pub fn is_urgent(&self) -> bool {
+        !self.is_signed() && self.raised().any(|entry| entry.urgent)
     }
 
     /// Warnings for whoever reads it.
@@ -67,21 +92,16 @@ impl Study {
 
     /// The draft that a person has looked at, if it is still the study's latest.
     pub fn open_revision(&self, seen: Option<u32>) -> Result<&Revision> {
-        let latest = self.latest.as_ref().filter(|_| !self.is_due);
-        let latest = latest.context("it has an image that is not drafted yet")?;
-        ensure!(latest.signer.is_none(), "it is signed, and a signed report never changes");
-        ensure!(
-            seen.is_none_or(|seen| seen == latest.number),
-            "it is now at revision {}",
-            latest.number
-        );
+        let latest = self.latest.as_ref().filter(|_| !self.is_due).ok_or(Refused::Revising)?;
+        ensure!(latest.signer.is_none(), Refused::Signed);
+        ensure!(seen.is_none_or(|seen| seen == latest.number), Refused::Stale(latest.number));
         Ok(latest)
     }
 }
 
 pub fn get(db: &Connection, id: i64) -> Result<Study> {
     let mut query = db.prepare_cached(
-        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content
+        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up
          FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?",
     )?;
     let study = query.query_row([id], |row| {
@@ -93,10 +113,11 @@ pub fn get(db: &Connection, id: i64) -> Result<Study> {
             conflict: row.get(3)?,
             late_images: row.get(4)?,
             is_due: row.get(5)?,
+            given_up: row.get(7)?,
             latest: row.get::<_, Option<Json<_>>>(6)?.map(|revision| revision.0),
         })
     });
-    study.optional()?.context("there is no such study")
+    Ok(study.optional()?.ok_or(Refused::Unknown)?)
 }
 
 pub fn ids_after(db: &Connection, last: i64, count: u32) -> Result<Vec<i64>> {
@@ -104,10 +125,27 @@ pub fn ids_after(db: &Connection, last: i64, count: u32) -> Result<Vec<i64>> {
     Ok(query.query_map(params![last, count], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
+pub fn signed_ids(db: &Connection) -> Result<Vec<i64>> {
+    let mut query = db.prepare("SELECT id FROM studies WHERE status = 'signed'")?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
 pub fn revision(db: &Connection, study: i64, number: u32) -> Result<Revision> {
     let mut query =
         db.prepare_cached("SELECT content FROM revisions WHERE study = ? AND number = ?")?;
     Ok(query.query_row(params![study, number], |row| row.get::<_, Json<_>>(0))?.0)
+}
+
+/// The signed report and its addenda, in order, up to this revision. Empty if it is not signed.
+pub fn signed_revisions(db: &Connection, study: i64, number: u32) -> Result<Vec<Revision>> {
+    let (mut signed, mut next) = (Vec::new(), Some(number).filter(|&number| number > 0));
+    while let Some(number) = next {
+        let one = revision(db, study, number)?;
+        next = one.addendum.as_ref().map(|addendum| addendum.amends);
+        signed.extend(Some(one).filter(|one| one.signer.is_some()));
+    }
+    signed.reverse();
+    Ok(signed)
 }
 
 /// The last revision before this one that a destination has had.
@@ -149,59 +187,52 @@ pub fn put_off(db: &Connection, study: i64, until: Moment) -> Result<()> {
 pub fn add_revision(
     db: &Connection,
     study: &Study,
-    (record, edits, images): (Record, Vec<String>, Vec<i64>),
+    content: Revision,
     author: Author,
 ) -> Result<()> {
-    let is_signed = study.latest.as_ref().is_some_and(|latest| latest.signer.is_some());
-    ensure!(!is_signed, "it is signed, and a signed report never changes");
-    let (event, person) = match author {
-        Author::Model => (record.outcome.status(), None),
-        Author::Editor(name) => ("edited", Some(name)),
-        Author::Signer(name) => ("signed", Some(name)),
+    let is_addendum = content.addendum.is_some();
+    ensure!(study.is_signed() == is_addendum, Refused::Signed);
+    let (event, editor, signer) = match author {
+        Author::Model => (content.record.outcome.status(), None, None),
+        Author::Editor(person) => ("edited", Some(person), None),
+        Author::Signer(person) => {
+            (if is_addendum { "addendum" } else { "signed" }, None, Some(person))
+        }
     };
     let revision = Revision {
         number: study.revision_number() + 1,
         created: clock::now(),
-        signer: person.filter(|_| matches!(author, Author::Signer(_))).map(Into::into),
-
-        record,
-        edits,
-        images,
+        editor: editor.map(|person| person.name.to_owned()),
+        signer: signer.map(|person| person.name.to_owned()),
+        ..content
     };
     db.prepare_cached("INSERT INTO revisions (study, number, content) VALUES (?, ?, ?)")?
         .execute(params![study.id, revision.number, Json(&revision)])?;
-    db.prepare_cached(
-        "UPDATE studies SET revision = ?, status = ?, due = NULL, unsent = 1, given_up = 0 WHERE id = ?",
-    )?
-    .execute(params![revision.number, revision.status(), study.id])?;
-    // An older draft must not arrive after this.
-    db.prepare_cached("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL")?
-        .execute([study.id])?;
-    let detail = json!({"revision": revision.number, "model": revision.record.model, "by": person});
+    if is_addendum {
+        db.execute(
+            "UPDATE studies SET revision = ?, unsent = unsent + 1, late_images = 0 WHERE id = ?",
+            params![revision.number, study.id],
+        )?;
+    } else {
+        db.prepare_cached(
+            "UPDATE studies SET revision = ?, status = ?, due = NULL, unsent = 1, given_up = 0,
+             last_edited = coalesce(?, last_edited) WHERE id = ?",
+        )?
+        .execute(params![
+            revision.number,
+            revision.status(),
+            editor.map(|_| revision.created),
+            study.id
+        ])?;
+        // An older draft must not arrive after this.
+        db.prepare_cached("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL")?
+            .execute([study.id])?;
+    }
+    worklist::refresh(db, study.id)?;
+    let person = editor.or(signer);
+    let detail = json!({
+        "revision": revision.number, "model": revision.record.model,
+        "by": person.map(|person| person.name), "user": person.and_then(|person| person.user),
+    });
     audit::log(db, Some(study.id), event, detail)
-}
-
-/// Signs exactly the revision that the signer has seen.
-pub fn sign(
-    db: &Connection,
-    study: i64,
-    seen: u32,
-    signer: &str,
-    despite_conflict: bool,
-) -> Result<()> {
-    let study = get(db, study)?;
-    ensure!(
-        despite_conflict || !study.conflict,
-        "another patient's images have its UID; check whose these are, then sign with --despite-conflict"
-    );
-    let Revision { record, edits, images, .. } = study.open_revision(Some(seen))?.clone();
-    let draft = record
-        .outcome
-        .draft()
-        .ok()
-        .context("it was not analysed, so there is no report to sign")?;
-    let undecided: Vec<&str> =
-        draft.in_state(State::Undecided).map(|entry| entry.id.as_str()).collect();
-    ensure!(undecided.is_empty(), "these findings are undecided: {}", undecided.join(", "));
-    add_revision(db, &study, (record, edits, images), Author::Signer(signer))
 }

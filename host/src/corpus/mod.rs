@@ -6,6 +6,7 @@ mod iu_reports;
 mod label;
 mod label_sources;
 mod nih;
+mod site;
 pub mod table;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use sha2::{Digest, Sha256};
 pub use self::label::{Label, StateSet};
 use crate::progress;
 
-/// The share of NIH's patients, and of IU's studies outside the published split, held for validation.
+/// The share of NIH's and a site's patients, and of IU's studies outside the published split, held for validation.
 const VALIDATION_SHARE: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,16 +30,19 @@ const VALIDATION_SHARE: f64 = 0.2;
 pub enum Source {
     Iu,
     Nih,
+    /// A hospital's own studies.
+    Site,
 }
 
 impl Source {
-    pub const ALL: [Self; 2] = [Self::Iu, Self::Nih];
+    pub const ALL: [Self; 3] = [Self::Iu, Self::Nih, Self::Site];
 
     /// Its folder under `--data`, and its name in tables.
     pub fn name(self) -> &'static str {
         match self {
             Self::Iu => "iu-xray",
             Self::Nih => "nih",
+            Self::Site => "site",
         }
     }
 }
@@ -128,6 +132,7 @@ pub fn read(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Stud
         studies.extend(match source {
             Source::Iu => iu::read(&folder, scheme, &names)?,
             Source::Nih => nih::read(&folder, &names)?,
+            Source::Site => site::read(&folder, scheme)?,
         });
     }
     Ok(studies)

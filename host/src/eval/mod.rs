@@ -83,8 +83,13 @@ pub fn evaluate(request: &Request) -> Result<String> {
 
     let sources: Vec<Source> =
         Source::ALL.into_iter().filter(|source| data.join(source.name()).is_dir()).collect();
-    ensure!(!sources.is_empty(), "{} holds neither iu-xray/ nor nih/", data.display());
+    ensure!(!sources.is_empty(), "{} holds none of iu-xray/, nih/ and site/", data.display());
     let mut studies = corpus::read(data, &sources, &scheme)?;
+    // A site's reports were drafted by a model, which would be scored against its own words.
+    studies
+        .iter_mut()
+        .filter(|study| study.source == Source::Site)
+        .for_each(|study| study.report = None);
     let read = |file: &PathBuf| Predictions::read(file, &studies, &scheme);
     let given = request.predictions.iter().map(read).collect::<Result<Vec<_>>>()?;
     given.iter().try_for_each(|file| keep_predicted(&mut studies, file, request))?;

@@ -22,7 +22,7 @@ pub struct ViewScores {
     pub severities: Vec<[f32; 3]>,
     pub heat: Vec<HeatMap>,
     /// What TIMER writes from.
-    #[serde(skip)]
+    #[serde(default)]
     pub features: Vec<f32>,
 }
 

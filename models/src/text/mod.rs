@@ -1,6 +1,7 @@
 //! From findings to prose, and back.
 
 mod compose;
+mod contradiction;
 mod free_text;
 mod impression;
 mod labeller;
@@ -16,6 +17,7 @@ mod training;
 mod writable;
 
 pub use compose::Report;
+pub use contradiction::Contradiction;
 pub use free_text::Claims;
 pub use language::{Language, LanguageError, STANDARD_LANGUAGE};
 pub use tokens::{prose, sentences};

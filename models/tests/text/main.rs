@@ -1,6 +1,7 @@
 //! Reading and writing reports, through the standard language.
 
 mod compose;
+mod contradiction;
 mod faithfulness;
 mod free_text;
 mod labeller;

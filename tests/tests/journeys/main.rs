@@ -10,5 +10,6 @@ mod labelling;
 mod names;
 mod node;
 mod real_data;
+mod review;
 mod timer;
 mod training;

@@ -1,6 +1,7 @@
 //! The node's HTTP side.
 
 mod monitoring;
+mod review;
 mod stow;
 
 use std::net::{SocketAddr, TcpListener};
@@ -47,7 +48,8 @@ impl Server {
             .route("/dicom-web/studies", post(stow::store))
             .route("/dicom-web/studies/{study}", post(stow::store))
             .layer(Extension(stow::Token::of(&node.store)?))
-            .with_state(node.clone());
+            .with_state(node.clone())
+            .merge(review::routes(node));
         Ok(Self {
             node: node.clone(),
             listener: tokio::net::TcpListener::from_std(listener)?,
@@ -91,13 +93,15 @@ async fn accept(
     tls: Option<TlsAcceptor>,
     routes: Router,
 ) {
-    let places = Arc::new(Semaphore::new(node.config.limits.connections.get().into()));
+    let places = Arc::new(Semaphore::new(node.config.limits.http_connections.get().into()));
     loop {
         let Ok((socket, peer)) = listener.accept().await else {
             sleep(AFTER_FAULT).await;
             continue;
         };
         let Ok(place) = places.clone().try_acquire_owned() else { continue };
+        // Without it, a short answer can wait 40 ms.
+        let _ = socket.set_nodelay(true);
         let (node, tls, routes) =
             (node.clone(), tls.clone(), routes.clone().layer(Extension(peer)));
         tokio::spawn(async move {

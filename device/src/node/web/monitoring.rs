@@ -12,6 +12,7 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use crate::clock;
+use crate::config::Destination;
 use crate::node::{Node, locked};
 use crate::store::queue::{self, Backlog};
 use crate::store::studies;
@@ -21,19 +22,34 @@ const ARRIVALS: [&str; 4] = ["stored", "repeated", "ignored", "refused"];
 
 /// Whether the node can take and draft images. A destination that is down does not count.
 pub async fn health(State(node): State<Arc<Node>>) -> impl IntoResponse {
-    let mut faults: Vec<String> = locked(&node.faults)
-        .keys()
-        .map(|part| format!("the {part} is failing; see the log"))
-        .collect();
-    faults.extend(block_in_place(|| node.check_disk()).err().map(|refusal| refusal.to_string()));
+    let faults = block_in_place(|| faults(&node));
     let status = if faults.is_empty() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    let body = json!({"healthy": faults.is_empty(), "faults": faults, "model": node.model});
+    let body =
+        json!({"healthy": faults.is_empty(), "faults": faults, "model": node.reporter.version()});
     (status, [(CONTENT_TYPE, "application/json")], format!("{body}\n"))
+}
+
+pub fn faults(node: &Node) -> Vec<String> {
+    let failing = |part| format!("the {part} is failing; see the log");
+    let mut faults: Vec<String> = locked(&node.faults).keys().map(failing).collect();
+    faults.extend(node.check_disk().err().map(|refusal| refusal.to_string()));
+    faults
 }
 
 pub async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
     let text = block_in_place(|| exposition(&node)).map_err(|_| StatusCode::SERVICE_UNAVAILABLE)?;
     Ok::<_, StatusCode>(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
+}
+
+/// With the destinations for which nothing waits.
+pub fn every_queue(node: &Node, mut queues: Vec<Backlog>) -> Vec<Backlog> {
+    for Destination { name, .. } in &node.config.destinations {
+        if queues.iter().all(|busy| busy.destination != *name) {
+            let (destination, since) = (name.clone(), clock::now());
+            queues.push(Backlog { destination, waiting: 0, failing: 0, since, last_error: None });
+        }
+    }
+    queues
 }
 
 fn exposition(node: &Node) -> Result<String> {
@@ -54,7 +70,7 @@ fn exposition(node: &Node) -> Result<String> {
     let count =
         |status| counts.iter().find(|count| count.0 == status).map_or(0.0, |count| count.1 as f64);
     let arrived = |outcome| locked(&node.arrivals).get(outcome).map_or(0.0, |&count| count as f64);
-    metric("model_info", "The model in use.", "model", vec![(&node.model, 1.0)])?;
+    metric("model_info", "The model in use.", "model", vec![(node.reporter.version(), 1.0)])?;
     metric(
         "studies",
         "Studies in the store.",
@@ -87,16 +103,7 @@ fn exposition(node: &Node) -> Result<String> {
         vec![("", flagged as f64)],
     )?;
 
-    let now = clock::now();
-    let idle = node
-        .config
-        .destinations
-        .iter()
-        .filter(|idle| backlog.iter().all(|busy| busy.destination != idle.name));
-    let queues: Vec<_> = idle
-        .map(|idle| Backlog { destination: idle.name.clone(), waiting: 0, failing: 0, since: now })
-        .chain(backlog.iter().cloned())
-        .collect();
+    let queues = every_queue(node, backlog);
     let each = |figure: &dyn Fn(&Backlog) -> i64| {
         queues.iter().map(|it| (it.destination.as_str(), figure(it) as f64)).collect()
     };
@@ -116,7 +123,7 @@ fn exposition(node: &Node) -> Result<String> {
         "delivery_wait_seconds",
         "The age of the oldest.",
         "destination",
-        each(&|queue| (now - queue.since) / 1000),
+        each(&|queue| (clock::now() - queue.since).max(0) / 1000),
     )?;
     Ok(text)
 }

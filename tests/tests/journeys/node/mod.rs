@@ -2,5 +2,5 @@
 
 mod guards;
 mod receiving;
-mod sending;
+pub mod sending;
 mod surviving;

@@ -8,11 +8,11 @@ use plainfilm_tests::peer;
 use serde_json::{Value, json};
 
 const FINDINGS: &str = "Comprehensive3DSRStorage";
-const TEXT: &str = "BasicTextSRStorage";
-const PDF: &str = "EncapsulatedPDFStorage";
+pub const TEXT: &str = "BasicTextSRStorage";
+pub const PDF: &str = "EncapsulatedPDFStorage";
 
 /// What the archive holds, once `dciodvfy` has passed each object.
-fn results(site: &Site, archive: &Archive, count: usize) -> Vec<Value> {
+pub fn results(site: &Site, archive: &Archive, count: usize) -> Vec<Value> {
     let files = archive.download(site, count);
     for file in &files {
         let verdict = site
@@ -26,7 +26,7 @@ fn results(site: &Site, archive: &Archive, count: usize) -> Vec<Value> {
     site.run(peer("results.py").arg("dicom").args(files)).expect_code(0).json()
 }
 
-fn one<'a>(results: &'a [Value], class: &str, key: &str, value: &str) -> &'a Value {
+pub fn one<'a>(results: &'a [Value], class: &str, key: &str, value: &str) -> &'a Value {
     let mut found =
         results.iter().filter(|result| result["class"] == class && result[key] == value);
     found

@@ -1,0 +1,65 @@
+// The status page.
+
+import { json, poll } from "./api.js";
+import { element, fill } from "./dom.js";
+import { age, capitalised } from "./words.js";
+
+const STATUSES = ["received", "drafted", "not_analysed", "failed", "signed"];
+const COLUMNS = ["Finding", "Called present: overruled", "Called absent: overruled", "Left open: found"];
+
+/**
+ * @param {string} term
+ * @param {string} value
+ */
+const entry = (term, value, tone = "") => [element("dt", "", term), element("dd", tone, value)];
+
+/** @param {number[]} pair */
+function share([all, differing]) {
+  if (all === 0) return element("td", "quiet", "–");
+  const words = `${differing.toLocaleString()} of ${all.toLocaleString()} (${Math.round((100 * differing) / all)}%)`;
+  return element("td", differing ? "" : "quiet", words);
+}
+
+/** @param {Agreement[]} rows Of one model. */
+function table(rows) {
+  const line = (/** @type {Agreement} */ { finding, present, absent, left_open }) =>
+    element("tr", "", element("td", "", capitalised(finding)), ...[present, absent, left_open].map(share));
+  return element(
+    "table",
+    "",
+    element("caption", "", `Model ${rows[0].model}`),
+    element("tr", "", ...COLUMNS.map((column) => element("th", "", column))),
+    ...rows.map(line),
+  );
+}
+
+/** @param {Status["queues"][number]} queue */
+function queueEntry({ destination, waiting, failing, since, last_error }) {
+  if (!since) return entry(destination, "Nothing waits", "good");
+  const words = `${waiting} waiting, the oldest from ${age(since)}`;
+  return failing ? entry(destination, `${words}: ${last_error}`, "danger") : entry(destination, words);
+}
+
+async function refresh() {
+  /** @type {Status} */
+  const status = await json("/api/status", { background: true });
+  fill("faults", ...status.faults.map((fault) => element("p", "banner danger", `${capitalised(fault)}.`)));
+  fill(
+    "model",
+    ...entry("Version", status.model),
+    ...entry("Terms", status.terms),
+    ...entry("Program", status.version),
+  );
+  const count = (/** @type {string} */ key) =>
+    entry(capitalised(key.replace("_", " ")), (status.studies[key] ?? 0).toLocaleString());
+  fill("studies", ...STATUSES.flatMap(count), ...entry("Free disk", `${(status.free_bytes / 1e9).toFixed(1)} GB`));
+  const none = entry("No destination", "Signed reports wait on the box.", "warning");
+  fill("queues", ...(status.queues.length ? status.queues.flatMap(queueEntry) : none));
+  const models = [...new Set([status.model, ...status.agreement.map((row) => row.model)])];
+  const groups = models.map((model) => status.agreement.filter((row) => row.model === model));
+  const tables = groups.filter((rows) => rows.length > 0).map(table);
+  fill("agreement", ...(tables.length ? tables : [element("p", "empty", "No report is signed yet.")]));
+}
+
+poll(refresh);
+await refresh();

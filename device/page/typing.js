@@ -1,0 +1,158 @@
+// A person's own text. It is saved as they type, and until then also kept in the tab's storage,
+// which outlasts a reload, an expired login and a node that is down.
+
+import { isLeaving, user } from "./api.js";
+import { button, byId, element, fill } from "./dom.js";
+
+/** @typedef {import("./session.js").Session} Session */
+
+/** @type {Field[]} */
+const FIELDS = ["findings", "impression"];
+const PAUSE_MILLISECONDS = 400;
+const RETRY_MILLISECONDS = 1500;
+
+/** @param {Field} field */
+const box = (field) => byId(`typed-${field}`, HTMLTextAreaElement);
+
+/**
+ * As the node will store it.
+ * @param {Field} field
+ */
+const text = (field) =>
+  box(field)
+    .value.replace(/[\u2028\u2029]/g, "\n")
+    .replace(/[^\P{Cc}\n]/gu, " ");
+
+/** @param {string[]} parts */
+const lines = (...parts) => parts.filter((part) => part.trim()).join("\n");
+
+export class Typing {
+  addendum = byId("addendum", HTMLTextAreaElement);
+  /** The stored text that the boxes were changed from. @type {Typed} */
+  #base;
+  /** Texts of ours that the node may have stored without its answer reaching us. @type {Typed[]} */
+  #sent = [];
+  #timer = 0;
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    this.key = `unsaved ${user.name} ${session.study.study}`;
+    const { typed } = session.study;
+    const kept = JSON.parse(sessionStorage.getItem(this.key) ?? "{}");
+    this.#base = { ...(kept.base ?? typed) };
+    this.#sent = kept.sent ?? [];
+    this.addendum.value = kept.addendum ?? "";
+    for (const field of FIELDS) box(field).value = (kept.typed ?? typed)[field];
+    for (const area of [...FIELDS.map(box), this.addendum]) {
+      area.addEventListener("input", () => this.changed());
+      area.addEventListener("keydown", (event) => event.key === "Escape" && area.blur());
+    }
+    addEventListener("beforeunload", (event) => this.#hasUnsaved && !isLeaving && event.preventDefault());
+    session.subscribe(() => this.#merge());
+  }
+
+  get #isDirty() {
+    return FIELDS.some((field) => text(field) !== this.#base[field]);
+  }
+
+  get #hasUnsaved() {
+    return this.#isDirty || this.addendum.value.trim() !== "";
+  }
+
+  /** The fields that were changed both here and elsewhere. */
+  get #clashes() {
+    return FIELDS.filter((field) => this.session.study.typed[field] !== this.#base[field]);
+  }
+
+  /** @returns {Typed} */
+  get #typed() {
+    return { findings: text("findings"), impression: text("impression") };
+  }
+
+  focus() {
+    (this.session.isOpen ? box("findings") : this.addendum).focus();
+  }
+
+  /** @param {string} sentence */
+  add(sentence) {
+    box("findings").value = `${box("findings").value.trimEnd()} ${sentence}`.trimStart();
+    this.changed(0);
+  }
+
+  /** @param {string} sentence */
+  has(sentence) {
+    return text("findings").includes(sentence);
+  }
+
+  changed(pause = PAUSE_MILLISECONDS) {
+    const kept = { base: this.#base, sent: this.#sent, typed: this.#typed, addendum: this.addendum.value };
+    if (this.#hasUnsaved) sessionStorage.setItem(this.key, JSON.stringify(kept));
+    else sessionStorage.removeItem(this.key);
+    const { revision } = this.session.study;
+    fill("saved", this.#isDirty ? "Not saved yet" : revision > 0 && `Revision ${revision}`);
+    clearTimeout(this.#timer);
+    if (this.#isDirty) this.#timer = setTimeout(() => this.save(), pause);
+  }
+
+  /** Whether all that is typed is then in the revision on screen. */
+  async save() {
+    await this.session.settled();
+    if (this.#isDirty && this.#clashes.length === 0) {
+      const change = () => {
+        this.#sent.push(this.#typed);
+        this.changed(RETRY_MILLISECONDS);
+        return { typed: this.#typed };
+      };
+      if (await this.session.edit(change, "")) this.#sent = [];
+      else this.changed(RETRY_MILLISECONDS);
+    }
+    return !this.#isDirty && this.#clashes.length === 0;
+  }
+
+  #merge() {
+    const { study, isOpen } = this.session;
+    for (const field of this.#clashes) {
+      const stored = study.typed[field];
+      if (text(field) === this.#base[field]) box(field).value = stored;
+      if ([this.#typed, ...this.#sent].some((ours) => ours[field] === stored)) this.#base[field] = stored;
+    }
+    if (study.status === "signed" && this.#isDirty) {
+      const unsigned = FIELDS.filter((field) => text(field) !== this.#base[field]).map(text);
+      this.addendum.value = lines(this.addendum.value, ...unsigned);
+      this.#base = { ...study.typed };
+      for (const field of FIELDS) box(field).value = study.typed[field];
+      this.session.tell("The report was signed without what you had just typed. That text is now in the addendum box.");
+    }
+    for (const field of FIELDS) box(field).hidden = !isOpen;
+    byId("addendum-form").hidden = study.status !== "signed";
+    fill("clash", ...this.#clashes.map((field) => this.#choice(field)));
+    this.changed();
+  }
+
+  /** @param {Field} field */
+  #choice(field) {
+    const theirs = this.session.study.typed[field];
+    const choose = (/** @type {() => string} */ chosen) => () => {
+      [box(field).value, this.#base[field]] = [chosen(), theirs];
+      this.#merge();
+    };
+    return element(
+      "div",
+      "banner danger",
+      element("p", "", `Another window has saved other text for the ${field}: “${theirs}”`),
+      button(
+        "Keep both",
+        choose(() => lines(theirs, text(field))),
+      ),
+      button(
+        "Keep mine",
+        choose(() => text(field)),
+      ),
+      button(
+        "Use that",
+        choose(() => theirs),
+      ),
+    );
+  }
+}

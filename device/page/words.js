@@ -1,0 +1,68 @@
+// How names, times and states read on the page.
+
+import { element } from "./dom.js";
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} name As DICOM has it: FAMILY^GIVEN^MIDDLE^PREFIX^SUFFIX, in up to three scripts. */
+export function personName(name) {
+  const scripts = name.split("=").map((script) => {
+    const [family, given, middle, prefix, ...suffix] = script.split("^");
+    const rest = [prefix, given, middle, ...suffix].filter(Boolean).join(" ");
+    return [family, rest].filter(Boolean).join(", ");
+  });
+  return scripts.filter(Boolean).join(" · ");
+}
+
+/** @param {Summary} study */
+export const patientName = (study) => personName(study.patient_name) || `Unnamed, study ${study.study}`;
+
+/** @param {Summary} study */
+export function patientDetails({ patient_id, sex, born, accession }) {
+  return [patient_id, sex, born && `born ${born}`, accession].filter(Boolean).join(" · ");
+}
+
+/** @param {string} moment */
+export function when(moment) {
+  return new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+/** @param {string} moment */
+export function age(moment) {
+  const minutes = Math.floor((Date.now() - Date.parse(moment)) / 60000);
+  if (minutes < 1) return "just now";
+  if (minutes < 120) return `${minutes} min ago`;
+  return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
+}
+
+/**
+ * Never 0% or 100%, which no classifier has earned.
+ * @param {number} probability
+ */
+export function percent(probability) {
+  const rounded = Math.round(100 * probability);
+  if (rounded === 0) return "<1%";
+  return rounded === 100 ? ">99%" : `${rounded}%`;
+}
+
+/** @param {State} state */
+export const isRaised = (state) => state === "present" || state === "uncertain";
+
+const STANDINGS = {
+  received: ["quiet", "Analysing…"],
+  drafted: ["", "Draft"],
+  not_analysed: ["warning", "Not analysed"],
+  failed: ["danger", "Failed"],
+  signed: ["good", "Signed"],
+  delivered: ["good", "Signed, delivered"],
+  waiting: ["", "Signed, not sent yet"],
+  failing: ["danger", "Signed, delivery fails"],
+  given_up: ["warning", "Signed, not delivered"],
+};
+
+/** @param {Summary} study */
+export function standing(study) {
+  const [tone, label] = study.urgent ? ["danger", "Urgent draft"] : STANDINGS[study.delivery ?? study.status];
+  return element("span", `chip ${tone}`, label);
+}

@@ -1,0 +1,21 @@
+//! What a radiologist does to a stored study, whether on the page or on the command line.
+
+pub mod edit;
+pub mod sign;
+pub mod view;
+
+use anyhow::{Result, ensure};
+
+use crate::store::studies::Refused;
+
+const MAX_TYPED_CHARS: usize = 10_000;
+
+/// DICOM and HL7 have no place for control characters, but for the end of a line.
+fn as_stored(typed: &str) -> Result<String> {
+    ensure!(
+        typed.chars().count() <= MAX_TYPED_CHARS,
+        Refused::Invalid(format!("a text may have {MAX_TYPED_CHARS} characters"))
+    );
+    let lines = typed.replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n");
+    Ok(lines.replace(|letter: char| letter.is_control() && letter != '\n', " "))
+}

@@ -1,0 +1,107 @@
+//! One state of a study's report. The store keeps these as JSON, so a new field needs a default.
+
+use plainfilm_models::text::Contradiction;
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Moment;
+use crate::record::{Draft, Record};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Revision {
+    /// From 1.
+    pub number: u32,
+    pub created: Moment,
+    pub record: Record,
+    /// All that people have set so far, as they type it.
+    pub edits: Vec<String>,
+    pub images: Vec<i64>,
+    pub signer: Option<String>,
+    #[serde(default)]
+    pub editor: Option<String>,
+    #[serde(default)]
+    pub typed: Typed,
+    /// Between the typed text and the findings.
+    #[serde(default)]
+    pub contradictions: Vec<Contradiction>,
+    #[serde(default)]
+    pub addendum: Option<Addendum>,
+}
+
+/// A person's own text for each section.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Typed {
+    pub findings: String,
+    pub impression: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Addendum {
+    /// The signed revision that it follows.
+    pub amends: u32,
+    pub text: String,
+}
+
+impl Typed {
+    pub fn is_blank(&self) -> bool {
+        self.findings.trim().is_empty() && self.impression.trim().is_empty()
+    }
+}
+
+impl Revision {
+    /// It gets its number, time and author when it is stored.
+    pub fn new(record: Record, images: Vec<i64>) -> Self {
+        let (number, created, edits, signer, editor, typed, contradictions, addendum) =
+            Default::default();
+        Self {
+            number,
+            created,
+            record,
+            edits,
+            images,
+            signer,
+            editor,
+            typed,
+            contradictions,
+            addendum,
+        }
+    }
+
+    pub fn status(&self) -> &'static str {
+        if self.signer.is_some() { "signed" } else { self.record.outcome.status() }
+    }
+
+    pub fn draft(&self) -> Option<&Draft> {
+        self.record.outcome.draft().ok()
+    }
+
+    /// An addendum may overturn any finding, so it does not state them again as codes.
+    pub fn coded_findings(&self) -> Option<&Draft> {
+        self.draft().filter(|_| self.addendum.is_none())
+    }
+
+    /// The drafted text, then the typed.
+    pub fn findings_text(&self) -> String {
+        joined([self.draft().map_or("", |draft| &draft.report), &self.typed.findings])
+    }
+
+    /// A person's conclusion leads.
+    pub fn impression(&self) -> String {
+        joined([&self.typed.impression, self.draft().map_or("", |draft| &draft.impression)])
+    }
+
+    /// Each with the finding that would resolve it, as a person types that.
+    pub fn contradictions_in_words(&self) -> impl Iterator<Item = (String, String)> {
+        self.contradictions.iter().filter_map(|Contradiction { sentence, finding, said }| {
+            let entry = self.draft()?.findings.iter().find(|entry| entry.id == *finding)?;
+            let set = entry.finding.to_string().replace(':', ", ").replace('_', " ");
+            Some((
+                format!("“{sentence}” But {} is {set}.", entry.name),
+                format!("{finding}={said}"),
+            ))
+        })
+    }
+}
+
+fn joined(parts: [&str; 2]) -> String {
+    parts.map(str::trim).join("\n").trim().to_owned()
+}

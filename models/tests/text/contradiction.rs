@@ -1,0 +1,40 @@
+use plainfilm_models::findings::{Edits, Findings, Scheme};
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+
+#[test]
+fn typed_text_is_held_against_the_findings() {
+    let scheme = Scheme::standard();
+    let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
+    for (findings, text, expected) in [
+        ("pneumothorax=absent", "Small LEFT apical pneumothorax", "pneumothorax=present:left:mild"),
+        ("pneumothorax=present", "Stable.\nNo pneumothorax.", "pneumothorax=absent"),
+        ("pneumothorax=present", "Possible pneumothorax.", "pneumothorax=uncertain"),
+        ("pneumothorax=undecided", "No pneumothorax.", ""),
+        ("pneumothorax=present:left", "The left pneumothorax measures 2.5 cm.", ""),
+        ("pneumothorax=present:left", "Right pneumothorax.", "pneumothorax=present:right"),
+        ("pneumothorax=present:left", "No right pneumothorax.", ""),
+        ("pneumothorax=present:left", "No left pneumothorax.", "pneumothorax=absent"),
+        ("pleural_effusion=present:bilateral", "The left effusion is loculated.", ""),
+        ("cardiomegaly=present:mild", "Severe cardiomegaly.", "cardiomegaly=present:severe"),
+        ("cardiomegaly=present", "Heart size is normal.", "cardiomegaly=absent"),
+        ("fracture=not_assessed", "Old rib fracture.", "fracture=present"),
+        ("fracture=omitted", "No fracture.", ""),
+        ("scarring=present", "The lungs are clear.", "scarring=absent"),
+        ("scarring=present", "The lungs are otherwise clear.", ""),
+        ("consolidation=present lung_opacity=absent", "The opacity is new.", ""),
+        ("cardiomegaly=present edema=absent", "Normal chest X-ray.", "cardiomegaly=absent"),
+        (
+            "cardiomegaly=present edema=uncertain",
+            "No acute cardiopulmonary disease.",
+            "edema=absent",
+        ),
+        ("cardiomegaly=absent", "Normal study.", ""),
+        ("pneumonia=absent", "History: pneumonia.\nFindings: discussed with the ward.", ""),
+    ] {
+        let edits = Edits::parse_list(&scheme, findings).unwrap();
+        let found =
+            language.contradictions(&edits.applied_to(&scheme, &Findings::omitted(&scheme)), text);
+        let found: Vec<_> = found.iter().map(|it| format!("{}={}", it.finding, it.said)).collect();
+        assert_eq!(found.join(" "), expected, "{text}");
+    }
+}

@@ -1,0 +1,82 @@
+//! The review page's speed: from a click to the new text in Chromium, and the worklist at 100,000 studies.
+
+use std::time::Instant;
+
+use plainfilm_tests::browser::Browser;
+use plainfilm_tests::node::Site;
+use serde_json::json;
+
+const STUDIES: u32 = 100_000;
+const EDITS: usize = 200;
+const QUERIES: usize = 15;
+
+fn report(what: &str, mut milliseconds: Vec<f64>) {
+    milliseconds.sort_by(f64::total_cmp);
+    let [median, high, most] = [0.5, 0.95, 1.0]
+        .map(|share| milliseconds[(share * (milliseconds.len() - 1) as f64) as usize]);
+    println!("{what:<42} median {median:>4.0} ms   95% {high:>4.0} ms   slowest {most:>4.0} ms");
+}
+
+/// Copies of the first study. One in 50 is urgent, and nine in ten are listed as signed.
+fn multiply(site: &Site) {
+    let database = rusqlite::Connection::open(site.path("store/data/studies.sqlite")).unwrap();
+    database
+        .execute_batch(&format!(
+            "BEGIN;
+             CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {STUDIES}) SELECT i FROM n;
+             INSERT INTO studies (id, study_uid, patient_key, identity, first_received, last_received, status, revision)
+             SELECT i, i, i, identity, first_received + i, last_received, status, revision FROM studies, n WHERE id = 1;
+             INSERT INTO revisions SELECT i, number, content, 0 FROM revisions, n WHERE study = 1;
+             INSERT INTO worklist SELECT (i % 50 > 0) + (i % 10 > 0), place + i, i, received + i, i % 100 = 10, raised,
+                 words || ' p' || i FROM worklist, n WHERE study = 1;
+             COMMIT; PRAGMA wal_checkpoint(TRUNCATE);"
+        ))
+        .unwrap();
+}
+
+fn main() {
+    let site = Site::new("");
+    site.make(json!({"chest": {"size": [2500, 3000]}}));
+    site.add_user("ada", "Ada");
+    let _node = site.serve("");
+    site.send("chest");
+    site.settled(1);
+    multiply(&site);
+
+    let client = site.log_in("ada");
+    for query in [
+        "show=open",
+        "show=attention",
+        "offset=99950",
+        "search=p99999",
+        "search=nobody",
+        "finding=edema",
+    ] {
+        let time = |_| {
+            let start = Instant::now();
+            client.get(&format!("/api/studies?{query}"));
+            start.elapsed().as_secs_f64() * 1e3
+        };
+        report(&format!("Worklist, {query}"), (0..QUERIES).map(time).collect());
+    }
+
+    let browser = Browser::start(&site);
+    browser.log_in("ada", "/studies/1");
+    browser.wait_for_text(".pane", "2500 × 3000");
+    let edit = |number: usize| {
+        let script = format!(
+            "new Promise(done => {{
+                const rows = document.querySelectorAll('.finding'), row = rows[{number} * 5 % rows.length];
+                const choices = row.querySelectorAll(':scope > .segments [aria-pressed=false]:not([value=omitted])');
+                const start = performance.now();
+                new MutationObserver((_, observer) => {{
+                    observer.disconnect();
+                    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+                }}).observe(document.querySelector('#drafted-findings'), {{childList: true}});
+                choices[{number} % choices.length].click();
+            }})"
+        );
+        browser.evaluate(&script).as_f64().unwrap()
+    };
+    report("Click to painted text", (0..EDITS).map(edit).collect());
+}

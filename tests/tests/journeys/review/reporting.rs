@@ -1,0 +1,118 @@
+use std::thread;
+
+use plainfilm_tests::node::{Archive, wait_for};
+use serde_json::{Value, json};
+
+use super::{text, ward};
+use crate::node::sending::{PDF, TEXT, results};
+
+fn state<'a>(study: &'a Value, id: &str) -> &'a Value {
+    &study["findings"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap()["state"]
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn the_worklist_is_ordered_searched_and_paged() {
+    let named = |name: &str| json!({"PatientName": name, "SpecificCharacterSet": "ISO_IR 192", "PatientID": name.len().to_string()});
+    let files = json!({"a": named("O'Brien^Zoë"), "b": named("山田^太郎"), "c": {"PatientAge": "005Y"}, "d": {}, "e": {}});
+    let (site, _node) = ward("", files);
+    site.send("a b c d e");
+    site.settled(5);
+    let ada = site.log_in("ada");
+    ada.edit(4, json!({"set": ["pneumothorax=uncertain"]}));
+    ada.edit(1, json!({"set": ["edema=present"]}));
+    ada.settle_and_sign(1);
+    for (query, expected) in [
+        ("", json!([4, 2, 3, 5, 1])),
+        ("offset=1&limit=2", json!([2, 3])),
+        ("show=open", json!([4, 2, 3, 5])),
+        ("show=urgent", json!([4])),
+        ("show=attention", json!([3])),
+        ("show=signed", json!([1])),
+        ("finding=edema", json!([1])),
+        ("search=ZOE,+obrien", json!([1])),
+        ("search=%E5%B1%B1%E7%94%B0", json!([2])),
+        ("search=mrn-70413+acc55", json!([4, 3, 5])),
+        ("search=%235", json!([5])),
+        ("search=x%27+OR+1--", json!([])),
+        ("since=9999999999999", json!([])),
+    ] {
+        let found = ada.get(&format!("/api/studies?{query}"));
+        let found: Value =
+            found.as_array().unwrap().iter().map(|row| row["study"].clone()).collect();
+        assert_eq!(found, expected, "{query}");
+    }
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
+    let view = json!({"StudyInstanceUID": "1.2"});
+    let (site, node) =
+        ward("", json!({"chest": view, "late": view, "child": {"PatientAge": "005Y"}}));
+    site.send("chest child");
+    site.settled(2);
+    let ada = site.log_in("ada");
+    let refusal = |study| text(&ada.sign(study).json(422)["error"]).to_owned();
+    ada.edit(1, json!({"set": ["pneumothorax=undecided"]}));
+    let study = ada.edit(1, json!({"rest_absent": true}));
+    assert_eq!(
+        [state(&study, "cardiomegaly"), state(&study, "pneumothorax")],
+        ["absent", "undecided"]
+    );
+    assert_eq!(refusal(1), "these findings are undecided: pneumothorax");
+    assert_eq!(state(&ada.edit(1, json!({"reset": ["pneumothorax"]})), "pneumothorax"), "absent");
+    let typed = |findings: &str| json!({"typed": {"findings": findings, "impression": ""}});
+    ada.edit(1, typed("Large pneumothorax."));
+    assert!(refusal(1).contains("contradicts"));
+    let edit = |revision: &Value, change: Value| {
+        ada.call("PATCH", "/api/studies/1", json!({"revision": revision, "change": change}))
+    };
+    let seen = ada.study(1)["revision"].clone();
+    for change in [typed(&"x".repeat(10_001)), json!({"set": ["pneumothorax=absent:left"]})] {
+        edit(&seen, change).json(422);
+    }
+    let statuses = thread::scope(|scope| {
+        [(); 6]
+            .map(|()| scope.spawn(|| edit(&seen, typed("One\tline.\r\nTwo.")).status))
+            .map(|it| it.join().unwrap())
+    });
+    assert_eq!(
+        [200, 409].map(|wanted| statuses.iter().filter(|&&it| it == wanted).count()),
+        [1, 5]
+    );
+    ada.call("POST", "/api/studies/1/signature", json!({"revision": seen})).json(409);
+    let signed = ada.sign(1).json(200);
+    assert_eq!(edit(&signed["revision"], typed("")).json(409)["code"], "signed");
+
+    site.send("late");
+    assert_eq!(ada.get("/api/studies?show=attention").as_array().unwrap().len(), 2);
+    let add = |images: Value| {
+        let addendum =
+            json!({"revision": signed["revision"], "images": images, "text": "Seen again."});
+        ada.call("POST", "/api/studies/1/addenda", addendum)
+    };
+    add(json!([1])).json(409);
+    assert_eq!(add(json!([1, 3])).json(200)["flags"], json!([]));
+    add(json!([1, 3])).json(409);
+    assert!(refusal(2).contains("no report to sign"));
+    ada.edit(2, typed("A child's chest."));
+    ada.sign(2).json(200);
+
+    // All three were signed while there was no destination.
+    drop(node);
+    let archive = Archive::new(&site);
+    let (_orthanc, _node) = (archive.start(&site), site.serve(&archive.forward()));
+    let sent = results(&site, &archive, 7);
+    let with = |class: &str, words: &str| {
+        sent.iter().filter(|it| it["class"] == class && text(&it["text"]).contains(words)).count()
+    };
+    assert_eq!([with(TEXT, "One line.\r\nTwo."), with(PDF, "One line. Two.")], [2, 2]);
+    for class in [TEXT, PDF] {
+        assert_eq!(
+            ["Seen again.", "A child's chest.", "Reported by hand"].map(|words| with(class, words)),
+            [1; 3]
+        );
+    }
+    wait_for("the deliveries", || (ada.study(1)["delivery"] == "delivered").then_some(()));
+}
