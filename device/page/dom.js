@@ -48,8 +48,13 @@ export function byId(id, kind) {
  * @param {...Child} children
  */
 export function fill(id, ...children) {
-  const [parent, fresh] = [byId(id), element("div", "", ...children)];
-  if (fresh.innerHTML !== parent.innerHTML) parent.replaceChildren(...fresh.childNodes);
+  const [parent, fresh] = [byId(id), [...element("div", "", ...children).childNodes]];
+  while (parent.childNodes.length > fresh.length) parent.lastChild?.remove();
+  for (const [at, child] of fresh.entries()) {
+    const old = parent.childNodes[at];
+    if (!old) parent.append(child);
+    else if (!old.isEqualNode(child)) old.replaceWith(child);
+  }
 }
 
 /**

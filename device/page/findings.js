@@ -88,12 +88,12 @@ export class FindingList {
    * A side or a severity also raises its finding, and goes again when it is chosen twice.
    * @param {string} word A state, a side or a severity.
    */
-  set(word, id = this.#selected) {
+  async set(word, id = this.#selected) {
     const key = SIDES.includes(word) ? "side" : SEVERITIES.includes(word) && "severity";
     const shown = this.#find(id);
     if (!shown || !this.session.isOpen || (key && !shown[key === "side" ? "sided" : "graded"])) return;
     this.select(id);
-    this.session.edit(() => {
+    await this.session.edit(() => {
       const finding = { ...(this.#find(id) ?? shown) };
       if (key) finding[key] = finding[key] === word ? null : word;
       if (!key) finding.state = /** @type {State} */ (word);
@@ -101,6 +101,8 @@ export class FindingList {
       const modifiers = isRaised(finding.state) ? [finding.side, finding.severity].filter(Boolean) : [];
       return { set: [`${id}=${[finding.state, ...modifiers].join(":")}`] };
     });
+    // Its modifiers may have appeared out of sight.
+    this.select(undefined);
   }
 
   reset(id = this.#selected) {

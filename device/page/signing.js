@@ -30,7 +30,7 @@ const section = (title, text) => (text ? [element("h3", "", title), element("p",
  * @param {Child[]} content
  */
 async function isConfirmed(study, ...content) {
-  const heading = [element("h2", "", patientName(study)), element("p", "quiet", patientDetails(study))];
+  const heading = [element("h2", "", patientName(study)), element("p", "quiet", ...patientDetails(study))];
   byId("to-sign").replaceChildren(element("div", "", ...heading, ...content));
   fill("confirm", `Sign as ${personName(user.full_name)}`, element("kbd", "", "Enter"));
   return (await ask("signing")) === "sign";

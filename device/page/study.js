@@ -34,7 +34,7 @@ const banner = (tone, ...content) => element("p", `banner ${tone}`, ...content);
 function renderHeading(session) {
   const { study, notice, news, isOpen } = session;
   fill("patient", patientName(study));
-  fill("details", [patientDetails(study), study.study_date && `taken ${study.study_date}`].filter(Boolean).join(" · "));
+  fill("details", ...patientDetails(study, study.study_date && `taken ${study.study_date}`));
   fill("standing", standing(study));
   document.querySelector("main")?.classList.toggle("by-hand", study.findings.length === 0);
   const mayRetry = isOpen && !study.revising && study.images.some((image) => image.failed);

@@ -18,9 +18,13 @@ export function personName(name) {
 /** @param {Summary} study */
 export const patientName = (study) => personName(study.patient_name) || `Unnamed, study ${study.study}`;
 
-/** @param {Summary} study */
-export function patientDetails({ patient_id, sex, born, accession }) {
-  return [patient_id, sex, born && `born ${born}`, accession].filter(Boolean).join(" · ");
+/**
+ * @param {Summary} study
+ * @param {...(string | null)} more
+ */
+export function patientDetails({ patient_id, sex, born, accession }, ...more) {
+  const parts = [patient_id, sex, born && `born ${born}`, accession, ...more].filter(Boolean);
+  return parts.flatMap((part, at) => [at > 0 && " · ", element("bdi", "unbroken", part)]);
 }
 
 /** @param {string} moment */

@@ -61,7 +61,7 @@ function row(study) {
   const made = element(
     "tr",
     tone || "",
-    element("td", "", link, element("p", "quiet", patientDetails(study))),
+    element("td", "", link, element("p", "quiet", ...patientDetails(study))),
     received,
     findingsCell(study),
     element("td", "", standing(study)),

@@ -1,9 +1,12 @@
 //! The review page's speed: from a click to the new text in Chromium, and the worklist at 100,000 studies.
+//! `cargo bench --workspace --bench review [-- SCREENSHOT.png]`
 
+use std::env;
 use std::time::Instant;
 
 use plainfilm_tests::browser::Browser;
-use plainfilm_tests::node::Site;
+use plainfilm_tests::node::{Site, tool};
+use plainfilm_tests::run_with_input;
 use serde_json::json;
 
 const STUDIES: u32 = 100_000;
@@ -34,10 +37,21 @@ fn multiply(site: &Site) {
         .unwrap();
 }
 
+/// The README's.
+fn take_screenshot(browser: &Browser, file: &str) {
+    browser.click("[data-id=cardiomegaly] [value=present]");
+    browser.press("1h");
+    browser.wait_for_text("#saved", "Revision 3");
+    browser.wait_for_text(".pane", "where the model looked");
+    let encoded = browser.command("/screenshot", serde_json::Value::Null);
+    run_with_input(tool("sh -c").args(["base64 -d >\"$0\"", file]), encoded.as_str().unwrap())
+        .expect_code(0);
+}
+
 fn main() {
     let site = Site::new("");
-    site.make(json!({"chest": {"size": [2500, 3000]}}));
-    site.add_user("ada", "Ada");
+    site.make(json!({"chest": {"size": [2500, 3000], "PatientName": "Composite sample", "PatientID": "not a patient", "PatientBirthDate": "", "PatientSex": "", "AccessionNumber": ""}}));
+    site.add_user("ada", "Reader");
     let _node = site.serve("");
     site.send("chest");
     site.settled(1);
@@ -63,6 +77,9 @@ fn main() {
     let browser = Browser::start(&site);
     browser.log_in("ada", "/studies/1");
     browser.wait_for_text(".pane", "2500 × 3000");
+    if let Some(file) = env::args().find(|argument| argument.ends_with(".png")) {
+        take_screenshot(&browser, &file);
+    }
     let edit = |number: usize| {
         let script = format!(
             "new Promise(done => {{
