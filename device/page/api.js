@@ -70,7 +70,13 @@ export const user = await json("/api/login");
 csrf = user.csrf;
 fill("user", personName(user.full_name));
 onClick("log-out", async () => {
-  await call("/api/login", { method: "DELETE" });
+  if (sessionStorage.length > 0 && !confirm("Some text that you typed is not saved or signed. Log out and lose it?"))
+    return;
+  try {
+    await call("/api/login", { method: "DELETE" });
+  } catch {
+    return isLeaving || alert("You are still logged in: the node does not answer. Try again, or close the browser.");
+  }
   sessionStorage.clear();
   toLogin();
 });

@@ -30,6 +30,11 @@ function byNeed(a, b) {
 }
 
 /** @param {Finding} finding */
+function asTyped({ id, state, side, severity }) {
+  return `${id}=${[state, ...(isRaised(state) ? [side, severity] : [])].filter(Boolean).join(":")}`;
+}
+
+/** @param {Finding} finding */
 function tone({ state, urgent }) {
   if (isRaised(state)) return urgent ? "raised urgent" : "raised";
   return state === "undecided" ? state : "settled";
@@ -59,6 +64,8 @@ export class FindingList {
     this.session = session;
     this.onSelect = onSelect;
     onClick("rest-absent", () => this.markRestAbsent());
+    // A click on a finding leaves the caret in the text, or the next letters would be taken for keys.
+    byId("findings").addEventListener("mousedown", (event) => event.preventDefault());
     session.subscribe(() => this.#render());
   }
 
@@ -98,8 +105,7 @@ export class FindingList {
       if (key) finding[key] = finding[key] === word ? null : word;
       if (!key) finding.state = /** @type {State} */ (word);
       else if (!isRaised(finding.state)) finding.state = "present";
-      const modifiers = isRaised(finding.state) ? [finding.side, finding.severity].filter(Boolean) : [];
-      return { set: [`${id}=${[finding.state, ...modifiers].join(":")}`] };
+      return { set: [asTyped(finding)] };
     });
     // Its modifiers may have appeared out of sight.
     this.select(undefined);
@@ -107,6 +113,13 @@ export class FindingList {
 
   reset(id = this.#selected) {
     if (this.session.isOpen && this.#find(id)) this.session.edit(() => ({ reset: [id] }));
+  }
+
+  /** @param {Finding[]} findings As they were. */
+  restore(findings) {
+    const set = findings.filter(({ edited }) => edited).map(asTyped);
+    const reset = findings.filter(({ edited }) => !edited).map(({ id }) => id);
+    return this.session.edit(() => ({ set, reset }));
   }
 
   async markRestAbsent() {

@@ -17,6 +17,8 @@ export class Session {
   notice = "";
   /** Counts the revisions from elsewhere that have come on screen. */
   upheavals = 0;
+  /** Counts the actions that did not take effect. */
+  failures = 0;
   /** @type {Study | null} */
   #newer = null;
   #awaitsRetry = false;
@@ -99,15 +101,17 @@ export class Session {
    * @returns {Promise<boolean>}
    */
   send(path, method, body, outcome) {
-    const upheavals = this.upheavals;
+    const { upheavals, failures } = this;
     this.#begun++;
     const attempt = async () => {
       try {
         if (upheavals !== this.upheavals) return false;
         const study = await json(this.path + path, { method, body: body() });
-        this.#show(study, outcome ? "" : this.notice);
+        // A failure that came after this was asked for has not been seen yet.
+        this.#show(study, outcome && failures === this.failures ? "" : this.notice);
         return true;
       } catch (error) {
+        if (outcome) this.failures++;
         await this.#explain(error, outcome);
         return false;
       } finally {
@@ -132,7 +136,7 @@ export class Session {
       this.#newer = study;
       this.showNewer(`${outcome} ${whatHappened(study)}. The new revision is now on screen: check it.`);
     } else if (study) {
-      this.#show(study, outcome && `${outcome} A new image has arrived.`);
+      this.#show(study, outcome && `${outcome} The study has a new image, or is being drafted again.`);
     } else if (outcome || error.code !== "offline") {
       this.tell(`${outcome} ${capitalised(error.message)}.`);
     }

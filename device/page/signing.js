@@ -56,6 +56,12 @@ export class Signing {
       const next = open.find((other) => other.study !== session.study.study);
       location.assign(next ? `/studies/${next.study}` : "/");
     });
+    // Somebody who types on, thinking that they are in the text, must not press the button with a space.
+    byId("signing").addEventListener("keydown", (event) => {
+      if (event.key.length > 1 || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      byId("signing", HTMLDialogElement).close();
+    });
     session.subscribe(() => {
       byId("sign").hidden = !session.isOpen;
       for (const id of ["sign-addendum", "next-study"]) byId(id).hidden = session.study.status !== "signed";
@@ -77,9 +83,9 @@ export class Signing {
 
   async #signReport() {
     const { session, typing, findings } = this;
-    const { upheavals } = session;
+    const { upheavals, failures } = session;
     const isSaved = await typing.save();
-    if (upheavals !== session.upheavals || !session.isOpen) return;
+    if (upheavals !== session.upheavals || failures !== session.failures || !session.isOpen) return;
     if (!isSaved) return session.tell("Not signed: your text is not saved yet.");
     if (session.news)
       return session.showNewer(`Not signed. ${session.news} The new revision is now on screen: check it.`);
@@ -117,7 +123,16 @@ export class Signing {
     const { study } = session;
     const text = typing.addendum.value.trim();
     if (!text) return typing.addendum.focus();
-    if (!(await isConfirmed(study, ...section("Addendum", text)))) return;
+    const late = study.images.filter((image) => !image.in_report).length;
+    const warning = `${late === 1 ? "An image" : `${late} images`} came after the report was signed. The model has not read ${late === 1 ? "it" : "them"}.`;
+    if (
+      !(await isConfirmed(
+        study,
+        ...section("Addendum", text),
+        late > 0 && acknowledgement([warning], "I have looked at every image"),
+      ))
+    )
+      return;
     const addendum = { revision: study.revision, images: study.images.map(({ id }) => id), text };
     if (await session.send("/addenda", "POST", () => addendum, "Not signed.")) {
       typing.addendum.value = "";

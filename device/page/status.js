@@ -40,15 +40,32 @@ function queueEntry({ destination, waiting, failing, since, last_error }) {
   return failing ? entry(destination, `${words}: ${last_error}`, "danger") : entry(destination, words);
 }
 
+/** @param {Status["updates"]} updates */
+function updateEntries({ release, trial, enrolled, channel, last_check, last_outcome, last_check_refused, rejected }) {
+  if (!enrolled) return entry("Not enrolled", "The model changes only with the program.");
+  return [
+    ...entry(`Channel ${channel}`, release ? `Release ${release}${trial ? `, on trial: ${trial}` : ""}` : "No release"),
+    ...(last_check
+      ? entry(`Checked ${age(last_check)}`, capitalised(last_outcome ?? ""), last_check_refused ? "warning" : "")
+      : []),
+    ...rejected
+      .slice(-2)
+      .flatMap((it) => entry(`Release ${it.release}`, capitalised(it.failure ?? "rolled back"), "warning")),
+  ];
+}
+
 async function refresh() {
   /** @type {Status} */
   const status = await json("/api/status", { background: true });
-  fill("faults", ...status.faults.map((fault) => element("p", "banner danger", `${capitalised(fault)}.`)));
+  const faults = [...status.faults, ...status.panel.faults.map((fault) => `the front panel: ${fault}`)];
+  fill("faults", ...faults.map((fault) => element("p", "banner danger", `${capitalised(fault)}.`)));
+  fill("updates", ...updateEntries(status.updates));
   fill(
     "model",
     ...entry("Version", status.model),
     ...entry("Terms", status.terms),
     ...entry("Program", status.version),
+    ...(status.panel.celsius === null ? [] : entry("Box", `${status.panel.celsius.toFixed(0)} °C`)),
   );
   const count = (/** @type {string} */ key) =>
     entry(capitalised(key.replace("_", " ")), (status.studies[key] ?? 0).toLocaleString());

@@ -1,28 +1,15 @@
-// The study page: its parts, its banners and its keys.
+// The study page: its parts and its banners.
 
 import { json, poll } from "./api.js";
-import { ask, button, element, fill, isShortcut, onClick } from "./dom.js";
+import { ask, button, element, fill, onClick } from "./dom.js";
 import { FindingList } from "./findings.js";
+import { listenForKeys } from "./keys.js";
 import { Report } from "./report.js";
 import { Session } from "./session.js";
 import { Signing } from "./signing.js";
 import { Typing } from "./typing.js";
-import { Viewer, ZOOM_STEP } from "./viewer.js";
+import { Viewer } from "./viewer.js";
 import { capitalised, patientDetails, patientName, standing } from "./words.js";
-
-/** @type {Record<string, string>} */
-const WORDS = {
-  p: "present",
-  u: "uncertain",
-  a: "absent",
-  o: "omitted",
-  l: "left",
-  r: "right",
-  b: "bilateral",
-  1: "mild",
-  2: "moderate",
-  3: "severe",
-};
 
 /**
  * @param {string} tone
@@ -76,31 +63,7 @@ function open(session) {
   session.subscribe(() => renderHeading(session));
   onClick("show-keys", () => ask("keys"));
 
-  /** @type {Record<string, () => void>} */
-  const keys = {
-    arrowdown: () => findings.move(1),
-    arrowup: () => findings.move(-1),
-    m: () => findings.reset(),
-    n: () => findings.markRestAbsent(),
-    t: () => typing.focus(),
-    s: () => signing.sign(),
-    h: () => viewer.toggle("heat"),
-    i: () => viewer.toggle("invert"),
-    v: () => viewer.nextView(),
-    "+": () => viewer.active?.zoom(ZOOM_STEP),
-    "-": () => viewer.active?.zoom(1 / ZOOM_STEP),
-    0: () => viewer.reset(),
-    "?": () => ask("keys"),
-  };
-  addEventListener("keydown", (event) => {
-    const key = event.key.toLowerCase();
-    const act = key in WORDS ? () => findings.set(WORDS[key]) : keys[key];
-    // A key that is held down must not decide or sign anything.
-    if (event.repeat && key === "enter" && !(event.target instanceof HTMLTextAreaElement)) event.preventDefault();
-    if (!act || !isShortcut(event)) return;
-    event.preventDefault();
-    if (!event.repeat || !/^\w$/.test(key)) act();
-  });
+  listenForKeys({ session, viewer, findings, typing, signing });
   poll(() => session.refresh());
 }
 

@@ -113,6 +113,17 @@ interface Status {
   findings: { id: string; name: string }[];
   dicom: { ae_title: string; listen: string; port: number };
   faults: string[];
+  updates: {
+    release: number | null;
+    trial: string | null;
+    enrolled: boolean;
+    channel: string;
+    last_check: string | null;
+    last_outcome: string | null;
+    last_check_refused: boolean;
+    rejected: { release: number; failure: string | null }[];
+  };
+  panel: { celsius: number | null; faults: string[] };
   free_bytes: number;
   studies: Record<string, number>;
   queues: { destination: string; waiting: number; failing: number; since: string | null; last_error: string | null }[];

@@ -112,6 +112,7 @@ export class Typing {
 
   #merge() {
     const { study, isOpen } = this.session;
+    const wasTyping = FIELDS.some((field) => box(field) === document.activeElement);
     for (const field of this.#clashes) {
       const stored = study.typed[field];
       if (text(field) === this.#base[field]) box(field).value = stored;
@@ -126,6 +127,7 @@ export class Typing {
     }
     for (const field of FIELDS) box(field).hidden = !isOpen;
     byId("addendum-form").hidden = study.status !== "signed";
+    if (wasTyping && !isOpen) this.addendum.focus();
     fill("clash", ...this.#clashes.map((field) => this.#choice(field)));
     this.changed();
   }

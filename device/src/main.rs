@@ -7,12 +7,14 @@ mod describe;
 mod dicom;
 mod draft;
 mod inputs;
+mod manual;
 mod model;
 mod net;
 mod node;
 mod outgoing;
 mod output;
 mod overlay;
+mod panel;
 mod password;
 mod record;
 mod reporter;
@@ -21,12 +23,13 @@ mod store;
 mod stored;
 mod terminal;
 mod training_export;
+mod update;
 mod user;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use plainfilm_models::findings::EditError;
 
 const WRONG_CALL: u8 = 2;
@@ -53,7 +56,7 @@ enum Command {
     #[command(after_help = FINDING_HELP)]
     Describe(describe::Arguments),
     /// Show the model's version, terms and findings
-    Model(model::Choice),
+    Model(model::Show),
     /// Run the DICOM node and the review page: receive images, draft reports, send them once signed
     Serve(node::Arguments),
     /// Print the node's settings file, with every default
@@ -76,6 +79,14 @@ enum Command {
     User(user::Command),
     /// Write the signed studies as a training corpus, without identifiers
     ExportTraining(training_export::Arguments),
+    /// Install the newest model that an update repository offers this box
+    Update(update::commands::Update),
+    /// Go back to the model before, and never install this release again
+    Rollback(update::commands::Site),
+    /// Show the model in use, and how the last update went
+    Status(update::commands::Status),
+    /// Write the man pages and shell completions
+    Manual(manual::Arguments),
     /// The node's child process
     #[command(hide = true)]
     Examine(model::Choice),
@@ -89,7 +100,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Draft(arguments) => draft::run(&arguments),
         Command::Describe(arguments) => describe::run(&arguments),
-        Command::Model(choice) => model::show(&choice),
+        Command::Model(arguments) => model::show(&arguments),
         Command::Serve(arguments) => node::serve(&arguments).map(done),
         Command::Config => {
             io::stdout().write_all(config::TEMPLATE.as_bytes()).map(done).map_err(Into::into)
@@ -102,6 +113,10 @@ fn main() -> ExitCode {
         Command::Audit(place) => stored::audit(&place).map(done),
         Command::User(command) => user::run(&command).map(done),
         Command::ExportTraining(arguments) => training_export::run(&arguments),
+        Command::Update(arguments) => update::commands::update(&arguments).map(done),
+        Command::Rollback(site) => update::commands::rollback(&site).map(done),
+        Command::Status(arguments) => update::commands::status(&arguments).map(done),
+        Command::Manual(arguments) => manual::write(Cli::command(), &arguments).map(done),
         Command::Render(arguments) => node::render::run(&arguments).map(done),
         Command::Examine(choice) => node::examiner::run(&choice).map(done),
     };

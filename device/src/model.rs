@@ -18,6 +18,15 @@ pub struct Choice {
     pub bundle: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub struct Show {
+    #[command(flatten)]
+    choice: Choice,
+    /// Run its graphs against its known answers, and print only its version
+    #[arg(long)]
+    test: bool,
+}
+
 impl Choice {
     /// For errors.
     pub fn name(&self) -> String {
@@ -34,9 +43,14 @@ impl Choice {
     }
 }
 
-pub fn show(choice: &Choice) -> Result<ExitCode> {
-    let manifest = choice.open()?.manifest;
-    let mut out = io::stdout().lock();
+pub fn show(Show { choice, test }: &Show) -> Result<ExitCode> {
+    let bundle = choice.open()?;
+    let (manifest, mut out) = (&bundle.manifest, io::stdout().lock());
+    if *test {
+        bundle.self_test().with_context(|| choice.name())?;
+        writeln!(out, "{}", manifest.model_version)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     writeln!(out, "Model {}\n{}\n", manifest.model_version, textwrap::fill(&manifest.terms, 80))?;
     writeln!(out, "{:<28}{:<16}{:<14}Present from", "Finding", "Modifiers", "Absent below")?;
     for (kind, rule) in manifest.scheme.kinds().iter().zip(&manifest.decisions.rules) {

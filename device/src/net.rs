@@ -1,5 +1,6 @@
 //! Blocking connections, with or without TLS.
 
+use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::Path;
@@ -14,6 +15,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{
     ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection, StreamOwned,
 };
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use crate::config::{Address, Tls};
 
@@ -83,6 +85,24 @@ impl Tls {
             None => builder.with_no_client_auth(),
         }))
     }
+}
+
+/// For HTTP requests. Without `ca`, the usual public authorities are trusted.
+pub fn web_tls(tls: Option<&Tls>) -> Result<TlsConfig> {
+    let converted = |chain: Chain| -> Vec<Certificate> {
+        chain.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
+    };
+    let mut settings = TlsConfig::builder();
+    if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
+        settings = settings.root_certs(RootCerts::new_with_certs(&converted(certificates(ca)?)));
+    }
+    if let Some(tls) = tls
+        && let Some(((chain, _), key)) = tls.identity()?.zip(tls.key.as_ref())
+    {
+        let key = PrivateKey::from_pem(&fs::read(key)?)?;
+        settings = settings.client_cert(Some(ClientCert::new_with_certs(&converted(chain), key)));
+    }
+    Ok(settings.build())
 }
 
 fn limit(socket: &TcpStream, idle: Duration) -> Result<()> {

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::clock;
 use crate::config::Config;
+use crate::node::models::Models;
 use crate::record::{self, Patient, SIGNED_NOTICE, Subject};
-use crate::reporter::Reporter;
 use crate::review::edit::{self, Change};
 use crate::review::sign::{self, Signature};
 use crate::store::studies::{self, Person};
@@ -213,7 +213,8 @@ pub fn studies(Studies { place, study, identify, json }: &Studies) -> Result<()>
 
 pub fn amend(Amend { place, study, findings, name, config }: &Amend) -> Result<()> {
     let store = Store::open(&place.data_dir)?;
-    let reporter = Reporter::load(Config::read(config.as_deref(), &place.data_dir)?.model())?;
+    let models = Models::new(Config::read(config.as_deref(), &place.data_dir)?.model())?;
+    let reporter = models.of_study(&store, *study)?;
     let change = Change { set: findings.clone(), ..Change::default() };
     let amend = || {
         let edited = edit::prepare(&store, &reporter, (*study, None), &change)?;

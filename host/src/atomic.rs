@@ -10,7 +10,9 @@ pub fn replace(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<(
     let draft = path.with_added_extension("partial");
     let outcome = write(&draft).and_then(|()| {
         File::open(&draft)?.sync_all()?;
-        Ok(fs::rename(&draft, path)?)
+        fs::rename(&draft, path)?;
+        // So that files appear in the order in which they were written, even after a power cut.
+        Ok(File::open(path.with_file_name("."))?.sync_all()?)
     });
     if outcome.is_err() {
         let _ = fs::remove_file(&draft);

@@ -12,6 +12,7 @@ pub mod layers;
 pub mod networks;
 mod plot;
 mod progress;
+pub mod publish;
 pub mod recipe;
 pub mod run;
 mod statistics;

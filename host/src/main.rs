@@ -12,9 +12,9 @@ use plainfilm_host::corpus::Split;
 use plainfilm_host::layers::Precision;
 use plainfilm_host::run::Run;
 use plainfilm_host::train::{self, StageName};
-use plainfilm_host::{ablation, eval, export, label};
+use plainfilm_host::{ablation, eval, export, label, publish};
 
-/// Trains, exports and evaluates Plainfilm's models. Research software, not a medical device.
+/// Trains, exports, evaluates and publishes Plainfilm's models. Research software, not a medical device.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -69,6 +69,17 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         bundle: Option<PathBuf>,
     },
+    /// Make or rotate the keys of an update repository
+    #[command(subcommand)]
+    Keys(publish::rotation::Command),
+    /// Offer a bundle to devices, as a new release
+    Publish(publish::Publish),
+    /// Widen, narrow or halt a release
+    Rollout(publish::Rollout),
+    /// Sign the repository again before it expires. Mostly, the timestamp key is enough
+    Renew(publish::Place),
+    /// List the repository's releases
+    Releases(publish::Place),
     /// Compare ways of training the writer, over several seeds; resumes if interrupted
     AblateWriter {
         #[arg(value_name = "RECIPE.toml")]
@@ -138,6 +149,11 @@ fn execute(cli: Cli) -> Result<()> {
         Command::AblateTimer(request) => {
             print(&ablation::timer::ablate(&request, chosen(request.device)?)?)
         }
+        Command::Keys(command) => print(&publish::rotation::run(&command)?),
+        Command::Publish(request) => print(&publish::publish(&request, print)?),
+        Command::Rollout(request) => print(&publish::rollout(&request)?),
+        Command::Renew(place) => print(&publish::renew(&place)?),
+        Command::Releases(place) => print(&publish::releases(&place)?),
         Command::Label { json, bundle } => label::label(bundle.as_deref(), json),
         Command::AblateWriter { recipe, data, split, out, device } => {
             print(&ablation::writer::ablate(&recipe, &data, split, &out, chosen(device)?)?)

@@ -7,6 +7,7 @@ pub mod findings;
 pub mod lines;
 pub mod radiograph;
 pub mod refusal;
+pub mod release;
 pub mod runtime;
 pub mod text;
 pub mod view;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use plainfilm_tests::node::{
-    PLACEHOLDER, Process, Site, children, free_port, numbered, tool, wait_for_port,
+    PLACEHOLDER, Process, Site, free_port, memory, numbered, tool, wait_for_port,
 };
 use serde_json::json;
 
@@ -21,23 +21,6 @@ struct Bench {
 }
 
 impl Bench {
-    /// Of the node and its child together, in MB.
-    fn memory(&self, field: &str) -> f64 {
-        let kibibytes = |process: u32| {
-            let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-            status.lines().find_map(|line| {
-                line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok()
-            })
-        };
-        children(&self.node)
-            .into_iter()
-            .chain([self.node.0.id()])
-            .filter_map(kibibytes)
-            .sum::<f64>()
-            * 1024.0
-            / 1e6
-    }
-
     fn wait_for(&self, event: &str, poll: Duration) {
         while !self.site.log().contains(&format!("study {}: {event}", self.sent)) {
             thread::sleep(poll);
@@ -69,7 +52,7 @@ impl Bench {
         let received = start.elapsed().as_secs_f64() * 1000.0 / studies as f64;
         self.wait_for("revision 1 to", Duration::from_millis(500));
         let done = start.elapsed().as_secs_f64() * 1000.0 / studies as f64;
-        let [now, peak] = ["VmRSS:", "VmHWM:"].map(|field| self.memory(field));
+        let [now, peak] = ["VmRSS:", "VmHWM:"].map(|field| memory(&self.node, field));
         println!(
             "{template}, to study {}: {received:.0} ms each to receive, {done:.0} ms to deliver; {now:.0} MB, peak {peak:.0} MB",
             self.sent

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod browser;
+pub mod fleet;
 pub mod node;
 
 use std::env;
@@ -102,4 +103,22 @@ pub fn composite() -> GrayImage {
     let manifest = default_bundle().manifest;
     let side = manifest.view_size as u32;
     GrayImage::from_raw(side, side, manifest.known_answer.pixels).expect("the composite is square")
+}
+
+/// A small disk needs a mount namespace, unless one is root. Outside one, this runs the calling
+/// test again inside one, and gives false once that has passed.
+pub fn has_own_mounts() -> bool {
+    const INSIDE: &str = "PLAINFILM_TEST_HAS_OWN_MOUNTS";
+    if env::var_os(INSIDE).is_some() {
+        return true;
+    }
+    let name = thread::current().name().expect("a test has a name").to_owned();
+    let mut again = Command::new("unshare");
+    again
+        .args(["--user", "--map-root-user", "--mount"])
+        .arg(env::current_exe().expect("the test has a path"));
+    let finished = run(again.args(["--exact", &name, "--ignored", "--nocapture"]).env(INSIDE, "1"))
+        .expect_code(0);
+    assert!(finished.stdout.contains("1 passed"), "{}", finished.stdout);
+    false
 }

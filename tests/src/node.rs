@@ -233,6 +233,18 @@ pub fn children(node: &Process) -> Vec<u32> {
     lists.split_whitespace().filter_map(|id| id.parse().ok()).collect()
 }
 
+/// A field of `/proc/PID/status`, for the node and its children together, in MB.
+pub fn memory(node: &Process, field: &str) -> f64 {
+    let kibibytes = |process: u32| {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        status.lines().find_map(|line| {
+            line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok()
+        })
+    };
+    children(node).into_iter().chain([node.0.id()]).filter_map(kibibytes).sum::<f64>() * 1024.0
+        / 1e6
+}
+
 /// A real Orthanc.
 pub struct Archive {
     pub dicom_port: u16,

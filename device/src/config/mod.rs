@@ -1,6 +1,7 @@
 //! The node's settings. `plainfilm.toml` explains each.
 
 mod destination;
+mod panel;
 mod values;
 
 use std::collections::HashSet;
@@ -13,9 +14,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 pub use self::destination::{Destination, DicomPeer, Format, Target};
+pub use self::panel::{Panel, Pin};
 pub use self::values::{Address, AeTitle, Network, Seconds};
-use crate::model;
 use crate::store::retention::Retention;
+use crate::{model, update};
 
 pub const TEMPLATE: &str = include_str!("../../plainfilm.toml");
 const FILE_NAME: &str = "plainfilm.toml";
@@ -34,6 +36,8 @@ pub struct Config {
     pub watch: Watch,
     pub limits: Limits,
     pub retention: Retention,
+    pub update: Update,
+    pub panel: Panel,
     #[serde(rename = "destination")]
     pub destinations: Vec<Destination>,
 }
@@ -92,9 +96,24 @@ pub struct Limits {
     pub login_seconds: Seconds,
 }
 
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Update {
+    /// A URL or a folder.
+    pub from: Option<PathBuf>,
+    pub interval_seconds: Seconds,
+    pub tls: Option<Tls>,
+}
+
+impl Default for Update {
+    fn default() -> Self {
+        Self { from: None, interval_seconds: Seconds::whole(3600), tls: None }
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
-        let (bundle, fonts, dicom, http, watch, limits, retention, destinations) =
+        let (bundle, fonts, dicom, http, watch, limits, retention, update, panel, destinations) =
             Default::default();
         let (quiet_seconds, institution) = (Seconds::whole(15), "Not stated".to_owned());
         Self {
@@ -108,6 +127,8 @@ impl Default for Config {
             watch,
             limits,
             retention,
+            update,
+            panel,
             destinations,
         }
     }
@@ -150,7 +171,8 @@ impl Default for Limits {
 impl Config {
     /// From `file`, or else from the data folder if it has one.
     pub fn read(file: Option<&Path>, data_dir: &Path) -> Result<Self> {
-        let usual = Some(data_dir.join(FILE_NAME)).filter(|usual| usual.exists());
+        // The package links it to /etc, where relative paths then start.
+        let usual = data_dir.join(FILE_NAME).canonicalize().ok();
         let Some(file) = file.or(usual.as_deref()) else { return Ok(Self::default()) };
         let text =
             fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
@@ -192,6 +214,10 @@ impl Config {
         ] {
             ensure!(!seconds.0.is_zero(), "limits.{key} must be above 0");
         }
+        ensure!(
+            !self.update.interval_seconds.0.is_zero(),
+            "update.interval_seconds must be above 0"
+        );
         let is_plain = !institution.contains(|letter: char| letter.is_control() || letter == '\\');
         ensure!(
             is_plain && (1..=64).contains(&institution.trim().len()),
@@ -209,7 +235,10 @@ impl Config {
 
     fn paths(&mut self) -> Vec<&mut PathBuf> {
         let mut optional = vec![&mut self.bundle, &mut self.watch.folder];
-        let mut all_tls = vec![&mut self.dicom.tls, &mut self.http.tls];
+        let mut all_tls = vec![&mut self.dicom.tls, &mut self.http.tls, &mut self.update.tls];
+        if !self.update.from.as_deref().is_some_and(update::is_web) {
+            optional.push(&mut self.update.from);
+        }
         for destination in &mut self.destinations {
             optional.push(&mut destination.token_file);
             all_tls.push(&mut destination.tls);

@@ -24,9 +24,7 @@ use crate::store::images::Verdict;
 use crate::{model, overlay};
 
 const PREVIEW_QUALITY: u8 = 85;
-const START_TIMEOUT: Duration = Duration::from_secs(120);
-/// These come from outside. The kernel's memory killer sends the first too.
-const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 type Reply = (String, Vec<u8>);
 
@@ -89,7 +87,7 @@ impl Isolated {
             }
             Err(RecvTimeoutError::Disconnected) => {
                 let signal = self.child.wait()?.signal();
-                if OUTSIDE_SIGNALS.iter().any(|outside| signal == Some(outside.as_raw())) {
+                if child::is_from_outside(signal) {
                     return Ok(Attempt::Killed);
                 }
                 "the decoder crashed".to_owned()

@@ -1,15 +1,21 @@
 //! `serve`: the DICOM node. Its parts share nothing but the store, so any of them can stop at any moment.
 
-mod child;
+pub mod child;
 mod drafter;
 pub mod examiner;
+#[cfg(target_os = "linux")]
+mod front;
 pub mod intake;
+pub mod models;
 pub mod render;
 mod sender;
+mod trial;
+mod updater;
 mod watch;
+mod watchdog;
 mod web;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::net::{IpAddr, TcpListener};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,18 +26,23 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
+use sd_notify::NotifyState;
 use serde_json::json;
 
 use self::drafter::Drafter;
+use self::models::Models;
 use self::sender::Sender;
+use self::updater::Updater;
 use self::watch::Watcher;
 use crate::config::{Config, Destination, Seconds, Tls};
 use crate::dicom::scp;
 use crate::outgoing::Fonts;
-use crate::reporter::Reporter;
+use crate::panel::Readings;
+use crate::store::deployment::Deployment;
 use crate::store::queue::Release;
 use crate::store::{Store, audit};
 use crate::stored::Place;
+use crate::update::shelf::Shelf;
 use crate::{clock, output};
 
 /// How soon an idle part notices what another process, or the clock, has made due.
@@ -69,7 +80,7 @@ pub struct Node {
     pub config: Config,
     pub store: Store,
     pub associations: Arc<Gauge>,
-    reporter: Reporter,
+    models: Models,
     fonts: Fonts,
     working: Arc<Gauge>,
     stopping: AtomicBool,
@@ -77,6 +88,9 @@ pub struct Node {
     followers: Mutex<Vec<Thread>>,
     /// The parts whose last step failed, and why.
     faults: Mutex<BTreeMap<String, String>>,
+    /// The parts that have ended a step since the watchdog was last fed.
+    progressed: Mutex<BTreeSet<String>>,
+    panel: Mutex<Readings>,
     /// Objects since the start, by what became of them.
     arrivals: Mutex<BTreeMap<&'static str, u64>>,
 }
@@ -152,10 +166,9 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
         (server_tls(&config.dicom.tls, "dicom.tls")?, server_tls(&config.http.tls, "http.tls")?);
     let senders = config.destinations.iter().map(Sender::new).collect::<Result<Vec<_>>>()?;
     let watcher = Watcher::new(&config.watch, &store).context("watch.folder")?;
-    let reporter = Reporter::load(config.model())?;
-    let mut drafter = Drafter::new(&reporter)?;
+    let updater = Updater::new(&config.update).context("update")?;
     let node = Arc::new(Node {
-        reporter,
+        models: Models::new(config.model())?,
         fonts: Fonts::load(&config.fonts).context("fonts")?,
         config,
         store,
@@ -164,8 +177,11 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
         stopping: AtomicBool::new(false),
         followers: Mutex::default(),
         faults: Mutex::default(),
+        progressed: Mutex::default(),
+        panel: Mutex::default(),
         arrivals: Mutex::default(),
     });
+    let (mut drafter, model) = (Drafter::new(&node)?, node.model_version()?);
     let server = web::Server::new(
         &node,
         bind("http", node.config.http.listen, node.config.http.port)?,
@@ -178,10 +194,10 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
             db,
             None,
             "started",
-            json!({"model": node.reporter.version(), "version": env!("CARGO_PKG_VERSION")}),
+            json!({"model": model, "version": env!("CARGO_PKG_VERSION")}),
         )
     })?;
-    log(format!("model {}. Research software, not a medical device", node.reporter.version()));
+    log(format!("model {model}. Research software, not a medical device"));
     log(format!(
         "listening: DICOM {} as {}, HTTP {}",
         dicom.local_addr()?,
@@ -205,6 +221,14 @@ pub fn serve(arguments: &Arguments) -> Result<()> {
     if let Some(mut watcher) = watcher {
         node.start("watcher", watch::INTERVAL, move |node| watcher.step(node))?;
     }
+    if let Some(mut updater) = updater {
+        node.start("updater", TICK, move |node| updater.step(node))?;
+    }
+    #[cfg(target_os = "linux")]
+    if node.config.panel != Default::default() {
+        node.start("front panel", TICK, |node| front::run(node))?;
+    }
+    watchdog::notify(NotifyState::Ready);
     server.run_until_stopped(|| node.stop())
 }
 
@@ -224,7 +248,9 @@ impl Node {
         let (node, part) = (self.clone(), part.to_owned());
         let repeat = move || {
             while !node.is_stopping() {
-                match contained(|| step(&node)) {
+                let outcome = contained(|| step(&node));
+                locked(&node.progressed).insert(part.clone());
+                match outcome {
                     Ok(is_busy) => {
                         locked(&node.faults).remove(&part);
                         if !is_busy {
@@ -251,6 +277,19 @@ impl Node {
         locked(&self.followers).iter().for_each(Thread::unpark);
     }
 
+    fn model_version(&self) -> Result<String> {
+        let active = self.store.read(Deployment::read)?.installed.pop();
+        Ok(active.map_or_else(|| self.models.base.version().to_owned(), |active| active.model))
+    }
+
+    /// What keeps it from taking and drafting images.
+    fn faults(&self) -> Vec<String> {
+        let failing = |part| format!("the {part} is failing; see the log");
+        let mut faults: Vec<String> = locked(&self.faults).keys().map(failing).collect();
+        faults.extend(self.check_disk().err().map(|refusal| refusal.to_string()));
+        faults
+    }
+
     pub fn is_stopping(&self) -> bool {
         self.stopping.load(Ordering::SeqCst)
     }
@@ -261,6 +300,7 @@ impl Node {
     }
 
     fn stop(&self) -> Result<()> {
+        watchdog::notify(NotifyState::Stopping);
         self.stopping.store(true, Ordering::SeqCst);
         let start = Instant::now();
         while self.working.get() > 0 && start.elapsed() < GRACE {
@@ -299,6 +339,9 @@ impl Node {
         if removed > 0 {
             log(format!("retention removed {removed} studies"));
             self.store.checkpoint()?;
+        }
+        if self.store.bundle_folder().exists() {
+            Shelf::lock(&self.store)?.tidy()?;
         }
         Ok(false)
     }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use rustls::ClientConfig;
 use ureq::Agent;
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 use super::{Node, contained, log};
 use crate::config::{Address, Destination, DicomPeer, Format, Target, Tls};
@@ -94,7 +93,7 @@ impl Sender {
         formats: &[Format],
         taken: &mut Vec<String>,
     ) -> Result<()> {
-        let mut formats = outgoing.formats(formats);
+        let mut formats = outgoing.formats(formats, &node.fonts);
         formats.retain(|format| !taken.iter().any(|name| name == format.name()));
         if formats.is_empty() {
             return Ok(());
@@ -158,20 +157,6 @@ impl Sender {
 
 /// It takes no proxy from the environment and follows no redirect, so a report goes only where it was told.
 fn agent(tls: Option<&Tls>) -> Result<Agent> {
-    let converted = |chain: net::Chain| -> Vec<Certificate> {
-        chain.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
-    };
-    let mut settings = TlsConfig::builder();
-    if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
-        settings =
-            settings.root_certs(RootCerts::new_with_certs(&converted(net::certificates(ca)?)));
-    }
-    if let Some(tls) = tls
-        && let Some(((chain, _), key)) = tls.identity()?.zip(tls.key.as_ref())
-    {
-        let key = PrivateKey::from_pem(&fs::read(key)?)?;
-        settings = settings.client_cert(Some(ClientCert::new_with_certs(&converted(chain), key)));
-    }
     let config = Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
-    Ok(config.tls_config(settings.build()).build().into())
+    Ok(config.tls_config(net::web_tls(tls)?).build().into())
 }

@@ -114,10 +114,14 @@ impl Outgoing {
     }
 
     /// Those of the wanted formats that have something to say.
-    pub fn formats(&self, wanted: &[Format]) -> Vec<Format> {
+    pub fn formats(&self, wanted: &[Format], fonts: &Fonts) -> Vec<Format> {
         let mut formats = wanted.to_vec();
         if self.revision.coded_findings().is_none() {
             formats.retain(|&format| format != Format::Findings);
+        }
+        let loses_words = || self.sections().iter().any(|(_, text)| !fonts.can_print(text));
+        if formats == [Format::Pdf] && loses_words() {
+            formats.push(Format::Text);
         }
         let is_notice = self.standing() == Standing::NotAnalysed && wanted != [Format::Pdf];
         if formats.is_empty() || is_notice { vec![Format::Text] } else { formats }

@@ -30,7 +30,8 @@ const HEADING_SIZE: f32 = 12.0;
 const TEXT_SIZE: f32 = 9.5;
 const CAPTION_SIZE: f32 = 7.5;
 const MAX_HEAT_MAPS: usize = 2;
-const UNPRINTABLE: &str = "[see the DICOM header]";
+const UNPRINTABLE_NAME: &str = "[see the DICOM header]";
+const UNPRINTABLE_WORD: &str = "[see the text report] ";
 
 /// The built-in one, then the user's.
 pub struct Fonts(Vec<(Arc<Vec<u8>>, Font)>);
@@ -63,6 +64,10 @@ impl Fonts {
             fonts.push(font(bytes).with_context(|| format!("{} is no font", file.display()))?);
         }
         Ok(Self(fonts))
+    }
+
+    pub fn can_print(&self, text: &str) -> bool {
+        text.split_whitespace().all(|word| self.runs(word).is_some())
     }
 
     /// The text in pieces that one font has, each with its width at size 1. `None` if no font has some letter.
@@ -111,7 +116,7 @@ impl Layout<'_> {
         {
             let runs = fonts
                 .runs(&format!("{word} "))
-                .or_else(|| fonts.runs(UNPRINTABLE))
+                .or_else(|| fonts.runs(UNPRINTABLE_WORD))
                 .unwrap_or_default();
             if x > 0.0 && x + size * runs.iter().map(|run| run.2).sum::<f32>() > width {
                 (x, top) = (0.0, self.row(LEADING * size));
@@ -197,7 +202,7 @@ pub fn render(outgoing: &Outgoing, fonts: &Fonts) -> Result<Vec<u8>> {
         if rest.is_empty() { family.to_owned() } else { format!("{family}, {}", rest.join(" ")) }
     };
     let printable =
-        |name: String| if fonts.runs(&name).is_some() { name } else { UNPRINTABLE.to_owned() };
+        |name: String| if fonts.runs(&name).is_some() { name } else { UNPRINTABLE_NAME.to_owned() };
     let made = clock::local(revision.created).format("%F %R %:z");
     for (label, value) in [
         ("Patient", identity.names().map(name).map(printable).collect::<Vec<_>>().join(" = ")),

@@ -108,7 +108,12 @@ fn text_report(outgoing: &Outgoing) -> Dataset {
 
 fn measurement_report(outgoing: &Outgoing) -> Dataset {
     let groups = outgoing.coded_findings().filter_map(|entry| measurement_group(outgoing, entry));
-    let comments = outgoing.sections().into_iter().filter(|section| section.0 == Section::Comment);
+    // The codes cannot say what a person typed, so then the prose comes along.
+    let has_typed = outgoing.revision.signer.is_some() && !outgoing.revision.typed.is_blank();
+    let comments = outgoing.sections().into_iter().filter_map(|(section, words)| match section {
+        Section::Comment => Some(words),
+        _ => has_typed.then(|| format!("{}: {words}", section.heading())),
+    });
     let library = outgoing.instances.iter().map(|instance| image(instance, None));
     let content = [
         coded(MODIFIES, Code("121058", "DCM", "Procedure reported"), CHEST_X_RAY),
@@ -119,7 +124,7 @@ fn measurement_report(outgoing: &Outgoing) -> Dataset {
         container(Code("126010", "DCM", "Imaging Measurements"), groups),
         container(
             Code("C0034375", "UMLS", "Qualitative Evaluations"),
-            comments.map(|comment| text(CONTAINS, COMMENT, &comment.1)),
+            comments.map(|comment| text(CONTAINS, COMMENT, &comment)),
         ),
     ];
     root(

@@ -1,6 +1,6 @@
 //! Changing a draft's findings or typed text. Each change is a new revision.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use plainfilm_models::findings::{Edits, State};
 use rusqlite::Connection;
 use serde::Deserialize;
@@ -8,9 +8,9 @@ use serde::Deserialize;
 use super::as_stored;
 use crate::record::{Draft, Outcome};
 use crate::reporter::Reporter;
-use crate::store::Store;
 use crate::store::revision::{Revision, Typed};
 use crate::store::studies::{self, Author, Person, Refused};
+use crate::store::{Store, deployment};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,6 +43,11 @@ pub fn prepare(
     change: &Change,
 ) -> Result<Edited> {
     let old = store.read(|db| studies::get(db, study)?.open_revision(seen).cloned())?;
+    if old.draft().is_some_and(|draft| !reporter.can_word(draft)) {
+        // Its own model is gone, and the one in use has other findings.
+        store.write(|db| deployment::begin_again(db, study))?;
+        bail!(Refused::Revising);
+    }
     Ok(Edited { study, revision: changed(reporter, old, change)? })
 }
 
@@ -55,13 +60,6 @@ impl Edited {
 }
 
 fn changed(reporter: &Reporter, mut revision: Revision, change: &Change) -> Result<Revision> {
-    ensure!(
-        revision.draft().is_none_or(|draft| reporter.can_word(draft)),
-        Refused::Invalid(format!(
-            "model {} drafted it, and has other findings",
-            revision.record.model
-        ))
-    );
     if change.rest_absent || !change.set.is_empty() || !change.reset.is_empty() {
         let no_findings = || Refused::Invalid("it was not analysed, so it has no findings".into());
         let old = revision.draft().with_context(no_findings)?;

@@ -45,7 +45,7 @@ pub fn sign(db: &Connection, study: i64, signature: &Signature, signer: Person) 
     let seen = study.open_revision(Some(signature.revision))?;
     unless(
         signature.despite_conflict || !study.conflict,
-        "another patient's images have its UID; check whose these are, then sign with --despite-conflict",
+        "another patient's images have its UID; check whose these are and sign again (on the command line, with --despite-conflict)",
     )?;
     match seen.draft() {
         Some(draft) => {
@@ -61,7 +61,7 @@ pub fn sign(db: &Connection, study: i64, signature: &Signature, signer: Person) 
     }
     unless(
         signature.despite_contradictions || seen.contradictions.is_empty(),
-        "its typed text contradicts a finding; correct one, or sign with --despite-contradictions",
+        "its typed text contradicts a finding; correct one, or confirm both (on the command line, with --despite-contradictions)",
     )?;
     studies::add_revision(db, &study, seen.clone(), Author::Signer(signer))
 }

@@ -87,7 +87,7 @@ pub fn whole(db: &Connection, study: &Study, scheme: &Scheme) -> Result<Value> {
             draft.iter().flat_map(|it| &it.findings).map(|it| finding(it, scheme)).collect(),
         ),
         ("report", json!(draft.map_or("", |draft| &draft.report))),
-        ("impression", json!(draft.map_or("", |draft| &draft.impression))),
+        ("impression", json!(latest.map_or("", Revision::drafted_impression))),
         ("typed", json!(latest.map(|latest| latest.typed.clone()).unwrap_or_default())),
         (
             "contradictions",

@@ -2,6 +2,7 @@
 
 pub mod agreement;
 pub mod audit;
+pub mod deployment;
 pub mod identity;
 pub mod images;
 pub mod queue;
@@ -12,7 +13,7 @@ pub mod users;
 pub mod worklist;
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -20,15 +21,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ToSql, TransactionBehavior};
-use rustix::fs::Mode;
+use rustix::fs::{FallocateFlags, Mode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 /// A store's format is the number of these that it has had. Released ones never change.
-const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+const MIGRATIONS: [&str; 3] = [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 const DATABASE: &str = "studies.sqlite";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const RESERVE_BYTES: u64 = 2 << 20;
 const STICKY: u32 = 0o1000;
 
 pub struct Store {
@@ -73,7 +75,9 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
         let open = || {
             make_private(folder)?;
+            keep_reserve(folder)?;
             let mut database = Connection::open(folder.join(DATABASE))?;
+            give_to_owner(folder, &folder.join(DATABASE))?;
             database.busy_timeout(BUSY_TIMEOUT)?;
             migrate(&mut database, &MIGRATIONS)?;
             // FULL, since an answered image has to survive a power cut.
@@ -125,9 +129,40 @@ impl Store {
     }
 
     pub fn free_bytes(&self) -> Result<u64> {
-        let disk = rustix::fs::statvfs(&self.folder)?;
-        Ok(disk.f_bavail * disk.f_frsize)
+        free_bytes(&self.folder)
     }
+
+    pub fn give_to_owner(&self, path: &Path) -> Result<()> {
+        give_to_owner(&self.folder, path)
+    }
+}
+
+fn free_bytes(folder: &Path) -> Result<u64> {
+    let disk = rustix::fs::statvfs(folder)?;
+    Ok(disk.f_bavail * disk.f_frsize)
+}
+
+/// What a command makes under `sudo` has to stay usable by the node's own user.
+fn give_to_owner(folder: &Path, path: &Path) -> Result<()> {
+    let owner = fs::metadata(folder)?;
+    if rustix::process::geteuid().is_root() && owner.uid() != 0 {
+        lchown(path, Some(owner.uid()), Some(owner.gid()))?;
+    }
+    Ok(())
+}
+
+/// SQLite needs some room even to read. So a little is kept in a file, and let go when the disk is full.
+fn keep_reserve(folder: &Path) -> Result<()> {
+    let (path, free) = (folder.join("reserve"), free_bytes(folder)?);
+    if free < RESERVE_BYTES / 4 {
+        let _ = fs::remove_file(path);
+    } else if free > 8 * RESERVE_BYTES
+        && let Ok(file) = File::create_new(path)
+    {
+        // Not every file system can do this, and the store works without.
+        let _ = rustix::fs::fallocate(file, FallocateFlags::empty(), 0, RESERVE_BYTES);
+    }
+    Ok(())
 }
 
 fn make_private(folder: &Path) -> Result<()> {
@@ -162,7 +197,7 @@ fn migrate(database: &mut Connection, migrations: &[&str]) -> Result<()> {
     let from = format(&transaction)?;
     migrations[from..].iter().try_for_each(|migration| transaction.execute_batch(migration))?;
     if from == 0 {
-        transaction.execute("INSERT INTO node VALUES (?)", [random::<16>()?])?;
+        transaction.execute("INSERT INTO node (seed) VALUES (?)", [random::<16>()?])?;
     }
     worklist::refill(&transaction)?;
     transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
@@ -195,6 +230,6 @@ mod tests {
 
         migrate(&mut database, &[&MIGRATIONS[..], &[next]].concat()).unwrap();
         let error = format!("{:#}", Store::open(folder.path()).err().unwrap());
-        assert!(error.ends_with("it has format 3, and this release reads up to 2"), "{error}");
+        assert!(error.ends_with("it has format 4, and this release reads up to 3"), "{error}");
     }
 }

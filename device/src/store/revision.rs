@@ -86,7 +86,15 @@ impl Revision {
 
     /// A person's conclusion leads.
     pub fn impression(&self) -> String {
-        joined([&self.typed.impression, self.draft().map_or("", |draft| &draft.impression)])
+        joined([&self.typed.impression, self.drafted_impression()])
+    }
+
+    /// Beside a person's own text it never says that nothing was seen: they may have described something.
+    pub fn drafted_impression(&self) -> &str {
+        let names_a_finding =
+            |draft: &&Draft| draft.findings.iter().any(|it| it.finding.state.is_in_question());
+        let draft = self.draft().filter(|draft| self.typed.is_blank() || names_a_finding(draft));
+        draft.map_or("", |draft| &draft.impression)
     }
 
     /// Each with the finding that would resolve it, as a person types that.

@@ -29,7 +29,7 @@ pub struct Study {
 pub enum Refused {
     #[error("there is no such study")]
     Unknown,
-    #[error("it has an image that is not drafted yet")]
+    #[error("the node has yet to draft it, or to draft it again")]
     Revising,
     #[error("it is signed, and a signed report never changes")]
     Signed,

@@ -1,5 +1,7 @@
 //! Finding studies: urgent ones first, then the oldest, and last the signed, newest first.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use dicom_dictionary_std::tags;
 use rusqlite::types::Value;
@@ -50,7 +52,9 @@ impl Show {
             Self::All => "1",
             Self::Open => "tier < 2",
             Self::Urgent => "tier = 0",
-            Self::Attention => "tier < 2 AND needs_attention",
+            Self::Attention => {
+                "(tier < 2 AND needs_attention OR study IN (SELECT study FROM deliveries WHERE next_attempt IS NOT NULL AND attempts > 0))"
+            }
             Self::Signed => "tier = 2",
         }
     }
@@ -65,6 +69,7 @@ pub fn folded(text: &str) -> String {
             '^' | '=' | ',' => plain.push(' '),
             'ß' => plain.push_str("ss"),
             'æ' => plain.push_str("ae"),
+            'œ' => plain.push_str("oe"),
             'ø' => plain.push('o'),
             'ł' => plain.push('l'),
             'đ' => plain.push('d'),
@@ -89,7 +94,12 @@ pub fn refresh(db: &Connection, study: i64) -> Result<Study> {
     };
     let raised: String = study.raised().map(|entry| format!(" {} ", entry.id)).collect();
     let searched = [tags::PATIENT_NAME, tags::PATIENT_ID, tags::ACCESSION_NUMBER];
-    let words = folded(&searched.map(|tag| study.identity.text(tag)).join(" "));
+    let fields = searched.map(|tag| study.identity.text(tag));
+    let name = fields[0].to_lowercase().replace(' ', "");
+    // Also as a name is typed without its spaces or umlauts: delacruz, mueller.
+    let respelled = name.replace('ä', "ae").replace('ö', "oe").replace('ü', "ue");
+    let other = Some(respelled.as_str()).filter(|it| *it != fields[0].to_lowercase());
+    let words = folded(&fields.into_iter().chain(other).collect::<Vec<_>>().join(" "));
     db.prepare_cached("INSERT OR REPLACE INTO worklist VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(
         params![tier, place, study.id, study.first_received, needs_attention, raised, words],
     )?;
@@ -100,11 +110,21 @@ pub fn refill(db: &Connection) -> Result<()> {
     studies::ids_after(db, 0, u32::MAX)?.into_iter().try_for_each(|id| refresh(db, id).map(drop))
 }
 
+pub fn urgent(db: &Connection) -> Result<BTreeSet<i64>> {
+    let mut query = db.prepare_cached("SELECT study FROM worklist WHERE tier = 0")?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
 impl Filter {
     /// For all but `show`, with its parameters.
     fn condition(&self) -> (String, Vec<Value>) {
         let mut parts: Vec<(&str, Value)> = Vec::new();
-        match self.search.trim().strip_prefix('#').and_then(|number| number.parse::<i64>().ok()) {
+        match self
+            .search
+            .trim()
+            .strip_prefix('#')
+            .and_then(|number| number.trim().parse::<i64>().ok())
+        {
             Some(number) => parts.push(("study = ?", number.into())),
             None => {
                 let search = folded(&self.search);

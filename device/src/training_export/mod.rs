@@ -17,7 +17,7 @@ use plainfilm_models::view::{Region, resample, turned};
 use serde_json::{Value, json};
 
 use crate::output;
-use crate::store::revision::Revision;
+use crate::store::revision::{Revision, Typed};
 use crate::store::studies::{self, Study};
 use crate::store::{Store, audit, images};
 use crate::stored::Place;
@@ -111,18 +111,24 @@ fn row(store: &Store, study: &Study, report: &Revision, out: &Path, size: u32) -
     }
     let entries = report.draft().into_iter().flat_map(|draft| &draft.findings);
     let known = entries.filter(|entry| {
-        entry.finding.state != State::NotAssessed
+        // A person omits a finding to describe it in their own words.
+        !matches!(entry.finding.state, State::NotAssessed | State::Omitted)
             && report.contradictions.iter().all(|doubt| doubt.finding != entry.id)
     });
-    let scrubbed = |text: String| scrub::scrubbed(&text, identity, report.signer.as_deref());
+    let scrubbed = |text| scrub::scrubbed(text, identity, report.signer.as_deref());
+    let typed = Typed {
+        findings: scrubbed(&report.typed.findings),
+        impression: scrubbed(&report.typed.impression),
+    };
+    let clean = Revision { typed, ..report.clone() };
     Ok(json!({
         "format": FORMAT,
         "study": name,
         "patient": pseudonym("patient", &patient),
         "images": views,
         "findings": known.map(|entry| (entry.id.clone(), entry.finding.to_string())).collect::<Value>(),
-        "report": scrubbed(report.findings_text()),
-        "impression": scrubbed(report.impression()),
+        "report": clean.findings_text(),
+        "impression": clean.impression(),
     }))
 }
 

@@ -4,6 +4,7 @@
 //! postcard, then the ONNX graphs in the manifest's order. Numbers are little-endian.
 
 mod manifest;
+mod self_test;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -17,7 +18,7 @@ pub use self::manifest::{KnownAnswer, Manifest};
 
 const MAGIC: &[u8; 8] = b"PLAINFLM";
 /// Postcard does not describe itself, so any change to [`Manifest`]'s fields needs a new version.
-const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 2;
 const POSTCARD_NONE: u8 = 0;
 pub const MAX_BYTES: u64 = 1 << 30;
 
@@ -68,8 +69,8 @@ impl<'a> Bundle<'a> {
 
     /// Checks every hash.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, BundleError> {
-        let mut rest = bytes.strip_prefix(MAGIC).ok_or(BundleError::Foreign)?;
-        let format = u32::from_le_bytes(take_array(&mut rest)?);
+        let format = format_of(bytes)?;
+        let mut rest = &bytes[MAGIC.len() + size_of::<u32>()..];
         if !(1..=FORMAT).contains(&format) {
             return Err(BundleError::OtherFormat(format));
         }
@@ -121,6 +122,11 @@ impl<'a> Bundle<'a> {
             self.graphs.iter().find(|(own, _)| own == name).map(|(_, graph)| graph.as_ref());
         graph.ok_or_else(|| BundleError::Corrupt(format!("it has no {name} graph")))
     }
+}
+
+pub fn format_of(bytes: &[u8]) -> Result<u32, BundleError> {
+    let mut rest = bytes.strip_prefix(MAGIC).ok_or(BundleError::Foreign)?;
+    Ok(u32::from_le_bytes(take_array(&mut rest)?))
 }
 
 fn take_array<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], BundleError> {

@@ -11,6 +11,7 @@ mod mentions;
 mod modifiers;
 mod pattern;
 mod phrasing;
+mod shorthand;
 mod source;
 mod tokens;
 mod training;

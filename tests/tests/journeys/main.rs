@@ -13,3 +13,4 @@ mod real_data;
 mod review;
 mod timer;
 mod training;
+mod updating;

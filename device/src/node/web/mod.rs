@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::{AFTER_FAULT, Node};
+use super::{AFTER_FAULT, Node, watchdog};
 
 pub struct Server {
     node: Arc<Node>,
@@ -76,10 +76,11 @@ impl Server {
         } = self;
         runtime.block_on(async {
             tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-                () = accept(&node, listener, tls, routes) => {}
-            }
+                           _ = terminate.recv() => {}
+                           _ = interrupt.recv() => {}
+                           () = accept(&node, listener, tls, routes) => {}
+            _ = runtime.spawn(watchdog::feed(node.clone())) => {}
+                       }
         });
         let stopped = stop();
         runtime.shutdown_background();

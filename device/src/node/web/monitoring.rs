@@ -14,6 +14,7 @@ use tokio::task::block_in_place;
 use crate::clock;
 use crate::config::Destination;
 use crate::node::{Node, locked};
+use crate::store::deployment::Deployment;
 use crate::store::queue::{self, Backlog};
 use crate::store::studies;
 
@@ -22,18 +23,10 @@ const ARRIVALS: [&str; 4] = ["stored", "repeated", "ignored", "refused"];
 
 /// Whether the node can take and draft images. A destination that is down does not count.
 pub async fn health(State(node): State<Arc<Node>>) -> impl IntoResponse {
-    let faults = block_in_place(|| faults(&node));
+    let (faults, model) = block_in_place(|| (node.faults(), node.model_version().ok()));
     let status = if faults.is_empty() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    let body =
-        json!({"healthy": faults.is_empty(), "faults": faults, "model": node.reporter.version()});
+    let body = json!({"healthy": faults.is_empty(), "faults": faults, "model": model});
     (status, [(CONTENT_TYPE, "application/json")], format!("{body}\n"))
-}
-
-pub fn faults(node: &Node) -> Vec<String> {
-    let failing = |part| format!("the {part} is failing; see the log");
-    let mut faults: Vec<String> = locked(&node.faults).keys().map(failing).collect();
-    faults.extend(node.check_disk().err().map(|refusal| refusal.to_string()));
-    faults
 }
 
 pub async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
@@ -70,7 +63,24 @@ fn exposition(node: &Node) -> Result<String> {
     let count =
         |status| counts.iter().find(|count| count.0 == status).map_or(0.0, |count| count.1 as f64);
     let arrived = |outcome| locked(&node.arrivals).get(outcome).map_or(0.0, |&count| count as f64);
-    metric("model_info", "The model in use.", "model", vec![(node.reporter.version(), 1.0)])?;
+    metric("model_info", "The model in use.", "model", vec![(&node.model_version()?, 1.0)])?;
+    let deployment = node.store.read(Deployment::read)?;
+    let release = deployment.active().map_or(0.0, |active| active.release as f64);
+    let is_refused = deployment.last_check.is_some_and(|check| check.is_refusal);
+    metric("release", "The release in use, or 0.", "", vec![("", release)])?;
+    metric(
+        "update_refused",
+        "Whether the last update was refused.",
+        "",
+        vec![("", is_refused.into())],
+    )?;
+    let celsius = locked(&node.panel).celsius.map(|celsius| ("", celsius.into()));
+    metric(
+        "temperature_celsius",
+        "At the front panel's sensor.",
+        "",
+        celsius.into_iter().collect(),
+    )?;
     metric(
         "studies",
         "Studies in the store.",

@@ -7,7 +7,7 @@ use plainfilm_tests::node::{Archive, Site, free_port, tool, wait_for};
 use plainfilm_tests::peer;
 use serde_json::{Value, json};
 
-const FINDINGS: &str = "Comprehensive3DSRStorage";
+pub const FINDINGS: &str = "Comprehensive3DSRStorage";
 pub const TEXT: &str = "BasicTextSRStorage";
 pub const PDF: &str = "EncapsulatedPDFStorage";
 

@@ -1,20 +1,18 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
-use std::process::Command;
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use plainfilm_tests::node::{
     Archive, PLACEHOLDER, Site, children, numbered, signal, tool, wait_for,
 };
-use plainfilm_tests::{in_repository, run};
+use plainfilm_tests::{has_own_mounts, in_repository};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
 
 const KILLS: usize = 100;
-const IN_NAMESPACE: &str = "PLAINFILM_TEST_HAS_OWN_MOUNTS";
 
 /// A stopped child stands for a decoder that hangs, and a signal for one that crashes.
 #[test]
@@ -58,18 +56,11 @@ fn a_crash_or_a_hang_fails_one_study_and_a_kill_fails_none() {
     assert_eq!(site.settled(5)[4]["status"], "drafted");
 }
 
-/// The store is on a small disk of its own, which only a mount namespace can give without root.
 #[test]
 #[ignore = "needs the DICOM peers and user namespaces"]
 fn killed_a_hundred_times_with_the_archive_down_and_the_disk_full_it_loses_and_doubles_nothing() {
-    if env::var_os(IN_NAMESPACE).is_none() {
-        let name = thread::current().name().unwrap().to_owned();
-        let mut again = Command::new("unshare");
-        again.args(["--user", "--map-root-user", "--mount"]).arg(env::current_exe().unwrap());
-        let finished =
-            run(again.args(["--exact", &name, "--ignored", "--nocapture"]).env(IN_NAMESPACE, "1"))
-                .expect_code(0);
-        return assert!(finished.stdout.contains("1 passed"), "{}", finished.stdout);
+    if !has_own_mounts() {
+        return;
     }
     // With no reserve, the store itself runs into the full disk.
     let site = Site::new("limits.min_free_mib = 0\nquiet_seconds = 0\nsend_drafts = true");

@@ -115,11 +115,17 @@ fn a_study_goes_from_the_unit_through_the_page_to_the_archive() {
     let addendum = all.iter().find(|it| it["replaces"] == json!([report["uid"]])).unwrap();
     assert!(text(&addendum["text"]).contains("A rib is broken.") && all.contains(report));
 
-    // Three keys.
     site.send("normal");
     site.settled(2);
     browser.click("#next-study");
     browser.wait_for_text("#undecided", " undecided");
+    let untouched = site.studies().remove(1);
+    browser.press("pneumonia as seen ");
+    browser.wait_for_text("#banners", "You typed outside the text box");
+    assert_eq!(site.studies()[1]["findings"], untouched["findings"]);
+    browser.click("#banners button");
+
+    // Three keys.
     browser.press("n");
     sign(&browser);
     browser.wait_for_text("#standing", "Signed");
@@ -149,6 +155,10 @@ fn a_second_tab_or_a_late_image_gives_a_conflict_and_loses_nothing() {
     browser.open("/studies/1");
     browser.click(&row("pneumothorax", "present"));
     browser.wait_for_text("#saved", "Revision 3");
+    browser.press("s");
+    browser.wait("document.querySelector('#signing').open");
+    browser.press(" ");
+    browser.wait_for_text("#banners", "You typed outside the text box");
     let second = browser.command("/window", Value::Null);
     browser.switch_to(&first);
     browser.press(ENTER);
@@ -163,13 +173,14 @@ fn a_second_tab_or_a_late_image_gives_a_conflict_and_loses_nothing() {
     browser.click("#clash button");
     browser.wait_for_text("#saved", "Revision 5");
 
-    browser.press("s");
+    browser.click("#sign");
     browser.wait("document.querySelector('#signing').open");
     site.send("late");
     site.settled(1);
     browser.press(ENTER);
     browser.wait_for_text("#banners", "Not signed. The model has drafted this study again");
-    sign(&browser);
+    browser.click("#sign");
+    browser.click("#confirm");
     browser.wait_for_text("#standing", "Signed");
     let signed = site.studies().remove(0);
     assert!(text(&signed["report"]).ends_with("\nFrom the first.\nFrom the second."), "{signed}");

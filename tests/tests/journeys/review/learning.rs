@@ -50,7 +50,7 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
         let row: Value = serde_json::from_str(line).unwrap();
         assert_eq!(row["findings"]["pneumothorax"], "present:left");
         assert!(row["findings"]["fracture"].is_null());
-        assert!(text(&row["report"]).ends_with("Told Mrs XXXX on XXXX. Azygos fissure."), "{row}");
+        assert!(text(&row["report"]).ends_with(".\nAzygos fissure."), "{row}");
         let image = fs::read(path("data/site").join(text(&row["images"][0]["path"]))).unwrap();
         let written = line.to_owned() + &String::from_utf8_lossy(&image);
         for identifier in [

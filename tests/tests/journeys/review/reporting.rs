@@ -4,7 +4,7 @@ use plainfilm_tests::node::{Archive, wait_for};
 use serde_json::{Value, json};
 
 use super::{text, ward};
-use crate::node::sending::{PDF, TEXT, results};
+use crate::node::sending::{FINDINGS, PDF, TEXT, results};
 
 fn state<'a>(study: &'a Value, id: &str) -> &'a Value {
     &study["findings"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap()["state"]
@@ -62,8 +62,12 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
     );
     assert_eq!(refusal(1), "these findings are undecided: pneumothorax");
     assert_eq!(state(&ada.edit(1, json!({"reset": ["pneumothorax"]})), "pneumothorax"), "absent");
+    assert!(
+        text(&ada.edit(1, json!({"set": ["low_lung_volumes=omitted"]}))["impression"])
+            .starts_with("None of")
+    );
     let typed = |findings: &str| json!({"typed": {"findings": findings, "impression": ""}});
-    ada.edit(1, typed("Large pneumothorax."));
+    assert_eq!(ada.edit(1, typed("Large pneumothorax."))["impression"], "");
     assert!(refusal(1).contains("contradicts"));
     let edit = |revision: &Value, change: Value| {
         ada.call("PATCH", "/api/studies/1", json!({"revision": revision, "change": change}))
@@ -107,7 +111,14 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
     let with = |class: &str, words: &str| {
         sent.iter().filter(|it| it["class"] == class && text(&it["text"]).contains(words)).count()
     };
-    assert_eq!([with(TEXT, "One line.\r\nTwo."), with(PDF, "One line. Two.")], [2, 2]);
+    assert_eq!(
+        [
+            with(FINDINGS, "One line.\r\nTwo."),
+            with(TEXT, "One line.\r\nTwo."),
+            with(PDF, "One line. Two.")
+        ],
+        [1, 2, 2]
+    );
     for class in [TEXT, PDF] {
         assert_eq!(
             ["Seen again.", "A child's chest.", "Reported by hand"].map(|words| with(class, words)),

@@ -38,9 +38,13 @@ fn cookie(node: &Node, value: &str) -> String {
     format!("{}={value}; Path=/; HttpOnly; SameSite=Strict{secure}", access::cookie_name(node))
 }
 
-pub async fn form(State(review): Shared) -> Answer<Response> {
+pub async fn form(State(review): Shared, RawQuery(query): RawQuery) -> Answer<Response> {
     let nobody = "There is no user yet. On the box, run <code>plainfilm user add NAME --data-dir DIR</code>.";
     let users = blocking(|| review.node.store.read(users::all))?;
+    if query.is_some() && !users.is_empty() {
+        // A login may end in the middle of a sentence, whose rest must not land in the form.
+        return Ok(Html(pages::LOGIN.0.replace(" autofocus", "")).into_response());
+    }
     Ok(page(StatusCode::OK, if users.is_empty() { nobody } else { "" }))
 }
 

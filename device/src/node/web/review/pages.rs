@@ -24,7 +24,7 @@ pub const STATUS: Html<&str> = Html(file!("status.html"));
 const ASSETS: &[(&str, &str)] = assets! {
     "base.css" "study.css" "icon.svg"
     "api.js" "dom.js" "words.js" "worklist.js" "upload.js" "status.js"
-    "study.js" "session.js" "findings.js" "report.js" "typing.js" "signing.js" "viewer.js" "film.js"
+    "study.js" "keys.js" "session.js" "findings.js" "report.js" "typing.js" "signing.js" "viewer.js" "film.js"
 };
 
 /// Whether a login may lead on to this path.

@@ -7,15 +7,19 @@ use serde_json::{Value, json};
 use super::Shared;
 use super::failure::{Answer, blocking};
 use crate::clock;
+use crate::node::locked;
 use crate::node::web::monitoring;
+use crate::store::deployment::Deployment;
 use crate::store::{agreement, queue, studies};
+use crate::update::commands;
 
 pub async fn status(State(review): Shared) -> Answer<Json<Value>> {
     let node = &review.node;
-    let (manifest, config) = (&node.reporter.manifest, &node.config);
-    let findings =
-        manifest.scheme.kinds().iter().map(|kind| json!({"id": kind.id, "name": kind.name}));
     blocking(|| {
+        let reporter = node.models.current(&node.store)?;
+        let (manifest, config) = (&reporter.manifest, &node.config);
+        let findings =
+            manifest.scheme.kinds().iter().map(|kind| json!({"id": kind.id, "name": kind.name}));
         let (counts, backlog, agreement) = node
             .store
             .read(|db| Ok((studies::counts(db)?, queue::backlog(db)?, agreement::all(db)?)))?;
@@ -31,7 +35,9 @@ pub async fn status(State(review): Shared) -> Answer<Json<Value>> {
             "terms": manifest.terms,
             "findings": findings.collect::<Vec<_>>(),
             "dicom": {"ae_title": config.dicom.ae_title.0, "listen": config.dicom.listen, "port": config.dicom.port},
-            "faults": monitoring::faults(node),
+            "faults": node.faults(),
+            "updates": commands::to_json(&node.store.read(Deployment::read)?, reporter.version()),
+            "panel": *locked(&node.panel),
             "free_bytes": node.store.free_bytes()?,
             "studies": counts.into_iter().collect::<Value>(),
             "queues": queues.collect::<Vec<_>>(),

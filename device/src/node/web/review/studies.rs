@@ -1,6 +1,7 @@
 //! The calls that list, show and change studies. A change answers with the study as it then is.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::extract::{Path, Query, State};
@@ -16,6 +17,7 @@ use super::failure::{Answer, blocking};
 use super::views::Seen;
 use super::{Review, Shared};
 use crate::node::locked;
+use crate::reporter::Reporter;
 use crate::review::edit::{self, Change};
 use crate::review::sign::{self, NewAddendum, Signature};
 use crate::review::view;
@@ -26,8 +28,8 @@ const USUAL_ROWS: u32 = 50;
 const MAX_ROWS: u32 = 500;
 const KEPT_TIMER_TEXTS: usize = 32;
 
-/// By the images that they were written from.
-pub type TimerTexts = VecDeque<(Vec<i64>, Vec<Vec<String>>)>;
+/// By the model and the images that they were written from.
+pub type TimerTexts = VecDeque<((String, Vec<i64>), Vec<Vec<String>>)>;
 
 #[derive(Deserialize)]
 pub struct Paging {
@@ -60,8 +62,12 @@ pub async fn list(
 }
 
 impl Review {
-    fn view(&self, db: &Connection, study: i64) -> Result<Json<Value>> {
-        let mut view = view::whole(db, &studies::get(db, study)?, self.node.reporter.scheme())?;
+    fn reporter(&self, study: i64) -> Result<Arc<Reporter>> {
+        self.node.models.of_study(&self.node.store, study)
+    }
+
+    fn view(&self, db: &Connection, study: i64, reporter: &Reporter) -> Result<Json<Value>> {
+        let mut view = view::whole(db, &studies::get(db, study)?, reporter.scheme())?;
         view["has_destination"] = json!(!self.node.config.destinations.is_empty());
         Ok(Json(view))
     }
@@ -73,7 +79,9 @@ impl Review {
         study: i64,
         write: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<Json<Value>> {
-        let view = self.node.store.write(|db| write(db).and_then(|()| self.view(db, study)))?;
+        let reporter = self.reporter(study)?;
+        let view =
+            self.node.store.write(|db| write(db).and_then(|()| self.view(db, study, &reporter)))?;
         self.node.wake();
         self.record_view(visitor, Seen::Study(study)).map(|()| view)
     }
@@ -85,7 +93,8 @@ pub async fn show(
     Path(study): Path<i64>,
 ) -> Answer<Json<Value>> {
     blocking(|| {
-        let view = review.node.store.read(|db| review.view(db, study))?;
+        let reporter = review.reporter(study)?;
+        let view = review.node.store.read(|db| review.view(db, study, &reporter))?;
         review.record_view(&visitor, Seen::Study(study)).map(|()| view)
     })
 }
@@ -97,8 +106,8 @@ pub async fn edit(
     Json(Edit { revision, change }): Json<Edit>,
 ) -> Answer<Json<Value>> {
     blocking(|| {
-        let node = &review.node;
-        let edited = edit::prepare(&node.store, &node.reporter, (study, Some(revision)), &change)?;
+        let (node, reporter) = (&review.node, review.reporter(study)?);
+        let edited = edit::prepare(&node.store, &reporter, (study, Some(revision)), &change)?;
         review.change(&visitor, study, |db| edited.store(db, visitor.user.person()))
     })
 }
@@ -138,7 +147,7 @@ pub async fn suggestions(
     Path(id): Path<i64>,
 ) -> Answer<Json<Vec<String>>> {
     blocking(|| {
-        let (store, reporter) = (&review.node.store, &review.node.reporter);
+        let (store, reporter) = (&review.node.store, review.reporter(id)?);
         let (study, images) =
             store.read(|db| Ok((studies::get(db, id)?, images::of_study(db, id)?)))?;
         review.record_view(&visitor, Seen::Study(id))?;
@@ -147,7 +156,7 @@ pub async fn suggestions(
         let draft = open.and_then(|open| open.draft()).filter(|draft| reporter.can_word(draft));
         let scores = study_scores(images.iter().filter_map(images::Image::examination)).ok();
         let Some((draft, scores)) = draft.zip(scores) else { return Ok(Json(Vec::new())) };
-        let key: Vec<i64> = images.iter().map(|image| image.id).collect();
+        let key = (reporter.choice.name(), images.iter().map(|image| image.id).collect());
         // Held while TIMER writes, so that it never takes more than one core from drafting.
         let mut texts = locked(&review.timer_texts);
         if texts.iter().all(|(known, _)| *known != key) {

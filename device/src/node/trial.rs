@@ -1,0 +1,82 @@
+//! A new release is on trial until it has drafted some studies. If it fails, the box goes back.
+
+use anyhow::Result;
+use rusqlite::Connection;
+use serde_json::json;
+
+use super::{Node, log};
+use crate::store::audit;
+use crate::store::deployment::{self, Deployment, TRIAL_STUDIES, Trial};
+
+/// For what may also happen by chance: a refused chest, a death of the node, a failed start.
+pub const STRIKES: u32 = 3;
+
+/// Does nothing unless this model is on trial.
+fn record<T>(
+    db: &Connection,
+    key: &str,
+    change: impl FnOnce(&mut Trial) -> T,
+) -> Result<Option<T>> {
+    if Deployment::read(db)?.on_trial(key).is_none() {
+        return Ok(None);
+    }
+    Deployment::change(db, |deployment| {
+        Ok(deployment.installed.last_mut().and_then(|active| active.trial.as_mut()).map(change))
+    })
+}
+
+/// Every release of this model goes, and the next model drafts its unsigned studies again.
+pub fn fail(node: &Node, key: &str, cause: &str) -> Result<()> {
+    let releases = node.store.write(|db| {
+        let installed = Deployment::read(db)?.installed;
+        let releases: Vec<u64> =
+            installed.iter().filter(|it| it.key == key).map(|it| it.release).collect();
+        releases.iter().try_for_each(|&release| deployment::reject(db, release, Some(cause)))?;
+        deployment::take_studies_from(db, key).map(|()| releases)
+    })?;
+    releases
+        .iter()
+        .for_each(|release| log(format!("release {release} failed, and is out of use: {cause}")));
+    Ok(())
+}
+
+/// Runs work of a model on trial so that a death of the node in the middle of it is counted.
+pub fn witnessed(node: &Node, key: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    if node.store.read(Deployment::read)?.on_trial(key).is_none() {
+        return work();
+    }
+    let begin = |trial: &mut Trial| {
+        trial.unfinished += 1;
+        trial.unfinished
+    };
+    if node.store.write(|db| record(db, key, begin))? > Some(STRIKES) {
+        return fail(node, key, &format!("the node died {STRIKES} times in a row while it worked"));
+    }
+    let outcome = work();
+    node.store.write(|db| record(db, key, |trial| trial.unfinished = 0))?;
+    outcome
+}
+
+/// Whether that was once too often.
+pub fn count_refusal(node: &Node, key: &str) -> Result<bool> {
+    let count = |trial: &mut Trial| {
+        trial.refusals += 1;
+        trial.refusals
+    };
+    Ok(node.store.write(|db| record(db, key, count))? >= Some(STRIKES))
+}
+
+pub fn count_draft(db: &Connection, key: &str) -> Result<()> {
+    let count = |trial: &mut Trial| {
+        trial.drafted += 1;
+        trial.drafted
+    };
+    if record(db, key, count)? < Some(TRIAL_STUDIES) {
+        return Ok(());
+    }
+    Deployment::change(db, |deployment| {
+        let Some(active) = deployment.installed.last_mut() else { return Ok(()) };
+        active.trial = None;
+        audit::log(db, None, "release confirmed", json!({"release": active.release}))
+    })
+}

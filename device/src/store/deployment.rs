@@ -1,0 +1,180 @@
+//! Which model the box runs, and what it knows of its update repository. It is one value in the
+//! store, so a switch is one commit. A new field needs a default.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Json, Store, audit};
+use crate::clock::Moment;
+
+/// The key of the model that no release brought: the built-in one, or the settings' `bundle`.
+pub const BASE: &str = "base";
+/// A trial ends well after this many drafted studies.
+pub const TRIAL_STUDIES: u32 = 5;
+const REMEMBERED_REJECTIONS: usize = 10;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Deployment {
+    /// The latest trusted TUF files, by name. `root.json` is there from enrolment on.
+    pub metadata: BTreeMap<String, String>,
+    pub channel: Option<String>,
+    /// The last is in use, and the others are what it falls back on.
+    pub installed: Vec<Installed>,
+    pub rejected: Vec<Rejection>,
+    pub last_check: Option<Check>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Installed {
+    pub release: u64,
+    pub model: String,
+    /// The bundle's SHA-256.
+    pub key: String,
+    /// `None` once it has proved itself.
+    pub trial: Option<Trial>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Trial {
+    pub drafted: u32,
+    /// Chests that it refused and the last good model takes.
+    pub refusals: u32,
+    /// Steps that were begun with it in a row and never ended, since the node died.
+    pub unfinished: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Rejection {
+    pub release: u64,
+    /// `None` if a person rolled it back.
+    pub failure: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Check {
+    pub at: Moment,
+    pub is_refusal: bool,
+    pub outcome: String,
+}
+
+impl Store {
+    pub fn bundle_folder(&self) -> PathBuf {
+        self.folder.join("models")
+    }
+
+    pub fn bundle_file(&self, key: &str) -> PathBuf {
+        self.bundle_folder().join(format!("{key}.bundle"))
+    }
+}
+
+impl Deployment {
+    pub fn read(db: &Connection) -> Result<Self> {
+        let mut query = db.prepare_cached("SELECT deployment FROM node")?;
+        let stored: Option<Json<Self>> = query.query_row([], |row| row.get(0))?;
+        Ok(stored.map(|stored| stored.0).unwrap_or_default())
+    }
+
+    pub fn change<T>(db: &Connection, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mut deployment = Self::read(db)?;
+        let result = change(&mut deployment)?;
+        db.execute("UPDATE node SET deployment = ?", [Json(&deployment)])?;
+        Ok(result)
+    }
+
+    pub fn active(&self) -> Option<&Installed> {
+        self.installed.last()
+    }
+
+    pub fn active_key(&self) -> &str {
+        self.active().map_or(BASE, |active| &active.key)
+    }
+
+    /// The release of this model, if it is the one in use and on trial.
+    pub fn on_trial(&self, key: &str) -> Option<&Installed> {
+        self.active().filter(|active| active.key == key && active.trial.is_some())
+    }
+
+    pub fn last_good_key(&self) -> &str {
+        self.installed.iter().rfind(|it| it.trial.is_none()).map_or(BASE, |proven| &proven.key)
+    }
+
+    /// No release up to this one is installed again.
+    pub fn floor(&self) -> u64 {
+        let installed = self.installed.iter().map(|it| it.release);
+        installed.chain(self.rejected.iter().map(|it| it.release)).max().unwrap_or(0)
+    }
+
+    /// It keeps the one before, for `rollback`, and the last that proved itself.
+    pub fn install(&mut self, release: u64, model: String, key: String) {
+        let proven = self.installed.iter().rfind(|it| it.trial.is_none());
+        let kept = [self.active(), proven].map(|it| it.map(|it| it.release));
+        self.installed.retain(|it| kept.contains(&Some(it.release)));
+        self.installed.push(Installed { release, model, key, trial: Some(Trial::default()) });
+    }
+}
+
+/// Takes a release out of use for good.
+pub fn reject(db: &Connection, release: u64, failure: Option<&str>) -> Result<()> {
+    Deployment::change(db, |deployment| {
+        deployment.installed.retain(|it| it.release != release);
+        deployment.rejected.push(Rejection { release, failure: failure.map(Into::into) });
+        deployment.rejected.sort_by_key(|rejection| rejection.release);
+        deployment
+            .rejected
+            .drain(..deployment.rejected.len().saturating_sub(REMEMBERED_REJECTIONS));
+        Ok(())
+    })?;
+    let event = if failure.is_some() { "release failed" } else { "rolled back" };
+    audit::log(db, None, event, json!({"release": release, "cause": failure}))
+}
+
+/// The key of the model that began a study.
+pub fn model_of(db: &Connection, study: i64) -> Result<Option<String>> {
+    let mut query = db.prepare_cached("SELECT (SELECT model FROM studies WHERE id = ?)")?;
+    Ok(query.query_row([study], |row| row.get(0))?)
+}
+
+/// Gives a study to the model in use, which examines its images afresh.
+pub fn begin(db: &Connection, study: i64) -> Result<String> {
+    let key = Deployment::read(db)?.active_key().to_owned();
+    db.prepare_cached("UPDATE studies SET model = ? WHERE id = ?")?.execute((&key, study))?;
+    db.prepare_cached(
+        "DELETE FROM examinations WHERE image IN (SELECT id FROM images WHERE study = ?)",
+    )?
+    .execute([study])?;
+    Ok(key)
+}
+
+/// Has the model in use draft an unsigned study again.
+pub fn begin_again(db: &Connection, study: i64) -> Result<()> {
+    db.execute(
+        "UPDATE studies SET model = NULL, due = 0 WHERE id = ? AND status != 'signed'",
+        [study],
+    )?;
+    Ok(())
+}
+
+/// Likewise, for all that this model began.
+pub fn take_studies_from(db: &Connection, key: &str) -> Result<()> {
+    db.execute(
+        "UPDATE studies SET model = NULL, due = 0 WHERE model = ? AND status != 'signed'",
+        [key],
+    )?;
+    Ok(())
+}
+
+/// Those of the installed releases, and of the models that began an unsigned study.
+pub fn needed_keys(db: &Connection) -> Result<Vec<String>> {
+    let mut query = db.prepare_cached(
+        "SELECT DISTINCT model FROM studies WHERE status != 'signed' AND model IS NOT NULL",
+    )?;
+    let mut keys: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    keys.extend(Deployment::read(db)?.installed.into_iter().map(|it| it.key));
+    Ok(keys)
+}

@@ -1,0 +1,104 @@
+//! Model updates from a TUF repository. See `docs/updates.md`.
+//!
+//! A release is verified, downloaded beside the model in use and tested. One commit then switches
+//! to it, so the box has a whole model wherever this stops.
+
+pub mod commands;
+mod download;
+pub mod shelf;
+mod source;
+mod trust;
+
+use anyhow::{Context, Result, bail, ensure};
+use plainfilm_models::bundle::{self, BundleError};
+use plainfilm_models::release::{self, DEFAULT_CHANNEL};
+use serde_json::json;
+
+use self::shelf::{Shelf, Tested};
+pub use self::source::{Source, is_web};
+use self::trust::Offer;
+use crate::clock;
+use crate::config::Config;
+use crate::store::deployment::{self, Check, Deployment};
+use crate::store::{Store, audit};
+
+/// Installs the newest release that is offered to this box. Gives what happened, in words.
+pub fn update(shelf: &Shelf, config: &Config, source: &Source) -> Result<String> {
+    let outcome = attempt(shelf, config, source);
+    let words = outcome.as_ref().map_or_else(|error| format!("{error:#}"), Clone::clone);
+    let check = Some(Check { at: clock::now(), is_refusal: outcome.is_err(), outcome: words });
+    // On a full disk this fails too, and the first failure says more.
+    let _ = shelf.store.write(|db| {
+        Deployment::change(db, |deployment| {
+            deployment.last_check = check;
+            Ok(())
+        })
+    });
+    let _ = shelf.tidy();
+    outcome
+}
+
+/// The same box is in the same share of one release however that is widened, and in another for the next.
+fn is_in_share(store: &Store, offer: &Offer) -> bool {
+    let draw = store.seed.uuid(&format!("share {}", offer.release.number)) % 100;
+    draw < offer.release.share.into()
+}
+
+fn attempt(shelf: &Shelf, config: &Config, source: &Source) -> Result<String> {
+    let store = shelf.store;
+    shelf.forget_damaged()?;
+    let offers = trust::offers(shelf, source)?;
+    let deployment = store.read(Deployment::read)?;
+    let channel = deployment.channel.as_deref().unwrap_or(DEFAULT_CHANNEL);
+    let own =
+        offers.into_iter().filter(|it| it.release.channel == channel && is_in_share(store, it));
+    let Some(offer) = own.max_by_key(|offer| offer.release.number) else {
+        return Ok(format!("up to date: channel {channel} offers this box no release"));
+    };
+    let (number, model) = (offer.release.number, &offer.release.model);
+    if number <= deployment.floor() {
+        return match deployment
+            .rejected
+            .iter()
+            .find(|it| it.release == number)
+            .map(|it| &it.failure)
+        {
+            Some(Some(cause)) => {
+                bail!("release {number} has failed here, and is not tried again: {cause}")
+            }
+            Some(None) => Ok(format!("up to date: release {number} was rolled back here")),
+            None => Ok("up to date".to_owned()),
+        };
+    }
+    install(shelf, config, source, &offer).with_context(|| format!("release {number}"))?;
+    Ok(format!("installed release {number}, model {model}"))
+}
+
+fn install(shelf: &Shelf, config: &Config, source: &Source, offer: &Offer) -> Result<()> {
+    let (store, release) = (shelf.store, &offer.release);
+    ensure!(
+        release.format <= release::FORMAT && release.bundle_format <= bundle::FORMAT,
+        "its format is too new for this program; upgrade the package first"
+    );
+    ensure!(offer.length <= bundle::MAX_BYTES, BundleError::TooLarge);
+    let file = download::fetch(shelf, source, offer, u64::from(config.limits.min_free_mib) << 20)?;
+    let model = match shelf::test(&file)? {
+        Tested::Passed(model) => model,
+        Tested::Failed(cause) => {
+            store.write(|db| deployment::reject(db, release.number, Some(&cause)))?;
+            bail!("{cause}");
+        }
+    };
+    store.write(|db| {
+        audit::log(
+            db,
+            None,
+            "release installed",
+            json!({"release": release.number, "model": model}),
+        )?;
+        Deployment::change(db, |deployment| {
+            deployment.install(release.number, model, offer.sha256.clone());
+            Ok(())
+        })
+    })
+}
