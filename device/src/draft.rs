@@ -13,13 +13,14 @@ use plainfilm_models::findings::Edits;
 use plainfilm_models::radiograph;
 use plainfilm_models::runtime::{Timer, Writer};
 use plainfilm_models::text::prose;
+use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 
 use crate::answer::{self, Answer};
 use crate::inputs::{Input, Inputs};
-use crate::model;
 use crate::output::{self, Output};
 use crate::overlay::Overlays;
 use crate::record::{Draft, Outcome, Patient, Subject};
+use crate::{model, parallel};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,7 +45,10 @@ pub struct Arguments {
     /// What writes the report
     #[arg(long, default_value = "findings")]
     writer: WriterChoice,
-    /// Do not ask TIMER for sentences to add, which saves time
+    /// Ask TIMER for sentences to add, which takes longer than all the rest
+    #[arg(long, overrides_with = "no_suggestions")]
+    suggestions: bool,
+    /// Do not ask it, which is the default
     #[arg(long)]
     no_suggestions: bool,
     /// Print one JSON object a line
@@ -72,16 +76,25 @@ struct Drafter<'a> {
     edits: Edits,
     identify: bool,
     overlays: Option<Overlays>,
-    output: Output<'a>,
+}
+
+/// All that can be done for a study without writing anything, and so beside other studies.
+struct Worked {
+    /// Of the files that failed.
+    failures: Vec<Answer>,
+    /// `None` if all did.
+    answer: Option<Answer>,
+    images: Vec<(PathBuf, Examination)>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    parallel::keep_freed_memory();
     let bundle = arguments.model.open()?;
     let manifest = &bundle.manifest;
     let edits = Edits::parse(&manifest.scheme, arguments.edits.iter().map(String::as_str))?;
     let (examiner, writer, timer) =
         load(&bundle, arguments).with_context(|| arguments.model.name())?;
-    let mut drafter = Drafter {
+    let drafter = Drafter {
         manifest,
         identify: arguments.identify,
         edits,
@@ -90,25 +103,22 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         writer,
         timer,
         writer_choice: arguments.writer,
-        output: Output::new(manifest, arguments.json),
     };
+    let mut output = Output::new(manifest, arguments.json);
     if arguments.sample {
-        drafter.sample(&arguments.model.name())?;
+        output.give(&drafter.sample(&arguments.model.name())?)?;
     }
     let inputs =
         Inputs::gather(&arguments.paths, arguments.one_study, arguments.heat_maps.as_deref());
     for companion in &inputs.companions {
         output::complain(&format!("{}: skipped, not an image", companion.display()));
     }
-    for input in inputs.found {
-        match input {
-            Input::Study { uid, files } => drafter.study(uid, files)?,
-            Input::Unreadable { path, cause } => {
-                drafter.output.give(&failure(path, None, &cause))?
-            }
-        }
-    }
-    Ok(drafter.output.exit_code())
+    parallel::in_order(
+        inputs.found,
+        |input| drafter.work_on(input),
+        |worked| drafter.give(worked, &mut output),
+    )?;
+    Ok(output.exit_code())
 }
 
 fn load(bundle: &Bundle, arguments: &Arguments) -> Result<(Examiner, Writer, Option<Timer>)> {
@@ -117,11 +127,19 @@ fn load(bundle: &Bundle, arguments: &Arguments) -> Result<(Examiner, Writer, Opt
         !timer_writes || bundle.manifest.timer.is_some(),
         "it has no TIMER; use --writer findings"
     );
-    let needs_timer = timer_writes || !arguments.no_suggestions;
+    let needs_timer = timer_writes || arguments.suggestions;
     thread::scope(|scope| {
-        let timer = scope.spawn(|| if needs_timer { Timer::load(bundle) } else { Ok(None) });
-        let (examiner, writer) = (Examiner::load(bundle)?, Writer::load(bundle)?);
-        Ok((examiner, writer, timer.join().unwrap_or_else(|panic| resume_unwind(panic))?))
+        let writers = scope.spawn(|| {
+            anyhow::Ok((
+                Writer::load(bundle)?,
+                if needs_timer { Timer::load(bundle)? } else { None },
+            ))
+        });
+        // The sample checks the known answer to the letter, which holds for f32.
+        let examiner =
+            if arguments.sample { Examiner::load(bundle) } else { model::examiner(bundle) }?;
+        let (writer, timer) = writers.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+        Ok((examiner, writer, timer))
     })
 }
 
@@ -134,7 +152,7 @@ fn failure(path: PathBuf, study_uid: Option<String>, cause: &str) -> Answer {
 }
 
 impl Drafter<'_> {
-    fn sample(&mut self, model_name: &str) -> Result<()> {
+    fn sample(&self, model_name: &str) -> Result<Answer> {
         let known = &self.manifest.known_answer;
         let (chest, scores, assessment) = self.examiner.assess_sample(self.manifest)?;
         let report = self.writer.write(&assessment.findings)?.findings_text;
@@ -149,29 +167,40 @@ impl Drafter<'_> {
         let heat_maps = self.overlays.as_ref().map(write).transpose()?.unwrap_or_default();
         let note =
             format!("Sample: a composite of {} training radiographs, not a patient.", known.films);
-        Ok(self.output.give(&Answer {
-            notes: vec![note],
-            heat_maps,
-            ..Outcome::Drafted(draft).into()
-        })?)
+        Ok(Answer { notes: vec![note], heat_maps, ..Outcome::Drafted(draft).into() })
     }
 
     /// A file that fails gets an answer of its own, and the study goes on without it.
-    fn study(&mut self, study_uid: Option<String>, files: Vec<PathBuf>) -> Result<()> {
-        let (mut images, mut unread, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        for path in files {
-            match self.examiner.examine_file(&path).map(|examined| examined.0) {
+    fn work_on(&self, input: Input) -> Worked {
+        let (study_uid, files) = match input {
+            Input::Study { uid, files } => (uid, files),
+            Input::Unreadable { path, cause } => {
+                return Worked {
+                    failures: vec![failure(path, None, &cause)],
+                    answer: None,
+                    images: Vec::new(),
+                };
+            }
+        };
+        let examine =
+            |path: PathBuf| (self.examiner.examine_file(&path).map(|examined| examined.0), path);
+        let (mut images, mut unread, mut notes, mut failures) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (examined, path) in files.into_par_iter().map(examine).collect::<Vec<_>>() {
+            match examined {
                 Ok(examination) => images.push((path, examination)),
                 Err(error) => {
                     unread.push(Examination::without_pixels(
                         radiograph::read_tags(&path).ok().flatten(),
                     ));
                     notes.push(format!("Left out {}: {error:#}.", path.display()));
-                    self.output.give(&failure(path, study_uid.clone(), &format!("{error:#}")))?;
+                    failures.push(failure(path, study_uid.clone(), &format!("{error:#}")));
                 }
             }
         }
-        let Some((first, _)) = images.first() else { return Ok(()) };
+        let Some((first, _)) = images.first() else {
+            return Worked { failures, answer: None, images };
+        };
         let outcome =
             match study_scores(images.iter().map(|(_, examination)| examination).chain(&unread)) {
                 Err(refusal) => Outcome::NotAnalysed(refusal.to_string()),
@@ -180,24 +209,29 @@ impl Drafter<'_> {
                     Err(error) => Outcome::Failed(format!("{}: {error:#}", first.display())),
                 },
             };
-        let mut heat_maps = Vec::new();
-        if let Outcome::Drafted(draft) = &outcome {
+        if outcome.draft().is_ok() {
             notes.extend(images.iter().filter_map(|(path, examination)| {
                 answer::note(&path.display().to_string(), examination)
             }));
+        }
+        let files: Vec<_> = images.iter().map(|(path, _)| path.clone()).collect();
+        let patient = if self.identify { patient_in(&files) } else { Patient::default() };
+        let answer =
+            Answer { subject: Subject { files, study_uid, patient }, notes, ..outcome.into() };
+        Worked { failures, answer: Some(answer), images }
+    }
+
+    /// Heat maps are written here, in the studies' order, since that decides their names.
+    fn give(&self, Worked { failures, answer, images }: Worked, output: &mut Output) -> Result<()> {
+        failures.iter().try_for_each(|failure| output.give(failure))?;
+        let Some(mut answer) = answer else { return Ok(()) };
+        if let Outcome::Drafted(draft) = &answer.outcome {
             match self.write_overlays(&images, draft) {
-                Ok(written) => heat_maps = written,
-                Err(error) => self.output.fail(&format!("{error:#}")),
+                Ok(written) => answer.heat_maps = written,
+                Err(error) => output.fail(&format!("{error:#}")),
             }
         }
-        let files: Vec<_> = images.into_iter().map(|(path, _)| path).collect();
-        let patient = if self.identify { patient_in(&files) } else { Patient::default() };
-        Ok(self.output.give(&Answer {
-            subject: Subject { files, study_uid, patient },
-            notes,
-            heat_maps,
-            outcome,
-        })?)
+        Ok(output.give(&answer)?)
     }
 
     fn draft(&self, scores: &StudyScores) -> Result<Draft> {

@@ -15,6 +15,7 @@ mod outgoing;
 mod output;
 mod overlay;
 mod panel;
+mod parallel;
 mod password;
 mod record;
 mod reporter;

@@ -1,11 +1,18 @@
 //! Which bundle to use: the built-in one, or a file.
 
+use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use plainfilm_models::bundle::Bundle;
+use plainfilm_models::examination::Examiner;
+use plainfilm_models::runtime::Runtime;
+
+use crate::output;
+
+const RUNTIME_VARIABLE: &str = "PLAINFILM_RUNTIME";
 
 /// A link to `models/default.bundle`. `cargo package` stores a link's contents, but drops a path
 /// that leaves the crate.
@@ -41,6 +48,19 @@ impl Choice {
             .map_or_else(|| Bundle::parse(BUILT_IN), Bundle::read)
             .with_context(|| self.name())
     }
+}
+
+/// In order of preference. The environment can name one, which the node's child then inherits.
+pub fn runtimes() -> Result<Vec<Runtime>> {
+    match env::var(RUNTIME_VARIABLE).ok().filter(|name| !name.is_empty()) {
+        Some(name) => Ok(vec![name.parse().context(RUNTIME_VARIABLE)?]),
+        None => Ok(Runtime::available().collect()),
+    }
+}
+
+pub fn examiner(bundle: &Bundle) -> Result<Examiner> {
+    let complain = |runtime, error| output::complain(&format!("{runtime} is not used: {error:#}"));
+    Examiner::load_trying(bundle, &runtimes()?, complain)
 }
 
 pub fn show(Show { choice, test }: &Show) -> Result<ExitCode> {

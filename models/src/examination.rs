@@ -5,14 +5,14 @@ use std::panic::resume_unwind;
 use std::path::Path;
 use std::thread;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::bundle::{Bundle, Manifest};
 use crate::decision::{Assessment, StudyScores};
 use crate::radiograph::{self, Picture, Radiograph, ReadError, Tags};
 use crate::refusal::{MIN_FILM_SIDE, Refusal};
-use crate::runtime::{Classifier, Gate, Look, ViewScores};
+use crate::runtime::{Classifier, Gate, Look, Runtime, ViewScores};
 use crate::view::{Region, View};
 
 /// No chest film is more than this much longer one way than the other. Squashing would hide it.
@@ -54,12 +54,40 @@ impl Examination {
 }
 
 impl Examiner {
+    /// In f32, which is what a bundle was calibrated in.
     pub fn load(bundle: &Bundle) -> Result<Self> {
-        let manifest = &bundle.manifest;
+        Self::load_trying(bundle, &[], |_, _| {})
+    }
+
+    /// With the first of `runtimes` that gives the bundle's known answers, or else in f32.
+    pub fn load_trying(
+        bundle: &Bundle,
+        runtimes: &[Runtime],
+        mut on_failure: impl FnMut(Runtime, anyhow::Error),
+    ) -> Result<Self> {
+        let (manifest, onnx) = (&bundle.manifest, bundle.graph(Classifier::GRAPH)?);
+        let proven = |runtime| {
+            let classifier = Classifier::load(onnx, &manifest.scheme, runtime)?;
+            let found = sample_by(&classifier, manifest)?.2.probabilities;
+            let rules = || manifest.decisions.rules.iter();
+            let states =
+                |of: &[f32]| rules().zip(of).map(|(rule, &it)| rule.state(it)).collect::<Vec<_>>();
+            let known = &manifest.known_answer;
+            ensure!(
+                known.is_close_to(&found) && states(&found) == states(&known.probabilities),
+                "it does not give the known answers"
+            );
+            Ok(classifier)
+        };
         // Optimising a graph is most of a cold start.
         thread::scope(|scope| {
             let gate = scope.spawn(|| Gate::load(bundle.graph(Gate::GRAPH)?, manifest.gate));
-            let classifier = Classifier::load(bundle.graph(Classifier::GRAPH)?, &manifest.scheme);
+            let mut faster = runtimes.iter().take_while(|&&runtime| runtime != Runtime::F32);
+            let classifier = faster
+                .find_map(|&runtime| {
+                    proven(runtime).map_err(|error| on_failure(runtime, error)).ok()
+                })
+                .map_or_else(|| Classifier::load(onnx, &manifest.scheme, Runtime::F32), Ok);
             let gate = gate.join().unwrap_or_else(|panic| resume_unwind(panic))?;
             Ok(Self { gate, classifier: classifier?, view_size: manifest.view_size })
         })
@@ -91,17 +119,7 @@ impl Examiner {
 
     /// The bundle's composite, as a frontal view. It is no radiograph, so the gate is not asked.
     pub fn assess_sample(&self, manifest: &Manifest) -> Result<(Chest, StudyScores, Assessment)> {
-        let view = View::of(&manifest.known_answer.picture(), self.view_size);
-        let chest = Chest {
-            lateral: false,
-            turns: 0,
-            frame: view.frame,
-            scores: self.classifier.score(&view)?,
-        };
-        let scores =
-            StudyScores::new(vec![chest.scores.clone()], Vec::new()).expect("there is a frontal");
-        let assessment = manifest.decisions.assess(&manifest.scheme, &scores);
-        Ok((chest, scores, assessment))
+        sample_by(&self.classifier, manifest)
     }
 
     fn examine_pixels(&self, picture: &Picture) -> Result<Result<Chest, Refusal>> {
@@ -129,6 +147,19 @@ impl Examiner {
             _ => Err(Refusal::NotChest),
         })
     }
+}
+
+fn sample_by(
+    classifier: &Classifier,
+    manifest: &Manifest,
+) -> Result<(Chest, StudyScores, Assessment)> {
+    let view = View::of(&manifest.known_answer.picture(), manifest.view_size);
+    let chest =
+        Chest { lateral: false, turns: 0, frame: view.frame, scores: classifier.score(&view)? };
+    let scores =
+        StudyScores::new(vec![chest.scores.clone()], Vec::new()).expect("there is a frontal");
+    let assessment = manifest.decisions.assess(&manifest.scheme, &scores);
+    Ok((chest, scores, assessment))
 }
 
 fn unfit(picture: &Picture, view: &View) -> Option<Refusal> {

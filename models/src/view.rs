@@ -1,6 +1,9 @@
 //! The one preprocessing that host and device share: trim, shrink, standardise.
 
 mod border;
+mod shrink;
+
+use std::ops::Range;
 
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U16;
@@ -8,6 +11,9 @@ use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
 use crate::radiograph::Picture;
 use serde::{Deserialize, Serialize};
+
+/// From this factor on, our own reduction is several times as fast as the library's.
+const LARGE_REDUCTION: usize = 3;
 
 /// A rectangle, in fractions of an image's width and height.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,8 +50,9 @@ pub struct View {
 
 impl View {
     pub fn of(picture: &Picture, size: usize) -> Self {
-        let frame = border::film_in(picture);
-        Self { size, pixels: resample(picture, frame, size, size), frame }
+        let (frame, survey) = border::film_in(picture);
+        let survey = survey.filter(|survey| survey.len() == size * size);
+        Self { size, pixels: survey.unwrap_or_else(|| resample(picture, frame, size, size)), frame }
     }
 
     pub fn resized(&self, size: usize) -> Self {
@@ -104,6 +111,15 @@ pub fn resample(picture: &Picture, part: Region, width: usize, height: usize) ->
     };
     let (columns, rows) =
         (span(part.left, part.right, picture.width), span(part.top, part.bottom, picture.height));
+    let is_large = rows.len() >= LARGE_REDUCTION * height;
+    (if is_large { shrink::shrink } else { resize })(picture, [columns, rows], [width, height])
+}
+
+fn resize(
+    picture: &Picture,
+    [columns, rows]: [Range<usize>; 2],
+    [width, height]: [usize; 2],
+) -> Vec<u16> {
     let lines = picture.pixels.chunks(picture.width as usize).take(rows.end).skip(rows.start);
     let mut pixels = Vec::with_capacity(columns.len() * rows.len());
     lines

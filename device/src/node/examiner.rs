@@ -127,7 +127,7 @@ pub fn run(choice: &model::Choice) -> Result<()> {
     child::forbid_core_files()?;
     let (examiner, version) = {
         let bundle = choice.open()?;
-        (Examiner::load(&bundle)?, bundle.manifest.model_version)
+        (model::examiner(&bundle)?, bundle.manifest.model_version)
     };
     write_reply(&version, &[])?;
     for line in io::stdin().lines() {

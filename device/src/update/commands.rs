@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use plainfilm_models::release::{DEFAULT_CHANNEL, channel_name};
+use plainfilm_models::runtime::Runtime;
 use serde_json::{Value, json};
 
 use super::shelf::{self, Shelf};
 use super::{Source, trust};
 use crate::config::Config;
+use crate::model::{self, Choice};
 use crate::store::deployment::{self, Deployment, TRIAL_STUDIES};
 use crate::store::{Store, audit};
 use crate::stored::Place;
@@ -112,11 +114,17 @@ pub fn rollback(site: &Site) -> Result<()> {
 fn current(store: &Store, config: &Config) -> Result<Value> {
     let mut deployment = store.read(Deployment::read)?;
     deployment.installed.retain(|installed| !shelf::is_damaged(store, &installed.key));
-    let base = match deployment.active() {
-        Some(_) => String::new(),
-        None => config.model().open()?.manifest.model_version,
+    let choice = deployment
+        .active()
+        .map_or(config.model(), |active| Choice { bundle: Some(store.bundle_file(&active.key)) });
+    let bundle = choice.open()?;
+    let mut status = to_json(&deployment, &bundle.manifest.model_version);
+    let runtime = match model::runtimes()?[..] {
+        [Runtime::F32] => Runtime::F32,
+        _ => model::examiner(&bundle)?.classifier.runtime,
     };
-    Ok(to_json(&deployment, &base))
+    status["runtime"] = json!(runtime.to_string());
+    Ok(status)
 }
 
 /// `base` is the version of the model that runs without a release.

@@ -54,7 +54,11 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
 
     let examiner = Examiner {
         gate: Gate::load(&gate_graph.1, gate)?,
-        classifier: runtime::Classifier::load(&reading_graphs[0].1, &run.scheme)?,
+        classifier: runtime::Classifier::load(
+            &reading_graphs[0].1,
+            &run.scheme,
+            runtime::Runtime::F32,
+        )?,
         view_size,
     };
     let validation = scoring::score(&examiner, &studies, Split::Val)?;

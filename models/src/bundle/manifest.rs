@@ -45,8 +45,14 @@ pub struct KnownAnswer {
 impl KnownAnswer {
     /// Whether this machine's results are the host's, to within another processor's rounding.
     pub fn is_reproduced_by(&self, probabilities: &[f32], report: &str) -> bool {
-        let close = |(a, b): (&f32, &f32)| (a - b).abs() <= 0.005;
-        self.probabilities.iter().zip(probabilities).all(close) && self.report == report
+        self.is_close_to(probabilities) && self.report == report
+    }
+
+    pub fn is_close_to(&self, probabilities: &[f32]) -> bool {
+        self.probabilities
+            .iter()
+            .zip(probabilities)
+            .all(|(known, found)| (known - found).abs() <= 0.005)
     }
 
     pub fn picture(&self) -> Picture {

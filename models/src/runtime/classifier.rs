@@ -5,13 +5,14 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Graph;
+use super::{Graph, Runtime};
 use crate::findings::{Scheme, State};
 use crate::view::View;
 
 pub struct Classifier {
     graph: Graph,
     observations: usize,
+    pub runtime: Runtime,
 }
 
 /// Each field but the last has one entry for each observation.
@@ -36,8 +37,12 @@ pub struct HeatMap {
 impl Classifier {
     pub const GRAPH: &str = "classifier";
 
-    pub fn load(onnx: &[u8], scheme: &Scheme) -> Result<Self> {
-        Ok(Self { graph: Graph::load(Self::GRAPH, onnx)?, observations: scheme.kinds().len() + 1 })
+    pub fn load(onnx: &[u8], scheme: &Scheme, runtime: Runtime) -> Result<Self> {
+        Ok(Self {
+            graph: Graph::load_on(runtime, Self::GRAPH, onnx)?,
+            runtime,
+            observations: scheme.kinds().len() + 1,
+        })
     }
 
     pub fn score(&self, view: &View) -> Result<ViewScores> {

@@ -13,7 +13,7 @@ const LANES: usize = 32;
 
 /// Over square planes, padded by half the kernel. Its inputs are planes, kernels and biases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Depthwise {
+pub struct Depthwise {
     side: usize,
     kernel: usize,
     stride: usize,

@@ -3,6 +3,7 @@
 mod beam;
 mod classifier;
 mod depthwise;
+mod engine;
 mod expand;
 mod gate;
 mod graph;
@@ -12,6 +13,7 @@ mod vocabulary;
 mod writer;
 
 pub use self::classifier::{Classifier, HeatMap, ViewScores};
+pub use self::engine::Runtime;
 pub use self::gate::{Gate, GateSettings, Look, Sighting};
 pub use self::graph::{Graph, floats};
 pub use self::timer::{Consensus, Decoding, Timer, TimerSettings, WordKind};

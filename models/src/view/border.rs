@@ -13,7 +13,8 @@ const MIN_KEPT_DIVISOR: usize = 8;
 
 type Line<'a> = &'a mut dyn ExactSizeIterator<Item = u16>;
 
-pub fn film_in(picture: &Picture) -> Region {
+/// With the survey, if that shows exactly the film.
+pub fn film_in(picture: &Picture) -> (Region, Option<Vec<u16>>) {
     // Padding comes off first and to the pixel, so that adding some changes nothing after it.
     let is_constant = |mut line: Line| {
         let first = line.next();
@@ -28,7 +29,13 @@ pub fn film_in(picture: &Picture) -> Region {
 
     let x = |x: f32| unpadded.left + x * (unpadded.right - unpadded.left);
     let y = |y: f32| unpadded.top + y * (unpadded.bottom - unpadded.top);
-    Region { left: x(film.left), top: y(film.top), right: x(film.right), bottom: y(film.bottom) }
+    let frame = Region {
+        left: x(film.left),
+        top: y(film.top),
+        right: x(film.right),
+        bottom: y(film.bottom),
+    };
+    (frame, Some(survey).filter(|_| film == Region::WHOLE))
 }
 
 /// What is left when border lines are taken off all four sides. `ends` pixels at each end of a

@@ -32,7 +32,7 @@ schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.
 
 #[test]
 fn timers_text_comes_only_on_request_and_is_marked_as_unchecked() {
-    let [default, quick, timer] = ["", "--no-suggestions", "--writer timer"]
+    let [default, quick, timer] = ["--suggestions", "", "--writer timer"]
         .map(|options| draft(options, ["--sample"]).remove(0));
     assert_eq!((&default["checked"], &timer["checked"]), (&json!(true), &json!(false)));
     assert_eq!((&default["report"], &quick["suggestions"]), (&quick["report"], &json!([])));

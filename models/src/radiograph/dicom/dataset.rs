@@ -22,6 +22,14 @@ impl Element<'_> {
         })
     }
 
+    pub fn first_words(&self, count: usize) -> Option<Vec<u16>> {
+        let pairs = self.bytes.as_chunks().0.get(..count)?.iter().copied();
+        Some(match self.big_endian {
+            true => pairs.map(u16::from_be_bytes).collect(),
+            false => pairs.map(u16::from_le_bytes).collect(),
+        })
+    }
+
     /// The first `count` values of 8 bits. Big-endian words hold each pair the other way round.
     pub fn octets(&self, count: usize) -> Option<Vec<u16>> {
         let swap = usize::from(self.big_endian && self.vr != VR::OB);

@@ -1,6 +1,6 @@
 //! The grey-scale pipeline (PS3.3 C.11): modality transform, VOI transform, one inversion.
 //!
-//! It runs once for each value that occurs, to fill the table that the pixels then go through.
+//! It runs once for each value, to fill the table that the pixels then go through.
 
 use std::ops::RangeInclusive;
 
@@ -16,6 +16,7 @@ const SAMPLE_VALUES: usize = 1 << 16;
 
 pub fn show(dataset: &Dataset, stored: Stored) -> Picture {
     let table = display_table(dataset, &stored);
+    let table: &[u16; SAMPLE_VALUES] = table.first_chunk().expect("it has every value");
     let mut pixels = stored.raster.samples;
     pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
     Picture::sized(stored.raster.size, pixels)
@@ -28,15 +29,14 @@ pub fn is_inverted(dataset: &Dataset) -> bool {
 }
 
 fn display_table(dataset: &Dataset, stored: &Stored) -> Vec<u16> {
-    let mut occurs = vec![false; SAMPLE_VALUES];
-    stored.raster.samples.iter().for_each(|&sample| occurs[usize::from(sample)] = true);
-    let padding = padding(dataset, stored);
-    let is_padding = |value| padding.as_ref().is_some_and(|range| range.contains(&value));
-    let samples: Vec<u16> = (0..=u16::MAX)
-        .filter(|&sample| occurs[usize::from(sample)] && !is_padding(stored.value(sample)))
-        .collect();
-
-    let modality = Modality::new(dataset, stored.signed);
+    let (padding, modality) = (padding(dataset, stored), Modality::new(dataset, stored.signed));
+    let has_table = matches!(modality, Modality::Table(_))
+        || dataset.items.contains_key(&tags::VOILUT_SEQUENCE);
+    let samples = match (padding, has_table) {
+        // Every step then rises or falls throughout, so the gaps between the values decide nothing.
+        (None, false) => spanned(stored),
+        (padding, _) => occurring(stored, padding),
+    };
     let values: Vec<f64> =
         samples.iter().map(|&sample| modality.apply(stored.value(sample))).collect();
     let voi = Voi::choose(dataset, stored, &modality, &values);
@@ -49,6 +49,25 @@ fn display_table(dataset: &Dataset, stored: &Stored) -> Vec<u16> {
         table[usize::from(sample)] = if inverted { u16::MAX - shown } else { shown };
     }
     table
+}
+
+/// From the least sample to the greatest.
+fn spanned(stored: &Stored) -> Vec<u16> {
+    // Flipped so that a signed comparison, which every processor has in vectors, gives the order.
+    let flip = if stored.signed { 0 } else { 1 << 15 };
+    let keys = stored.raster.samples.iter().map(|sample| (sample ^ flip).cast_signed());
+    let (least, greatest) =
+        keys.fold((i16::MAX, i16::MIN), |(low, high), key| (low.min(key), high.max(key)));
+    (least..=greatest).map(|key| key.cast_unsigned() ^ flip).collect()
+}
+
+fn occurring(stored: &Stored, padding: Option<RangeInclusive<i32>>) -> Vec<u16> {
+    let mut occurs = [false; SAMPLE_VALUES];
+    stored.raster.samples.iter().for_each(|&sample| occurs[usize::from(sample)] = true);
+    let is_padding = |value| padding.as_ref().is_some_and(|range| range.contains(&value));
+    (0..=u16::MAX)
+        .filter(|&sample| occurs[usize::from(sample)] && !is_padding(stored.value(sample)))
+        .collect()
 }
 
 /// The stored values that are not part of the image (C.7.5.1.1.2).

@@ -25,8 +25,8 @@ impl Lut {
         let first = if signed { first.cast_signed().into() } else { first.into() };
 
         let data = item.get(tags::LUT_DATA)?;
-        let entries = if data.words().len() >= count {
-            data.words().take(count).collect()
+        let entries = if let Some(words) = data.first_words(count) {
+            words
         } else if bits <= 8 {
             data.octets(count)?
         } else {

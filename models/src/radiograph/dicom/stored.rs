@@ -45,7 +45,9 @@ impl Stored {
         let Layout { size, channels, allocated, stored, shift, .. } = layout;
         let colour = Some(channels).filter(|&channels| channels != Channels::Grey);
         let whole_cells = |mut samples: Vec<u16>| {
-            samples.iter_mut().for_each(|sample| *sample >>= shift);
+            if shift > 0 {
+                samples.iter_mut().for_each(|sample| *sample >>= shift);
+            }
             Raster { size, channels, precision: stored, samples }
         };
 
@@ -145,7 +147,7 @@ impl Layout {
         let cells = |count: usize| {
             let cells = match self.allocated {
                 8 => data.octets(count),
-                _ => (data.words().len() >= count).then(|| data.words().take(count).collect()),
+                _ => data.first_words(count),
             };
             cells.ok_or(ReadError::Truncated)
         };

@@ -226,7 +226,7 @@ fn dropped_files_make_studies_and_one_that_was_not_analysed_is_reported_by_hand(
 #[ignore = "needs Chromium and the real data"]
 fn real_data_a_suggestion_of_timers_is_added_with_a_click() {
     let image = in_data("iu-xray/images/CXR2035_IM-0680-1001.jpg");
-    let expected = draft("", [&image]).remove(0)["suggestions"][0].clone();
+    let expected = draft("--suggestions", [&image]).remove(0)["suggestions"][0].clone();
     let (site, _node) = ward("", json!({}));
     let client = site.log_in("ada");
     client
