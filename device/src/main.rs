@@ -83,7 +83,7 @@ enum Command {
     /// Install the newest model that an update repository offers this box
     Update(update::commands::Update),
     /// Go back to the model before, and never install this release again
-    Rollback(update::commands::Site),
+    Rollback(stored::Place),
     /// Show the model in use, and how the last update went
     Status(update::commands::Status),
     /// Write the man pages and shell completions
@@ -115,7 +115,7 @@ fn main() -> ExitCode {
         Command::User(command) => user::run(&command).map(done),
         Command::ExportTraining(arguments) => training_export::run(&arguments),
         Command::Update(arguments) => update::commands::update(&arguments).map(done),
-        Command::Rollback(site) => update::commands::rollback(&site).map(done),
+        Command::Rollback(place) => update::commands::rollback(&place).map(done),
         Command::Status(arguments) => update::commands::status(&arguments).map(done),
         Command::Manual(arguments) => manual::write(Cli::command(), &arguments).map(done),
         Command::Render(arguments) => node::render::run(&arguments).map(done),

@@ -1,10 +1,14 @@
 //! Choosing where tensors live.
 
+use std::fmt;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
-use tch::{Cuda, Device};
+use tch::{Cuda, Device, Kind, Tensor};
+
+static DRAWS_ON_CPU: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeviceChoice {
@@ -31,7 +35,26 @@ impl FromStr for DeviceChoice {
 }
 
 impl DeviceChoice {
-    pub fn resolve(self) -> Result<Device> {
+    /// Resolves it, and says to what.
+    pub fn announce(self) -> Result<Device> {
+        let device = self.resolve()?;
+        match device {
+            Device::Cuda(index) => eprintln!("device: cuda:{index}"),
+            _ => eprintln!("device: cpu, {} threads", tch::get_num_threads()),
+        }
+        Ok(device)
+    }
+
+    /// For `Auto`, every GPU that there is.
+    pub fn all(self) -> Vec<Self> {
+        match (self, cuda_devices().unwrap_or(0)) {
+            (Self::Auto, 0) => vec![Self::Cpu],
+            (Self::Auto, count) => (0..count).map(Self::Cuda).collect(),
+            (chosen, _) => vec![chosen],
+        }
+    }
+
+    fn resolve(self) -> Result<Device> {
         match self {
             Self::Cpu => Ok(Device::Cpu),
             Self::Auto if cuda_devices().is_ok_and(|count| count > 0) => Ok(Device::Cuda(0)),
@@ -47,11 +70,47 @@ impl DeviceChoice {
     }
 }
 
-pub fn describe(device: Device) -> String {
-    match device {
-        Device::Cuda(index) => format!("cuda:{index}"),
-        _ => format!("cpu, {} threads", tch::get_num_threads()),
+impl fmt::Display for DeviceChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Cpu => f.write_str("cpu"),
+            Self::Cuda(index) => write!(f, "cuda:{index}"),
+        }
     }
+}
+
+pub trait Transfer {
+    /// From the CPU, without waiting for the work that the device has queued.
+    fn send(&self, device: Device) -> Tensor;
+}
+
+impl Transfer for Tensor {
+    fn send(&self, device: Device) -> Tensor {
+        self.to_device_(device, self.kind(), device.is_cuda(), false)
+    }
+}
+
+/// From now on, every device gets the random numbers that the CPU would.
+pub fn draw_on_cpu() {
+    DRAWS_ON_CPU.store(true, Ordering::Relaxed);
+}
+
+pub fn draws_on_cpu() -> bool {
+    DRAWS_ON_CPU.load(Ordering::Relaxed)
+}
+
+fn drawn(device: Device, draw: impl FnOnce((Kind, Device)) -> Tensor) -> Tensor {
+    draw((Kind::Float, if draws_on_cpu() { Device::Cpu } else { device })).send(device)
+}
+
+/// From 0 to 1.
+pub fn uniform(shape: &[i64], device: Device) -> Tensor {
+    drawn(device, |options| Tensor::rand(shape, options))
+}
+
+pub fn normal(shape: &[i64], device: Device) -> Tensor {
+    drawn(device, |options| Tensor::randn(shape, options))
 }
 
 /// The linker drops libtorch_cuda, since nothing names its symbols, and CUDA then looks absent.

@@ -2,6 +2,7 @@
 
 pub mod ablation;
 mod atomic;
+pub mod check;
 pub mod compute;
 pub mod corpus;
 pub mod eval;
@@ -16,4 +17,5 @@ pub mod publish;
 pub mod recipe;
 pub mod run;
 mod statistics;
+mod sweep;
 pub mod train;

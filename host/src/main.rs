@@ -5,14 +5,13 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use plainfilm_host::compute::{self, DeviceChoice};
 use plainfilm_host::corpus::Split;
 use plainfilm_host::layers::Precision;
 use plainfilm_host::run::Run;
-use plainfilm_host::train::{self, StageName};
-use plainfilm_host::{ablation, eval, export, label, publish};
+use plainfilm_host::{ablation, check, eval, export, label, publish, train};
 
 /// Trains, exports, evaluates and publishes Plainfilm's models. Research software, not a medical device.
 #[derive(Parser)]
@@ -28,28 +27,17 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Train the networks of a recipe, or resume an interrupted run
-    Train {
-        #[arg(value_name = "RECIPE.toml")]
-        recipe: PathBuf,
-        /// The folder that holds iu-xray/, nih/ and site/
-        #[arg(long, value_name = "DIR")]
-        data: PathBuf,
-        /// The folder for checkpoints, metrics and weights
-        #[arg(long, value_name = "RUN")]
-        out: PathBuf,
-        /// auto, cpu or cuda:N
-        #[arg(long, default_value = "auto")]
-        device: DeviceChoice,
-        /// Train only these stages
-        #[arg(long, value_name = "STAGE", value_delimiter = ',')]
-        only: Vec<StageName>,
-    },
+    Train(train::command::Request),
+    /// Count a corpus's studies, labels and words, and find unreadable images and leaks
+    Check(check::Request),
+    /// Fit a bundle's thresholds to a site's own studies, without training
+    Recalibrate(export::recalibrate::Request),
     /// Quantise a finished run, calibrate it on the validation split and write a bundle
     Export {
         run: PathBuf,
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
-        #[arg(long, value_name = "VERSION", default_value = "unreleased", value_parser = model_version)]
+        #[arg(long, value_name = "VERSION", default_value = "unreleased", value_parser = export::model_version)]
         model_version: String,
         /// Where the run's data is now, if it has moved
         #[arg(long, value_name = "DIR")]
@@ -100,12 +88,6 @@ enum Command {
     AblateTimer(ablation::timer::Request),
 }
 
-fn model_version(text: &str) -> Result<String, &'static str> {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+_".contains(c));
-    let fits = is_plain && (1..=64).contains(&text.len());
-    fits.then(|| text.to_owned()).ok_or("use up to 64 letters, digits and . - + _")
-}
-
 fn main() -> ExitCode {
     match execute(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -119,12 +101,6 @@ fn main() -> ExitCode {
     }
 }
 
-fn chosen(choice: DeviceChoice) -> Result<tch::Device> {
-    let device = choice.resolve()?;
-    eprintln!("device: {}", compute::describe(device));
-    Ok(device)
-}
-
 fn print(text: &str) -> Result<()> {
     Ok(io::stdout().write_all(text.as_bytes())?)
 }
@@ -136,10 +112,14 @@ fn execute(cli: Cli) -> Result<()> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
     }
     match cli.command {
-        Command::Train { recipe, data, out, device, only } => {
-            let device = chosen(device)?;
-            train::train(&Run::start(&out, &recipe, &data)?, &only, device)
+        Command::Train(request) => print(&train::command::run(&request)?),
+        Command::Check(request) => {
+            let (report, is_sound) = check::check(&request)?;
+            print(&report)?;
+            ensure!(is_sound, "the corpus has faults");
+            Ok(())
         }
+        Command::Recalibrate(request) => print(&export::recalibrate::recalibrate(&request)?),
         Command::Export { run, out, model_version, data, precision } => {
             let mut run = Run::open(&run)?;
             run.data = data.unwrap_or(run.data);
@@ -147,7 +127,7 @@ fn execute(cli: Cli) -> Result<()> {
         }
         Command::Eval(request) => print(&eval::evaluate(&request)?),
         Command::AblateTimer(request) => {
-            print(&ablation::timer::ablate(&request, chosen(request.device)?)?)
+            print(&ablation::timer::ablate(&request, request.device.announce()?)?)
         }
         Command::Keys(command) => print(&publish::rotation::run(&command)?),
         Command::Publish(request) => print(&publish::publish(&request, print)?),
@@ -156,7 +136,7 @@ fn execute(cli: Cli) -> Result<()> {
         Command::Releases(place) => print(&publish::releases(&place)?),
         Command::Label { json, bundle } => label::label(bundle.as_deref(), json),
         Command::AblateWriter { recipe, data, split, out, device } => {
-            print(&ablation::writer::ablate(&recipe, &data, split, &out, chosen(device)?)?)
+            print(&ablation::writer::ablate(&recipe, &data, split, &out, device.announce()?)?)
         }
     }
 }

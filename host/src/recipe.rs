@@ -23,6 +23,9 @@ pub struct Recipe {
     pub sources: Vec<Source>,
     /// For a trial run: at most this many studies of each source and split.
     pub max_studies: Option<usize>,
+    /// Convolutions and matrix products run in bfloat16 while they learn.
+    #[serde(default)]
+    pub mixed_precision: bool,
     pub teacher: Option<TeacherRecipe>,
     pub classifier: ClassifierRecipe,
     pub refinement: Option<RefinementRecipe>,
@@ -57,10 +60,7 @@ impl Recipe {
         let mut recipe: Self = from_toml(text)?;
         recipe.sources.sort();
         recipe.sources.dedup();
-        ensure!(
-            recipe.sources.contains(&Source::Iu),
-            "sources must hold \"iu\", which has the reports"
-        );
+        ensure!(!recipe.sources.is_empty(), "sources must name a corpus");
         recipe.classifier.check().context("[classifier]")?;
         recipe.gate.check().context("[gate]")?;
         check_text_recipes(

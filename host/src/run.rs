@@ -51,8 +51,11 @@ pub fn lock(folder: &Path) -> Result<File> {
 
 impl Run {
     /// For training: a new run, or one to go on with. Nothing changes until [`Run::record`].
-    pub fn start(folder: &Path, recipe_file: &Path, data: &Path) -> Result<Self> {
-        let (recipe, recipe_text) = Recipe::read(recipe_file)?;
+    pub fn start(
+        folder: &Path,
+        (recipe, recipe_text): (Recipe, String),
+        data: &Path,
+    ) -> Result<Self> {
         let data =
             data.canonicalize().with_context(|| format!("cannot open {}", data.display()))?;
         let (scheme, language) = if folder.join(RECORD_FILE).exists() {
@@ -111,11 +114,14 @@ impl Run {
     }
 
     pub fn stage(&self, name: &'static str) -> Stage {
-        Stage::new(name, &self.folder, self.recipe.seed)
+        let mut stage = Stage::new(name, &self.folder, self.recipe.seed);
+        stage.mixed_precision = self.recipe.mixed_precision;
+        stage
     }
 
     pub fn studies(&self) -> Result<Vec<Study>> {
-        let mut studies = corpus::read(&self.data, &self.recipe.sources, &self.scheme)?;
+        let mut studies =
+            corpus::read_without_leaks(&self.data, &self.recipe.sources, &self.scheme)?;
         if let Some(limit) = self.recipe.max_studies {
             let mut counts = HashMap::new();
             studies.retain(|study| {

@@ -172,7 +172,8 @@ impl Config {
     /// From `file`, or else from the data folder if it has one.
     pub fn read(file: Option<&Path>, data_dir: &Path) -> Result<Self> {
         // The package links it to /etc, where relative paths then start.
-        let usual = data_dir.join(FILE_NAME).canonicalize().ok();
+        let usual = Some(data_dir.join(FILE_NAME)).filter(|usual| usual.symlink_metadata().is_ok());
+        let usual = usual.map(|usual| usual.canonicalize().unwrap_or(usual));
         let Some(file) = file.or(usual.as_deref()) else { return Ok(Self::default()) };
         let text =
             fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;

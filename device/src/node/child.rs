@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use rustix::process::Signal;
 
 pub fn command(subcommand: &str) -> Result<Command> {
     // This name holds even after an upgrade has replaced the file.
@@ -14,13 +13,6 @@ pub fn command(subcommand: &str) -> Result<Command> {
     let mut command = Command::new(program.map_or_else(env::current_exe, Ok)?);
     command.arg0("plainfilm").arg(subcommand).process_group(0);
     Ok(command)
-}
-
-/// Whether a child that ended with this signal was stopped from outside, as by the kernel's memory killer.
-pub fn is_from_outside(signal: Option<i32>) -> bool {
-    [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP]
-        .iter()
-        .any(|it| signal == Some(it.as_raw()))
 }
 
 /// A core file would hold the patient's image.

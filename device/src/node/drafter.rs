@@ -1,6 +1,7 @@
 //! From a study's stored images to its next revision.
 
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Context, Result};
 use plainfilm_models::examination::study_scores;
@@ -8,7 +9,8 @@ use plainfilm_models::findings::Edits;
 use plainfilm_models::refusal::Refusal;
 
 use super::examiner::{self, Attempt, Isolated};
-use super::{Node, contained, log, trial};
+use super::trial::{self, Step};
+use super::{AFTER_FAULT, Node, contained, log};
 use crate::record::{Outcome, Record};
 use crate::reporter::Reporter;
 use crate::store::deployment::{self, BASE, Deployment};
@@ -65,9 +67,11 @@ impl Drafter {
             image.instance.excluded.is_some()
                 || image.verdict.as_ref().is_some_and(|(model, _)| model == reporter.version())
         };
-        trial::witnessed(node, &key, || match images.iter().find(|image| !is_examined(image)) {
-            Some(image) => self.examine(node, (&key, &reporter), (id, image.id)),
-            None => revise(node, (&key, &reporter), &study, &images),
+        trial::witnessed(node, &key, Step::Study, || {
+            match images.iter().find(|image| !is_examined(image)) {
+                Some(image) => self.examine(node, (&key, &reporter), (id, image.id)),
+                None => revise(node, (&key, &reporter), &study, &images),
+            }
         })?;
         Ok(true)
     }
@@ -79,14 +83,17 @@ impl Drafter {
             return Ok(false);
         }
         let is_first = self.current.take().is_none();
-        trial::witnessed(node, &key, || {
+        trial::witnessed(node, &key, Step::Start, || {
             if key != BASE && shelf::is_damaged(&node.store, &key) {
                 log("the bundle in use is damaged, so the model before it takes over");
                 return shelf::forget(&node.store, &key);
             }
             let mut started = self.start(node, &key);
-            for _ in 1..trial::STRIKES {
-                started = started.or_else(|_| self.start(node, &key));
+            if started.is_err() && key != BASE {
+                // It may be the box's fault, unless the base model starts and this one then fails again.
+                thread::sleep(AFTER_FAULT);
+                self.start(node, BASE)?;
+                started = self.start(node, &key);
             }
             match started {
                 Ok(reporter) if !is_first => {
@@ -94,8 +101,14 @@ impl Drafter {
                 }
                 Ok(_) => {}
                 Err(error) if key == BASE => return Err(error),
-                Err(error) => {
+                Err(error) if node.store.read(Deployment::read)?.on_trial(&key).is_some() => {
                     return trial::fail(node, &key, &format!("it does not start: {error:#}"));
+                }
+                Err(error) => {
+                    log(format!(
+                        "the model in use does not start, so the one before it takes over: {error:#}"
+                    ));
+                    return shelf::forget(&node.store, &key);
                 }
             }
             self.current = Some(key.clone());
@@ -127,12 +140,16 @@ impl Drafter {
         (study, image): (i64, i64),
     ) -> Result<()> {
         if let Err(error) = self.start(node, key) {
-            if key == BASE && self.current.as_deref() == Some(BASE) {
-                return Err(error);
+            // If the model in use starts, it takes the study over.
+            if let Some(current) = self.current.take().filter(|current| current != key) {
+                self.start(node, &current)?;
+                self.start(node, key)
+                    .map(drop)
+                    .or_else(|_| node.store.write(|db| deployment::begin_again(db, study)))?;
+                self.current = Some(current);
+                return Ok(());
             }
-            // The model in use takes the study over, once it has shown again that it starts.
-            self.current = None;
-            return node.store.write(|db| deployment::begin_again(db, study));
+            return Err(error);
         }
         let (verdict, preview) = match self.attempt(node, image)? {
             Attempt::Examined(verdict, preview) => (verdict, preview),
@@ -148,7 +165,7 @@ impl Drafter {
                 (examiner::failed(&node.store.image_file(image), cause), Vec::new())
             }
         };
-        match self.fault_on_trial(node, key, image, &verdict)? {
+        match self.fault_on_trial(node, key, (study, image), &verdict)? {
             Some(fault) => trial::fail(node, key, &fault),
             None => node
                 .store
@@ -161,7 +178,7 @@ impl Drafter {
         &mut self,
         node: &Node,
         key: &str,
-        image: i64,
+        (study, image): (i64, i64),
         verdict: &Verdict,
     ) -> Result<Option<String>> {
         let is_refused =
@@ -183,8 +200,8 @@ impl Drafter {
             Some(cause) => {
                 Some(format!("it failed on an image that the last good model reads: {cause}"))
             }
-            None => trial::count_refusal(node, key)?.then(|| {
-                format!("it refused {} chests that the last good model takes", trial::STRIKES)
+            None => trial::count_refusal(node, key, study)?.then(|| {
+                format!("it refused {} studies that the last good model takes", trial::STRIKES)
             }),
         })
     }

@@ -25,6 +25,8 @@ use crate::{model, overlay};
 
 const PREVIEW_QUALITY: u8 = 85;
 const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// These come from outside. The kernel's memory killer sends the first too.
+const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
 
 type Reply = (String, Vec<u8>);
 
@@ -87,7 +89,7 @@ impl Isolated {
             }
             Err(RecvTimeoutError::Disconnected) => {
                 let signal = self.child.wait()?.signal();
-                if child::is_from_outside(signal) {
+                if OUTSIDE_SIGNALS.iter().any(|outside| signal == Some(outside.as_raw())) {
                     return Ok(Attempt::Killed);
                 }
                 "the decoder crashed".to_owned()

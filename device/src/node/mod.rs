@@ -18,6 +18,7 @@ mod web;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::net::{IpAddr, TcpListener};
+use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -25,7 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use sd_notify::NotifyState;
 use serde_json::json;
 
@@ -151,6 +152,11 @@ impl Arguments {
 pub fn serve(arguments: &Arguments) -> Result<()> {
     let config = arguments.settings()?;
     let store = Store::open(&arguments.place.data_dir)?;
+    ensure!(
+        fs::metadata(store.folder())?.uid() == rustix::process::geteuid().as_raw(),
+        "{} belongs to another user, who could not open what this node stores; run it as that user",
+        store.folder().display()
+    );
     let lock = File::create(store.folder().join("lock"))?;
     lock.try_lock().map_err(|_| anyhow!("another node is serving {}", store.folder().display()))?;
     let incoming = intake::folder(&store);

@@ -8,8 +8,15 @@ use super::{Node, log};
 use crate::store::audit;
 use crate::store::deployment::{self, Deployment, TRIAL_STUDIES, Trial};
 
-/// For what may also happen by chance: a refused chest, a death of the node, a failed start.
+/// For what may also happen by chance: a refused chest, or a death of the node.
 pub const STRIKES: u32 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    /// It follows every death, so its success wipes none out.
+    Start,
+    Study,
+}
 
 /// Does nothing unless this model is on trial.
 fn record<T>(
@@ -41,7 +48,12 @@ pub fn fail(node: &Node, key: &str, cause: &str) -> Result<()> {
 }
 
 /// Runs work of a model on trial so that a death of the node in the middle of it is counted.
-pub fn witnessed(node: &Node, key: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn witnessed(
+    node: &Node,
+    key: &str,
+    step: Step,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     if node.store.read(Deployment::read)?.on_trial(key).is_none() {
         return work();
     }
@@ -53,15 +65,18 @@ pub fn witnessed(node: &Node, key: &str, work: impl FnOnce() -> Result<()>) -> R
         return fail(node, key, &format!("the node died {STRIKES} times in a row while it worked"));
     }
     let outcome = work();
-    node.store.write(|db| record(db, key, |trial| trial.unfinished = 0))?;
+    let end = |trial: &mut Trial| {
+        trial.unfinished = if step == Step::Study { 0 } else { trial.unfinished.saturating_sub(1) };
+    };
+    node.store.write(|db| record(db, key, end))?;
     outcome
 }
 
 /// Whether that was once too often.
-pub fn count_refusal(node: &Node, key: &str) -> Result<bool> {
+pub fn count_refusal(node: &Node, key: &str, study: i64) -> Result<bool> {
     let count = |trial: &mut Trial| {
-        trial.refusals += 1;
-        trial.refusals
+        trial.refused.insert(study);
+        trial.refused.len() as u32
     };
     Ok(node.store.write(|db| record(db, key, count))? >= Some(STRIKES))
 }
@@ -74,9 +89,6 @@ pub fn count_draft(db: &Connection, key: &str) -> Result<()> {
     if record(db, key, count)? < Some(TRIAL_STUDIES) {
         return Ok(());
     }
-    Deployment::change(db, |deployment| {
-        let Some(active) = deployment.installed.last_mut() else { return Ok(()) };
-        active.trial = None;
-        audit::log(db, None, "release confirmed", json!({"release": active.release}))
-    })
+    let release = Deployment::change(db, |deployment| Ok(deployment.confirm()))?;
+    audit::log(db, None, "release confirmed", json!({"release": release}))
 }

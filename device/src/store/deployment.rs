@@ -1,7 +1,7 @@
 //! Which model the box runs, and what it knows of its update repository. It is one value in the
 //! store, so a switch is one commit. A new field needs a default.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,7 +16,7 @@ use crate::clock::Moment;
 pub const BASE: &str = "base";
 /// A trial ends well after this many drafted studies.
 pub const TRIAL_STUDIES: u32 = 5;
-const REMEMBERED_REJECTIONS: usize = 10;
+const REMEMBERED: usize = 10;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +27,8 @@ pub struct Deployment {
     /// The last is in use, and the others are what it falls back on.
     pub installed: Vec<Installed>,
     pub rejected: Vec<Rejection>,
+    /// The keys of the last bundles that passed a trial. A return to one needs none.
+    pub proven: Vec<String>,
     pub last_check: Option<Check>,
 }
 
@@ -43,8 +45,8 @@ pub struct Installed {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Trial {
     pub drafted: u32,
-    /// Chests that it refused and the last good model takes.
-    pub refusals: u32,
+    /// The studies with a chest that it refused and the last good model takes.
+    pub refused: BTreeSet<i64>,
     /// Steps that were begun with it in a row and never ended, since the node died.
     pub unfinished: u32,
 }
@@ -115,7 +117,17 @@ impl Deployment {
         let proven = self.installed.iter().rfind(|it| it.trial.is_none());
         let kept = [self.active(), proven].map(|it| it.map(|it| it.release));
         self.installed.retain(|it| kept.contains(&Some(it.release)));
-        self.installed.push(Installed { release, model, key, trial: Some(Trial::default()) });
+        let trial = (!self.proven.contains(&key)).then(Trial::default);
+        self.installed.push(Installed { release, model, key, trial });
+    }
+
+    /// Ends the trial of the release in use, and gives its number.
+    pub fn confirm(&mut self) -> Option<u64> {
+        let active = self.installed.last_mut()?;
+        active.trial = None;
+        self.proven.insert(0, active.key.clone());
+        self.proven.truncate(REMEMBERED);
+        Some(active.release)
     }
 }
 
@@ -125,9 +137,7 @@ pub fn reject(db: &Connection, release: u64, failure: Option<&str>) -> Result<()
         deployment.installed.retain(|it| it.release != release);
         deployment.rejected.push(Rejection { release, failure: failure.map(Into::into) });
         deployment.rejected.sort_by_key(|rejection| rejection.release);
-        deployment
-            .rejected
-            .drain(..deployment.rejected.len().saturating_sub(REMEMBERED_REJECTIONS));
+        deployment.rejected.drain(..deployment.rejected.len().saturating_sub(REMEMBERED));
         Ok(())
     })?;
     let event = if failure.is_some() { "release failed" } else { "rolled back" };

@@ -19,7 +19,7 @@ use crate::terminal::printable;
 use crate::{clock, output};
 
 #[derive(clap::Args)]
-pub struct Site {
+struct Site {
     #[command(flatten)]
     place: Place,
     /// The node's settings [default: DIR/plainfilm.toml, if it is there]
@@ -74,6 +74,9 @@ pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Re
         |file: &PathBuf| trust::read_root(file).with_context(|| file.display().to_string());
     let root = root.as_ref().map(read_root).transpose()?;
     let shelf = Shelf::lock(&store)?;
+    if let Some(root) = root.as_ref().filter(|_| *replace_root) {
+        trust::try_root(&shelf, &source, root).context("the root is not replaced")?;
+    }
     if root.is_some() || channel.is_some() {
         let enrol = |db: &_, deployment: &mut Deployment| {
             deployment.channel = channel.clone().or(deployment.channel.take());
@@ -95,18 +98,19 @@ pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Re
     say(&super::update(&shelf, &config, &source)?)
 }
 
-pub fn rollback(site: &Site) -> Result<()> {
-    let (store, config) = site.open()?;
+/// It reads no settings, so that a mistake in them cannot stand in its way.
+pub fn rollback(place: &Place) -> Result<()> {
+    let store = Store::open(&place.data_dir)?;
     let release = store.write(|db| {
         let active = Deployment::read(db)?.active().map(|active| active.release);
         let release =
             active.context("no release is installed, so there is nothing to roll back")?;
         deployment::reject(db, release, None).map(|()| release)
     })?;
-    let model = current(&store, &config)?["model"].take();
+    let model = store.read(Deployment::read)?.installed.pop().map(|it| it.model);
     say(&format!(
         "rolled back release {release}; the model is now {}",
-        model.as_str().unwrap_or_default()
+        model.as_deref().unwrap_or("the one from before any release")
     ))
 }
 

@@ -10,7 +10,7 @@ mod source;
 mod trust;
 
 use anyhow::{Context, Result, bail, ensure};
-use plainfilm_models::bundle::{self, BundleError};
+use plainfilm_models::bundle::{self, BundleError, WRONG_ANSWERS};
 use plainfilm_models::release::{self, DEFAULT_CHANNEL};
 use serde_json::json;
 
@@ -19,7 +19,7 @@ pub use self::source::{Source, is_web};
 use self::trust::Offer;
 use crate::clock;
 use crate::config::Config;
-use crate::store::deployment::{self, Check, Deployment};
+use crate::store::deployment::{self, Check, Deployment, Installed};
 use crate::store::{Store, audit};
 
 /// Installs the newest release that is offered to this box. Gives what happened, in words.
@@ -44,16 +44,44 @@ fn is_in_share(store: &Store, offer: &Offer) -> bool {
     draw < offer.release.share.into()
 }
 
+/// The newest release is always listed. So one above it, or with another bundle than the listed one, was
+/// signed with a key that has been revoked since. Left here, it would run on, and keep out all lower numbers.
+fn forget_forged(store: &Store, offers: &[Offer]) -> Result<()> {
+    let newest = offers.iter().map(|offer| offer.release.number).max().unwrap_or(0);
+    let is_forged = |it: &Installed| {
+        it.release > newest
+            || offers
+                .iter()
+                .any(|offer| offer.release.number == it.release && offer.sha256 != it.key)
+    };
+    let known = store.read(Deployment::read)?;
+    if known.floor() <= newest && !known.installed.iter().any(is_forged) {
+        return Ok(());
+    }
+    store.write(|db| {
+        Deployment::change(db, |deployment| {
+            deployment.rejected.retain(|it| it.release <= newest);
+            deployment.installed.extract_if(.., |it| is_forged(it)).try_for_each(|forged| {
+                audit::log(db, None, "release disowned", json!({"release": forged.release}))?;
+                deployment::take_studies_from(db, &forged.key)
+            })
+        })
+    })
+}
+
 fn attempt(shelf: &Shelf, config: &Config, source: &Source) -> Result<String> {
     let store = shelf.store;
     shelf.forget_damaged()?;
     let offers = trust::offers(shelf, source)?;
+    forget_forged(store, &offers)?;
     let deployment = store.read(Deployment::read)?;
     let channel = deployment.channel.as_deref().unwrap_or(DEFAULT_CHANNEL);
+    let is_listed = offers.is_empty() || offers.iter().any(|it| it.release.channel == channel);
     let own =
         offers.into_iter().filter(|it| it.release.channel == channel && is_in_share(store, it));
     let Some(offer) = own.max_by_key(|offer| offer.release.number) else {
-        return Ok(format!("up to date: channel {channel} offers this box no release"));
+        let doubt = if is_listed { "" } else { "; the repository has only other channels" };
+        return Ok(format!("up to date: channel {channel} offers this box no release{doubt}"));
     };
     let (number, model) = (offer.release.number, &offer.release.model);
     if number <= deployment.floor() {
@@ -84,9 +112,9 @@ fn install(shelf: &Shelf, config: &Config, source: &Source, offer: &Offer) -> Re
     let file = download::fetch(shelf, source, offer, u64::from(config.limits.min_free_mib) << 20)?;
     let model = match shelf::test(&file)? {
         Tested::Passed(model) => model,
-        Tested::Failed(cause) => {
-            store.write(|db| deployment::reject(db, release.number, Some(&cause)))?;
-            bail!("{cause}");
+        Tested::WrongAnswers => {
+            store.write(|db| deployment::reject(db, release.number, Some(WRONG_ANSWERS)))?;
+            bail!(WRONG_ANSWERS);
         }
     };
     store.write(|db| {

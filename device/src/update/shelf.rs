@@ -2,13 +2,13 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
+use plainfilm_models::bundle::WRONG_ANSWERS;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -28,17 +28,20 @@ pub struct Shelf<'a> {
 pub enum Tested {
     /// With the model's version.
     Passed(String),
-    Failed(String),
+    WrongAnswers,
 }
 
 pub fn has_hash(path: &Path, sha256: &str) -> io::Result<bool> {
     Ok(images::digest(path)?.iter().map(|byte| format!("{byte:02x}")).collect::<String>() == sha256)
 }
 
-/// Missing or changed. A file that only cannot be read just now is not.
+/// Missing, changed or closed to us. A file that only cannot be read just now is not.
 pub fn is_damaged(store: &Store, key: &str) -> bool {
     let outcome = has_hash(&store.bundle_file(key), key);
-    outcome.map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |is_whole| !is_whole)
+    outcome.map_or_else(
+        |error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied),
+        |is_whole| !is_whole,
+    )
 }
 
 /// It is not the release's fault, so the next update fetches it again.
@@ -105,8 +108,8 @@ impl<'a> Shelf<'a> {
     }
 }
 
-/// In a child process, so that a bundle that crashes or hangs takes nothing with it. An error says
-/// nothing about the bundle.
+/// In a child process, so that a bundle that crashes or hangs takes nothing with it. An error may
+/// be the box's fault, as when memory is short.
 pub fn test(bundle: &Path) -> Result<Tested> {
     let mut command = child::command("model")?;
     command.args(["--test", "--bundle"]).arg(bundle);
@@ -115,20 +118,18 @@ pub fn test(bundle: &Path) -> Result<Tested> {
     while child.try_wait()?.is_none() {
         if start.elapsed() > TEST_TIMEOUT {
             child.kill().and_then(|()| child.wait())?;
-            return Ok(Tested::Failed("its test did not end".to_owned()));
+            bail!("its test did not end");
         }
         thread::sleep(Duration::from_millis(10));
     }
     let Output { status, stdout, stderr } = child.wait_with_output()?;
-    ensure!(
-        !child::is_from_outside(status.signal()),
-        "its test was killed, perhaps for lack of memory"
-    );
     let [version, complaint] =
         [stdout, stderr].map(|text| String::from_utf8_lossy(&text).trim().to_owned());
-    let cause = complaint.strip_prefix(&format!("plainfilm: {}: ", bundle.display()));
-    Ok(match status.success() {
-        true => Tested::Passed(version),
-        false => Tested::Failed(cause.unwrap_or("its test crashed").to_owned()),
-    })
+    match status.success() {
+        true => Ok(Tested::Passed(version)),
+        false if complaint.ends_with(WRONG_ANSWERS) => Ok(Tested::WrongAnswers),
+        false => {
+            bail!("its test failed ({status}), and the next update tries again: {complaint:.300}")
+        }
+    }
 }

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use plainfilm_models::release::{ISSUED, Release};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use tough::error::Error;
 use tough::schema::{Root, Signed};
 use tough::{
@@ -63,11 +64,36 @@ impl Transport for Source {
 /// A root that signs itself, as text.
 pub fn read_root(file: &Path) -> Result<String> {
     let mut text = String::new();
-    fs::File::open(file)?.take(MAX_METADATA_BYTES).read_to_string(&mut text)?;
+    fs::File::open(file)?
+        .take(MAX_METADATA_BYTES)
+        .read_to_string(&mut text)
+        .context("cannot read it as UTF-8; copy it unchanged")?;
     let text = text.trim_start_matches('\u{feff}');
     let root: Signed<Root> = serde_json::from_str(text).context("it is not a TUF root")?;
     root.signed.verify_role(&root).context("it is not signed by its own key")?;
     Ok(text.to_owned())
+}
+
+fn load(
+    shelf: &Shelf,
+    source: &Source,
+    known: &BTreeMap<String, String>,
+    root: &str,
+) -> Result<(Result<Repository>, TempDir)> {
+    let scratch = shelf.scratch()?;
+    known.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
+    let [metadata, targets] =
+        ["metadata", "targets"].map(|part| Url::parse(&format!("repository:/{part}/")));
+    let loader = RepositoryLoader::new(&root, metadata?, targets?)
+        .transport(source.clone())
+        .datastore(scratch.path());
+    let loaded = tokio::runtime::Builder::new_current_thread().build()?.block_on(loader.load());
+    Ok((loaded.map_err(|error| anyhow!(in_words(&error))), scratch))
+}
+
+/// Whether the repository verifies from this root. Nothing is kept.
+pub fn try_root(shelf: &Shelf, source: &Source, root: &str) -> Result<()> {
+    load(shelf, source, &BTreeMap::new(), root)?.0.map(drop)
 }
 
 pub fn offers(shelf: &Shelf, source: &Source) -> Result<Vec<Offer>> {
@@ -75,14 +101,7 @@ pub fn offers(shelf: &Shelf, source: &Source) -> Result<Vec<Offer>> {
     let root = known
         .get(ROOT)
         .context("this box is not enrolled; give it the repository's root.json with --root")?;
-    let scratch = shelf.scratch()?;
-    known.iter().try_for_each(|(name, text)| fs::write(scratch.path().join(name), text))?;
-    let [metadata, targets] =
-        ["metadata", "targets"].map(|part| Url::parse(&format!("repository:/{part}/")));
-    let loader = RepositoryLoader::new(root, metadata?, targets?)
-        .transport(source.clone())
-        .datastore(scratch.path());
-    let loaded = tokio::runtime::Builder::new_current_thread().build()?.block_on(loader.load());
+    let (loaded, scratch) = load(shelf, source, &known, root)?;
 
     // Also after a refusal: a newer root has revoked keys, whatever came after it.
     let mut verified = BTreeMap::new();
@@ -103,7 +122,7 @@ pub fn offers(shelf: &Shelf, source: &Source) -> Result<Vec<Offer>> {
             })
         })?;
     }
-    let repository = loaded.map_err(|error| anyhow!(in_words(&error)))?;
+    let repository = loaded?;
     check_clock(&repository)?;
     let offer = |(name, target): (&tough::TargetName, &tough::schema::Target)| {
         let release = serde_json::from_value(json!(target.custom));
@@ -165,7 +184,7 @@ fn in_words(error: &Error) -> String {
                     format!("{name} is not the one that was signed")
                 }
                 (_, Some(Error::MaxSizeExceeded { .. })) => {
-                    format!("{name} is longer than it may be")
+                    format!("{name} is longer than it may be; a copy must not change line ends")
                 }
                 (Some(cause), _) => format!("cannot fetch {name}: {cause}"),
                 (None, _) => format!(

@@ -2,18 +2,16 @@
 //! CheXbert's labels.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::findings::{FindingKind, Scheme, Severity, Side, State};
-use serde::Deserialize;
 
 use super::image_index::{self, ImageIndex};
 use super::iu_reports::{self, Report};
 use super::label_sources::SourceNames;
 use super::table::{Table, plain};
-use super::{Image, Label, Source, Split, StateSet, Study};
+use super::{HELD_OUT, Image, Label, Source, Split, StateSet, Study, labelling, r2gen};
 
 /// CheXbert reads this sentence as cardiomegaly. The MeSH coders never do.
 const MISREAD_TEMPLATE: &str = "heart and lungs have xxxx xxxx in the interval";
@@ -57,7 +55,7 @@ pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec
         studies.push(Study {
             source: Source::Iu,
             patient: id.clone(),
-            split: splits.get(&uid).copied().unwrap_or_else(|| Split::by_hash(&id)),
+            split: splits.get(&uid).copied().unwrap_or_else(|| Split::by_hash(&id, HELD_OUT)),
             images: report.image_ids.iter().filter_map(image).collect(),
             labels: labels(&report, states.map(Vec::as_slice), scheme, names),
             boxes: Vec::new(),
@@ -138,29 +136,17 @@ pub fn uid_of(id: &str) -> Option<u32> {
 }
 
 fn read_splits(path: &Path) -> Result<HashMap<u32, Split>> {
-    #[derive(Deserialize)]
-    struct Entry {
-        id: String,
+    let mut splits = HashMap::new();
+    for (split, r2gen::Entry { id, .. }) in r2gen::entries(path)? {
+        let uid =
+            uid_of(&id).with_context(|| format!("{}: {id:?} is no study id", path.display()))?;
+        ensure!(
+            *splits.entry(uid).or_insert(split) == split,
+            "{}: {id} is in two splits",
+            path.display()
+        );
     }
-    #[derive(Deserialize)]
-    struct Annotation {
-        train: Vec<Entry>,
-        val: Vec<Entry>,
-        test: Vec<Entry>,
-    }
-    let read = || -> Result<_> {
-        let Annotation { train, val, test } =
-            serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
-        let mut splits = HashMap::new();
-        for (split, entries) in [(Split::Train, train), (Split::Val, val), (Split::Test, test)] {
-            for Entry { id } in entries {
-                let uid = uid_of(&id).with_context(|| format!("{id:?} is no study id"))?;
-                ensure!(*splits.entry(uid).or_insert(split) == split, "{id} is in two splits");
-            }
-        }
-        Ok(splits)
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    Ok(splits)
 }
 
 /// By uid, then by place in the scheme.
@@ -172,15 +158,7 @@ fn read_chexbert(path: &Path, names: &[SourceNames]) -> Result<HashMap<u32, Vec<
     for row in table.rows() {
         let id = row.required("Id")?;
         let uid = uid_of(id).ok_or_else(|| row.fault(format!("{id:?} is no study id")))?;
-        let state = |column: &str| match row.text(column).to_lowercase().as_str() {
-            "" | "n/a" | "na" | "nan" | "null" => Ok(State::Omitted),
-            _ => match row.decimal(column)? {
-                1.0 => Ok(State::Present),
-                0.0 => Ok(State::Absent),
-                -1.0 => Ok(State::Uncertain),
-                other => Err(row.fault(format!("{column} is {other}, not 1, 0, -1 or blank"))),
-            },
-        };
+        let state = |column: &str| labelling::chexpert_state(&row, column);
         let states = columns().map(|column| column.map(state).transpose());
         let states: Vec<_> = states.collect::<Result<_>>()?;
         if labels.insert(uid, states.clone()).is_some_and(|earlier| earlier != states) {

@@ -1,49 +1,94 @@
 //! Labelled studies, read from their publishers' layouts.
 
+mod chexpert;
 mod image_index;
 mod iu;
 mod iu_reports;
 mod label;
 mod label_sources;
+mod labelling;
+mod mimic;
 mod nih;
+mod r2gen;
 mod site;
 pub mod table;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::findings::{Findings, Scheme};
 use plainfilm_models::radiograph;
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 use plainfilm_models::view::{Region, View};
-use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+use rayon::prelude::{IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::label::{Label, StateSet};
+use self::label_sources::SourceNames;
+use self::table::plain;
 use crate::progress;
 
-/// The share of NIH's and a site's patients, and of IU's studies outside the published split, held for validation.
-const VALIDATION_SHARE: f64 = 0.2;
+/// Of NIH's patients, and of IU's studies outside the published split: validation, and test.
+const HELD_OUT: [f64; 2] = [0.2, 0.0];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Iu,
     Nih,
-    /// A hospital's own studies.
+    Mimic,
+    Chexpert,
+    R2gen,
+    /// A hospital's own studies
     Site,
 }
 
 impl Source {
-    pub const ALL: [Self; 3] = [Self::Iu, Self::Nih, Self::Site];
+    pub const ALL: [Self; 6] =
+        [Self::Iu, Self::Nih, Self::Mimic, Self::Chexpert, Self::R2gen, Self::Site];
 
     /// Its folder under `--data`, and its name in tables.
     pub fn name(self) -> &'static str {
         match self {
             Self::Iu => "iu-xray",
             Self::Nih => "nih",
+            Self::Mimic => "mimic-cxr-jpg",
+            Self::Chexpert => "chexpert",
+            Self::R2gen => "r2gen",
             Self::Site => "site",
         }
+    }
+}
+
+/// What every reader needs.
+struct Reading<'a> {
+    scheme: &'a Scheme,
+    names: &'a [SourceNames],
+    language: Language,
+}
+
+impl Reading<'_> {
+    fn labels(&self, given: Option<labelling::Given>, report: Option<&str>) -> Vec<Label> {
+        let given = given.unwrap_or_else(|| vec![None; self.names.len()]);
+        labelling::completed(
+            given,
+            report.map(|text| self.language.label(text)).as_ref(),
+            self.scheme,
+        )
     }
 }
 
@@ -65,10 +110,22 @@ impl Split {
         }
     }
 
+    fn named(name: &str) -> Option<Self> {
+        match &*plain(name) {
+            "train" | "training" => Some(Self::Train),
+            "val" | "valid" | "validate" | "validation" | "dev" => Some(Self::Val),
+            "test" | "testing" => Some(Self::Test),
+            _ => None,
+        }
+    }
+
     /// Depends on the key alone, so that no seed or added file moves a patient across.
-    fn by_hash(key: &str) -> Self {
-        let draw = f64::from(Sha256::digest(key)[0]) / 256.0;
-        if draw < VALIDATION_SHARE { Self::Val } else { Self::Train }
+    fn by_hash(key: &str, [validation, test]: [f64; 2]) -> Self {
+        match f64::from(Sha256::digest(key)[0]) / 256.0 {
+            draw if draw < validation => Self::Val,
+            draw if draw < validation + test => Self::Test,
+            _ => Self::Train,
+        }
     }
 }
 
@@ -90,7 +147,7 @@ pub struct Study {
     pub labels: Vec<Label>,
     /// Boxes around findings, by place in the scheme, on the study's only image.
     pub boxes: Vec<(usize, Region)>,
-    /// The findings section, where CheXbert has labelled it.
+    /// The findings section. IU has it only where CheXbert has labelled it.
     pub report: Option<String>,
     /// Empty if there is none.
     pub impression: String,
@@ -121,21 +178,100 @@ impl Study {
 
 pub fn read(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Study>> {
     let names = label_sources::read(scheme)?;
+    let reading =
+        &Reading { scheme, names: &names, language: Language::parse(STANDARD_LANGUAGE, scheme)? };
     let mut studies = Vec::new();
     for source in sources {
         let folder = data.join(source.name());
         ensure!(
             folder.is_dir(),
-            "{} is not a folder; docs/training.md shows the layout",
+            "{} is not a folder; docs/data.md shows the layout",
             folder.display()
         );
         studies.extend(match source {
             Source::Iu => iu::read(&folder, scheme, &names)?,
             Source::Nih => nih::read(&folder, &names)?,
-            Source::Site => site::read(&folder, scheme)?,
+            Source::Mimic => mimic::read(&folder, reading)?,
+            Source::Chexpert => chexpert::read(&folder, reading)?,
+            Source::R2gen => r2gen::read(&folder, reading)?,
+            Source::Site => site::read(&folder, reading)?,
         });
     }
     Ok(studies)
+}
+
+/// For training and calibrating, where a leak would flatter every figure.
+pub fn read_without_leaks(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Study>> {
+    let studies = read(data, sources, scheme)?;
+    let leaks = leaks(&studies);
+    ensure!(leaks.is_empty(), "{}; `check` lists all {} such patients", leaks[0], leaks.len());
+    Ok(studies)
+}
+
+/// The patients that are in more than one split, in words.
+pub fn leaks(studies: &[Study]) -> Vec<String> {
+    let mut splits: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for study in studies {
+        splits.entry(&study.patient).or_default().insert(study.split.name());
+    }
+    let leaking = splits.into_iter().filter(|(_, splits)| splits.len() > 1);
+    leaking
+        .map(|(patient, splits)| {
+            format!("patient {patient} is in {}", Vec::from_iter(splits).join(" and "))
+        })
+        .collect()
+}
+
+/// The wanted sources, or else those that have a folder.
+pub fn present(data: &Path, wanted: &[Source]) -> Result<Vec<Source>> {
+    let is_chosen = |source: &Source| {
+        if wanted.is_empty() { data.join(source.name()).is_dir() } else { wanted.contains(source) }
+    };
+    let sources: Vec<Source> = Source::ALL.into_iter().filter(is_chosen).collect();
+    ensure!(
+        !sources.is_empty(),
+        "{} holds none of {}/",
+        data.display(),
+        Source::ALL.map(Source::name).join("/, ")
+    );
+    Ok(sources)
+}
+
+/// Leaves out the images that are not there, so that a part of a public corpus will do.
+fn keep_downloaded(studies: &mut Vec<Study>, table: &Path) -> Result<()> {
+    let remove =
+        |study: &mut Study| study.images.extract_if(.., |image| !image.path.is_file()).count();
+    let missing: usize = studies.par_iter_mut().map(remove).sum();
+    studies.retain(|study| !study.images.is_empty());
+    ensure!(!studies.is_empty(), "{} names none of the images beside it", table.display());
+    if missing > 0 {
+        eprintln!("{}: left out {missing} images that are not there", table.display());
+    }
+    Ok(())
+}
+
+fn is_lateral(view: &str) -> Option<bool> {
+    match &*plain(view) {
+        "frontal" | "pa" | "ap" | "apsupine" | "aperect" => Some(false),
+        "lateral" | "lat" | "ll" | "rl" => Some(true),
+        _ => None,
+    }
+}
+
+fn groups(sex: &str, age: Option<f32>, view: &str) -> Vec<&'static str> {
+    let sex = match &*plain(sex) {
+        "f" | "female" => Some("female"),
+        "m" | "male" => Some("male"),
+        _ => None,
+    };
+    let age = match age.map(|years| years as u32) {
+        Some(18..40) => Some("age 18-39"),
+        Some(40..60) => Some("age 40-59"),
+        Some(60..120) => Some("age 60+"),
+        _ => None,
+    };
+    let view = ["PA", "AP"].into_iter().find(|own| view.eq_ignore_ascii_case(own));
+    [sex, age, view].into_iter().flatten().collect()
 }
 
 /// Alike for a study's id and its usual other names: `12`, `cxr12` and `CXR12_IM-0133` are IU's
@@ -151,13 +287,13 @@ pub fn chexbert_places(scheme: &Scheme) -> Result<Vec<usize>> {
     Ok((0..names.len()).filter(|&place| names[place].chexbert.is_some()).collect())
 }
 
-/// Preprocesses files exactly as the device does.
+/// Preprocesses a file exactly as the device does.
+pub fn read_view(path: &Path, size: usize) -> Result<View> {
+    let radiograph = radiograph::read(path).with_context(|| path.display().to_string())?;
+    Ok(View::of(&radiograph.picture, size))
+}
+
 pub fn read_views(paths: &[&Path], size: usize) -> Result<Vec<View>> {
     let bar = progress::bar("images", paths.len());
-    let read = |path: &&Path| {
-        let radiograph = radiograph::read(path).with_context(|| path.display().to_string())?;
-        bar.inc(1);
-        Ok(View::of(&radiograph.picture, size))
-    };
-    paths.par_iter().map(read).collect()
+    paths.par_iter().inspect(|_| bar.inc(1)).map(|path| read_view(path, size)).collect()
 }

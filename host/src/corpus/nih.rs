@@ -10,7 +10,7 @@ use plainfilm_models::view::Region;
 use super::image_index::{self, ImageIndex};
 use super::label_sources::SourceNames;
 use super::table::{Row, Table, plain};
-use super::{Image, Label, Source, Split, StateSet, Study};
+use super::{HELD_OUT, Image, Label, Source, Split, StateSet, Study};
 
 const NO_FINDING: &str = "No Finding";
 /// Labels that make a film abnormal but stand for none of the scheme's findings.
@@ -27,8 +27,8 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
     for row in table.rows() {
         let id = image_index::key(row.required("Image Index")?);
         let Some(path) = index.find(&id) else { continue };
-        let patient = patient(&row)?;
-        let split = Split::by_hash(&patient);
+        let patient = format!("nih-{}", row.whole("Patient ID")?);
+        let split = Split::by_hash(&patient, HELD_OUT);
         // The device refuses children, so they have no say in its thresholds or figures.
         if split == Split::Val && row.decimal("Patient Age").is_ok_and(|age| age < MIN_AGE_YEARS) {
             continue;
@@ -42,7 +42,12 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
             boxes: boxes.remove(&id).unwrap_or_default(),
             report: None,
             impression: String::new(),
-            groups: groups(&row),
+            // The first column has had both names.
+            groups: super::groups(
+                &[row.text("Patient Gender"), row.text("Patient Sex")].concat(),
+                row.decimal("Patient Age").ok(),
+                row.text("View Position"),
+            ),
             id,
         });
     }
@@ -50,16 +55,6 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
     studies.sort_by(|a, b| a.id.cmp(&b.id));
     studies.dedup_by(|a, b| a.id == b.id);
     Ok(studies)
-}
-
-/// One spelling for `1234`, `001234`, `1234.0` and `1,234`, since it decides the split.
-fn patient(row: &Row) -> Result<String> {
-    let text = row.required("Patient ID")?;
-    let whole = [".0", ",0", ".00", ",00"].iter().find_map(|zero| text.strip_suffix(zero));
-    let number = plain(whole.unwrap_or(text)).parse::<u32>();
-    let number =
-        number.map_err(|_| row.fault(format!("Patient ID is {text:?}, not a whole number")))?;
-    Ok(format!("nih-{number}"))
 }
 
 /// The places of the findings that one of NIH's labels stands for.
@@ -88,25 +83,6 @@ fn labels(row: &Row, names: &[SourceNames]) -> Result<Vec<Label>> {
     }
     states.push(StateSet::raised_if(plain(given) != plain(NO_FINDING)));
     Ok(states.into_iter().map(Label::from).collect())
-}
-
-fn groups(row: &Row) -> Vec<&'static str> {
-    // The column has had both names.
-    let sex = match plain(&[row.text("Patient Gender"), row.text("Patient Sex")].concat()).as_str()
-    {
-        "f" | "female" => Some("female"),
-        "m" | "male" => Some("male"),
-        _ => None,
-    };
-    let age = match row.decimal("Patient Age").map(|years| years as u32) {
-        Ok(18..40) => Some("age 18-39"),
-        Ok(40..60) => Some("age 40-59"),
-        Ok(60..120) => Some("age 60+"),
-        _ => None,
-    };
-    let view =
-        ["PA", "AP"].into_iter().find(|view| row.text("View Position").eq_ignore_ascii_case(view));
-    [sex, age, view].into_iter().flatten().collect()
 }
 
 fn read_boxes(path: &Path, names: &[SourceNames]) -> Result<HashMap<String, Vec<(usize, Region)>>> {

@@ -3,13 +3,18 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use csv::{ReaderBuilder, StringRecord, Trim};
+use flate2::read::MultiGzDecoder;
+use walkdir::WalkDir;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// As a `prose` column, it stands for all of them.
+pub const EVERY_COLUMN: &str = "*";
 const MAX_ROWS_ABOVE_HEADER: usize = 50;
 
 pub struct Table {
@@ -28,6 +33,35 @@ pub fn plain(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = match path.extension().is_some_and(|extension| extension == "gz") {
+        true => File::open(path).and_then(|file| io::read_to_string(MultiGzDecoder::new(file))),
+        false => fs::read_to_string(path),
+    };
+    text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))
+}
+
+/// The table whose name ends so, packed or not, in the folder or a little below it.
+pub fn find(folder: &Path, ending: &str) -> Option<PathBuf> {
+    let is_it = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        !name.starts_with('.') && name.trim_end_matches(".gz").ends_with(ending)
+    };
+    let level = |depth| {
+        WalkDir::new(folder)
+            .follow_links(true)
+            .min_depth(depth)
+            .max_depth(depth)
+            .sort_by_file_name()
+    };
+    (1..=2).flat_map(level).flatten().map(walkdir::DirEntry::into_path).find(is_it)
+}
+
+/// A column may have several names, with `|` between them.
+fn place_in(header: &[String], column: &str) -> Option<usize> {
+    column.split('|').map(plain).find_map(|name| header.iter().position(|own| *own == name))
+}
+
 impl Table {
     /// The header is the first row that has all of `columns`.
     pub fn read(path: &Path, columns: &[&str]) -> Result<Self> {
@@ -36,10 +70,8 @@ impl Table {
 
     /// Cells of the `prose` columns may hold line breaks.
     pub fn read_with_prose(path: &Path, columns: &[&str], prose: &[&str]) -> Result<Self> {
-        let text =
-            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         // The csv crate counts lines one short when they end in CR LF.
-        let text = text.replace("\r\n", "\n");
+        let text = read_text(path)?.replace("\r\n", "\n");
         let mut fewest_missing = columns.to_vec();
         for separator in SEPARATORS {
             let mut records = ReaderBuilder::new()
@@ -53,7 +85,7 @@ impl Table {
                 let Some(Ok(record)) = records.next() else { break };
                 let header: Vec<String> = record.iter().map(plain).collect();
                 let mut missing = columns.to_vec();
-                missing.retain(|column| !header.contains(&plain(column)));
+                missing.retain(|column| place_in(&header, column).is_none());
                 if missing.is_empty() {
                     let records = records.collect::<Result<Vec<_>, _>>();
                     let mut records = records.with_context(|| path.display().to_string())?;
@@ -72,7 +104,11 @@ impl Table {
     /// Refuses rows that a stray quote or a cut has damaged.
     fn checked(self, columns: &[&str], prose: &[&str], text: &str) -> Result<Self> {
         let last_needed = columns.iter().max_by_key(|column| self.place_of(column));
-        let prose: Vec<usize> = prose.iter().filter_map(|column| self.place_of(column)).collect();
+        let prose: Vec<usize> = match prose {
+            [EVERY_COLUMN] => (0..self.header.len()).collect(),
+            _ => prose.iter().filter_map(|column| self.place_of(column)).collect(),
+        };
+        let last_needed = last_needed.map(|column| (column, self.place_of(column)));
         let are_quotes_paired = text.matches('"').count().is_multiple_of(2);
         for row in self.rows() {
             if !prose.is_empty()
@@ -87,8 +123,8 @@ impl Table {
             if broken.any(|place| !(are_quotes_paired && prose.contains(&place))) {
                 return Err(row.fault("a quotation mark is not closed"));
             }
-            if let Some(column) =
-                last_needed.filter(|column| self.place_of(column) >= Some(row.record.len()))
+            if let Some((column, _)) =
+                last_needed.filter(|(_, place)| *place >= Some(row.record.len()))
             {
                 return Err(row.fault(format!("the row ends before {column}")));
             }
@@ -97,8 +133,12 @@ impl Table {
     }
 
     fn place_of(&self, column: &str) -> Option<usize> {
-        let column = plain(column);
-        self.header.iter().position(|name| *name == column)
+        place_in(&self.header, column)
+    }
+
+    /// The [`plain`] names.
+    pub fn header(&self) -> &[String] {
+        &self.header
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
@@ -131,9 +171,25 @@ impl Row<'_> {
             .ok_or_else(|| self.fault(format!("{column} is {text:?}, not a number")))
     }
 
+    /// One value for `1234`, `001234`, `1234.0` and `1,234`.
+    pub fn whole(&self, column: &str) -> Result<u64> {
+        let text = self.required(column)?;
+        let whole = [".0", ",0", ".00", ",00"].iter().find_map(|zero| text.strip_suffix(zero));
+        plain(whole.unwrap_or(text))
+            .parse()
+            .map_err(|_| self.fault(format!("{column} is {text:?}, not a whole number")))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.record.iter()
+    }
+
+    pub fn line(&self) -> u64 {
+        self.record.position().map_or(0, csv::Position::line)
+    }
+
     pub fn fault(&self, cause: impl Display) -> Error {
-        let line = self.record.position().map_or(0, csv::Position::line);
-        anyhow!("{}, line {line}: {cause}", self.table.path.display())
+        anyhow!("{}, line {}: {cause}", self.table.path.display(), self.line())
     }
 }
 

@@ -40,9 +40,12 @@ pub struct Request {
     /// Another system's reports or probabilities, by study: JSON, JSON Lines or CSV
     #[arg(long, value_name = "FILE")]
     predictions: Vec<PathBuf>,
-    /// The folder that holds iu-xray/, nih/ or both
+    /// The folder that holds the sources
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
+    /// Only these sources [default: all that are there]
+    #[arg(long, value_name = "SOURCE", value_delimiter = ',')]
+    source: Vec<Source>,
     #[arg(long)]
     split: Split,
     /// The folder for the metrics, the predictions and the page
@@ -81,14 +84,16 @@ pub fn evaluate(request: &Request) -> Result<String> {
     let language = Language::parse(manifest.map_or(STANDARD_LANGUAGE, |it| &it.language), &scheme)?;
     let mut meteor = request.meteor.as_deref().map(Meteor::start).transpose()?;
 
-    let sources: Vec<Source> =
-        Source::ALL.into_iter().filter(|source| data.join(source.name()).is_dir()).collect();
-    ensure!(!sources.is_empty(), "{} holds none of iu-xray/, nih/ and site/", data.display());
+    let sources = corpus::present(data, &request.source)?;
     let mut studies = corpus::read(data, &sources, &scheme)?;
-    // A site's reports were drafted by a model, which would be scored against its own words.
+    // Reports are scored for one source, never pooled. A site's may be this model's own drafts, so they have to be asked for.
+    let may_count = |study: &&Study| {
+        study.report.is_some() && (study.source != Source::Site || request.source == [Source::Site])
+    };
+    let counted = studies.iter().find(may_count).map(|study| study.source);
     studies
         .iter_mut()
-        .filter(|study| study.source == Source::Site)
+        .filter(|study| Some(study.source) != counted)
         .for_each(|study| study.report = None);
     let read = |file: &PathBuf| Predictions::read(file, &studies, &scheme);
     let given = request.predictions.iter().map(read).collect::<Result<Vec<_>>>()?;

@@ -9,7 +9,7 @@ use crate::statistics::{Case, auroc, bootstrap, positives, share_at_least};
 
 const LATERAL_WEIGHTS: [f32; 4] = [0.0, 0.25, 0.5, 1.0];
 /// A source with fewer positives of a finding has no say in its skill or its lower threshold.
-const MIN_POSITIVES: usize = 15;
+pub const MIN_POSITIVES: usize = 15;
 /// Skill is shown when the AUROC's 95% interval lies above this.
 const MIN_AUROC: f64 = 0.6;
 const MISSED_ONE_IN: usize = 10;
@@ -42,6 +42,25 @@ pub fn decisions(scheme: &Scheme, validation: &[Scored]) -> Decisions {
     };
     let abnormal = platt(&observation(observations - 1).cases(None));
     Decisions { lateral_weight, rules: (0..observations - 1).map(rule).collect(), abnormal }
+}
+
+/// The rule with its calibration and thresholds from these studies. `None` if they are too few.
+pub fn refitted(
+    rule: Rule,
+    studies: &[Scored],
+    place: usize,
+    lateral_weight: f32,
+    urgent: bool,
+) -> Option<Rule> {
+    let observation = Observation { validation: studies, place, lateral_weight };
+    let cases = observation.cases(None);
+    let calibration = platt(&cases);
+    let is_enough = positives(&cases).min(cases.len() - positives(&cases)) >= MIN_POSITIVES;
+    is_enough.then(|| Rule {
+        calibration,
+        thresholds: observation.thresholds(calibration, urgent),
+        ..rule
+    })
 }
 
 #[derive(Clone, Copy)]

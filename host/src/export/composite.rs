@@ -20,8 +20,10 @@ pub struct Composite {
 pub fn composite(studies: &[Study], size: usize) -> Result<Composite> {
     let mut training: Vec<&Study> =
         studies.iter().filter(|study| study.split == Split::Train).collect();
-    // A bundle travels, so it holds nothing of a hospital's own pixels.
-    training.retain(|study| study.source != Source::Site);
+    // A bundle travels, so it holds a hospital's own pixels only if there are no others.
+    if training.iter().any(|study| study.source != Source::Site) {
+        training.retain(|study| study.source != Source::Site);
+    }
     training.sort_by_key(|study| &study.patient);
     training.dedup_by_key(|study| &study.patient);
     if training.iter().filter(|study| study.source == Source::Nih).count() >= MIN_FILMS {

@@ -4,6 +4,7 @@ mod agreement;
 mod calibrate;
 mod composite;
 mod graphs;
+pub mod recalibrate;
 pub mod timer;
 pub mod writer;
 
@@ -20,19 +21,36 @@ use tch::{Device, Tensor};
 use self::agreement::checked_graph;
 use self::graphs::{Exported, Features, ImageNetworks};
 use crate::atomic;
-use crate::corpus::{self, Split, Study};
+use crate::corpus::{self, Source, Split, Study};
 use crate::eval::{figures, scoring};
 use crate::layers::{Precision, Torch};
 use crate::networks::gate::GateNetwork;
 use crate::run::Run;
 use crate::train::{self, StageName, films, gate};
 
-const TERMS: &str = "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): \
-                     for non-commercial research only.";
 /// How many validation images tract and tch are compared on.
 const CHECKED_IMAGES: usize = 8;
 
 type NamedGraph = (String, Vec<u8>);
+
+pub fn model_version(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+_".contains(c));
+    let fits = is_plain && (1..=64).contains(&text.len());
+    fits.then(|| text.to_owned()).ok_or("use up to 64 letters, digits and . - + _")
+}
+
+fn terms(source: Source) -> Option<&'static str> {
+    match source {
+        Source::Iu => Some(
+            "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): for non-commercial research only.",
+        ),
+        Source::Nih => None,
+        Source::Mimic => Some("Trained on MIMIC-CXR, whose data use agreement applies."),
+        Source::Chexpert => Some("Trained on CheXpert, whose research use agreement applies."),
+        Source::R2gen => Some("Trained on data in R2Gen's layout, whose publisher's terms apply."),
+        Source::Site => Some("Trained on a site's own studies, whose terms apply."),
+    }
+}
 
 pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) -> Result<()> {
     let folder =
@@ -75,7 +93,13 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let composite::Composite { films, pixels } = composite::composite(&studies, view_size)?;
     let manifest = Manifest {
         model_version: model_version.to_owned(),
-        terms: TERMS.to_owned(),
+        terms: run
+            .recipe
+            .sources
+            .iter()
+            .filter_map(|&source| terms(source))
+            .collect::<Vec<_>>()
+            .join(" "),
         recipe: run.recipe_text.clone(),
         metrics: serde_json::to_string(&figures)?,
         scheme: run.scheme.clone(),
@@ -93,8 +117,12 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         timer,
     };
     let graphs = [gate_graph].into_iter().chain(reading_graphs).chain(writer_graphs);
-    let mut bundle =
-        Bundle { manifest, graphs: graphs.map(|(name, onnx)| (name, Cow::Owned(onnx))).collect() };
+    let graphs = graphs.map(|(name, onnx)| (name, Cow::Owned(onnx))).collect();
+    write_bundle(Bundle { manifest, graphs }, &examiner, out)
+}
+
+/// With the answers that it gives here as its known ones.
+fn write_bundle(mut bundle: Bundle, examiner: &Examiner, out: &Path) -> Result<()> {
     let found = examiner.assess_sample(&bundle.manifest)?.2;
     bundle.manifest.known_answer.report =
         Writer::load(&bundle)?.write(&found.findings)?.findings_text;
@@ -104,7 +132,8 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     Bundle::parse(&bytes).context("the new bundle does not open")?;
     atomic::write(out, &bytes)?;
     eprintln!(
-        "wrote model {model_version} to {}, {:.1} MB",
+        "wrote model {} to {}, {:.1} MB",
+        bundle.manifest.model_version,
         out.display(),
         bytes.len() as f64 / 1e6
     );

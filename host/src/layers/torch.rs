@@ -4,6 +4,7 @@ use tch::{Kind, Tensor};
 
 use super::weights::NORM_EPSILON;
 use super::{Conv, Focus, Init, Layers, Pool, Share, Weights};
+use crate::compute::{self, Transfer};
 
 const NORM_MOMENTUM: f64 = 0.05;
 
@@ -24,17 +25,26 @@ impl<'a> Torch<'a> {
     pub fn is_training(&self) -> bool {
         self.training
     }
+
+    /// In the precision of convolutions and matrix products. Planes stay in it between convolutions,
+    /// and all else returns to f32.
+    fn lowered(&self, x: &Tensor) -> Tensor {
+        x.to_kind(if self.training { self.weights.training_kind.get() } else { Kind::Float })
+    }
+
+    fn convolve(&self, x: &Tensor, kernel: &Tensor, bias: Option<&Tensor>, conv: Conv) -> Tensor {
+        let (x, kernel, bias) =
+            (self.lowered(x), self.lowered(kernel), bias.map(|bias| self.lowered(bias)));
+        let y =
+            x.conv2d(&kernel, bias, [conv.stride; 2], [conv.kernel / 2; 2], [1, 1], conv.groups);
+        // One channel is stored alike in both orders, so the choice has to be made after the stem.
+        if conv.inputs == 1 { channels_last(&y) } else { y }
+    }
 }
 
 /// The same `[N, C, H, W]` values, stored in the order that convolutions are fastest on.
 fn channels_last(x: &Tensor) -> Tensor {
     x.permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2])
-}
-
-fn convolve(x: &Tensor, kernel: &Tensor, bias: Option<&Tensor>, conv: Conv) -> Tensor {
-    let y = x.conv2d(kernel, bias, [conv.stride; 2], [conv.kernel / 2; 2], [1, 1], conv.groups);
-    // One channel is stored alike in both orders, so the choice has to be made after the stem.
-    if conv.inputs == 1 { channels_last(&y) } else { y }
 }
 
 impl Share for Tensor {
@@ -48,17 +58,17 @@ impl Layers for Torch<'_> {
 
     fn conv(&self, name: &str, x: &Tensor, conv: Conv) -> Tensor {
         let kernel = self.weights.kernel(name, &conv.weight_shape());
-        convolve(x, &kernel, Some(&self.weights.bias(name, conv.outputs)), conv)
+        self.convolve(x, &kernel, Some(&self.weights.bias(name, conv.outputs)), conv)
     }
 
     fn conv_norm(&self, name: &str, norm: &str, x: &Tensor, conv: Conv) -> Tensor {
         let kernel = self.weights.kernel(name, &conv.weight_shape());
         if !(self.training && kernel.requires_grad()) {
             let (kernel, bias) = self.weights.folded(name, norm, conv);
-            return convolve(x, &kernel, Some(&bias), conv);
+            return self.convolve(x, &kernel, Some(&bias), conv);
         }
         let [scale, shift, mean, variance] = self.weights.norm(norm, conv.outputs).map(Some);
-        convolve(x, &kernel, None, conv).batch_norm(
+        self.convolve(x, &kernel, None, conv).batch_norm(
             scale,
             shift,
             mean,
@@ -72,7 +82,8 @@ impl Layers for Torch<'_> {
 
     fn linear(&self, name: &str, x: &Tensor, inputs: i64, outputs: i64) -> Tensor {
         let kernel = self.weights.kernel(name, &[outputs, inputs]);
-        x.linear(&kernel, Some(&self.weights.bias(name, outputs)))
+        let bias = self.lowered(&self.weights.bias(name, outputs));
+        self.lowered(x).linear(&self.lowered(&kernel), Some(bias)).to_kind(Kind::Float)
     }
 
     fn embedding(&self, name: &str, ids: &Tensor, count: i64, width: i64) -> Tensor {
@@ -92,11 +103,19 @@ impl Layers for Torch<'_> {
             scores.zeros_like().scatter(-1, &slots, &top.softmax(-1, Kind::Float)).matmul(&values)
         } else {
             let is_causal = focus == Focus::Earlier && queries.size()[2] > 1;
-            let [keys, values] =
-                [keys, values].map(|x| x.expand([queries.size()[0], -1, -1, -1], false));
+            let [keys, values] = [keys, values]
+                .map(|x| self.lowered(&x).expand([queries.size()[0], -1, -1, -1], false));
             Tensor::scaled_dot_product_attention::<Tensor>(
-                &queries, &keys, &values, None, 0.0, is_causal, None, false,
+                &self.lowered(&queries),
+                &keys,
+                &values,
+                None,
+                0.0,
+                is_causal,
+                None,
+                false,
             )
+            .to_kind(Kind::Float)
         };
         found.transpose(1, 2).flatten(2, 3)
     }
@@ -106,7 +125,7 @@ impl Layers for Torch<'_> {
     }
 
     fn constant(&self, values: &[f32]) -> Tensor {
-        Tensor::from_slice(values).to(self.weights.device())
+        Tensor::from_slice(values).send(self.weights.device())
     }
 
     fn silu(&self, mut x: Tensor) -> Tensor {
@@ -160,7 +179,7 @@ impl Layers for Torch<'_> {
 
     fn soft_max_pool(&self, x: &Tensor) -> Tensor {
         let cells: i64 = x.size()[2..].iter().product();
-        x.logsumexp([2, 3], true) - (cells as f64).ln()
+        x.to_kind(Kind::Float).logsumexp([2, 3], true) - (cells as f64).ln()
     }
 
     fn max(&self, x: &Tensor, axis: i64) -> Tensor {
@@ -184,14 +203,18 @@ impl Layers for Torch<'_> {
     }
 
     fn dropout(&self, x: Tensor, rate: f64) -> Tensor {
-        x.dropout(rate, self.training)
+        if !(self.training && compute::draws_on_cpu()) {
+            return x.dropout(rate, self.training);
+        }
+        let kept = compute::uniform(&x.size(), x.device()).ge(rate).to_kind(x.kind());
+        x * kept / (1.0 - rate)
     }
 
     fn drop_path(&self, x: Tensor, rate: f64) -> Tensor {
         if !(self.training && x.requires_grad()) {
             return x;
         }
-        let kept = Tensor::ones([x.size()[0], 1, 1, 1], (Kind::Float, x.device()));
-        x * kept.dropout(rate, true)
+        let kept = Tensor::ones([x.size()[0], 1, 1, 1], (x.kind(), x.device()));
+        x * self.dropout(kept, rate)
     }
 }

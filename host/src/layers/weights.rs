@@ -21,6 +21,8 @@ pub enum Init {
 pub struct Weights {
     tensors: RefCell<BTreeMap<String, Tensor>>,
     device: Device,
+    /// What convolutions and matrix products run in while these learn.
+    pub training_kind: Cell<Kind>,
     /// Set while [`Weights::complete`] runs: the prefix under which parameters may be made.
     fresh_prefix: Cell<Option<&'static str>>,
     first_fault: RefCell<Option<String>>,
@@ -35,6 +37,7 @@ impl Weights {
         Self {
             tensors: RefCell::new(tensors.collect()),
             device,
+            training_kind: Cell::new(Kind::Float),
             fresh_prefix: Cell::new(None),
             first_fault: RefCell::new(None),
         }

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp as Time};
 use plainfilm_models::release::{ISSUED, Release};
 use serde::Serialize;
@@ -22,14 +22,17 @@ use crate::atomic;
 
 pub const SPEC_VERSION: &str = "1.0.0";
 pub const ROOT_FILE: &str = "root.json";
+const OWN_LIST: &str = "targets.json";
 /// Of the targets and the snapshot. They are signed again when half of it is left.
 const LIST_DAYS: u16 = 730;
 
 pub struct Repository<'a> {
     place: &'a Place,
     pub root: SignedRoot,
-    /// Versions that have been used, from which the next follow. Targets and snapshot share one.
-    versions: (u64, u64),
+    /// The `--keys` folder that has the root, and a copy of what was last signed.
+    pub home: &'a Path,
+    /// The last one used. Targets and snapshot share it.
+    version: u64,
     targets: Targets,
     timestamp: Timestamp,
     /// Whether the targets and the snapshot need new signatures.
@@ -70,64 +73,56 @@ fn describing<T: Role + Serialize>(name: &str, role: &SignedRole<T>) -> HashMap<
 
 fn lock(folder: &Path) -> Result<File> {
     let lock = File::open(folder).with_context(|| format!("cannot open {}", folder.display()))?;
-    lock.try_lock().map_err(|_| anyhow!("another command is changing {}", folder.display()))?;
+    lock.lock()?;
     Ok(lock)
 }
 
 impl<'a> Repository<'a> {
     /// With no release, and not written yet.
     pub fn new(place: &'a Place, root: SignedRoot) -> Result<Self> {
-        for folder in ["metadata", "targets"].map(|name| place.repo.join(name)) {
-            fs::create_dir_all(&folder)
-                .with_context(|| format!("cannot create {}", folder.display()))?;
-        }
         let mut targets = Targets::new(SPEC_VERSION.into(), NonZeroU64::MIN, in_days(0));
         targets.delegations = None;
-        let timestamp = Timestamp::new(SPEC_VERSION.into(), NonZeroU64::MIN, in_days(0));
-        Ok(Self {
-            place,
-            root,
-            versions: (0, 0),
-            targets,
-            timestamp,
-            is_changed: true,
-            _lock: lock(&place.repo)?,
-        })
+        let (home, timestamp, _lock) = (&place.keys[0], blank_timestamp(), lock(&place.repo)?);
+        Ok(Self { place, root, home, version: 0, targets, timestamp, is_changed: true, _lock })
     }
 
     /// Checked from the keys' own copy of the root, so that what an intruder on the web server wrote
     /// is never signed. Expiry is not checked: this is how it is mended.
     pub fn open(place: &'a Place) -> Result<Self> {
         let (_lock, metadata) = (lock(&place.repo)?, place.repo.join("metadata"));
-        let (pinned, mut bytes) = read::<Root>(&place.keys[0].join(ROOT_FILE))?;
-        let mut roots = vec![pinned.signed];
-        loop {
-            let last = &roots[roots.len() - 1];
-            let path = metadata.join(format!("{}.root.json", last.version.get() + 1));
-            if !path.exists() {
-                break;
-            }
-            let next: Signed<Root>;
-            (next, bytes) = read(&path)?;
-            let follows = last.verify_role(&next).is_ok()
-                && next.signed.version.get() == last.version.get() + 1;
-            ensure!(follows, "{} is not signed by these keys", path.display());
-            roots.push(next.signed);
+        for folder in &place.keys {
+            ensure!(folder.is_dir(), "{} is not a folder", folder.display());
         }
-        let (timestamp, _) = read_signed::<Timestamp>(&metadata.join("timestamp.json"), &roots)?;
-        let snapshot: Snapshot =
-            read_described(&metadata, "snapshot.json", &timestamp.meta, &roots)?;
-        let targets: Targets = read_described(&metadata, "targets.json", &snapshot.meta, &roots)?;
-        Ok(Self {
-            place,
-            versions: (targets.version.get(), timestamp.version.get()),
-            // A rotation may have stopped before its new keys signed.
-            is_changed: roots.len() > 1 || targets.expires < in_days(LIST_DAYS / 2),
-            root: SignedRoot { content: roots.remove(roots.len() - 1), bytes },
-            targets,
-            timestamp,
-            _lock,
-        })
+        let home = place.keys.iter().find(|folder| folder.join(ROOT_FILE).exists());
+        let home = home.context("no --keys folder has a root.json; `keys new` makes one")?;
+        let (roots, bytes) = roots(home, &metadata)?;
+        let own = home
+            .join(OWN_LIST)
+            .exists()
+            .then(|| read::<Targets>(&home.join(OWN_LIST)))
+            .transpose()?;
+        let own = own.map(|(signed, _)| signed.signed);
+        let is_lost = own.is_some() && !metadata.exists() && place.repo.join("targets").is_dir();
+        let served = (!is_lost).then(|| served(&metadata, &roots)).transpose();
+        let served = served.context("the repository is not as these keys left it; to mend it, remove its metadata/ and run `renew`")?;
+        let own =
+            own.filter(|own| served.as_ref().is_none_or(|served| served.0.version < own.version));
+        let (targets, timestamp, is_current) = match (own, served) {
+            (Some(own), served) => {
+                eprintln!(
+                    "the repository lacks the last list that these keys signed, so that list is used"
+                );
+                (own, served.map_or_else(blank_timestamp, |served| served.1), false)
+            }
+            (None, served) => served.expect("there is one list or the other"),
+        };
+        let root = SignedRoot {
+            content: roots.into_iter().last().expect("there is the keys' own"),
+            bytes,
+        };
+        let (version, is_changed) =
+            (targets.version.get(), !is_current || targets.expires < in_days(LIST_DAYS / 2));
+        Ok(Self { place, root, home, version, targets, timestamp, is_changed, _lock })
     }
 
     fn listed(&self) -> impl Iterator<Item = Result<(Release, &Target)>> {
@@ -152,10 +147,13 @@ impl<'a> Repository<'a> {
         }))
     }
 
+    fn file_of(&self, name: &TargetName, hashes: &Hashes) -> PathBuf {
+        self.place.repo.join(format!("targets/{}.{}", keys::hex(&hashes.sha256), name.raw()))
+    }
+
     pub fn add(&mut self, release: &Release, bundle: &[u8]) -> Result<()> {
         let (name, hashes) = (target_name(release.number), hashes(bundle));
-        let file = format!("targets/{}.{}", keys::hex(&hashes.sha256), name.raw());
-        atomic::write(&self.place.repo.join(file), bundle)?;
+        atomic::write(&self.file_of(&name, &hashes), bundle)?;
         let (custom, _extra) = Default::default();
         self.targets
             .add_target(name, Target { length: bundle.len() as u64, hashes, custom, _extra });
@@ -180,34 +178,57 @@ impl<'a> Repository<'a> {
     /// Nothing is written until all is signed.
     pub fn save(&mut self) -> Result<()> {
         let (Place { keys: folders, repo, valid_days }, root) = (self.place, &self.root.content);
-        let next = |version: u64| NonZeroU64::MIN.saturating_add(version);
-        let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-        let mut add = |name: String, bytes: &[u8]| files.push((repo.join(name), bytes.to_vec()));
+        let (metadata, mut files) = (repo.join("metadata"), Vec::new());
+        let mut own_copies = vec![(self.home.join(ROOT_FILE), self.root.bytes.clone())];
         if self.is_changed {
-            let (version, expires) = (next(self.versions.0), in_days(LIST_DAYS));
+            let (version, expires) =
+                (NonZeroU64::MIN.saturating_add(self.version), in_days(LIST_DAYS));
             (self.targets.version, self.targets.expires) = (version, expires);
             let targets = keys::sign(self.targets.clone(), root, folders)?;
             let mut snapshot = Snapshot::new(SPEC_VERSION.into(), version, expires);
             snapshot.meta = describing("targets.json", &targets);
             let snapshot = keys::sign(snapshot, root, folders)?;
             self.timestamp.meta = describing("snapshot.json", &snapshot);
-            add(format!("metadata/{version}.targets.json"), targets.buffer());
-            add(format!("metadata/{version}.snapshot.json"), snapshot.buffer());
+            files
+                .push((metadata.join(format!("{version}.targets.json")), targets.buffer().clone()));
+            files.push((
+                metadata.join(format!("{version}.snapshot.json")),
+                snapshot.buffer().clone(),
+            ));
+            own_copies.push((self.home.join(OWN_LIST), targets.buffer().clone()));
         }
-        (self.timestamp.version, self.timestamp.expires) =
-            (next(self.versions.1), in_days(*valid_days));
+        // By the clock, so that it still rises after a restored backup.
+        let seconds = NonZeroU64::MIN.saturating_add(Time::now().as_second().unsigned_abs());
+        self.timestamp.version = self.timestamp.version.saturating_add(1).max(seconds);
+        self.timestamp.expires = in_days(*valid_days);
         self.timestamp._extra.insert(ISSUED.into(), json!(in_days(0)));
-        add(format!("metadata/{}.root.json", root.version), &self.root.bytes);
-        add(
-            "metadata/timestamp.json".into(),
-            keys::sign(self.timestamp.clone(), root, folders)?.buffer(),
-        );
-        add(ROOT_FILE.into(), &self.root.bytes);
-        files.push((folders[0].join(ROOT_FILE), self.root.bytes.clone()));
-        for (path, bytes) in
-            files.iter().filter(|(path, bytes)| fs::read(path).ok().as_ref() != Some(bytes))
+        let root_name = |version: u64| format!("{version}.root.json");
+        for name in (1..root.version.get()).map(root_name) {
+            files.extend(
+                fs::read(self.home.join(&name)).ok().map(|bytes| (metadata.join(name), bytes)),
+            );
+        }
+        files.push((metadata.join(root_name(root.version.get())), self.root.bytes.clone()));
+        files.push((
+            metadata.join("timestamp.json"),
+            keys::sign(self.timestamp.clone(), root, folders)?.buffer().clone(),
+        ));
+        files.push((repo.join(ROOT_FILE), self.root.bytes.clone()));
+        files.push((self.home.join(root_name(root.version.get())), self.root.bytes.clone()));
+
+        [metadata, repo.join("targets")].iter().try_for_each(fs::create_dir_all)?;
+        for (path, bytes) in files.iter().chain(&own_copies) {
+            if fs::read(path).ok().as_ref() != Some(bytes) {
+                atomic::write(path, bytes)?;
+            }
+        }
+        for (name, _) in self
+            .targets
+            .targets
+            .iter()
+            .filter(|(name, it)| !self.file_of(name, &it.hashes).exists())
         {
-            atomic::write(path, bytes)?;
+            eprintln!("targets/ lacks {}, so devices cannot fetch it", name.raw());
         }
         if root.expires < in_days(365) {
             eprintln!(
@@ -222,6 +243,41 @@ impl<'a> Repository<'a> {
         let ends = self.timestamp.expires.min(self.targets.expires).min(self.root.content.expires);
         format!("valid until {ends}; `renew` it before then\n")
     }
+}
+
+fn blank_timestamp() -> Timestamp {
+    Timestamp::new(SPEC_VERSION.into(), NonZeroU64::MIN, in_days(0))
+}
+
+/// The keys' own root and those that follow it, with the last one's bytes.
+fn roots(home: &Path, metadata: &Path) -> Result<(Vec<Root>, Vec<u8>)> {
+    let (pinned, mut bytes) = read::<Root>(&home.join(ROOT_FILE))?;
+    let mut roots = vec![pinned.signed];
+    loop {
+        let last = &roots[roots.len() - 1];
+        let path = metadata.join(format!("{}.root.json", last.version.get() + 1));
+        if !path.exists() {
+            return Ok((roots, bytes));
+        }
+        let next: Signed<Root>;
+        (next, bytes) = read(&path)?;
+        let follows =
+            last.verify_role(&next).is_ok() && next.signed.version.get() == last.version.get() + 1;
+        ensure!(follows, "{} is not signed by these keys", path.display());
+        roots.push(next.signed);
+    }
+}
+
+/// With whether the newest root's keys signed it: a rotation may have stopped half-way.
+fn served(metadata: &Path, roots: &[Root]) -> Result<(Targets, Timestamp, bool)> {
+    let under = |roots: &[Root]| {
+        let (timestamp, _) = read_signed::<Timestamp>(&metadata.join("timestamp.json"), roots)?;
+        let snapshot: Snapshot = read_described(metadata, "snapshot.json", &timestamp.meta, roots)?;
+        anyhow::Ok((read_described(metadata, "targets.json", &snapshot.meta, roots)?, timestamp))
+    };
+    let current = under(&roots[roots.len() - 1..]);
+    let is_current = current.is_ok();
+    current.or_else(|_| under(roots)).map(|(targets, timestamp)| (targets, timestamp, is_current))
 }
 
 fn read_signed<T: Role + DeserializeOwned>(path: &Path, roots: &[Root]) -> Result<(T, Vec<u8>)> {

@@ -1,10 +1,11 @@
 //! The root, which says what key each role has: making it, and replacing keys.
 
 use std::collections::HashMap;
+use std::fs;
 use std::num::NonZeroU64;
 use std::path::{self, Path};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tough::schema::{RoleKeys, RoleType, Root};
 
 use super::repository::{ROOT_FILE, Repository, SPEC_VERSION, SignedRoot, in_days};
@@ -56,9 +57,15 @@ fn create(place: &Place) -> Result<String> {
     for folder in [&folders[0], repo] {
         ensure!(!folder.join(ROOT_FILE).exists(), "{} has a root already", folder.display());
     }
+    fs::create_dir_all(repo).with_context(|| format!("cannot create {}", repo.display()))?;
     for folder in folders {
-        let is_served = path::absolute(folder)?.starts_with(path::absolute(repo)?);
-        ensure!(!is_served, "the keys would be served with the repository; keep them outside it");
+        let folder = path::absolute(folder)?;
+        let nearest =
+            folder.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
+        ensure!(
+            !nearest.starts_with(repo.canonicalize()?),
+            "the keys would be served with the repository; keep them outside it"
+        );
     }
     let (keys, roles, _extra) = Default::default();
     let (spec_version, version, expires) =
@@ -87,7 +94,11 @@ fn rotate(roles: &[RoleType], place: &Place) -> Result<String> {
         Root { version: old.version.saturating_add(1), expires: in_days(ROOT_DAYS), ..old.clone() };
     let mut report = format!("root {} is valid until {}\n", root.version, root.expires);
     for &role in ROLES.iter().filter(|role| roles.contains(role)) {
-        give_new_key(&mut root, role, if role == RoleType::Root { &offline } else { &folders[0] })?;
+        give_new_key(
+            &mut root,
+            role,
+            if role == RoleType::Root { &offline } else { repository.home },
+        )?;
         report +=
             &format!("the {role} key is now {}\n", keys::find(folders, &root, role)?.display());
     }

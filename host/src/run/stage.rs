@@ -24,11 +24,12 @@ pub struct Stage {
     pub name: &'static str,
     folder: PathBuf,
     seed: u64,
+    pub mixed_precision: bool,
 }
 
 impl Stage {
     pub fn new(name: &'static str, parent: &Path, seed: u64) -> Self {
-        Self { name, folder: parent.join(name), seed }
+        Self { name, folder: parent.join(name), seed, mixed_precision: false }
     }
 
     /// Refuses to go on under other settings than those that the stage's files were made with.
@@ -60,7 +61,7 @@ impl Stage {
         tch::manual_seed(rand::Rng::random(&mut self.rng(purpose, index)));
     }
 
-    fn tensors_file(&self, name: &str) -> PathBuf {
+    pub fn tensors_file(&self, name: &str) -> PathBuf {
         self.folder.join(format!("{name}.safetensors"))
     }
 

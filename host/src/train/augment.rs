@@ -4,6 +4,8 @@ use std::f64::consts::PI;
 
 use tch::{Device, Kind, Tensor};
 
+use crate::compute;
+
 const BILINEAR: i64 = 0;
 const BICUBIC: i64 = 2;
 const PAD_WITH_ZEROS: i64 = 0;
@@ -12,7 +14,7 @@ const JPEG_BLOCK: i64 = 8;
 
 /// `[N, 1, 1, 1]`, uniform between the bounds.
 fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
-    Tensor::rand([like.size()[0], 1, 1, 1], (Kind::Float, like.device())) * (high - low) + low
+    compute::uniform(&[like.size()[0], 1, 1, 1], like.device()) * (high - low) + low
 }
 
 /// `[N, 1, 1, 1]`, 1 with this probability and else 0.
@@ -97,7 +99,8 @@ fn retoned(images: &Tensor) -> Tensor {
 
 /// From blurred to sharpened, with some noise, as other resampling and compression leave it.
 fn refocused(images: &Tensor) -> Tensor {
-    let noise = images.randn_like() * uniform(images, -0.012, 0.012).clamp_min(0.0);
+    let noise = compute::normal(&images.size(), images.device())
+        * uniform(images, -0.012, 0.012).clamp_min(0.0);
     images.lerp_tensor(&blurred(images), &uniform(images, -1.5, 0.6)) + noise
 }
 

@@ -2,17 +2,19 @@
 
 use anyhow::Result;
 use plainfilm_models::findings::Scheme;
+use plainfilm_models::view::View;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Reduction, Tensor};
 
 use super::augment::{Framing, augmented, resaved};
-use super::films::{self, Film};
+use super::films::{self, Film, Films};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
 use super::painting::{self, Painted};
 use super::{StageName, section};
+use crate::compute::Transfer;
 use crate::corpus::Split;
 use crate::layers::{Torch, Weights};
 use crate::networks::classifier::Classifier;
@@ -35,7 +37,7 @@ struct Training<'a> {
     scheme: &'a Scheme,
     network: Classifier,
     objective: Objective,
-    films: &'a [Film<'a>],
+    films: &'a Films<'a>,
     /// `[films, observations]`: the teacher's log-odds, for the frontal views.
     teaching: Option<Tensor>,
 }
@@ -43,7 +45,7 @@ struct Training<'a> {
 pub fn train(
     stage: &Stage,
     run: &Run,
-    films: &[Film],
+    films: &Films,
     teaching: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
@@ -63,7 +65,7 @@ pub fn train(
 pub fn refine(
     stage: &Stage,
     run: &Run,
-    films: &[Film],
+    films: &Films,
     teaching: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
@@ -92,13 +94,13 @@ impl<'a> Training<'a> {
     fn new(
         stage: &'a Stage,
         run: &'a Run,
-        films: &'a [Film<'a>],
+        films: &'a Films<'a>,
         teaching: Option<Tensor>,
         device: Device,
     ) -> Self {
         let (recipe, scheme) = (run.recipe.classifier.clone(), &run.scheme);
         let network = Classifier::new(recipe.architecture, scheme);
-        let objective = Objective::new(films, network.head, recipe.wording_weight, device);
+        let objective = Objective::new(&films.all, network.head, recipe.wording_weight, device);
         Self { stage, recipe, painted_share: 0.0, scheme, network, objective, films, teaching }
     }
 
@@ -110,14 +112,13 @@ impl<'a> Training<'a> {
         fit(self.stage, self.recipe.schedule, weights, self)
     }
 
-    fn paint(&self, batch: &[usize], progress: f64) -> Vec<Option<Painted>> {
+    fn paint(&self, films: &[Film], views: &[View], progress: f64) -> Vec<Option<Painted>> {
         let mut rng = self.stage.rng("painting", progress.to_bits() as usize);
-        let paint = |&index: &usize| {
-            let film = &self.films[index];
+        let paint = |(film, view): (&Film, &View)| {
             let chosen = !film.lateral && rng.random_bool(self.painted_share);
-            chosen.then(|| painting::paint(film, self.scheme, &mut rng))?
+            chosen.then(|| painting::paint(film, view, self.scheme, &mut rng))?
         };
-        batch.iter().map(paint).collect()
+        films.iter().zip(views).map(paint).collect()
     }
 
     /// Each size from the first to the last gets an equal share of the steps.
@@ -131,24 +132,25 @@ impl<'a> Training<'a> {
         &self,
         logits: &Logits<Tensor>,
         batch: &[usize],
-        films: &[&Film],
+        films: &[Film],
         framing: &Framing,
     ) -> Tensor {
         let device = logits.states.device();
         let shares = films.iter().zip(batch).flat_map(|(film, &index)| {
-            let labels = film.study.labels.iter().zip(&self.films[index].study.labels);
+            let labels = film.study.labels.iter().zip(&self.films.all[index].study.labels);
             // The teacher has not seen what was painted.
             labels.map(|(shown, own)| self.teaching.is_some() && !film.lateral && shown == own)
         });
-        let taught = Tensor::from_slice(&shares.collect::<Vec<_>>()).to(device);
+        let taught = Tensor::from_slice(&shares.collect::<Vec<_>>()).send(device);
         let taught = taught.view([films.len() as i64, -1]).to_kind(Kind::Float) * TEACHER_SHARE;
         let from_labels = self.objective.loss(logits, films, Some(framing), &(-&taught + 1.0));
         let Some(teaching) = &self.teaching else { return from_labels };
 
         let rows: Vec<i64> = batch.iter().map(|&index| index as i64).collect();
         let offsets = self.objective.offsets(films);
-        let opinion =
-            (teaching.index_select(0, &Tensor::from_slice(&rows).to(device)) + &offsets).sigmoid();
+        let opinion = (teaching.index_select(0, &Tensor::from_slice(&rows).send(device))
+            + &offsets)
+            .sigmoid();
         let disagreement = (raised_logits(&logits.states) + offsets)
             .binary_cross_entropy_with_logits::<Tensor>(&opinion, None, None, Reduction::None);
         from_labels + (disagreement * taught).sum(Kind::Float) / films.len() as f64
@@ -160,27 +162,40 @@ impl Task for Training<'_> {
 
     fn examples(&self, epoch: usize) -> Vec<usize> {
         let mut rng = self.stage.rng("order", epoch);
-        let training =
-            (0..self.films.len()).filter(|&index| self.films[index].study.split == Split::Train);
+        let training = self.films.rows(|film| film.study.split == Split::Train).into_iter();
         let (mut laterals, mut chosen): (Vec<_>, Vec<_>) =
-            training.partition(|&index| self.films[index].lateral);
+            training.partition(|&index| self.films.all[index].lateral);
         laterals.shuffle(&mut rng);
         chosen.extend(&laterals[..(laterals.len() as f64 * self.recipe.lateral_share) as usize]);
         chosen.shuffle(&mut rng);
         chosen
     }
 
+    fn expect(&self, batch: &[usize]) {
+        self.films.views.expect(batch);
+    }
+
+    fn check(&self) -> Result<()> {
+        self.films.views.check()
+    }
+
     fn loss(&self, weights: &Weights, batch: &[usize], progress: f64) -> Tensor {
+        let views = self.films.views.take(batch);
         // Steadying sees each film twice, so it takes half as many.
         let steadying = progress > 1.0 - self.recipe.steadying_share;
         let batch = if steadying { &batch[..batch.len().div_ceil(2)] } else { batch };
         let framing = Framing::random(batch.len(), weights.device());
-        let painted = self.paint(batch, progress);
-        let painted: Vec<_> = painted.iter().map(|it| it.as_ref().map(Painted::film)).collect();
-        let shown = painted.iter().zip(batch);
-        let shown: Vec<&Film> =
-            shown.map(|(painted, &index)| painted.as_ref().unwrap_or(&self.films[index])).collect();
-        let images = films::unit_range(shown.iter().map(|film| &film.view), weights.device());
+        let films = self.films.at(batch);
+        let painted = self.paint(&films, &views, progress);
+        let plain = films
+            .iter()
+            .zip(&views)
+            .map(|(film, view)| (Film { frame: view.frame, ..*film }, view));
+        let (shown, views): (Vec<Film>, Vec<&View>) = plain
+            .zip(&painted)
+            .map(|(plain, painted)| painted.as_ref().map_or(plain, |it| (it.film(), &it.view)))
+            .unzip();
+        let images = films::unit_range(views, weights.device());
         let images = augmented(&images, &framing, self.size_at(progress)); // [N, 1, S, S]
         let forward = |images: &Tensor| {
             self.network.forward(&Torch::training(weights), &films::standardise(images))
@@ -200,16 +215,16 @@ impl Task for Training<'_> {
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
-        let films: Vec<&Film> =
-            self.films.iter().filter(|film| film.is_frontal_of(Split::Val)).collect();
-        if films.is_empty() {
+        let rows = self.films.rows(|film| film.is_frontal_of(Split::Val));
+        if rows.is_empty() {
             return Ok(Map::new());
         }
-        let score = |batch: &[&Film]| {
-            let images = films::standardised(batch.iter().map(|film| &film.view), weights.device());
+        let score = |(_, views): (_, Vec<View>)| {
+            let images = films::standardised(&views, weights.device());
             raised_logits(&self.network.forward(&Torch::inference(weights), &images).states)
         };
-        let scores: Vec<Tensor> = films.chunks(VALIDATION_BATCH).map(score).collect();
-        validation_metrics(self.scheme, &films, &Tensor::cat(&scores, 0))
+        let scores: Vec<Tensor> =
+            self.films.views.in_batches(&rows, VALIDATION_BATCH).map(score).collect();
+        validation_metrics(self.scheme, &self.films.at(&rows), &Tensor::cat(&scores, 0))
     }
 }

@@ -1,15 +1,26 @@
-//! The images that training may see, each with its study, preprocessed and held in memory.
+//! The images that training may see, each with its study.
 
 use anyhow::Result;
-use plainfilm_models::view::View;
+use plainfilm_models::view::{Region, View};
 use tch::{Device, Kind, Tensor};
 
-use crate::corpus::{self, Split, Study};
+use super::views::Views;
+use crate::compute::Transfer;
+use crate::corpus::{Split, Study};
 
+#[derive(Clone, Copy)]
 pub struct Film<'a> {
     pub study: &'a Study,
     pub lateral: bool,
-    pub view: View,
+    /// The part of the image that its view shows. It is known only once that is read.
+    pub frame: Region,
+}
+
+/// Of the training and validation splits. Test images are never opened.
+pub struct Films<'a> {
+    pub all: Vec<Film<'a>>,
+    /// In the same order.
+    pub views: Views<'a>,
 }
 
 impl Film<'_> {
@@ -18,14 +29,25 @@ impl Film<'_> {
     }
 }
 
-/// The training and validation splits. Test images are never opened.
-pub fn read(studies: &[Study], size: usize) -> Result<Vec<Film<'_>>> {
-    let studies = studies.iter().filter(|study| study.split != Split::Test);
-    let images: Vec<_> =
-        studies.flat_map(|study| study.images.iter().map(move |image| (study, image))).collect();
-    let paths: Vec<_> = images.iter().map(|(_, image)| image.path.as_path()).collect();
-    let films = images.into_iter().zip(corpus::read_views(&paths, size)?);
-    Ok(films.map(|((study, image), view)| Film { study, lateral: image.lateral, view }).collect())
+impl<'a> Films<'a> {
+    pub fn of(studies: &'a [Study], size: usize) -> Result<Self> {
+        let film = |study: &'a Study| {
+            study.images.iter().map(move |it| {
+                (Film { study, lateral: it.lateral, frame: Region::WHOLE }, it.path.as_path())
+            })
+        };
+        let (all, paths) =
+            studies.iter().filter(|study| study.split != Split::Test).flat_map(film).unzip();
+        Ok(Self { all, views: Views::new(paths, size)? })
+    }
+
+    pub fn rows(&self, wanted: impl Fn(&Film) -> bool) -> Vec<usize> {
+        (0..self.all.len()).filter(|&row| wanted(&self.all[row])).collect()
+    }
+
+    pub fn at(&self, rows: &[usize]) -> Vec<Film<'a>> {
+        rows.iter().map(|&row| self.all[row]).collect()
+    }
 }
 
 /// `[N, 1, S, S]`, as the device gives them to a network.
@@ -54,5 +76,5 @@ fn stacked<'a>(
     values: impl Fn(&View) -> Vec<f32>,
 ) -> Tensor {
     let image = |view: &View| Tensor::from_slice(&values(view)).view([1, view.size as i64, -1]);
-    Tensor::stack(&views.into_iter().map(image).collect::<Vec<_>>(), 0).to(device)
+    Tensor::stack(&views.into_iter().map(image).collect::<Vec<_>>(), 0).send(device)
 }

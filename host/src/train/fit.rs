@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use tch::{Kind, Tensor};
 
 use super::adamw::AdamW;
+use super::flat;
 use crate::layers::Weights;
 use crate::progress;
 use crate::recipe::Schedule;
@@ -19,6 +20,7 @@ use crate::run::Stage;
 const CHECKPOINT: &str = "checkpoint";
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 const LOG_INTERVAL_STEPS: usize = 25;
+const BATCHES_AHEAD: usize = 3;
 const BATCHES_SORTED_TOGETHER: usize = 8;
 const WARM_UP_SHARE: f64 = 0.1;
 /// The weights that are kept are a moving average over about this share of the steps.
@@ -32,6 +34,14 @@ pub trait Task {
     /// `progress` goes from 0 to 1 over the whole of training.
     fn loss(&self, weights: &Weights, batch: &[Self::Example], progress: f64) -> Tensor;
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>>;
+
+    /// Says that a batch is coming, so that its images can be read meanwhile.
+    fn expect(&self, _batch: &[Self::Example]) {}
+
+    /// Fails if the last loss or validation lacked an image.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Must call `update`, which applies the last loss's gradients. `step` counts from 1.
     fn around_update(&self, _step: usize, _weights: &Weights, update: &mut dyn FnMut()) {
@@ -62,8 +72,10 @@ pub fn fit(
     let epoch_steps = examples.len() / batch_size;
     let steps = schedule.epochs * epoch_steps;
 
-    let mut optimiser = AdamW::new(weights, schedule.weight_decay).paced(|name| task.pace(name));
+    let mut optimiser = AdamW::paced(weights, schedule.weight_decay, |name| task.pace(name));
     let averaged = Weights::new(weights.named(), weights.device());
+    let mut followed = followed(&optimiser, weights, &averaged);
+    weights.training_kind.set(if stage.mixed_precision { Kind::BFloat16 } else { Kind::Float });
     let mut state = optimiser.moments();
     state.extend(prefixed("weights", weights).chain(prefixed("averaged", &averaged)));
     state.extend(task.state());
@@ -72,25 +84,33 @@ pub fn fit(
 
     let bar = progress::bar(stage.name, steps).with_position(first as u64);
     bar.reset_eta();
-    let (mut saved, mut losses) = (Instant::now(), Vec::new());
+    let (mut saved, mut begun, mut losses) = (Instant::now(), (Instant::now(), first), Vec::new());
     for step in first..steps {
         let (epoch, place, done) = (step / epoch_steps, step % epoch_steps, step + 1);
         if place == 0 || step == first {
-            examples = task.examples(epoch);
+            if step > 0 {
+                examples = task.examples(epoch);
+            }
+            begun = (Instant::now(), step);
         }
         stage.seed_torch("step", step);
         let progress = (step as f64 + 0.5) / steps as f64;
-        let loss = task.loss(weights, &examples[place * batch_size..][..batch_size], progress);
+        let mut batches = examples[place * batch_size..].chunks_exact(batch_size);
+        batches.clone().take(1 + BATCHES_AHEAD).for_each(|batch| task.expect(batch));
+        let loss = task.loss(weights, batches.next().expect("the epoch has this step"), progress);
+        task.check()?;
         loss.backward();
         let learning_rate = schedule.learning_rate * one_cycle(progress);
         task.around_update(done, weights, &mut || optimiser.step(done, learning_rate));
-        blend(&averaged, weights, 1.0 / (AVERAGED_SHARE * done as f64).max(1.0));
+        for (average, values) in &mut followed {
+            let _ = average.lerp_(values, 1.0 / (AVERAGED_SHARE * done as f64).max(1.0));
+        }
         losses.push(loss.detach());
         bar.inc(1);
 
         let ends_epoch = place + 1 == epoch_steps;
         let saves = ends_epoch || saved.elapsed() > CHECKPOINT_INTERVAL;
-        if saves || done.is_multiple_of(LOG_INTERVAL_STEPS) {
+        if saves || done == 1 || done.is_multiple_of(LOG_INTERVAL_STEPS) {
             let loss =
                 Tensor::stack(&std::mem::take(&mut losses), 0).mean(Kind::Float).double_value(&[]);
             ensure!(loss.is_finite(), "the loss is {loss} at step {done}; lower learning_rate");
@@ -98,10 +118,17 @@ pub fn fit(
             bar.set_message(format!("loss {loss:.3}"));
         }
         if ends_epoch {
+            let rate = ((done - begun.1) * batch_size) as f64 / begun.0.elapsed().as_secs_f64();
             let metrics = tch::no_grad(|| task.validate(&averaged))?;
+            task.check()?;
             let summary = summary(&metrics);
             bar.suspend(|| {
-                eprintln!("{}: epoch {}/{}{summary}", stage.name, epoch + 1, schedule.epochs)
+                eprintln!(
+                    "{}: epoch {}/{}, {rate:.1} examples a second{summary}",
+                    stage.name,
+                    epoch + 1,
+                    schedule.epochs
+                )
             });
             stage.log(&json!({"step": done, "epoch": epoch + 1, "validation": metrics}))?;
         }
@@ -137,11 +164,22 @@ fn one_cycle(progress: f64) -> f64 {
     (progress / WARM_UP_SHARE).min(1.0) * (1.0 + (PI * decline).cos()) / 2.0
 }
 
-fn blend(averaged: &Weights, weights: &Weights, share: f64) {
-    let _no_grad = tch::no_grad_guard();
-    for ((_, mut average), (_, value)) in averaged.named().into_iter().zip(weights.named()) {
-        let _ = average.lerp_(&value, share);
+/// Pairs of an average and what it follows: all that training changes.
+fn followed(optimiser: &AdamW, weights: &Weights, averaged: &Weights) -> Vec<(Tensor, Tensor)> {
+    let joined = |weights: &Weights, names: &[String]| {
+        let chosen = weights.named().into_iter().filter(|(name, _)| names.contains(name));
+        flat::join(&chosen.map(|(_, tensor)| tensor).collect::<Vec<_>>())
+    };
+    let mut pairs: Vec<_> = optimiser
+        .groups()
+        .map(|(names, values)| (joined(averaged, names), values.shallow_clone()))
+        .collect();
+    let names = weights.named().into_iter().map(|(name, _)| name);
+    let statistics: Vec<String> = names.filter(|name| name.contains(".running_")).collect();
+    if !statistics.is_empty() {
+        pairs.push((joined(averaged, &statistics), joined(weights, &statistics)));
     }
+    pairs
 }
 
 fn prefixed(prefix: &'static str, weights: &Weights) -> impl Iterator<Item = (String, Tensor)> {

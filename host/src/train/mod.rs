@@ -4,8 +4,11 @@ mod adamw;
 mod adapter;
 mod augment;
 pub mod classifier;
+pub mod command;
+mod features;
 pub mod films;
 mod fit;
+mod flat;
 pub mod gate;
 pub mod generator;
 mod objective;
@@ -13,6 +16,7 @@ mod painting;
 mod prediction;
 pub mod reconstructor;
 mod teacher;
+mod views;
 pub mod writer;
 
 use std::cell::LazyCell;
@@ -21,10 +25,12 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use plainfilm_models::findings::{Severity, Side};
 use plainfilm_models::text::Language;
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tch::{Device, Tensor};
 
+use self::films::Films;
 use self::generator::Course;
 use self::teacher::Teacher;
 use self::writer::reinforcement;
@@ -122,8 +128,7 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     run.record()?;
 
     let needs_images = stages.iter().any(|(name, ..)| name.reads_every_film());
-    let films =
-        if needs_images { films::read(&studies, recipe.classifier.size)? } else { Vec::new() };
+    let films = Films::of(if needs_images { &studies } else { &[] }, recipe.classifier.size)?;
     let teacher_stage = run.stage(StageName::Teacher.folder());
     let teacher = |recipe| Teacher::new(&teacher_stage, recipe, &run.scheme, &films, device);
     let mut taught = None;
@@ -189,7 +194,10 @@ pub fn checked_stages(run: &Run, studies: &[Study]) -> Result<Vec<(StageName, St
     let mut stages = Vec::new();
     for &name in StageName::value_variants() {
         let Some(settings) = name.settings(&run.recipe) else { continue };
-        let settings = json!({"seed": run.recipe.seed, "data": data, "recipe": settings});
+        let mut settings = json!({"seed": run.recipe.seed, "data": data, "recipe": settings});
+        if run.recipe.mixed_precision {
+            settings["mixed_precision"] = json!(true);
+        }
         let stage = run.stage(name.folder());
         stage.check_settings(&settings)?;
         stages.push((name, stage, settings));
@@ -213,8 +221,7 @@ fn report_counts(recipe: &Recipe, studies: &[Study]) {
 
 /// Changes when studies, splits, labels or reports do, and not when the folder moves.
 pub fn fingerprint(studies: &[Study]) -> String {
-    let mut hash = Sha256::new();
-    for study in studies {
+    let text = |study: &Study| {
         let laterals: Vec<bool> = study.images.iter().map(|image| image.lateral).collect();
         let label = |label: &Label| {
             let modifiers = (label.side.map(Side::word), label.severity.map(Severity::word));
@@ -224,9 +231,12 @@ pub fn fingerprint(studies: &[Study]) -> String {
         let boxes =
             study.boxes.iter().map(|(place, at)| (place, [at.left, at.top, at.right, at.bottom]));
         let boxes: Vec<_> = boxes.collect();
-        hash.update(
-            json!([study.id, study.split, laterals, labels, boxes, study.report]).to_string(),
-        );
+        serde_json::to_vec(&(&study.id, study.split, laterals, labels, json!(boxes), &study.report))
+            .expect("it is plain data")
+    };
+    let mut hash = Sha256::new();
+    for part in studies.chunks(4096) {
+        part.par_iter().map(text).collect::<Vec<_>>().iter().for_each(|text| hash.update(text));
     }
     format!("{:x}", hash.finalize())
 }

@@ -9,6 +9,7 @@ use tch::{Device, Kind, Reduction, Tensor};
 
 use super::augment::Framing;
 use super::films::Film;
+use crate::compute::Transfer;
 use crate::corpus::{Source, Split};
 use crate::layers::Weights;
 use crate::networks::finding_head::{FindingHead, Logits, RAISED, SEVERITIES, STATES};
@@ -67,20 +68,20 @@ impl Objective {
     }
 
     fn on_raised(&self, log_odds: &Tensor) -> Tensor {
-        log_odds.unsqueeze(-1) * Tensor::from_slice(&RAISED).to(log_odds.device())
+        log_odds.unsqueeze(-1) * Tensor::from_slice(&RAISED).send(log_odds.device())
     }
 
     /// `[N, observations]`
-    pub fn offsets(&self, films: &[&Film]) -> Tensor {
+    pub fn offsets(&self, films: &[Film]) -> Tensor {
         let sources: Vec<i64> = films.iter().map(|film| film.study.source as i64).collect();
-        self.source_offsets.index_select(0, &Tensor::from_slice(&sources).to(self.prior.device()))
+        self.source_offsets.index_select(0, &Tensor::from_slice(&sources).send(self.prior.device()))
     }
 
     /// `label_weights` is `[N, observations]`, or broadcasts to it.
     pub fn loss(
         &self,
         logits: &Logits<Tensor>,
-        films: &[&Film],
+        films: &[Film],
         framing: Option<&Framing>,
         label_weights: &Tensor,
     ) -> Tensor {
@@ -90,7 +91,7 @@ impl Objective {
             (&logits.states + self.on_raised(&self.offsets(films))).log_softmax(-1, Kind::Float);
         let surprise = |allowed: Vec<bool>| {
             let ruled_out =
-                Tensor::from_slice(&allowed).to(device).view_as(&log_states).logical_not();
+                Tensor::from_slice(&allowed).send(device).view_as(&log_states).logical_not();
             -log_states.masked_fill(&ruled_out, -1e4).logsumexp(-1, false) // [N, observations]
         };
         let four_way = surprise(labels().flat_map(|label| label.target.classes()).collect());
@@ -102,7 +103,7 @@ impl Objective {
         let severities: Vec<i64> =
             labels().map(|label| label.severity.map_or(-1, |s| s as i64)).collect();
         let severities = logits.severities.reshape([-1, SEVERITIES]).cross_entropy_loss::<Tensor>(
-            &Tensor::from_slice(&severities).to(device),
+            &Tensor::from_slice(&severities).send(device),
             None,
             Reduction::Sum,
             -1,
@@ -114,7 +115,7 @@ impl Objective {
 }
 
 /// Evidence should lie inside NIH's boxes, and on the side that IU's coders named.
-fn region_loss(evidence: &Tensor, films: &[&Film], framing: Option<&Framing>) -> Tensor {
+fn region_loss(evidence: &Tensor, films: &[Film], framing: Option<&Framing>) -> Tensor {
     let (count, observations, height, width) =
         evidence.size4().expect("evidence is a batch of maps");
     let side = REGION_GRID as i64;
@@ -132,7 +133,7 @@ fn region_loss(evidence: &Tensor, films: &[&Film], framing: Option<&Framing>) ->
             let _ = rows.slice(1, from(region.left), to(region.right), 1).fill_(1.0);
         }
     }
-    let masks = masks.to(evidence.device());
+    let masks = masks.send(evidence.device());
     let masks = framing.map_or_else(|| masks.shallow_clone(), |framing| framing.apply(&masks));
     let masks = masks.adaptive_avg_pool2d([height, width]).flatten(2, 3); // [N, observations, cells]
     let peaks = masks.amax(-1, true);
@@ -142,8 +143,7 @@ fn region_loss(evidence: &Tensor, films: &[&Film], framing: Option<&Framing>) ->
 }
 
 fn regions<'a>(film: &'a Film) -> impl Iterator<Item = (usize, Region)> + 'a {
-    let boxes =
-        film.study.boxes.iter().map(|&(place, region)| (place, region.within(film.view.frame)));
+    let boxes = film.study.boxes.iter().map(|&(place, region)| (place, region.within(film.frame)));
     let halves =
         film.study.labels.iter().enumerate().filter_map(|(place, label)| match label.side? {
             Side::Right => Some((place, Region { right: 0.5, ..Region::WHOLE })),
@@ -156,7 +156,7 @@ fn regions<'a>(film: &'a Film) -> impl Iterator<Item = (usize, Region)> + 'a {
 /// AUROC of `scores`, `[N, observations]`, within each source.
 pub fn validation_metrics(
     scheme: &Scheme,
-    films: &[&Film],
+    films: &[Film],
     scores: &Tensor,
 ) -> anyhow::Result<Map<String, Value>> {
     let scores = Vec::<Vec<f32>>::try_from(scores.to(Device::Cpu).contiguous())?;

@@ -3,6 +3,8 @@
 use plainfilm_models::runtime::Vocabulary;
 use tch::{Device, Kind, Tensor};
 
+use crate::compute::Transfer;
+
 pub struct Prediction {
     /// `[N, T, V]`
     log_probabilities: Tensor,
@@ -24,7 +26,7 @@ impl Prediction {
             Tensor::from_slice(&ids.collect::<Vec<_>>())
         };
         let ids: Vec<Tensor> = texts.into_iter().map(ids).collect();
-        let ids = Tensor::pad_sequence(&ids, true, -1.0, "right").to(device); // [N, 1 + T]
+        let ids = Tensor::pad_sequence(&ids, true, -1.0, "right").send(device); // [N, 1 + T]
         let targets = ids.slice(1, 1, None, 1).unsqueeze(-1);
         Self {
             log_probabilities: logits(&ids.slice(1, 0, -1, 1).clamp_min(0))

@@ -8,7 +8,8 @@ use tch::{Device, Kind, Reduction, Tensor};
 
 use super::fit::{Task, batched_by_length, fit};
 use super::writer::text::{Example, Material};
-use crate::corpus::{Split, Study};
+use crate::compute::Transfer;
+use crate::corpus::{Source, Split, Study};
 use crate::eval::clinical::Tally;
 use crate::labels::{self, Fact, FindingLabel, LabelSet};
 use crate::layers::{Torch, Weights};
@@ -98,7 +99,11 @@ impl From<&Example> for Labelled {
 impl Labelled {
     fn whole_report(study: &Study) -> Option<Self> {
         let findings = study.findings();
-        let is_settled = |place: &usize| study.labels[*place].is_undisputed();
+        // Only IU has a second opinion on its labels.
+        let is_settled = |place: &usize| match study.source {
+            Source::Iu => study.labels[*place].is_undisputed(),
+            _ => study.labels[*place].reference.truth().is_some(),
+        };
         Some(Self {
             text: prose(&sentences(study.report.as_ref()?)),
             labels: labels::of(&findings),
@@ -130,7 +135,7 @@ impl Task for Training<'_> {
         let table = |holds: fn(&Labelled, &FindingLabel) -> bool| {
             let row = |example| self.network.labels.iter().map(move |label| holds(example, label));
             let cells: Vec<bool> = batch.iter().flat_map(row).collect();
-            Tensor::from_slice(&cells).to(weights.device()).to_kind(Kind::Float).view_as(&logits)
+            Tensor::from_slice(&cells).send(weights.device()).to_kind(Kind::Float).view_as(&logits)
         };
         let targets = table(|example, label| example.labels.contains(label));
         let weight = table(Labelled::knows) * &self.label_weights;

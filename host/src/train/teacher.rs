@@ -1,28 +1,29 @@
 //! A finding head on frozen DINOv2 features. It is too large for the device, but it errs
 //! differently from a fine-tuned network, so its opinions soften the noisy labels.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result};
 use plainfilm_models::findings::Scheme;
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
-use super::films::{self, Film};
+use super::features::Features;
+use super::films::{self, Film, Films};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
+use super::views::Views;
 use crate::corpus::Split;
 use crate::layers::{Layers, Torch, Weights};
 use crate::networks::dinov2::Dinov2;
 use crate::networks::finding_head::{FindingHead, Logits};
 use crate::networks::hub;
-use crate::progress;
 use crate::recipe::TeacherRecipe;
 use crate::run::Stage;
 
 const HIDDEN: i64 = 256;
 const INPUT_DROPOUT: f64 = 0.1;
-/// Features are saved this many films at a time, so that an interruption loses little.
-const FILMS_PER_FILE: usize = 256;
 const BATCH: usize = 4;
 
 pub struct Teacher<'a> {
@@ -30,9 +31,12 @@ pub struct Teacher<'a> {
     scheme: &'a Scheme,
     head: FindingHead,
     objective: Objective,
-    films: &'a [Film<'a>],
-    /// For each frontal film: `[side, side, channels]` in f16, on the CPU.
-    features: Vec<Option<Tensor>>,
+    /// Those that have boxes with their frames.
+    films: Vec<Film<'a>>,
+    /// The places of the frontal films.
+    frontals: Vec<usize>,
+    /// For each of those: `[side, side, channels]` in f16.
+    features: Features,
     device: Device,
 }
 
@@ -42,33 +46,24 @@ impl<'a> Teacher<'a> {
         stage: &'a Stage,
         recipe: &TeacherRecipe,
         scheme: &'a Scheme,
-        films: &'a [Film<'a>],
+        films: &Films<'a>,
         device: Device,
     ) -> Result<Self> {
         let backbone = Dinov2::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
-        let frontals: Vec<&Film> = films.iter().filter(|film| !film.lateral).collect();
-        let bar = progress::bar("features", frontals.len());
-        let mut grids = Vec::new();
-        for (index, part) in frontals.chunks(FILMS_PER_FILE).enumerate() {
-            let name = format!("features-{index}");
-            let mut tensors = match stage.load(&name)? {
-                Some(tensors) => tensors,
-                None => {
-                    let tensors =
-                        vec![(name.clone(), extract(&backbone, part, recipe.size, device)?)];
-                    stage.save(&name, &tensors)?;
-                    tensors
-                }
-            };
-            grids.extend(tensors.pop().with_context(|| format!("{name} is empty"))?.1.unbind(0));
-            bar.inc(part.len() as u64);
+        let frontals = films.rows(|film| !film.lateral);
+        let compute = |part: Range<usize>| {
+            extract(&backbone, &films.views, &frontals[part], recipe.size, device)
+        };
+        let features = Features::new(stage, "features", frontals.len(), device, compute)?;
+        let (views, boxed, mut films) =
+            (&films.views, films.rows(|film| !film.study.boxes.is_empty()), films.all.clone());
+        for (rows, views) in views.in_batches(&boxed, BATCH) {
+            rows.iter().zip(views).for_each(|(&row, view)| films[row].frame = view.frame);
         }
-        let mut grids = grids.into_iter();
-        let features =
-            films.iter().map(|film| if film.lateral { None } else { grids.next() }).collect();
+        views.check()?;
         let head = FindingHead::new(HIDDEN, scheme);
-        let objective = Objective::new(films, head, 0.0, device);
-        Ok(Self { stage, scheme, head, objective, films, features, device })
+        let objective = Objective::new(&films, head, 0.0, device);
+        Ok(Self { stage, scheme, head, objective, films, frontals, features, device })
     }
 
     pub fn train(&self, recipe: &TeacherRecipe) -> Result<Weights> {
@@ -95,14 +90,14 @@ impl<'a> Teacher<'a> {
         (0..self.films.len()).filter(|&index| self.films[index].is_frontal_of(split)).collect()
     }
 
-    fn chosen(&self, indices: &[usize]) -> Vec<&Film<'a>> {
-        indices.iter().map(|&index| &self.films[index]).collect()
+    fn chosen(&self, indices: &[usize]) -> Vec<Film<'a>> {
+        indices.iter().map(|&index| self.films[index]).collect()
     }
 
     fn forward(&self, l: &Torch, batch: &[usize]) -> Logits<Tensor> {
-        let grids: Vec<&Tensor> =
-            batch.iter().filter_map(|&index| self.features[index].as_ref()).collect();
-        let grids = Tensor::stack(&grids, 0).to(self.device).to_kind(Kind::Float); // [N, side, side, channels]
+        let rows: Vec<usize> =
+            batch.iter().filter_map(|film| self.frontals.binary_search(film).ok()).collect();
+        let grids = self.features.rows(&rows); // [N, side, side, channels]
         let channels = grids.size()[3];
         let kept = l.dropout(
             Tensor::ones([batch.len() as i64, 1, 1, channels], (Kind::Float, self.device)),
@@ -120,15 +115,19 @@ impl<'a> Teacher<'a> {
     }
 }
 
-fn extract(backbone: &Dinov2, films: &[&Film], size: usize, device: Device) -> Result<Tensor> {
-    let of_batch = |batch: &[&Film]| {
-        let views: Vec<_> = batch.iter().map(|film| film.view.resized(size)).collect();
-        Ok(backbone
-            .features(&films::standardised(&views, device))?
-            .to_kind(Kind::Half)
-            .to(Device::Cpu))
-    };
-    Ok(Tensor::cat(&films.chunks(BATCH).map(of_batch).collect::<Result<Vec<_>>>()?, 0))
+fn extract(
+    backbone: &Dinov2,
+    views: &Views,
+    rows: &[usize],
+    size: usize,
+    device: Device,
+) -> Result<Tensor> {
+    let mut grids = Vec::new();
+    for (_, batch) in views.in_batches(rows, BATCH) {
+        let batch: Vec<_> = batch.iter().map(|view| view.resized(size)).collect();
+        grids.push(backbone.features(&films::standardised(&batch, device))?.to_kind(Kind::Half));
+    }
+    views.check().map(|()| Tensor::cat(&grids, 0))
 }
 
 impl Task for Teacher<'_> {
@@ -142,12 +141,7 @@ impl Task for Teacher<'_> {
 
     fn loss(&self, weights: &Weights, batch: &[usize], _progress: f64) -> Tensor {
         let logits = self.forward(&Torch::training(weights), batch);
-        self.objective.loss(
-            &logits,
-            &self.chosen(batch),
-            None,
-            &Tensor::from(1.0_f32).to(self.device),
-        )
+        self.objective.loss(&logits, &self.chosen(batch), None, &Tensor::from(1.0_f32))
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::manifest::{KnownAnswer, Manifest};
+pub use self::self_test::WRONG_ANSWERS;
 
 const MAGIC: &[u8; 8] = b"PLAINFLM";
 /// Postcard does not describe itself, so any change to [`Manifest`]'s fields needs a new version.

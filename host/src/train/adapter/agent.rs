@@ -3,6 +3,7 @@
 use anyhow::Result;
 use tch::{Device, Kind, Reduction, Tensor};
 
+use crate::compute;
 use crate::layers::{Init, Layers, Torch, Weights};
 use crate::train::adamw::AdamW;
 
@@ -43,7 +44,11 @@ impl Agent {
     }
 
     pub fn choose(&self, state: Tensor) -> Choice {
-        Choice { set: tch::no_grad(|| self.chances(&state).bernoulli()), state }
+        let draws = compute::uniform(&state.size(), state.device());
+        Choice {
+            set: tch::no_grad(|| draws.lt_tensor(&self.chances(&state)).to_kind(Kind::Float)),
+            state,
+        }
     }
 
     /// `[N]`. It starts at 0, since a random critic's error would drown the small rewards.

@@ -109,6 +109,14 @@ impl<P: Predictor> Task for Adapted<'_, P> {
         self.agent.borrow_mut().learn(step / self.recipe.inner_steps, &choice, &(merit() - before));
     }
 
+    fn expect(&self, batch: &[P::Example]) {
+        self.task.expect(batch);
+    }
+
+    fn check(&self) -> Result<()> {
+        self.task.check()
+    }
+
     fn pace(&self, parameter: &str) -> f64 {
         self.task.pace(parameter)
     }

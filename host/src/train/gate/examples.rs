@@ -11,7 +11,7 @@ use crate::layers::{Torch, Weights};
 use crate::networks::gate::GateNetwork;
 use crate::progress;
 use crate::train::augment::{Framing, augmented};
-use crate::train::films::{self, Film};
+use crate::train::films::{self, Films};
 
 const BATCH: usize = 16;
 
@@ -30,11 +30,12 @@ pub struct Examples {
 }
 
 impl Examples {
-    pub fn of(films: &[&Film], weights: &Weights, rng: &mut ChaCha8Rng) -> Self {
+    pub fn of(films: &Films, rows: &[usize], weights: &Weights, rng: &mut ChaCha8Rng) -> Self {
         let device = weights.device();
-        let bar = progress::bar("features", films.len());
+        let bar = progress::bar("features", rows.len());
         let (mut features, mut origins) = (Vec::new(), Vec::new());
-        for batch in films.chunks(BATCH) {
+        for (batch, whole) in films.views.in_batches(rows, BATCH) {
+            let batch = films.at(batch);
             let mut add = |images: Tensor, unchanged: bool, look: &dyn Fn(bool) -> Look| {
                 features.push(
                     GateNetwork.features(&Torch::inference(weights), &films::standardise(&images)),
@@ -46,7 +47,7 @@ impl Examples {
                 }));
             };
             let views: Vec<View> =
-                batch.iter().map(|film| film.view.resized(GateNetwork::SIZE)).collect();
+                whole.iter().map(|view| view.resized(GateNetwork::SIZE)).collect();
             add(films::standardised(&views, device), true, &|lateral| Look::Chest {
                 lateral,
                 turns: 0,
@@ -60,8 +61,7 @@ impl Examples {
             let turns = rng.random_range(-3..4).max(0);
             add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| Look::Negative);
             for part in [piece, cut_off, without_apices] {
-                let parts: Vec<View> =
-                    batch.iter().map(|film| cropped(&film.view, part(rng))).collect();
+                let parts: Vec<View> = whole.iter().map(|view| cropped(view, part(rng))).collect();
                 add(changed(&parts, device), false, &|_| Look::Other);
             }
             bar.inc(batch.len() as u64);

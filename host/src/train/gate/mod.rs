@@ -13,7 +13,7 @@ use tch::{Device, Kind, Tensor};
 
 use self::examples::{Examples, Origin};
 use self::whitening::Whitening;
-use super::films::Film;
+use super::films::Films;
 use super::fit::{Task, fit};
 use crate::corpus::{Source, Split};
 use crate::layers::{Torch, Weights};
@@ -36,12 +36,7 @@ struct Training<'a> {
     held_out: Examples,
 }
 
-pub fn train(
-    stage: &Stage,
-    recipe: &GateRecipe,
-    films: &[Film],
-    device: Device,
-) -> Result<Weights> {
+pub fn train(stage: &Stage, recipe: &GateRecipe, films: &Films, device: Device) -> Result<Weights> {
     let weights = EfficientNet::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
     stage.seed_torch("start", 0);
     weights.complete(GateNetwork::LOOKS_PREFIX, || {
@@ -84,28 +79,30 @@ pub fn train(
 /// From up to `limit` films of each source and view.
 fn examples_of(
     stage: &Stage,
-    films: &[Film],
+    films: &Films,
     split: Split,
     limit: usize,
     weights: &Weights,
 ) -> Result<Examples> {
     let mut rng = stage.rng("films", split as usize);
-    let mut chosen: Vec<&Film> = films.iter().filter(|film| film.study.split == split).collect();
+    let mut chosen = films.rows(|film| film.study.split == split);
     chosen.shuffle(&mut rng);
     let mut counts = HashMap::new();
-    chosen.retain(|film| {
+    chosen.retain(|&row| {
+        let film = films.all[row];
         *counts
             .entry((film.study.source, film.lateral))
             .and_modify(|count| *count += 1)
             .or_insert(1)
             <= limit
     });
-    let has_view = |lateral| chosen.iter().any(|film| film.lateral == lateral);
+    let has_view = |lateral| chosen.iter().any(|&row| films.all[row].lateral == lateral);
     ensure!(
         has_view(false) && has_view(true),
-        "training and validation each need frontal and lateral films"
+        "training and validation each need frontal and lateral films; add a source that has both, such as iu"
     );
-    Ok(Examples::of(&chosen, weights, &mut rng))
+    let examples = Examples::of(films, &chosen, weights, &mut rng);
+    films.views.check().map(|()| examples)
 }
 
 fn admitting(strangeness: &Tensor) -> f64 {

@@ -100,7 +100,7 @@ impl<'a> Course<'a> {
             }
             None => Weights::new([], self.device),
         };
-        self.model.network.set_fixed(&weights, self.training.frozen());
+        self.model.network.set_fixed(&weights, self.training.sample().as_ref());
         stage.seed_torch("start", 0);
         let silence = Case { study: 0, shows_lateral: true, tokens: vec![Vocabulary::END] };
         weights.complete(Generator::PREFIX, || {
@@ -168,6 +168,14 @@ impl Task for Training<'_> {
 
     fn loss(&self, weights: &Weights, batch: &[Case], _progress: f64) -> Tensor {
         self.predict(&Torch::training(weights), batch).cross_entropy()
+    }
+
+    fn expect(&self, batch: &[Case]) {
+        self.course.training.expect(batch.iter().map(|case| (case.study, case.shows_lateral)));
+    }
+
+    fn check(&self) -> Result<()> {
+        self.course.training.check().and(self.course.validation.check())
     }
 
     fn pace(&self, parameter: &str) -> f64 {

@@ -1,32 +1,37 @@
 //! What the generator sees of a study: a frontal view and a lateral one.
 
-use anyhow::Result;
-use plainfilm_models::view::View;
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use anyhow::{Result, anyhow};
 use tch::{Device, Tensor};
 
-use crate::corpus::{self, Split, Study};
+use crate::corpus::{Split, Study};
 use crate::layers::Torch;
 use crate::networks::generator::cell_by_cell;
 use crate::networks::resnet::ResNet;
-use crate::progress;
 use crate::run::{Run, Stage};
 use crate::train::augment::Framing;
+use crate::train::features::Features;
+use crate::train::views::Views;
 use crate::train::{classifier, films, section};
 
 const FEATURE_BATCH: usize = 4;
+/// The features' mean and deviation are taken from this many views.
+const SAMPLED_VIEWS: usize = 8192;
 
 /// The studies of one split that have a report and a frontal view.
 pub struct Gallery<'a> {
     pub studies: Vec<&'a Study>,
     /// Each study's frontal, then its lateral or else its frontal again.
-    images: Images,
+    images: Images<'a>,
 }
 
-enum Images {
+enum Images<'a> {
     /// `[2 * studies, F]`, from the frozen classifier.
-    Features(Tensor),
+    Features(Features),
     /// For a ResNet that is trained too.
-    Views(Vec<View>),
+    Views(Views<'a>),
 }
 
 impl<'a> Gallery<'a> {
@@ -48,42 +53,51 @@ impl<'a> Gallery<'a> {
             ))
         };
         let (studies, paths): (Vec<_>, Vec<_>) = studies.iter().filter_map(pair).unzip();
-        let views = || corpus::read_views(paths.as_flattened(), run.recipe.classifier.size);
+        let (count, views) =
+            (2 * studies.len(), Views::new(paths.into_flattened(), run.recipe.classifier.size)?);
         if section(&run.recipe.generator).resnet.is_some() || studies.is_empty() {
-            return Ok(Self { studies, images: Images::Views(views()?) });
+            return Ok(Self { studies, images: Images::Views(views) });
         }
-        let name = format!("features-{}", split.name());
-        let features = match cache.load(&name)?.and_then(|mut tensors| tensors.pop()) {
-            Some((_, features)) => features,
-            None => {
-                let features = frozen_features(run, &views()?, device)?;
-                cache.save(&name, &[(name.clone(), features.shallow_clone())])?;
-                features
-            }
+        // Not needed if all are in the cache.
+        let classifier = LazyCell::new(|| classifier::finished(run, device));
+        let compute = |rows: Range<usize>| {
+            let (network, weights) = classifier.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+            let (rows, l) = (Vec::from_iter(rows), Torch::inference(weights));
+            let batches = views.in_batches(&rows, FEATURE_BATCH);
+            let parts: Vec<_> = batches
+                .map(|(_, views)| network.with_features(&l, &films::standardised(&views, device)).1)
+                .collect();
+            views.check().map(|()| Tensor::cat(&parts, 0))
         };
-        Ok(Self { studies, images: Images::Features(features.to(device)) })
+        let features =
+            Features::new(cache, &format!("features-{}", split.name()), count, device, compute)?;
+        Ok(Self { studies, images: Images::Features(features) })
     }
 
-    pub fn frozen(&self) -> Option<&Tensor> {
-        match &self.images {
-            Images::Features(features) => Some(features),
-            Images::Views(_) => None,
+    /// Frozen features from all over the split.
+    pub fn sample(&self) -> Option<Tensor> {
+        let Images::Features(features) = &self.images else { return None };
+        let rows = (0..features.count()).step_by(features.count().div_ceil(SAMPLED_VIEWS));
+        Some(features.rows(&rows.collect::<Vec<_>>()))
+    }
+
+    pub fn expect(&self, shown: impl IntoIterator<Item = (usize, bool)>) {
+        if let Images::Views(views) = &self.images {
+            views.expect(&rows(shown));
         }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if let Images::Views(views) = &self.images { views.check() } else { Ok(()) }
     }
 
     /// `[N, 2, F]`. Each study comes with whether its lateral view is shown.
     pub fn features(&self, l: &Torch, shown: impl IntoIterator<Item = (usize, bool)>) -> Tensor {
-        let rows = shown
-            .into_iter()
-            .flat_map(|(study, lateral)| [2 * study, 2 * study + usize::from(lateral)]);
         let device = l.weights.device();
         let features = match &self.images {
-            Images::Features(features) => {
-                let rows: Vec<i64> = rows.map(|row| row as i64).collect();
-                features.index_select(0, &Tensor::from_slice(&rows).to(device))
-            }
+            Images::Features(features) => features.rows(&rows(shown)),
             Images::Views(views) => {
-                let mut images = films::unit_range(rows.map(|row| &views[row]), device);
+                let mut images = films::unit_range(&views.take(&rows(shown)), device);
                 if l.is_training() {
                     images = Framing::random(images.size()[0] as usize, device)
                         .unmirrored()
@@ -96,12 +110,9 @@ impl<'a> Gallery<'a> {
     }
 }
 
-fn frozen_features(run: &Run, views: &[View], device: Device) -> Result<Tensor> {
-    let (network, weights) = classifier::finished(run, device)?;
-    let bar = progress::bar("features", views.len());
-    let features = |views: &[View]| {
-        bar.inc(views.len() as u64);
-        network.with_features(&Torch::inference(&weights), &films::standardised(views, device)).1
-    };
-    Ok(Tensor::cat(&views.chunks(FEATURE_BATCH).map(features).collect::<Vec<_>>(), 0))
+fn rows(shown: impl IntoIterator<Item = (usize, bool)>) -> Vec<usize> {
+    shown
+        .into_iter()
+        .flat_map(|(study, lateral)| [2 * study, 2 * study + usize::from(lateral)])
+        .collect()
 }

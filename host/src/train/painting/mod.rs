@@ -64,18 +64,18 @@ const MOTIFS: [Motif; 4] = [
 
 pub struct Painted {
     study: Study,
-    view: View,
+    pub view: View,
 }
 
 impl Painted {
     pub fn film(&self) -> Film<'_> {
-        Film { study: &self.study, lateral: false, view: self.view.clone() }
+        Film { study: &self.study, lateral: false, frame: self.view.frame }
     }
 }
 
 /// A frontal film with a finding that it is known not to have. A source that lacks the label gets
 /// none of it, or every example of it from there would be positive.
-pub fn paint(film: &Film, scheme: &Scheme, rng: &mut impl Rng) -> Option<Painted> {
+pub fn paint(film: &Film, view: &View, scheme: &Scheme, rng: &mut impl Rng) -> Option<Painted> {
     let lacks = |place: &usize| film.study.labels[*place].target.is_raised() == Some(false);
     let motifs = MOTIFS
         .iter()
@@ -85,8 +85,8 @@ pub fn paint(film: &Film, scheme: &Scheme, rng: &mut impl Rng) -> Option<Painted
 
     // Boxes are kept on the untrimmed image, so the view becomes the whole of a new one.
     let mut study = film.study.clone();
-    study.boxes.iter_mut().for_each(|(_, region)| *region = region.within(film.view.frame));
-    let mut canvas = Canvas::of(&film.view);
+    study.boxes.iter_mut().for_each(|(_, region)| *region = region.within(view.frame));
+    let mut canvas = Canvas::of(view);
     loop {
         study.boxes.push((place, motif.lesion.paint(&mut canvas, rng)?));
         if !rng.random_bool(motif.repeat) {
@@ -131,16 +131,17 @@ mod tests {
         let granuloma = scheme.place_of("calcified_granuloma").unwrap();
         let mut study = Study::made_up(&scheme, StateSet::NOT_RAISED);
         study.labels[granuloma] = StateSet::UNKNOWN.into();
-        let film = Film { study: &study, lateral: false, view: phantom() };
+        let (film, plain) =
+            (Film { study: &study, lateral: false, frame: Region::WHOLE }, phantom());
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for _ in 0..60 {
-            let Painted { study, view } = paint(&film, &scheme, &mut rng).unwrap();
+            let Painted { study, view } = paint(&film, &plain, &scheme, &mut rng).unwrap();
             let place = study.boxes[0].0;
             assert_ne!(place, granuloma, "its source has no such label");
             for place in [place, scheme.kinds().len()] {
                 assert_eq!(study.labels[place].target, StateSet::RAISED);
             }
-            let change = |&at: &usize| view.pixels[at].abs_diff(film.view.pixels[at]);
+            let change = |&at: &usize| view.pixels[at].abs_diff(plain.pixels[at]);
             let peak = (0..view.pixels.len()).max_by_key(change).unwrap();
             let (x, y) = Canvas::of(&view).position(peak);
             // A pneumothorax's box leaves out the foot of the lung, which is the least sure.
@@ -159,7 +160,7 @@ mod tests {
         let scheme = Scheme::standard();
         let study = Study::made_up(&scheme, StateSet::NOT_RAISED);
         let view = View { pixels: vec![7; 128 * 128], ..phantom() };
-        let film = Film { study: &study, lateral: false, view };
-        assert!(paint(&film, &scheme, &mut ChaCha8Rng::seed_from_u64(1)).is_none());
+        let film = Film { study: &study, lateral: false, frame: Region::WHOLE };
+        assert!(paint(&film, &view, &scheme, &mut ChaCha8Rng::seed_from_u64(1)).is_none());
     }
 }

@@ -5,6 +5,7 @@ use plainfilm_models::runtime::{Prompt, Vocabulary};
 use tch::{Device, Kind, Tensor};
 
 use super::text::Example;
+use crate::compute::{self, Transfer};
 use crate::layers::Torch;
 use crate::networks::writer::{Memory, WriterNetwork};
 use crate::recipe::WriterRecipe;
@@ -31,7 +32,7 @@ pub struct Pair {
 /// Labels, words and mask, as the encoder takes them.
 pub fn prompt_tensors(prompts: &[Prompt], device: Device) -> [Tensor; 3] {
     let stacked = |part: fn(&Prompt) -> Tensor| {
-        Tensor::stack(&prompts.iter().map(part).collect::<Vec<_>>(), 0).to(device)
+        Tensor::stack(&prompts.iter().map(part).collect::<Vec<_>>(), 0).send(device)
     };
     [
         stacked(|prompt| Tensor::from_slice(&prompt.labels)),
@@ -70,7 +71,7 @@ impl<'a> Model<'a> {
         let _no_grad = tch::no_grad_guard();
         let device = l.weights.device();
         let temperatures: Vec<f32> = requests.iter().map(|request| request.1 as f32).collect();
-        let temperatures = Tensor::from_slice(&temperatures).view([-1, 1]).to(device);
+        let temperatures = Tensor::from_slice(&temperatures).view([-1, 1]).send(device);
         let most_stated = requests.iter().map(|(findings, _)| findings.stated().count()).max();
         let (mut state, memory) = self.encode(l, requests.iter().map(|request| request.0));
         let start =
@@ -80,7 +81,7 @@ impl<'a> Model<'a> {
             let (logits, next) = self.network.decode(l, &steps[step - 1..], &memory, &state);
             let logits = logits.squeeze_dim(1);
             // The largest of the logits plus Gumbel noise is a draw from their softmax.
-            let noise = -(-logits.rand_like().clamp_min(1e-20).log()).log();
+            let noise = -(-compute::uniform(&logits.size(), device).clamp_min(1e-20).log()).log();
             let tokens = (logits + noise * &temperatures).argmax(-1, false);
             (state, ended) = (next, ended.logical_or(&tokens.eq(Vocabulary::END as i64)));
             steps.push(tokens);

@@ -8,9 +8,12 @@ use plainfilm_models::text::Language;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
+use rayon::prelude::{IntoParallelIterator, IntoParallelRefIterator, ParallelIterator};
 
 use crate::corpus::{Split, Study};
 
+/// Validation reads them in one batch.
+const MAX_HELD_OUT: usize = 2000;
 /// Each further finding that a sentence covers makes it this much likelier, which keeps reports short.
 const COMPACTNESS: f64 = 4.0;
 /// One of the language's own lists of denials counts as if radiologists had written it this often.
@@ -42,11 +45,16 @@ pub struct Material<'a> {
 
 impl<'a> Material<'a> {
     pub fn new(studies: &'a [Study], scheme: &'a Scheme, language: &'a Language) -> Self {
-        let [training, validation] = [Split::Train, Split::Val]
-            .map(|split| studies.iter().filter(|study| study.split == split).collect::<Vec<_>>());
+        let [training, validation] =
+            [(Split::Train, usize::MAX), (Split::Val, MAX_HELD_OUT)].map(|(split, limit)| {
+                let chosen =
+                    studies.iter().filter(|study| study.split == split && study.report.is_some());
+                let chosen: Vec<&Study> = chosen.take(limit).collect();
+                chosen.par_iter().map(|study| sentences_of(study, language)).collect::<Vec<_>>()
+            });
+        let composer = Composer::new(training.iter().flatten(), scheme, language);
         let [real, held_out] =
-            [&training, &validation].map(|part| real_reports(part, scheme, language));
-        let composer = Composer::new(&training, scheme, language);
+            [training, validation].map(|reports| real_reports(reports, scheme, language));
         Self { scheme, language, composer, real, held_out, studies }
     }
 
@@ -111,9 +119,9 @@ fn sentences_of(study: &Study, language: &Language) -> Vec<Sentence> {
         .collect()
 }
 
-fn real_reports(studies: &[&Study], scheme: &Scheme, language: &Language) -> Vec<Example> {
+fn real_reports(reports: Vec<Vec<Sentence>>, scheme: &Scheme, language: &Language) -> Vec<Example> {
     let examples =
-        studies.iter().map(|study| Example::of(scheme, language, sentences_of(study, language)));
+        reports.into_par_iter().map(|sentences| Example::of(scheme, language, sentences));
     examples.filter(|example| !example.sentences.is_empty()).collect()
 }
 
@@ -127,9 +135,12 @@ pub struct Composer<'a> {
 }
 
 impl<'a> Composer<'a> {
-    pub fn new(studies: &[&Study], scheme: &'a Scheme, language: &'a Language) -> Self {
-        let mut all: Vec<Sentence> =
-            studies.iter().flat_map(|study| sentences_of(study, language)).collect();
+    fn new<'s>(
+        real: impl Iterator<Item = &'s Sentence>,
+        scheme: &'a Scheme,
+        language: &'a Language,
+    ) -> Self {
+        let mut all: Vec<Sentence> = Vec::new();
         let mut raised: Vec<Vec<Finding>> = Vec::new();
         for place in 0..scheme.kinds().len() {
             let statements = language.statements(place);
@@ -153,14 +164,17 @@ impl<'a> Composer<'a> {
         for words in language.denial_lists() {
             all.extend(vec![Sentence::new(language, words); DENIAL_LIST_COPIES]);
         }
-        all.sort_by(|a, b| a.words.cmp(&b.words));
+        let mut counted: BTreeMap<&[String], (&Sentence, usize)> = BTreeMap::new();
+        for sentence in real.map(|sentence| sentence as &Sentence).chain(&all) {
+            counted.entry(&sentence.words).or_insert((sentence, 0)).1 += 1;
+        }
         let mut sentences: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for copies in all.chunk_by(|a, b| a.words == b.words) {
-            let sentence = copies[0].clone();
+        for (sentence, copies) in counted.into_values() {
+            let sentence = sentence.clone();
             let (place, finding) = sentence.labels[0];
             let in_impression = language.phrasings(place, finding).first() == Some(&sentence.words);
             let is_terse = finding.state.is_raised() && (in_impression || sentence.words.len() < 3);
-            let count = if is_terse { TERSE_COPIES } else { copies.len() as f64 };
+            let count = if is_terse { TERSE_COPIES } else { copies as f64 };
             let weight = count * COMPACTNESS.powi(sentence.labels.len() as i32);
             sentences.entry(sentence.labels[0]).or_default().push((sentence, weight));
         }
@@ -238,7 +252,11 @@ mod tests {
         let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
         let report = "No pneumothorax. The XXXX are XXXX. Edema has improved since the prior film. \
                       Tip 3.5 cm above the carina. No fracture. Stable mild cardiomegaly.";
-        let examples = real_reports(&[&study(report, &scheme)], &scheme, &language);
+        let examples = real_reports(
+            vec![sentences_of(&study(report, &scheme), &language)],
+            &scheme,
+            &language,
+        );
         assert_eq!(prose(&examples[0].sentences), "Mild cardiomegaly. No pneumothorax.");
         assert_eq!(examples[0].findings.stated().count(), 2);
     }
@@ -248,7 +266,7 @@ mod tests {
         let scheme = Scheme::standard();
         let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
         let study = study("No consolidation, pneumothorax or pleural effusion.", &scheme);
-        let composer = Composer::new(&[&study], &scheme, &language);
+        let composer = Composer::new(sentences_of(&study, &language).iter(), &scheme, &language);
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         let examples: Vec<_> = (0..200).map(|_| composer.compose(&mut rng)).collect();
         assert!(

@@ -135,3 +135,25 @@ fn a_clear_regression_is_refused_but_a_fleet_can_be_rolled_back() {
     assert!(state()[1].is_null());
     site.plainfilm("rollback").expect_code(1);
 }
+
+#[test]
+fn a_restored_or_lost_repository_goes_on_from_what_the_keys_last_signed() {
+    let site = Site::enrolled("");
+    site.copy("repo", "backup");
+    site.publish("one", "");
+    site.update("--from repo").expect_code(0);
+    site.copy("backup", "repo");
+    site.publish("two", "");
+    assert!(site.update("--from repo").expect_code(0).stdout.contains("release 2, model two"));
+
+    fs::create_dir(site.path("cron")).unwrap();
+    site.run(tool("sh -c").arg("cp keys/root.json keys/timestamp-* cron")).expect_code(0);
+    site.host("keys rotate targets").expect_code(0);
+    site.run(&mut binary("plainfilm-host", "renew --keys cron --repo repo")).expect_code(0);
+    fs::remove_dir_all(site.path("repo/metadata")).unwrap();
+    assert!(site.host("renew").expect_code(0).stderr.contains("targets/ lacks release-1.bundle"));
+    assert_eq!(site.update("--from repo").expect_code(0).stdout, "up to date\n");
+    let inside =
+        site.run(&mut binary("plainfilm-host", "keys new --keys other/keys --repo cron/../other"));
+    assert!(inside.expect_code(1).stderr.contains("would be served"));
+}

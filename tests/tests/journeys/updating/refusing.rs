@@ -126,14 +126,15 @@ fn a_revoked_key() {
     let site = Site::enrolled("");
     site.copy("keys", "stolen");
     site.copy("repo", "forged");
-    site.host("keys rotate targets snapshot timestamp").expect_code(0);
-    site.update("--from repo").expect_code(0);
     site.write_bundle("forged", |_| {});
-    // Its versions overtake the true ones, so only the keys give it away.
     for command in ["publish new.bundle", "rollout 1 --share 100"] {
         site.run(&mut binary("plainfilm-host", &format!("{command} --keys stolen --repo forged")))
             .expect_code(0);
     }
+    site.update("--from forged").expect_code(0);
+    site.host("keys rotate targets snapshot timestamp").expect_code(0);
+    site.update("--from repo").expect_code(0);
+    assert!(site.status()["release"].is_null());
     assert_refused(&site, "forged", "not signed by a key that this box trusts");
 }
 

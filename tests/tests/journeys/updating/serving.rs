@@ -72,7 +72,7 @@ fn a_study_stays_with_its_model_even_when_the_findings_change() {
 #[test]
 #[ignore = "needs the DICOM peers"]
 fn a_model_that_fails_its_trial_gives_way_to_the_last_good_one_for_good() {
-    let (site, node) = with_studies("a b c d e f g h i");
+    let (site, node) = with_studies("a b c d e f g h i j");
     install(&site, "good", |_| {});
     site.send("a b c d e");
     site.settled(5);
@@ -86,7 +86,7 @@ fn a_model_that_fails_its_trial_gives_way_to_the_last_good_one_for_good() {
         studies.iter().all(|study| study["status"] == "drafted" && study["model"] == "good"),
         "{studies:?}"
     );
-    assert!(site.update("--from repo").expect_code(1).stderr.contains("refused 3 chests"));
+    assert!(site.update("--from repo").expect_code(1).stderr.contains("refused 3 studies"));
 
     install(&site, "crashing", |_| {});
     wait_until_in_use(&site, "crashing");
@@ -99,6 +99,31 @@ fn a_model_that_fails_its_trial_gives_way_to_the_last_good_one_for_good() {
     assert_eq!(models(&site.settled(9))[8], "good");
     assert_eq!(site.status()["rejected"].as_array().unwrap().len(), 2);
 
+    // As when its writer takes the node down, over and over.
+    install(&site, "deadly", |_| {});
+    wait_until_in_use(&site, "deadly");
+    signal("STOP", children(&node)[0]);
+    site.send("j");
+    let database = rusqlite::Connection::open(site.path("store/data/studies.sqlite")).unwrap();
+    let deaths = || -> i64 {
+        database
+            .query_row(
+                "SELECT deployment ->> '$.installed[#-1].trial.unfinished' FROM node",
+                [],
+                |row| row.get(0),
+            )
+            .unwrap()
+    };
+    wait_for("the step", || (deaths() == 1).then_some(()));
+    drop(node);
+    database.execute("UPDATE node SET deployment = json_set(deployment, '$.installed[#-1].trial.unfinished', 2)", []).unwrap();
+    database.execute("UPDATE studies SET due = NULL", []).unwrap();
+    drop(site.serve(""));
+    assert_eq!(deaths(), 2, "a start wipes no death out");
+    database.execute_batch("UPDATE node SET deployment = json_set(deployment, '$.installed[#-1].trial.unfinished', 3); UPDATE studies SET due = 0 WHERE id = 10").unwrap();
+    let node = site.serve("");
+    assert_eq!(models(&site.settled(10))[9], "good");
+
     // A damaged file is not its release's fault, so that is fetched again.
     install(&site, "damaged", |_| {});
     drop(node);
@@ -108,7 +133,9 @@ fn a_model_that_fails_its_trial_gives_way_to_the_last_good_one_for_good() {
         .unwrap();
     let _node = site.serve("");
     assert!(site.get("/health").1.contains(r#""model":"good""#));
-    assert!(site.update("--from repo").expect_code(0).stdout.contains("installed release 4"));
+    assert!(site.update("--from repo").expect_code(0).stdout.contains("installed release 5"));
+    install(&site, "good", |_| {});
+    assert!(site.status()["trial"].is_null(), "it has proved itself before");
 }
 
 #[test]
@@ -148,13 +175,9 @@ fn it_drafts_without_its_panel_or_repository_and_feeds_the_watchdog_only_while_i
         (site.settled(1)[0]["status"].as_str(), site.get("/health").0),
         (Some("drafted"), 200)
     );
-    assert!(
-        ["front panel: line 1 of no-chip", "update: refused"]
-            .iter()
-            .all(|line| site.log().contains(line)),
-        "{}",
-        site.log()
-    );
+    for line in ["front panel: line 1 of no-chip", "update: refused"] {
+        wait_for(line, || site.log().contains(line).then_some(()));
+    }
 
     let child = children(&node)[0];
     signal("STOP", child);

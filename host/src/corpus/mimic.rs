@@ -1,0 +1,138 @@
+//! MIMIC-CXR-JPG (Johnson et al. 2019), with its own split and CheXpert labels.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::{IntoParallelIterator, ParallelIterator};
+
+use super::labelling::{self, Given};
+use super::table::{self, Table, plain};
+use super::{Image, Reading, Source, Split, Study};
+
+struct Listed {
+    subject: u64,
+    split: Split,
+    /// Ids, and whether each is lateral.
+    images: Vec<(String, bool)>,
+}
+
+/// Whether each image is lateral, by its id. Those of no known view are not listed.
+pub fn read_views(path: &Path) -> Result<HashMap<String, bool>> {
+    let table = Table::read(path, &["dicom_id", "ViewPosition"])?;
+    let view = |row: table::Row| {
+        Some((row.text("dicom_id").to_lowercase(), super::is_lateral(row.text("ViewPosition"))?))
+    };
+    Ok(table.rows().filter_map(view).collect())
+}
+
+pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
+    let named = |ending: &str| {
+        table::find(folder, ending)
+            .with_context(|| format!("{} has no file that ends in {ending}", folder.display()))
+    };
+    let split_file = named("-split.csv")?;
+    let top = split_file.with_file_name("");
+    let (views, mut listed, mut unviewed) =
+        (read_views(&named("-metadata.csv")?)?, BTreeMap::new(), 0);
+    for row in Table::read(&split_file, &["dicom_id", "study_id", "subject_id", "split"])?.rows() {
+        let split = Split::named(row.required("split")?)
+            .ok_or_else(|| row.fault("split is not train, validate or test"))?;
+        let subject = row.whole("subject_id")?;
+        let study = listed.entry(row.whole("study_id")?).or_insert(Listed {
+            subject,
+            split,
+            images: Vec::new(),
+        });
+        ensure!(
+            (study.subject, study.split) == (subject, split),
+            row.fault("an earlier row has this study under another subject or split")
+        );
+        let id = row.required("dicom_id")?.to_lowercase();
+        match views.get(&id) {
+            Some(&lateral) if study.images.iter().all(|image| image.0 != id) => {
+                study.images.push((id, lateral))
+            }
+            Some(_) => {}
+            None => unviewed += 1,
+        }
+    }
+    drop(views);
+    let columns: Vec<&str> =
+        labelling::chexpert_columns(reading.names).chain(["study_id"]).collect();
+    let table = Table::read(&named("-chexpert.csv")?, &columns)?;
+    let given = table
+        .rows()
+        .map(|row| Ok((row.whole("study_id")?, labelling::chexpert_labels(&row, reading.names)?)));
+    let given: HashMap<u64, Given> = given.collect::<Result<_>>()?;
+    drop(table);
+
+    let study = |(id, listed): (u64, Listed)| study(&top, id, listed, given.get(&id), reading);
+    let mut studies = listed.into_par_iter().map(study).collect::<Result<Vec<_>>>()?;
+    if unviewed > 0 {
+        eprintln!("mimic-cxr-jpg: left out {unviewed} images that are neither PA, AP nor lateral");
+    }
+    super::keep_downloaded(&mut studies, &split_file)?;
+    Ok(studies)
+}
+
+fn study(
+    top: &Path,
+    id: u64,
+    listed: Listed,
+    given: Option<&Given>,
+    reading: &Reading,
+) -> Result<Study> {
+    let folder = top.join(format!("files/p{:.2}/p{0}/s{id}", listed.subject.to_string()));
+    let file = folder.with_extension("txt");
+    let text = match fs::read_to_string(&file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        text => Some(text.with_context(|| format!("cannot read {}", file.display()))?),
+    };
+    let [report, impression] =
+        ["findings", "impression"].map(|name| section(text.as_deref()?, name));
+    let sections: Vec<&str> =
+        [&report, &impression].into_iter().flatten().map(String::as_str).collect();
+    let read = (!sections.is_empty()).then(|| sections.join("\n\n"));
+    let image = |(id, lateral): (String, bool)| Image { path: folder.join(id + ".jpg"), lateral };
+    Ok(Study {
+        source: Source::Mimic,
+        id: format!("s{id}"),
+        patient: format!("mimic-{}", listed.subject),
+        split: listed.split,
+        images: listed.images.into_iter().map(image).collect(),
+        labels: reading.labels(given.cloned(), read.as_deref()),
+        boxes: Vec::new(),
+        report,
+        impression: impression.unwrap_or_default(),
+        groups: Vec::new(),
+    })
+}
+
+/// From its heading to the next line that starts with capitals and a colon, as one line.
+fn section(text: &str, name: &str) -> Option<String> {
+    fn heading(line: &str) -> Option<(&str, &str)> {
+        line.split_once(':').filter(|(words, _)| {
+            words.contains(char::is_uppercase) && !words.contains(char::is_lowercase)
+        })
+    }
+    let mut lines = text.lines();
+    let (_, first) =
+        lines.by_ref().filter_map(heading).find(|(words, _)| plain(words).starts_with(name))?;
+    let body = [first].into_iter().chain(lines.take_while(|line| heading(line).is_none()));
+    Some(body.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
+        .filter(|body| !body.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_section_ends_at_the_next_heading() {
+        let text = " FINAL REPORT\r\n INDICATION:  Pneumonia?\r\n \r\n FINDINGS: \r\n The heart is\r\n normal at 10:30.\r\n \r\n IMPRESSION:\r\n";
+        assert_eq!(section(text, "findings").as_deref(), Some("The heart is normal at 10:30."));
+        assert_eq!(section(text, "impression"), None);
+    }
+}

@@ -1,0 +1,255 @@
+//! One row or line of a manifest, as people fill it in.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use plainfilm_models::findings::{Edits, Findings, Scheme, State};
+
+use crate::corpus::labelling::{Given, is_blank};
+use crate::corpus::table::plain;
+use crate::corpus::{self, Label, Reading, Split, StateSet};
+
+pub const PATH_NAMES: &str = "path|image|image path|file|file path|file name";
+/// The earlier of two names for one thing wins.
+const NAMES: [(&str, Column); 8] = [
+    (PATH_NAMES, Column::Path),
+    ("patient id|subject id|mrn|patient|subject", Column::Patient),
+    ("study id|study uid|study instance uid|accession number|accession|study", Column::Study),
+    ("view|view position|projection|frontal lateral", Column::View),
+    ("split", Column::Split),
+    ("findings|report|report text|text", Column::Report),
+    ("impression|conclusion", Column::Impression),
+    ("labels|finding labels", Column::Labels),
+];
+const NOTHING: [&str; 5] = ["", "nofinding", "nofindings", "none", "normal"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Column {
+    Path,
+    Patient,
+    Study,
+    View,
+    Split,
+    Report,
+    Impression,
+    /// A list of the findings that are present.
+    Labels,
+    /// By its place in the scheme.
+    Finding(usize),
+}
+
+/// By plain name, each with its rank among the names of that column.
+pub struct Columns(HashMap<String, (usize, Column)>);
+
+pub struct Picture {
+    pub path: PathBuf,
+    pub lateral: Option<bool>,
+}
+
+pub struct Entry {
+    pub line: u64,
+    pub pictures: Vec<Picture>,
+    /// Empty if it is not given, like the three texts below.
+    pub patient: String,
+    pub study: String,
+    pub report: String,
+    pub impression: String,
+    pub split: Option<Split>,
+    pub labels: Given,
+    /// The findings that a list names, if there is one.
+    pub listed: Option<Vec<usize>>,
+    /// An export leaves a finding out on purpose, so the labeller must not fill it in.
+    pub is_exported: bool,
+}
+
+impl Columns {
+    pub fn new(reading: &Reading) -> Self {
+        let ranked = NAMES.iter().flat_map(|&(names, column)| {
+            names.split('|').enumerate().map(move |(rank, name)| (name, (rank, column)))
+        });
+        let findings = reading.scheme.kinds().iter().zip(reading.names).enumerate().flat_map(
+            |(place, (kind, names))| {
+                let all =
+                    [&kind.id, &kind.name].into_iter().chain(&names.chexbert).chain(&names.nih);
+                all.map(move |name| (name.as_str(), (0, Column::Finding(place))))
+            },
+        );
+        Self(ranked.chain(findings).map(|(name, column)| (plain(name), column)).collect())
+    }
+
+    /// What each of these names stands for, if anything.
+    pub fn of<'a>(&self, names: impl Iterator<Item = &'a str>) -> Vec<Option<Column>> {
+        let found: Vec<_> = names.map(|name| self.0.get(&plain(name)).copied()).collect();
+        let wins = |&(rank, column): &(usize, Column)| {
+            found.iter().flatten().all(|other| other.1 != column || other.0 >= rank)
+        };
+        found.iter().map(|it| Some(it.filter(wins)?.1)).collect()
+    }
+}
+
+/// One spelling for `1234`, `001234`, `1234.0` and `1,234`, and for any letter case, since it decides the split.
+pub fn identifier(cell: &str) -> Result<String> {
+    let cell = cell.trim().trim_start_matches(['\'', '=']).trim_matches('"').to_lowercase();
+    let is_rounded = cell.contains("e+") && cell.replace(',', ".").parse::<f64>().is_ok();
+    ensure!(
+        !is_rounded,
+        "a spreadsheet has rounded the ID {cell}; format the column as text, and enter the IDs again"
+    );
+    let whole =
+        [".0", ",0", ".00", ",00"].iter().find_map(|zero| cell.strip_suffix(zero)).unwrap_or(&cell);
+    let mut groups = whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']);
+    let is_grouped = groups.next().is_some() && groups.all(|group| group.len() == 3);
+    let digits = plain(whole)
+        .parse::<u128>()
+        .ok()
+        .filter(|_| is_grouped && !whole.contains(['-', '_', '/']));
+    Ok(digits.map_or(cell.clone(), |number| number.to_string()))
+}
+
+fn label(cell: &str, place: usize, scheme: &Scheme) -> Result<Option<Label>> {
+    let number = cell.replace(',', ".").replace('−', "-").parse::<f32>().ok();
+    let states = match (number, &*cell.to_lowercase()) {
+        (Some(1.0), _) | (_, "yes" | "y" | "true" | "positive" | "x") => {
+            StateSet::only(State::Present)
+        }
+        (Some(0.0), _) | (_, "no" | "n" | "false" | "negative") => StateSet::NOT_RAISED,
+        (Some(-1.0), _) => StateSet::only(State::Uncertain),
+        _ => {
+            let id = &scheme.kinds()[place].id;
+            let edits = Edits::parse(scheme, [&*format!("{id}={cell}")]).ok();
+            let edits = edits.with_context(|| {
+                format!("{id} is {cell:?}, not 1, 0, -1, yes, no or a state such as present:left")
+            })?;
+            let finding = edits.applied_to(scheme, &Findings::omitted(scheme))[place];
+            let is_known = !matches!(finding.state, State::Undecided | State::NotAssessed);
+            let label = Label {
+                side: finding.side,
+                severity: finding.severity,
+                ..StateSet::only(finding.state).into()
+            };
+            return Ok(Some(label).filter(|_| is_known));
+        }
+    };
+    Ok(Some(states.into()))
+}
+
+impl Entry {
+    pub fn new(line: u64, scheme: &Scheme) -> Self {
+        let (pictures, patient, study, report, impression, split, listed, is_exported) =
+            Default::default();
+        let labels = vec![None; scheme.kinds().len()];
+        Self {
+            line,
+            pictures,
+            patient,
+            study,
+            report,
+            impression,
+            split,
+            labels,
+            listed,
+            is_exported,
+        }
+    }
+
+    /// A view belongs to the last path, so paths come first.
+    pub fn set(
+        &mut self,
+        column: Column,
+        cell: &str,
+        columns: &Columns,
+        scheme: &Scheme,
+    ) -> Result<()> {
+        let cell = cell.trim();
+        match column {
+            _ if is_blank(cell) => {}
+            Column::Path => {
+                self.pictures.push(Picture { path: cell.replace('\\', "/").into(), lateral: None })
+            }
+            Column::Patient => self.patient = identifier(cell)?,
+            Column::Study => self.study = identifier(cell)?,
+            Column::View => {
+                let lateral = corpus::is_lateral(cell).with_context(|| {
+                    format!("the view is {cell:?}, not frontal, PA, AP or lateral")
+                })?;
+                self.pictures
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|picture| picture.lateral = Some(lateral));
+            }
+            Column::Split => {
+                self.split =
+                    Some(Split::named(cell).with_context(|| {
+                        format!("the split is {cell:?}, not train, val or test")
+                    })?)
+            }
+            Column::Report => self.report = cell.to_owned(),
+            Column::Impression => self.impression = cell.to_owned(),
+            Column::Finding(place) => self.labels[place] = label(cell, place, scheme)?,
+            Column::Labels => {
+                let names =
+                    cell.split(['|', ';', ',']).filter(|name| !NOTHING.contains(&&*plain(name)));
+                let place = |name: &str| match columns.of([name].into_iter())[0] {
+                    Some(Column::Finding(place)) => Ok(place),
+                    _ => bail!(
+                        "the label {:?} is no finding; `plainfilm model` lists them",
+                        name.trim()
+                    ),
+                };
+                self.listed = Some(names.map(place).collect::<Result<_>>()?);
+            }
+        }
+        Ok(())
+    }
+
+    /// With another row of its study.
+    pub fn merge(&mut self, other: Self, scheme: &Scheme) -> Result<()> {
+        let differs = |what: &str| {
+            format!("its {what} differs from that in line {}, of the same study", self.line)
+        };
+        for (kind, (own, theirs)) in
+            scheme.kinds().iter().zip(self.labels.iter_mut().zip(other.labels))
+        {
+            ensure!(own.zip(theirs).is_none_or(|(own, theirs)| own == theirs), differs(&kind.id));
+            *own = own.or(theirs);
+        }
+        for (what, own, theirs) in [
+            ("report", &mut self.report, other.report),
+            ("impression", &mut self.impression, other.impression),
+        ] {
+            ensure!(own.is_empty() || theirs.is_empty() || *own == theirs, differs(what));
+            if own.is_empty() {
+                *own = theirs;
+            }
+        }
+        ensure!(
+            self.split.zip(other.split).is_none_or(|(own, theirs)| own == theirs),
+            differs("split")
+        );
+        self.split = self.split.or(other.split);
+        for picture in other.pictures {
+            if self.pictures.iter().all(|own| own.path != picture.path) {
+                self.pictures.push(picture);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_has_one_spelling() {
+        for cell in ["1234", "001234", "1234.0", "1,234", "1 234", "'01234", "1,234.00"] {
+            assert_eq!(identifier(cell).unwrap(), "1234", "{cell}");
+        }
+        assert_eq!(
+            ["MRN-07", "1.2.34", "12-345"].map(|cell| identifier(cell).unwrap()),
+            ["mrn-07", "1.2.34", "12-345"]
+        );
+        assert!(identifier("1.23457E+11").is_err());
+    }
+}

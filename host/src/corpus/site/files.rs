@@ -1,0 +1,182 @@
+//! The two forms of a manifest.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use plainfilm_models::findings::State;
+use serde_json::{Map, Value};
+
+use super::entry::{Column, Columns, Entry, PATH_NAMES};
+use crate::corpus::table::{self, Table, plain};
+use crate::corpus::{Reading, StateSet};
+
+const ENDINGS: [&str; 4] = ["manifest.csv", "manifest.tsv", "manifest.txt", "manifest.jsonl"];
+/// Of `plainfilm export-training`.
+const EXPORT_FORMAT: u64 = 1;
+
+pub fn read(folder: &Path, reading: &Reading) -> Result<(PathBuf, Vec<Entry>)> {
+    let is_manifest = |path: &PathBuf| {
+        path.file_name().is_some_and(|name| ENDINGS.iter().any(|it| name.eq_ignore_ascii_case(it)))
+    };
+    let files: Vec<PathBuf> =
+        fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(is_manifest).collect();
+    let [file] = &files[..] else {
+        bail!(
+            "{} needs one manifest.csv or manifest.jsonl, and has {}",
+            folder.display(),
+            files.len()
+        )
+    };
+    let (columns, mut unused) = (Columns::new(reading), BTreeSet::new());
+    let is_json = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl"));
+    let mut entries =
+        (if is_json { json_lines } else { table })(file, &columns, reading, &mut unused)?;
+    ensure!(!entries.is_empty(), "{} lists no image", file.display());
+    unused.remove("");
+    if !unused.is_empty() {
+        eprintln!("site: not used: {}", Vec::from_iter(unused).join(", "));
+    }
+    // A list denies only the findings that some list names: the site may never look for the others.
+    let asked: BTreeSet<usize> =
+        entries.iter().flat_map(|entry| entry.listed.iter().flatten()).copied().collect();
+    for Entry { listed, labels, .. } in &mut entries {
+        for (listed, &place) in
+            listed.iter().flat_map(|listed| asked.iter().map(move |place| (listed, place)))
+        {
+            let states = if listed.contains(&place) {
+                StateSet::only(State::Present)
+            } else {
+                StateSet::NOT_RAISED
+            };
+            labels[place].get_or_insert(states.into());
+        }
+    }
+    Ok((file.clone(), entries))
+}
+
+fn entry<'a>(
+    line: u64,
+    cells: impl Iterator<Item = (Column, &'a str)> + Clone,
+    columns: &Columns,
+    reading: &Reading,
+) -> Result<Entry> {
+    let mut entry = Entry::new(line, reading.scheme);
+    let [paths, rest] = [true, false]
+        .map(|is_path| cells.clone().filter(move |cell| (cell.0 == Column::Path) == is_path));
+    paths
+        .chain(rest)
+        .try_for_each(|(column, cell)| entry.set(column, cell, columns, reading.scheme))?;
+    Ok(entry)
+}
+
+fn table(
+    file: &Path,
+    columns: &Columns,
+    reading: &Reading,
+    unused: &mut BTreeSet<String>,
+) -> Result<Vec<Entry>> {
+    let table = Table::read_with_prose(file, &[PATH_NAMES], &[table::EVERY_COLUMN])?;
+    let kinds = columns.of(table.header().iter().map(String::as_str));
+    unused.extend(
+        table
+            .header()
+            .iter()
+            .zip(&kinds)
+            .filter(|(_, kind)| kind.is_none())
+            .map(|(name, _)| name.clone()),
+    );
+    let read = |row: table::Row| {
+        let cells: Vec<(Column, &str)> = kinds
+            .iter()
+            .zip(row.values())
+            .filter_map(|(kind, cell)| Some(((*kind)?, cell)))
+            .collect();
+        let entry = entry(row.line(), cells.into_iter(), columns, reading)
+            .map_err(|error| row.fault(format!("{error:#}")))?;
+        ensure!(!entry.pictures.is_empty(), row.fault("it names no image"));
+        Ok(entry)
+    };
+    table.rows().map(read).collect()
+}
+
+fn json_lines(
+    file: &Path,
+    columns: &Columns,
+    reading: &Reading,
+    unused: &mut BTreeSet<String>,
+) -> Result<Vec<Entry>> {
+    let text = table::read_text(file)?;
+    let lines = (1..)
+        .zip(text.trim_start_matches('\u{feff}').lines())
+        .filter(|(_, line)| !line.trim().is_empty());
+    let read = |(number, line)| {
+        json_line(number, line, columns, reading, unused)
+            .with_context(|| format!("{}, line {number}", file.display()))
+    };
+    lines.map(read).collect()
+}
+
+fn as_cell(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.is_empty() => "none".to_owned(),
+        Value::Array(items) => items.iter().map(as_cell).collect::<Vec<_>>().join("|"),
+        other => other.to_string(),
+    }
+}
+
+fn json_line(
+    number: u64,
+    line: &str,
+    columns: &Columns,
+    reading: &Reading,
+    unused: &mut BTreeSet<String>,
+) -> Result<Entry> {
+    let object: Map<String, Value> =
+        serde_json::from_str(line).context("each line has to be one JSON object")?;
+    let (mut fields, mut images, mut format) = (Vec::new(), &[][..], None);
+    for (key, value) in &object {
+        match (&*plain(key), value) {
+            ("format", Value::Number(number)) => format = number.as_u64(),
+            ("images" | "imagepath" | "paths", Value::Array(items)) => images = items,
+            (_, Value::Object(findings)) => fields.extend(findings),
+            _ => fields.push((key, value)),
+        }
+    }
+    ensure!(
+        format <= Some(EXPORT_FORMAT),
+        "it has format {}, and this release reads up to {EXPORT_FORMAT}",
+        format.unwrap_or(0)
+    );
+    let mut read = |fields: Vec<(&String, &Value)>| {
+        let kinds = columns.of(fields.iter().map(|(key, _)| key.as_str()));
+        unused.extend(
+            fields
+                .iter()
+                .zip(&kinds)
+                .filter(|(_, kind)| kind.is_none())
+                .map(|((key, _), _)| plain(key)),
+        );
+        let cells: Vec<_> = fields
+            .iter()
+            .zip(kinds)
+            .filter_map(|((_, value), kind)| Some((kind?, as_cell(value))))
+            .collect();
+        entry(number, cells.iter().map(|(kind, cell)| (*kind, cell.as_str())), columns, reading)
+    };
+    let mut entry = Entry { is_exported: format.is_some(), ..read(fields)? };
+    let path = "path".to_owned();
+    for image in images {
+        let fields =
+            image.as_object().map_or(vec![(&path, image)], |fields| fields.iter().collect());
+        entry.pictures.extend(read(fields)?.pictures);
+    }
+    ensure!(!entry.pictures.is_empty(), "it names no image");
+    ensure!(
+        entry.pictures.len() == 1 || entry.pictures.iter().all(|it| it.lateral.is_some()),
+        "give each of its images as {{\"path\": ..., \"view\": ...}}"
+    );
+    Ok(entry)
+}
