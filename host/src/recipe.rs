@@ -108,3 +108,17 @@ impl Schedule {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_papers_recipes_are_valid() {
+        for name in ["timer", "timer-mimic", "ts-mrgen", "ts-mrgen-mimic"] {
+            let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+            let (recipe, _) = Recipe::read(file.as_ref()).unwrap();
+            assert_eq!(recipe.sources.contains(&Source::Mimic), name.ends_with("mimic"));
+        }
+    }
+}

@@ -2,8 +2,10 @@
 
 pub mod api;
 pub mod browser;
+pub mod corpus;
 pub mod fleet;
 pub mod node;
+pub mod training;
 
 use std::env;
 use std::ffi::OsStr;

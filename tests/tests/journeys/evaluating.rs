@@ -4,7 +4,7 @@ use std::path::Path;
 use plainfilm_tests::{Finished, binary, peer, run};
 use serde_json::Value;
 
-use crate::corpus;
+use plainfilm_tests::corpus;
 
 /// Of the made-up corpus's test studies, 3 and 4.
 const REPORTS: [&str; 2] =

@@ -1,7 +1,7 @@
 //! What users do, through the real binaries.
 
 mod bundles;
-mod corpus;
+mod corpora;
 mod describing;
 mod drafting;
 mod evaluating;
@@ -11,6 +11,7 @@ mod names;
 mod node;
 mod real_data;
 mod review;
+mod runtimes;
 mod timer;
 mod training;
 mod updating;

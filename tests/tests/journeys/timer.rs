@@ -2,33 +2,12 @@ use std::collections::HashSet;
 use std::fs;
 
 use plainfilm_models::bundle::Bundle;
+use plainfilm_tests::training::{RECIPE, TIMER, host, train, workspace};
 use plainfilm_tests::{binary, draft, in_repository, peer, run};
 use serde_json::{Value, json};
 
 use crate::graphs;
-use crate::training::{RECIPE, host, interrupt, train, workspace};
-
-const TIMER: &str = r#"
-[generator]
-min_word_count = 1
-decoding.consensus = { samples = 8, rouge_weight = 1.0, rare_word_weight = 0.0, length = 1.0 }
-transformer = { width = 16, heads = 2, feed_forward = 16, encoder_layers = 1, decoder_layers = 2, memory_slots = 8, slots_read = 2, max_tokens = 20 }
-schedule = { epochs = 30, batch_size = 4, learning_rate = 2e-2, weight_decay = 0.0 }
-
-[adapter]
-unlikelihood_weight = 1.0
-reward = "f1"
-inner_steps = 2
-policy_learning_rate = 1e-2
-schedule = { epochs = 20, batch_size = 4, learning_rate = 1e-3, weight_decay = 0.0 }
-
-[writer_adapter]
-unlikelihood_weight = 1.0
-reward = "gap"
-inner_steps = 1
-policy_learning_rate = 1e-3
-schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 }
-"#;
+use crate::training::interrupt;
 
 #[test]
 fn timers_text_comes_only_on_request_and_is_marked_as_unchecked() {

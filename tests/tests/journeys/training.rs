@@ -5,83 +5,13 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use plainfilm_models::bundle::Bundle;
-use plainfilm_tests::{binary, draft, in_repository, run};
+use plainfilm_tests::training::{
+    RECIPE, REFINEMENT, REINFORCEMENT, first_loss, host, train, workspace,
+};
+use plainfilm_tests::{draft, in_repository, run};
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::{corpus, graphs};
-
-pub const RECIPE: &str = r#"
-seed = 3
-sources = ["iu", "nih"]
-
-[teacher]
-pretrained = "facebook/dinov2-small"
-size = 28
-schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.1 }
-
-[classifier]
-architecture = "b0"
-pretrained = "timm/efficientnet_b0.ra_in1k"
-size = 96
-start_size = 64
-frozen_stages = 5
-lateral_share = 0.2
-wording_weight = 0.5
-steadying_share = 0.25
-schedule = { epochs = 4, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
-
-[gate]
-pretrained = "timm/efficientnet_b0.ra_in1k"
-films = 8
-schedule = { epochs = 2, batch_size = 16, learning_rate = 1e-3, weight_decay = 0.1 }
-
-[writer]
-embedding = 8
-hidden = 16
-beam_width = 2
-composed_reports = 16
-schedule = { epochs = 4, batch_size = 8, learning_rate = 2e-2, weight_decay = 0.0 }
-"#;
-const REFINEMENT: &str = "
-[refinement]
-softening = 0.8
-painted_share = 0.5
-frozen_stages = 5
-steadying_share = 0.5
-schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
-";
-const REINFORCEMENT: &str = r#"
-[reconstructor]
-pretrained = "google/bert_uncased_L-2_H-128_A-2"
-composed_reports = 0
-schedule = { epochs = 6, batch_size = 2, learning_rate = 2e-3, weight_decay = 0.0 }
-
-[reinforcement]
-rl_weight = 0.5
-rouge_weight = 0.2
-augmented_weight = 0.5
-temperature = 1.0
-composed_reports = 0
-schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-2, weight_decay = 0.0 }
-"#;
-
-pub fn workspace(recipe: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    corpus::write(&folder.path().join("data"));
-    fs::write(folder.path().join("recipe.toml"), recipe).unwrap();
-    folder
-}
-
-pub fn host(folder: &TempDir, arguments: &str) -> Command {
-    let mut command = binary("plainfilm-host", &format!("--threads 1 {arguments}"));
-    command.current_dir(folder).env("CUDA_VISIBLE_DEVICES", "");
-    command
-}
-
-pub fn train(folder: &TempDir, options: &str) -> Command {
-    host(folder, &format!("train recipe.toml --data data {options}"))
-}
+use crate::graphs;
 
 /// Kills the program once the file exists.
 pub fn interrupt(command: &mut Command, when_written: &Path) {
@@ -238,5 +168,44 @@ fn mistakes_are_named() {
         fs::write(folder.path().join("recipe.toml"), RECIPE.replace(from, to)).unwrap();
         let error = error("--out run --only gate");
         assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_sweep_runs_as_a_job_array_or_here_with_the_same_results() {
+    let folder = workspace(&format!("{RECIPE}\n[sweep]\nseed = [1, 2]\nwriter.hidden = [16, 8]\n"));
+    let jobs = run(&mut train(&folder, "--out here --list-jobs")).expect_code(0).stdout;
+    assert_eq!(jobs.lines().nth(2), Some("2\tseed = 2, writer.hidden = 16"));
+    run(&mut train(&folder, "--out here --only writer")).expect_code(0);
+    run(train(&folder, "--out array --only writer").env("SLURM_ARRAY_TASK_ID", "2")).expect_code(0);
+    let weights = |out: &str, job| {
+        fs::read(folder.path().join(format!("{out}/job-{job}/writer/weights.safetensors"))).ok()
+    };
+    assert_eq!((0..5).filter_map(|job| weights("here", job)).collect::<HashSet<_>>().len(), 4);
+    assert!(weights("array", 2) == weights("here", 2) && weights("array", 0).is_none());
+
+    let error = |options: &str| run(&mut train(&folder, options)).expect_code(1).stderr;
+    assert!(error("--out here --job 4").contains("the sweep's jobs are 0 to 3"));
+    fs::write(
+        folder.path().join("recipe.toml"),
+        format!("{RECIPE}\n[sweep]\nclassifier.size = [96, 100]\n"),
+    )
+    .unwrap();
+    assert!(error("--out bad").contains("job 1, with classifier.size = 100"));
+}
+
+#[test]
+#[ignore = "needs pretrained weights"]
+fn mixed_precision_gives_nearly_the_same_loss() {
+    let recipe = RECIPE.replace("epochs = 2", "epochs = 1").replace("films = 8", "films = 4");
+    let folder = workspace(&recipe);
+    run(&mut train(&folder, "--out full --only writer,gate")).expect_code(0);
+    fs::write(folder.path().join("recipe.toml"), format!("mixed_precision = true\n{recipe}"))
+        .unwrap();
+    run(&mut train(&folder, "--out mixed --only writer,gate")).expect_code(0);
+    for stage in ["writer", "gate"] {
+        let [full, mixed] =
+            ["full", "mixed"].map(|run| first_loss(&folder.path().join(run).join(stage)).unwrap());
+        assert!(full != mixed && (mixed / full - 1.0).abs() < 0.05, "{stage}: {full}, {mixed}");
     }
 }

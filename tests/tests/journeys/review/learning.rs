@@ -5,7 +5,7 @@ use plainfilm_tests::{draft, run};
 use serde_json::{Value, json};
 
 use super::{text, ward};
-use crate::training::{RECIPE, host, train, workspace};
+use plainfilm_tests::training::{RECIPE, host, train, workspace};
 
 const STUDIES: u64 = 8;
 
