@@ -55,7 +55,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    model: model::Choice,
+    model: model::Running,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -89,11 +89,11 @@ struct Worked {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     parallel::keep_freed_memory();
-    let bundle = arguments.model.open()?;
+    let bundle = arguments.model.choice.open()?;
     let manifest = &bundle.manifest;
     let edits = Edits::parse(&manifest.scheme, arguments.edits.iter().map(String::as_str))?;
     let (examiner, writer, timer) =
-        load(&bundle, arguments).with_context(|| arguments.model.name())?;
+        load(&bundle, arguments).with_context(|| arguments.model.choice.name())?;
     let drafter = Drafter {
         manifest,
         identify: arguments.identify,
@@ -106,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     };
     let mut output = Output::new(manifest, arguments.json);
     if arguments.sample {
-        output.give(&drafter.sample(&arguments.model.name())?)?;
+        output.give(&drafter.sample(&arguments.model.choice.name())?)?;
     }
     let inputs =
         Inputs::gather(&arguments.paths, arguments.one_study, arguments.heat_maps.as_deref());
@@ -136,8 +136,11 @@ fn load(bundle: &Bundle, arguments: &Arguments) -> Result<(Examiner, Writer, Opt
             ))
         });
         // The sample checks the known answer to the letter, which holds for f32.
-        let examiner =
-            if arguments.sample { Examiner::load(bundle) } else { model::examiner(bundle) }?;
+        let examiner = if arguments.sample {
+            Examiner::load(bundle)
+        } else {
+            model::examiner(bundle, arguments.model.runtime)
+        }?;
         let (writer, timer) = writers.join().unwrap_or_else(|panic| resume_unwind(panic))?;
         Ok((examiner, writer, timer))
     })

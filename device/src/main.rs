@@ -90,7 +90,7 @@ enum Command {
     Manual(manual::Arguments),
     /// The node's child process
     #[command(hide = true)]
-    Examine(model::Choice),
+    Examine(model::Running),
     /// The child process that decodes an image for the review page
     #[command(hide = true)]
     Render(node::render::Arguments),
@@ -119,7 +119,7 @@ fn main() -> ExitCode {
         Command::Status(arguments) => update::commands::status(&arguments).map(done),
         Command::Manual(arguments) => manual::write(Cli::command(), &arguments).map(done),
         Command::Render(arguments) => node::render::run(&arguments).map(done),
-        Command::Examine(choice) => node::examiner::run(&choice).map(done),
+        Command::Examine(model) => node::examiner::run(&model).map(done),
     };
     outcome.unwrap_or_else(|error| {
         let reader_left = error

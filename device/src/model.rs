@@ -1,6 +1,5 @@
 //! Which bundle to use: the built-in one, or a file.
 
-use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,8 +11,6 @@ use plainfilm_models::runtime::Runtime;
 
 use crate::output;
 
-const RUNTIME_VARIABLE: &str = "PLAINFILM_RUNTIME";
-
 /// A link to `models/default.bundle`. `cargo package` stores a link's contents, but drops a path
 /// that leaves the crate.
 static BUILT_IN: &[u8] = include_bytes!("../default.bundle");
@@ -23,6 +20,16 @@ pub struct Choice {
     /// Use this model in place of the built-in one
     #[arg(long, value_name = "FILE")]
     pub bundle: Option<PathBuf>,
+}
+
+/// For the commands that score images.
+#[derive(clap::Args)]
+pub struct Running {
+    #[command(flatten)]
+    pub choice: Choice,
+    /// What runs the classifier, if it gives the known answers: f32, f16 or cuda
+    #[arg(long, default_value_t = Runtime::DEFAULT)]
+    pub runtime: Runtime,
 }
 
 #[derive(clap::Args)]
@@ -50,17 +57,9 @@ impl Choice {
     }
 }
 
-/// In order of preference. The environment can name one, which the node's child then inherits.
-pub fn runtimes() -> Result<Vec<Runtime>> {
-    match env::var(RUNTIME_VARIABLE).ok().filter(|name| !name.is_empty()) {
-        Some(name) => Ok(vec![name.parse().context(RUNTIME_VARIABLE)?]),
-        None => Ok(Runtime::available().collect()),
-    }
-}
-
-pub fn examiner(bundle: &Bundle) -> Result<Examiner> {
-    let complain = |runtime, error| output::complain(&format!("{runtime} is not used: {error:#}"));
-    Examiner::load_trying(bundle, &runtimes()?, complain)
+pub fn examiner(bundle: &Bundle, runtime: Runtime) -> Result<Examiner> {
+    let complain = |error| output::complain(&format!("{runtime} is not used: {error:#}"));
+    Examiner::load_trying(bundle, runtime, complain)
 }
 
 pub fn show(Show { choice, test }: &Show) -> Result<ExitCode> {

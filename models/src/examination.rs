@@ -56,17 +56,17 @@ impl Examination {
 impl Examiner {
     /// In f32, which is what a bundle was calibrated in.
     pub fn load(bundle: &Bundle) -> Result<Self> {
-        Self::load_trying(bundle, &[], |_, _| {})
+        Self::load_trying(bundle, Runtime::F32, drop)
     }
 
-    /// With the first of `runtimes` that gives the bundle's known answers, or else in f32.
+    /// In `runtime` if that gives the bundle's known answers, or else in f32.
     pub fn load_trying(
         bundle: &Bundle,
-        runtimes: &[Runtime],
-        mut on_failure: impl FnMut(Runtime, anyhow::Error),
+        runtime: Runtime,
+        on_failure: impl FnOnce(anyhow::Error),
     ) -> Result<Self> {
         let (manifest, onnx) = (&bundle.manifest, bundle.graph(Classifier::GRAPH)?);
-        let proven = |runtime| {
+        let proven = || {
             let classifier = Classifier::load(onnx, &manifest.scheme, runtime)?;
             let found = sample_by(&classifier, manifest)?.2.probabilities;
             let rules = || manifest.decisions.rules.iter();
@@ -82,11 +82,9 @@ impl Examiner {
         // Optimising a graph is most of a cold start.
         thread::scope(|scope| {
             let gate = scope.spawn(|| Gate::load(bundle.graph(Gate::GRAPH)?, manifest.gate));
-            let mut faster = runtimes.iter().take_while(|&&runtime| runtime != Runtime::F32);
-            let classifier = faster
-                .find_map(|&runtime| {
-                    proven(runtime).map_err(|error| on_failure(runtime, error)).ok()
-                })
+            let classifier = (runtime != Runtime::F32)
+                .then(proven)
+                .and_then(|it| it.map_err(on_failure).ok())
                 .map_or_else(|| Classifier::load(onnx, &manifest.scheme, Runtime::F32), Ok);
             let gate = gate.join().unwrap_or_else(|panic| resume_unwind(panic))?;
             Ok(Self { gate, classifier: classifier?, view_size: manifest.view_size })

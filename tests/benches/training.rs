@@ -115,6 +115,8 @@ impl Bench {
                 &EPOCHS.to_string(),
                 precision,
             ]);
+            // The allocator's settings that the host makes for itself.
+            python.env("MALLOC_MMAP_MAX_", "0").env("MALLOC_TRIM_THRESHOLD_", i32::MAX.to_string());
             theirs
                 .extend(run(&mut python).expect_code(0).stdout.lines().filter_map(number).skip(1));
         }

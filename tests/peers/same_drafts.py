@@ -1,6 +1,7 @@
 """Compares two outputs of `draft --json`, and fails if a finding or a text differs.
 
-Usage: same_drafts.py FIRST.jsonl SECOND.jsonl
+Usage: same_drafts.py FIRST.jsonl SECOND.jsonl [TOLERANCE]
+With a tolerance, it fails only if a probability differs by more.
 """
 
 import json
@@ -8,7 +9,8 @@ import sys
 from pathlib import Path
 
 
-def main(*files: str) -> None:
+def main(first_file: str, second_file: str, tolerance: str = "") -> None:
+    files = first_file, second_file
     first, second = ([json.loads(it) for it in Path(f).read_text().splitlines()] for f in files)
     largest, differing = 0.0, 0
     for ours, theirs in zip(first, second, strict=True):
@@ -24,7 +26,7 @@ def main(*files: str) -> None:
     drafted = sum(answer["status"] == "drafted" for answer in first)
     print(f"{len(first)} answers, {drafted} drafted, {differing} differ")
     print(f"the largest difference in a probability is {largest:.6f}")
-    sys.exit(differing > 0 or drafted == 0)
+    sys.exit(drafted == 0 or (largest > float(tolerance) if tolerance else differing > 0))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use plainfilm_models::runtime::Runtime;
 use serde::Deserialize;
 
 pub use self::destination::{Destination, DicomPeer, Format, Target};
@@ -27,6 +28,7 @@ const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub bundle: Option<PathBuf>,
+    pub runtime: Runtime,
     pub send_drafts: bool,
     pub quiet_seconds: Seconds,
     pub institution: String,
@@ -118,6 +120,7 @@ impl Default for Config {
         let (quiet_seconds, institution) = (Seconds::whole(15), "Not stated".to_owned());
         Self {
             bundle,
+            runtime: Runtime::DEFAULT,
             send_drafts: false,
             quiet_seconds,
             institution,

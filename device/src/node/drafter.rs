@@ -122,7 +122,8 @@ impl Drafter {
         let reporter = node.models.get(&node.store, key)?;
         self.examiner.take_if(|(own, examiner)| own != key || !examiner.is_alive());
         if self.examiner.is_none() {
-            let examiner = Isolated::start(&reporter).with_context(|| reporter.choice.name())?;
+            let examiner = Isolated::start(&reporter, node.config.runtime)
+                .with_context(|| reporter.choice.name())?;
             self.examiner = Some((key.to_owned(), examiner));
         }
         Ok(reporter)

@@ -16,6 +16,7 @@ use image::ExtendedColorType;
 use image::codecs::jpeg::JpegEncoder;
 use plainfilm_models::examination::{Examination, Examiner};
 use plainfilm_models::radiograph;
+use plainfilm_models::runtime::Runtime;
 use rustix::process::Signal;
 
 use super::child;
@@ -48,9 +49,10 @@ pub fn failed(path: &Path, cause: String) -> Verdict {
 
 impl Isolated {
     /// The child ends with the thread that starts it.
-    pub fn start(reporter: &Reporter) -> Result<Self> {
+    pub fn start(reporter: &Reporter, runtime: Runtime) -> Result<Self> {
         let (choice, mut command) = (&reporter.choice, child::command("examine")?);
         command.args(choice.bundle.iter().flat_map(|file| ["--bundle".as_ref(), file.as_os_str()]));
+        command.args(["--runtime", &runtime.to_string()]);
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = piped.spawn().context("cannot start the examining process")?;
         let mut output = BufReader::new(child.stdout.take().expect("it is piped"));
@@ -123,13 +125,13 @@ fn write_reply(text: &str, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// The child's side.
-pub fn run(choice: &model::Choice) -> Result<()> {
+pub fn run(model::Running { choice, runtime }: &model::Running) -> Result<()> {
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     child::forbid_core_files()?;
     let (examiner, version) = {
         let bundle = choice.open()?;
-        (model::examiner(&bundle)?, bundle.manifest.model_version)
+        (model::examiner(&bundle, *runtime)?, bundle.manifest.model_version)
     };
     write_reply(&version, &[])?;
     for line in io::stdin().lines() {

@@ -123,9 +123,9 @@ fn current(store: &Store, config: &Config) -> Result<Value> {
         .map_or(config.model(), |active| Choice { bundle: Some(store.bundle_file(&active.key)) });
     let bundle = choice.open()?;
     let mut status = to_json(&deployment, &bundle.manifest.model_version);
-    let runtime = match model::runtimes()?[..] {
-        [Runtime::F32] => Runtime::F32,
-        _ => model::examiner(&bundle)?.classifier.runtime,
+    let runtime = match config.runtime {
+        Runtime::F32 => Runtime::F32,
+        other => model::examiner(&bundle, other)?.classifier.runtime,
     };
     status["runtime"] = json!(runtime.to_string());
     Ok(status)

@@ -61,7 +61,7 @@ impl Depthwise {
     /// Each plane is padded and dealt into `stride` x `stride` phases. A tap is then one offset
     /// into that buffer for the whole plane, with no border and no stride left to mind.
     #[inline(always)]
-    fn convolve(self, planes: &[f32], kernels: &[f32], biases: &[f32]) -> Vec<f32> {
+    fn convolve(self, [planes, kernels, biases]: [&[f32]; 3], output: &mut [f32]) {
         let Self { side, kernel, stride } = self;
         let (output_side, half) = (self.output_side(), kernel / 2);
         let pitch = (side + 2 * half).div_ceil(stride);
@@ -72,7 +72,7 @@ impl Depthwise {
             (0..kernel * kernel).map(|i| place(i / kernel, i % kernel)).collect();
         let mut padded = vec![0.0; (stride * pitch).pow(2) + pitch + LANES];
         let mut sums = vec![[0.0; LANES]; (output_side * pitch).div_ceil(LANES)];
-        let mut output = Vec::with_capacity(planes.len() / side.pow(2) * output_side.pow(2));
+        let mut output_rows = output.chunks_mut(output_side);
 
         let filters = kernels.chunks(taps.len()).zip(biases).cycle();
         for (plane, (weights, &bias)) in planes.chunks(side * side).zip(filters) {
@@ -97,26 +97,27 @@ impl Depthwise {
                 }
                 *stored = sum;
             }
-            for row in sums.as_flattened().chunks(pitch).take(output_side) {
-                output.extend_from_slice(&row[..output_side]);
+            for (row, to) in
+                sums.as_flattened().chunks(pitch).take(output_side).zip(&mut output_rows)
+            {
+                to.copy_from_slice(&row[..output_side]);
             }
         }
-        output
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    fn convolve_with_avx2(self, planes: &[f32], kernels: &[f32], biases: &[f32]) -> Vec<f32> {
-        self.convolve(planes, kernels, biases)
+    fn convolve_with_avx2(self, inputs: [&[f32]; 3], output: &mut [f32]) {
+        self.convolve(inputs, output)
     }
 
-    fn convolve_fastest(self, planes: &[f32], kernels: &[f32], biases: &[f32]) -> Vec<f32> {
+    fn convolve_fastest(self, inputs: [&[f32]; 3], output: &mut [f32]) {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the processor has AVX2.
-            return unsafe { self.convolve_with_avx2(planes, kernels, biases) };
+            return unsafe { self.convolve_with_avx2(inputs, output) };
         }
-        self.convolve(planes, kernels, biases)
+        self.convolve(inputs, output)
     }
 }
 
@@ -133,8 +134,14 @@ impl EvalOp for Depthwise {
 
     fn eval(&self, _: &EvalContext, inputs: TVec<TValue>) -> TractResult<TVec<TValue>> {
         let floats = |index: usize| inputs[index].try_as_plain_ram()?.as_slice::<f32>();
-        let output = self.convolve_fastest(floats(0)?, floats(1)?, floats(2)?);
-        Ok(tvec![Tensor::from_shape(&self.output_shape(inputs[0].shape()), &output)?.into()])
+        // SAFETY: the convolution writes every row, and reads none.
+        let mut output =
+            unsafe { Tensor::uninitialized::<f32>(&self.output_shape(inputs[0].shape()))? };
+        self.convolve_fastest(
+            [floats(0)?, floats(1)?, floats(2)?],
+            output.try_as_plain_ram_mut()?.as_slice_mut()?,
+        );
+        Ok(tvec![output.into()])
     }
 }
 

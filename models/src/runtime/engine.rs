@@ -5,21 +5,22 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
 #[cfg(feature = "cuda")]
 use tract_cuda as _;
 use tract_onnx::prelude::{DatumType, IntoRunnable, TypedModel, TypedNode};
 use tract_onnx::tract_core::floats::FloatPrecisionTranslator;
 use tract_onnx::tract_core::ops::nn::{Reduce, Softmax};
 use tract_onnx::tract_core::runtime::{Runnable, runtime_for_name};
-use tract_onnx::tract_core::tract_linalg::has_fp16;
 use tract_onnx::tract_core::transform::ModelTransform;
 
 use super::depthwise::{self, Depthwise};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
 pub enum Runtime {
     F32,
-    /// Native on ARMv8.2. Elsewhere it is emulated, and slow.
+    /// Native on ARMv8.2. Elsewhere it is emulated, and gains nothing.
     F16,
     Cuda,
 }
@@ -27,14 +28,8 @@ pub enum Runtime {
 impl Runtime {
     const ALL: [Self; 3] = [Self::Cuda, Self::F16, Self::F32];
 
-    /// Those that this build and processor may have, the fastest first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|runtime| match runtime {
-            Self::Cuda => cfg!(feature = "cuda"),
-            Self::F16 => has_fp16(),
-            Self::F32 => true,
-        })
-    }
+    /// f16 changes some drafts, so it has to be asked for.
+    pub const DEFAULT: Self = if cfg!(feature = "cuda") { Self::Cuda } else { Self::F32 };
 
     pub(super) fn prepare(self, mut model: TypedModel) -> Result<Box<dyn Runnable>> {
         if self == Self::Cuda {
@@ -83,5 +78,13 @@ impl FromStr for Runtime {
             Some(runtime) => Ok(runtime),
             None => bail!("choose from f32, f16 and cuda"),
         }
+    }
+}
+
+impl TryFrom<String> for Runtime {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
     }
 }

@@ -74,14 +74,14 @@ fn studies() -> Site {
     site
 }
 
-/// Ours counts its start. A peer's is its own figure, once warm.
-fn milliseconds_an_image(run: &Measured) -> f64 {
-    if let Ok(figures) = serde_json::from_str::<Value>(&run.stdout) {
+/// Once warm. A peer gives its own figure; ours is the folder's time less that of its first study.
+fn milliseconds_an_image([folder, study]: &[Measured; 2]) -> f64 {
+    if let Ok(figures) = serde_json::from_str::<Value>(&folder.stdout) {
         let figure = |name: &str| figures[name].as_f64().expect("the peer gives it");
         return 1000.0 * figure("seconds") / figure("images");
     }
-    assert_eq!(run.stdout.matches(r#""status":"drafted""#).count(), STUDIES);
-    1000.0 * run.seconds / (2 * STUDIES) as f64
+    assert_eq!(folder.stdout.matches(r#""status":"drafted""#).count(), STUDIES);
+    1000.0 * (folder.seconds - study.seconds) / (2 * (STUDIES - 1)) as f64
 }
 
 /// In turns, so that a busy spell of the machine falls on all alike.
@@ -95,19 +95,18 @@ fn compare(site: &Site, contenders: &[Contender]) {
         }
     }
     println!(
-        "{:<26}{:>12}{:>12}{:>10}{:>16}{:>10}",
-        "", "ms an image", "ours / its", "peak MB", "one study, cold", "peak MB"
+        "| | {STUDIES} studies, start included | An image, warm | Ours over its, warm | One study, cold |"
     );
-    let pace =
-        |runs: &[[Measured; 2]]| median(runs.iter().map(|run| milliseconds_an_image(&run[0])));
+    let pace = |runs: &[[Measured; 2]]| median(runs.iter().map(milliseconds_an_image));
     for (Contender { name, .. }, own) in contenders.iter().zip(&runs) {
-        let [folder_peak, study_peak] =
-            [0, 1].map(|part| own.iter().map(|run| run[part].megabytes).fold(0.0, f64::max));
-        let (ratio, cold) =
-            (pace(&runs[0]) / pace(own), median(own.iter().map(|run| run[1].seconds)));
+        let [folder, study] = [0, 1].map(|part| {
+            let peak = own.iter().map(|run| run[part].megabytes).fold(0.0, f64::max);
+            format!("{:.2} s, {peak:.0} MB", median(own.iter().map(|run| run[part].seconds)))
+        });
         println!(
-            "{name:<26}{:>12.1}{ratio:>12.2}{folder_peak:>10.0}{cold:>14.2} s{study_peak:>10.0}",
-            pace(own)
+            "| {name} | {folder} | {:.1} ms | {:.2} | {study} |",
+            pace(own),
+            pace(&runs[0]) / pace(own)
         );
     }
     println!("\nEach stage of one view, in ms");
