@@ -1,4 +1,5 @@
 //! How soon each trainer takes its first step on a corpus of MIMIC's size, and in how much memory.
+//! Arguments name the stages to try.
 
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -7,7 +8,7 @@ use std::{env, fs, thread};
 use image::imageops::{FilterType, resize};
 use plainfilm_tests::node::{Process, memory};
 use plainfilm_tests::training::first_loss;
-use plainfilm_tests::{binary, composite, corpus, in_repository, run};
+use plainfilm_tests::{binary, composite, corpus, in_repository, peer, run};
 
 const IMAGES: usize = 377_110;
 /// ext4 allows 65,000 links to a file.
@@ -41,8 +42,10 @@ fn main() {
     let default = [&default[..teacher.0], &default[teacher.1..]].concat();
     // Few CPUs have bfloat16.
     let timer = read("host/recipes/timer-mimic.toml").replace("mixed_precision = true", "");
-    let resnet = env::args().nth(1).filter(|argument| argument != "--bench");
-    let timer = resnet.map_or(timer.clone(), |it| timer.replace("timm/resnet101.tv_in1k", &it));
+    let timer = timer.replace("timm/resnet101.tv_in1k", "resnet");
+    run(peer("resnet.py").arg(folder.path().join("resnet"))).expect_code(0);
+    let wanted: Vec<String> =
+        env::args().skip(1).filter(|argument| argument != "--bench").collect();
     for (stage, recipe) in [
         ("writer", &default),
         ("reconstructor", &default),
@@ -50,6 +53,9 @@ fn main() {
         ("classifier", &default),
         ("generator", &timer),
     ] {
+        if !wanted.is_empty() && !wanted.iter().any(|name| name == stage) {
+            continue;
+        }
         fs::write(folder.path().join("recipe.toml"), recipe).expect("it is written");
         let mut train =
             host(&format!("train recipe.toml --data data --out {stage} --only {stage}"));
@@ -60,8 +66,12 @@ fn main() {
             thread::sleep(Duration::from_millis(100));
         }
         let (first, early) = (start.elapsed().as_secs_f64(), memory(&process, "VmHWM:"));
-        thread::sleep(WATCHED);
-        let peak = memory(&process, "VmHWM:");
+        // The stage may end meanwhile.
+        let watch = |_| {
+            thread::sleep(Duration::from_secs(1));
+            memory(&process, "VmHWM:")
+        };
+        let peak = (0..WATCHED.as_secs()).map(watch).fold(early, f64::max);
         println!(
             "{stage}: first step after {first:.0} s, peak {early:.0} MB by then and {peak:.0} MB {WATCHED:?} later"
         );

@@ -1,4 +1,4 @@
-//! 100 updates in a row while studies arrive: `cargo bench --workspace --bench updates`.
+//! 100 updates in a row while studies arrive.
 
 use plainfilm_tests::node::{Site, memory};
 
