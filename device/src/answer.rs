@@ -45,7 +45,7 @@ pub fn draft(
         edited: edits.contains(place),
     });
     Ok(Draft {
-        abnormal_probability: assessment.map(|found| found.abnormal_probability),
+        abnormal_probability: assessment.and_then(|found| found.abnormal_probability),
         findings: entries.collect(),
         report: report.findings_text,
         impression: report.impression,

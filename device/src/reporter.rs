@@ -56,7 +56,7 @@ impl Reporter {
         let assessment = Assessment {
             findings: entries().map(|entry| entry.proposed).collect(),
             probabilities: entries().map(|entry| entry.probability.unwrap_or_default()).collect(),
-            abnormal_probability: old.abnormal_probability.unwrap_or_default(),
+            abnormal_probability: old.abnormal_probability,
         };
         self.word(&assessment, edits)
     }

@@ -34,14 +34,11 @@ pub fn write(out: &mut impl Write, answer: &Answer, manifest: &Manifest) -> io::
     };
     heading(out, answer)?;
     writeln!(out, "{CAUTION}{}{CAUTION:#}\n", draft.notice())?;
-    if let Some(abnormal) = draft.abnormal_probability {
+    if draft.findings.iter().any(|entry| entry.probability.is_some()) {
         table(out, draft)?;
-        let any = percent(abnormal);
-        writeln!(
-            out,
-            "\n{DIM}Probability of any finding: {any}. Model {}.{DIM:#}\n",
-            manifest.model_version
-        )?;
+        let any = |abnormal| format!("Probability of any finding: {}. ", percent(abnormal));
+        let any = draft.abnormal_probability.map(any).unwrap_or_default();
+        writeln!(out, "\n{DIM}{any}Model {}.{DIM:#}\n", manifest.model_version)?;
     }
     let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
     section(out, title, if draft.report.is_empty() { NOTHING_STATED } else { &draft.report })?;

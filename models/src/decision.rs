@@ -36,6 +36,7 @@ pub struct Decisions {
     pub lateral_weight: f32,
     /// In the scheme's order.
     pub rules: Vec<Rule>,
+    /// [`Calibration::NONE`] if the model has not learnt it.
     pub abnormal: Calibration,
 }
 
@@ -50,7 +51,7 @@ pub struct StudyScores {
 pub struct Assessment {
     pub findings: Findings,
     pub probabilities: Vec<f32>,
-    pub abnormal_probability: f32,
+    pub abnormal_probability: Option<f32>,
 }
 
 pub fn log_odds(probability: f32) -> f32 {
@@ -59,6 +60,8 @@ pub fn log_odds(probability: f32) -> f32 {
 }
 
 impl Calibration {
+    pub const NONE: Self = Self { slope: 0.0, intercept: 0.0 };
+
     pub fn apply(self, score: f32) -> f32 {
         1.0 / (1.0 + (-(self.slope * log_odds(score) + self.intercept)).exp())
     }
@@ -141,7 +144,8 @@ impl Decisions {
         };
         let mut findings: Findings = rules().map(finding).collect();
         findings.reopen_wider(scheme);
-        let abnormal_probability = self.abnormal.apply(score(self.rules.len()));
+        let abnormal_probability = (self.abnormal != Calibration::NONE)
+            .then(|| self.abnormal.apply(score(self.rules.len())));
         Assessment { findings, probabilities, abnormal_probability }
     }
 }

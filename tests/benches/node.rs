@@ -1,4 +1,4 @@
-//! `serve` under load: `cargo bench --workspace --bench node -- CHEST [STUDIES]`.
+//! `serve` under load: `scripts/bench node CHEST [STUDIES]`.
 
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};

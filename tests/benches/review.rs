@@ -1,5 +1,5 @@
 //! The review page's speed: from a click to the new text in Chromium, and the worklist at 100,000 studies.
-//! `cargo bench --workspace --bench review [-- SCREENSHOT.png]`
+//! `scripts/bench review [SCREENSHOT.png]`
 
 use std::env;
 use std::time::Instant;

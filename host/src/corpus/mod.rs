@@ -13,7 +13,8 @@ mod r2gen;
 mod site;
 pub mod table;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -204,22 +205,26 @@ pub fn read(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Stud
 pub fn read_without_leaks(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Study>> {
     let studies = read(data, sources, scheme)?;
     let leaks = leaks(&studies);
-    ensure!(leaks.is_empty(), "{}; `check` lists all {} such patients", leaks[0], leaks.len());
+    ensure!(leaks.is_empty(), "{}; `check` lists all {} such leaks", leaks[0], leaks.len());
     Ok(studies)
 }
 
-/// The patients that are in more than one split, in words.
+/// The patients and files that are in more than one split, in words.
 pub fn leaks(studies: &[Study]) -> Vec<String> {
-    let mut splits: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    let (mut first_splits, mut leaks) = (HashMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
     for study in studies {
-        splits.entry(&study.patient).or_default().insert(study.split.name());
+        let files = study.images.iter().map(|image| ("the file", image.path.as_os_str()));
+        for key in files.chain([("patient", study.patient.as_ref())]) {
+            let first = *first_splits.entry(key).or_insert(study.split);
+            if first != study.split {
+                leaks.entry(key).or_default().extend([first.name(), study.split.name()]);
+            }
+        }
     }
-    let leaking = splits.into_iter().filter(|(_, splits)| splits.len() > 1);
-    leaking
-        .map(|(patient, splits)| {
-            format!("patient {patient} is in {}", Vec::from_iter(splits).join(" and "))
-        })
-        .collect()
+    let in_words = |((what, name), splits): ((&str, &OsStr), BTreeSet<&str>)| {
+        format!("{what} {} is in {}", name.display(), Vec::from_iter(splits).join(" and "))
+    };
+    leaks.into_iter().map(in_words).collect()
 }
 
 /// The wanted sources, or else those that have a folder.
@@ -251,11 +256,12 @@ fn keep_downloaded(studies: &mut Vec<Study>, table: &Path) -> Result<()> {
 }
 
 fn is_lateral(view: &str) -> Option<bool> {
-    match &*plain(view) {
-        "frontal" | "pa" | "ap" | "apsupine" | "aperect" => Some(false),
-        "lateral" | "lat" | "ll" | "rl" => Some(true),
-        _ => None,
-    }
+    let words: Vec<String> = view.split(|c: char| !c.is_alphanumeric()).map(plain).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&&**word));
+    let is_frontal = has(&["frontal", "pa", "ap"]);
+    // A lateral decubitus is a frontal projection, of a patient who lies on one side.
+    let is_lateral = has(&["lateral", "lat", "ll", "rl"]) && !has(&["decubitus", "decub"]);
+    (is_frontal != is_lateral).then_some(is_lateral)
 }
 
 fn groups(sex: &str, age: Option<f32>, view: &str) -> Vec<&'static str> {

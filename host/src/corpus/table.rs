@@ -62,6 +62,30 @@ fn place_in(header: &[String], column: &str) -> Option<usize> {
     column.split('|').map(plain).find_map(|name| header.iter().position(|own| *own == name))
 }
 
+/// The line of a quoted cell that runs over lines and then does not end as a cell does.
+/// The csv crate would take the rows in between for its text.
+fn unclosed_quote(text: &str, separator: u8) -> Option<usize> {
+    let (bytes, mut at) = (text.trim_start_matches('\u{feff}').as_bytes(), 0);
+    let ends_cell = |byte: &u8| [separator, b'\n', b'\r'].contains(byte);
+    while at < bytes.len() {
+        let start = at;
+        if bytes[at] == b'"' {
+            while bytes.get(at) == Some(&b'"') {
+                let length = bytes[at + 1..].iter().position(|&byte| byte == b'"');
+                at = length.map_or(bytes.len() + 1, |length| at + length + 2);
+            }
+            let next = |rest: &[u8]| rest.iter().find(|&&byte| byte != b' ').is_none_or(ends_cell);
+            if !bytes.get(at..).is_some_and(next)
+                && bytes[start..at.min(bytes.len())].contains(&b'\n')
+            {
+                return Some(bytes[..start].split(|&byte| byte == b'\n').count());
+            }
+        }
+        at += bytes.get(at..)?.iter().position(ends_cell)? + 1;
+    }
+    None
+}
+
 impl Table {
     /// The header is the first row that has all of `columns`.
     pub fn read(path: &Path, columns: &[&str]) -> Result<Self> {
@@ -73,7 +97,7 @@ impl Table {
         // The csv crate counts lines one short when they end in CR LF.
         let text = read_text(path)?.replace("\r\n", "\n");
         let mut fewest_missing = columns.to_vec();
-        for separator in SEPARATORS {
+        let header_with = |separator: u8| {
             let mut records = ReaderBuilder::new()
                 .delimiter(separator)
                 .has_headers(false)
@@ -81,35 +105,47 @@ impl Table {
                 .trim(Trim::All)
                 .from_reader(text.as_bytes())
                 .into_records();
-            for _ in 0..MAX_ROWS_ABOVE_HEADER {
-                let Some(Ok(record)) = records.next() else { break };
+            let is_header = |record: &StringRecord| {
                 let header: Vec<String> = record.iter().map(plain).collect();
                 let mut missing = columns.to_vec();
                 missing.retain(|column| place_in(&header, column).is_none());
-                if missing.is_empty() {
-                    let records = records.collect::<Result<Vec<_>, _>>();
-                    let mut records = records.with_context(|| path.display().to_string())?;
-                    records.retain(|row| row.iter().any(|cell| !cell.is_empty()) && *row != record);
-                    return Self { path: path.to_owned(), header, records }
-                        .checked(columns, prose, &text);
-                }
+                let is_whole = missing.is_empty();
                 if missing.len() < fewest_missing.len() {
                     fewest_missing = missing;
                 }
-            }
+                is_whole
+            };
+            let header = records
+                .by_ref()
+                .take(MAX_ROWS_ABOVE_HEADER)
+                .map_while(Result::ok)
+                .find(is_header)?;
+            Some((header, separator, records))
+        };
+        let found = SEPARATORS.into_iter().filter_map(header_with);
+        let Some((first, separator, records)) =
+            found.min_by_key(|it| it.0.position().map(csv::Position::byte))
+        else {
+            bail!("{}: no header row with the column {:?}", path.display(), fewest_missing[0])
+        };
+        if let Some(line) = unclosed_quote(&text, separator) {
+            bail!("{}, line {line}: a quotation mark is not closed", path.display());
         }
-        bail!("{}: no header row with the column {:?}", path.display(), fewest_missing[0])
+        let mut records =
+            records.collect::<Result<Vec<_>, _>>().with_context(|| path.display().to_string())?;
+        records.retain(|row| row.iter().any(|cell| !cell.is_empty()) && *row != first);
+        Self { path: path.to_owned(), header: first.iter().map(plain).collect(), records }
+            .checked(columns, prose)
     }
 
     /// Refuses rows that a stray quote or a cut has damaged.
-    fn checked(self, columns: &[&str], prose: &[&str], text: &str) -> Result<Self> {
+    fn checked(self, columns: &[&str], prose: &[&str]) -> Result<Self> {
         let last_needed = columns.iter().max_by_key(|column| self.place_of(column));
         let prose: Vec<usize> = match prose {
             [EVERY_COLUMN] => (0..self.header.len()).collect(),
             _ => prose.iter().filter_map(|column| self.place_of(column)).collect(),
         };
         let last_needed = last_needed.map(|column| (column, self.place_of(column)));
-        let are_quotes_paired = text.matches('"').count().is_multiple_of(2);
         for row in self.rows() {
             if !prose.is_empty()
                 && row.record.iter().skip(self.header.len()).any(|cell| !cell.is_empty())
@@ -120,7 +156,7 @@ impl Table {
             }
             let mut broken =
                 (0..row.record.len()).filter(|&place| row.record[place].contains('\n'));
-            if broken.any(|place| !(are_quotes_paired && prose.contains(&place))) {
+            if broken.any(|place| !prose.contains(&place)) {
                 return Err(row.fault("a quotation mark is not closed"));
             }
             if let Some((column, _)) =

@@ -53,7 +53,9 @@ pub fn evaluate(
     let assignments = writing::assignments(studies, split, language);
     let texts = writing::unchecked(&writer, &assignments)?;
     let writing = writing::figures(&assignments, &texts, language, reconstructor.as_ref());
-    let labelling = labelling::figures(studies, split, &manifest.scheme, language);
+    let labelling = benchmark
+        .has_chexbert_labels()
+        .then(|| labelling::figures(studies, split, &manifest.scheme, language));
 
     let version = &manifest.model_version;
     let mut results = Results {
@@ -70,7 +72,8 @@ pub fn evaluate(
     };
     results.tables.push(format!("Drafts repaired: {}\n", tables::percent(repaired)));
     if !benchmark.studies.is_empty() {
-        results.tables.extend([writing.to_string(), labelling.to_string()]);
+        results.tables.push(writing.to_string());
+        results.tables.extend(labelling.as_ref().map(ToString::to_string));
         for (file, system) in drafts::conditions(benchmark, &drafts, &writer)? {
             let reports = benchmark.studies.iter().zip(&system.reports);
             let lines = reports.map(|(study, report)| json!({"id": study.id, "report": report}));
@@ -78,8 +81,7 @@ pub fn evaluate(
             results.systems.push(system);
         }
     }
-    results
-        .files
-        .extend([("predictions", predictions), ("disagreements", labelling.disagreements)]);
+    results.files.push(("predictions", predictions));
+    results.files.extend(labelling.map(|it| ("disagreements", it.disagreements)));
     Ok(results)
 }

@@ -39,8 +39,8 @@ pub struct ProbabilityFigures {
 
 impl<'a> Guess<'a> {
     pub fn of(study: &'a Study, found: &Assessment) -> Self {
-        let all = found.probabilities.iter().chain([&found.abnormal_probability]);
-        Self { study, probabilities: all.copied().map(Some).collect() }
+        let all = found.probabilities.iter().copied().map(Some).chain([found.abnormal_probability]);
+        Self { study, probabilities: all.collect() }
     }
 
     pub fn case(&self, place: usize) -> Option<Case> {

@@ -11,7 +11,7 @@ use super::benchmark::{Tokens, WordRanks, tokens};
 use super::clinical::Tally;
 use super::counts::{Agreement, Counts, HIGH_PARTS};
 use super::overlap::{BleuCounts, References, rouge_l};
-use crate::corpus::{self, Split, Study};
+use crate::corpus::{self, Source, Split, Study};
 use crate::statistics::{Estimate, interval, resampled};
 
 pub struct Benchmark<'a> {
@@ -69,6 +69,11 @@ impl<'a> Benchmark<'a> {
         })
     }
 
+    /// Only IU has CheXbert's labels. Another corpus's may be the labeller's own.
+    pub fn has_chexbert_labels(&self) -> bool {
+        self.studies.iter().all(|study| study.source == Source::Iu)
+    }
+
     fn pooled(&self) -> References<'_, String> {
         References::new(self.references.iter().map(Vec::as_slice))
     }
@@ -118,12 +123,19 @@ impl<'a> Benchmark<'a> {
             let interval = interval(resamples[&name].clone())?;
             Some((name, Estimate { value, interval }))
         };
+        let has_reference =
+            |(name, _): &(String, f64)| !name.starts_with("chexbert") || self.has_chexbert_labels();
         System {
             name: name.to_owned(),
             distinct_reports: texts.iter().collect::<BTreeSet<_>>().len(),
             empty_reports: texts.iter().filter(|text| text.is_empty()).count(),
             meteor: None,
-            figures: total.figures().into_iter().filter_map(estimate).collect(),
+            figures: total
+                .figures()
+                .into_iter()
+                .filter(has_reference)
+                .filter_map(estimate)
+                .collect(),
             reports,
             total,
             resamples,

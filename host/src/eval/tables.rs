@@ -84,16 +84,27 @@ pub fn reports(systems: &[System]) -> String {
     let names = HIGH_PARTS.map(|part| ["low", "high"].map(|set| format!("{set}_token_f1_{part}")));
     let headings = ["Low, 1/8", "High, 1/8", "Low, 1/6", "High, 1/6", "Low, 1/4", "High, 1/4"];
     let words = of(&headings, &|system| percents(system, names.as_flattened()));
-    let [labeller, chexbert] = ["labeller", "chexbert"].map(|reader| {
+    let clinical = |reader: &str| {
         let names = ["accuracy", "precision_micro", "precision_macro", "f1_micro", "f1_macro"];
         let headings = ["Accuracy", "Precision, micro", "macro", "F1, micro", "macro"];
         of(&headings, &|system| percents(system, &names.map(|name| format!("{reader}_{name}"))))
-    });
+    };
+    let (source, against_chexbert) = match systems[0].figures.contains_key("chexbert_accuracy") {
+        true => (
+            "IU ",
+            format!(
+                "\nThe same, against CheXbert's labels of the real report:\n\n{}",
+                clinical("chexbert")
+            ),
+        ),
+        false => Default::default(),
+    };
+    let labeller = clinical("labeller");
     format!(
-        "## Reports of {} IU studies\n\nIn percent, but for CIDEr, with 95% intervals. An oracle sees the study's own labels.\n\n\
+        "## Reports of {} {source}studies\n\nIn percent, but for CIDEr, with 95% intervals. An oracle sees the study's own labels.\n\n\
          {wording}\nToken F1, where the high tokens are the commonest part of the vocabulary:\n\n\
          {words}\nThe 14 CheXpert observations, with Plainfilm's labeller reading both reports:\n\n\
-         {labeller}\nThe same, against CheXbert's labels of the real report:\n\n{chexbert}",
+         {labeller}{against_chexbert}",
         systems[0].reports.len()
     )
 }
@@ -125,7 +136,7 @@ impl Display for ClinicalF1 {
 
 impl Display for WritingFigures {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "## The writer, from IU's labels and unchecked\n")?;
+        writeln!(f, "## The writer, from the corpus's labels and unchecked\n")?;
         writeln!(
             f,
             "- Texts: {}, {} distinct, {} faithful",

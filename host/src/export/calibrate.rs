@@ -40,7 +40,10 @@ pub fn decisions(scheme: &Scheme, validation: &[Scored]) -> Decisions {
             proposes_severity: kind.graded && observation.knows_severities(),
         }
     };
-    let abnormal = platt(&observation(observations - 1).cases(None));
+    let cases = observation(observations - 1).cases(None);
+    // A corpus that asks about one finding has abnormal studies, but none known to be normal.
+    let has_both = (1..cases.len()).contains(&positives(&cases));
+    let abnormal = if has_both { platt(&cases) } else { Calibration::NONE };
     Decisions { lateral_weight, rules: (0..observations - 1).map(rule).collect(), abnormal }
 }
 

@@ -52,10 +52,22 @@ fn terms(source: Source) -> Option<&'static str> {
     }
 }
 
-pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) -> Result<()> {
+/// Only a bundle may be replaced.
+fn check_destination(out: &Path) -> Result<()> {
     let folder =
         out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     ensure!(folder.is_dir() && !out.is_dir(), "cannot write a file at {}", out.display());
+    let is_empty = out.metadata().map_or(true, |file| file.len() == 0);
+    ensure!(
+        is_empty || Bundle::read(out).is_ok(),
+        "{} is there already, and is no bundle",
+        out.display()
+    );
+    Ok(())
+}
+
+pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) -> Result<()> {
+    check_destination(out)?;
     let studies = run.studies()?;
     // With another split, thresholds could be chosen on studies that were trained on.
     train::checked_stages(run, &studies)?;

@@ -1,6 +1,7 @@
 //! `recalibrate`: a bundle's probabilities and thresholds, fitted again to a site's own studies.
 
 use std::fmt::Write;
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -9,9 +10,10 @@ use plainfilm_models::decision::{Calibration, Rule, log_odds};
 use plainfilm_models::examination::Examiner;
 use plainfilm_models::findings::State;
 
-use super::{calibrate, model_version, write_bundle};
+use super::{calibrate, check_destination, model_version, write_bundle};
 use crate::corpus::{self, Source, Split};
 use crate::eval::scoring::{self, Scored};
+use crate::recipe::Recipe;
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -24,9 +26,6 @@ pub struct Request {
     /// [default: the bundle's, with +site]
     #[arg(long, value_name = "VERSION", value_parser = model_version)]
     model_version: Option<String>,
-    /// Leave the site's training split out, because this bundle has learnt from it
-    #[arg(long)]
-    validation_only: bool,
 }
 
 /// The probability that `new` gives to the score to which `old` gave this one.
@@ -51,11 +50,18 @@ fn guarded(mut new: Rule, old: Rule) -> Rule {
 pub fn recalibrate(request: &Request) -> Result<String> {
     let mut bundle =
         Bundle::read(&request.bundle).with_context(|| request.bundle.display().to_string())?;
+    check_destination(&request.out)?;
+    ensure!(
+        fs::canonicalize(&request.out).ok() != fs::canonicalize(&request.bundle).ok(),
+        "--out names the bundle itself; keep the original"
+    );
     let (examiner, manifest) = (Examiner::load(&bundle)?, &mut bundle.manifest);
     let studies = corpus::read_without_leaks(&request.data, &[Source::Site], &manifest.scheme)?;
     let mut scored = Vec::new();
-    for split in [Split::Val].into_iter().chain((!request.validation_only).then_some(Split::Train))
-    {
+    // On studies that it has learnt, any model shows skill.
+    let is_new_to_it =
+        Recipe::parse(&manifest.recipe).is_ok_and(|it| !it.sources.contains(&Source::Site));
+    for split in [Split::Val].into_iter().chain(is_new_to_it.then_some(Split::Train)) {
         scored.extend(scoring::score(&examiner, &studies, split)?.scored);
     }
 
@@ -69,6 +75,10 @@ pub fn recalibrate(request: &Request) -> Result<String> {
         let Some(new) = calibrate::refitted(old, &scored, place, weight, kind.urgent) else {
             continue;
         };
+        if new.thresholds.is_none() {
+            writeln!(table, "{:<28}these studies show no skill, so its rule is kept", kind.id)?;
+            continue;
+        }
         let new = if kind.urgent { guarded(new, old) } else { new };
         (decisions.rules[place], changed) = (new, changed + 1);
         let positives =
@@ -92,7 +102,7 @@ pub fn recalibrate(request: &Request) -> Result<String> {
     }
     ensure!(
         changed > 0,
-        "no finding has {} positives and as many negatives among the {} studies that were analysed",
+        "no finding has {} positives, as many negatives and signs of skill among the {} studies that can be used",
         calibrate::MIN_POSITIVES,
         scored.len()
     );

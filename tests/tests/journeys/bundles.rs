@@ -1,6 +1,7 @@
 use std::fs;
 
 use plainfilm_models::bundle::Bundle;
+use plainfilm_models::decision::Calibration;
 use plainfilm_tests::{binary, default_bundle, draft, in_repository, run};
 use proptest::prelude::any;
 use proptest::sample::Index;
@@ -91,4 +92,14 @@ fn a_bad_bundle_gets_one_line_with_its_name_and_the_cause() {
         );
         assert_eq!(error.lines().count(), 1);
     }
+}
+
+#[test]
+fn a_model_that_knows_no_normal_study_gives_no_probability_of_any_finding() {
+    let (folder, mut bundle) = (tempfile::tempdir().unwrap(), default_bundle());
+    bundle.manifest.decisions.abnormal = Calibration::NONE;
+    let file = folder.path().join("narrow.bundle");
+    fs::write(&file, bundle.to_bytes()).unwrap();
+    let answer = draft("--sample --bundle", [file]).remove(0);
+    assert!(answer["status"] == "drafted" && answer["abnormal_probability"].is_null(), "{answer}");
 }

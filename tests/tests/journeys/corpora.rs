@@ -88,6 +88,48 @@ fn a_manifest_gives_its_labels_and_the_labeller_the_rest_however_it_is_saved() {
 }
 
 #[test]
+fn no_column_silently_overrides_another() {
+    let folder = site("");
+    let found = |finding: &str| {
+        let summary = check(&folder, "site", 0)["sources"]["site"].take();
+        let total = |counts: &Value| {
+            counts.as_array().unwrap().iter().filter_map(Value::as_u64).sum::<u64>()
+        };
+        [
+            total(&summary["labels"][finding]["positive"]),
+            summary["labels"][finding]["negative"].as_u64().unwrap(),
+            total(&counts(&summary, "laterals")),
+        ]
+    };
+    for (manifest, finding, expected) in [
+        ("path,mrn,Mass,Nodule\n0.png,1,1,0\n1.png,2,0,1\n2.png,3,0,0\n", "lung_lesion", [2, 1, 0]),
+        (
+            "path,mrn,report,findings\n0.png,1,Edema.,\n1.png,2,Edema.,No edema.\n",
+            "edema",
+            [1, 1, 0],
+        ),
+        ("path,mrn,findings\n0.png,1,Effusion|Edema\n", "pneumothorax", [0, 0, 0]),
+        (
+            "path;mrn;report\n0.png;1;Poor film, image, edema\n1.png;2;\"A 1\"\" nodule.\nEdema.\"\n2.png;3;A 1\" nodule\n",
+            "edema",
+            [2, 1, 0],
+        ),
+        (
+            "path,mrn,study,view,report,edema\n0.png,1,1,AP portable,Clear.,0\n1.png,1,1,Left lateral,,\n2.png,2,1,PA,,present:mild\n",
+            "edema",
+            [1, 1, 1],
+        ),
+    ] {
+        put(&folder, "site/manifest.csv", manifest);
+        assert_eq!(found(finding), expected, "{manifest}");
+    }
+    fs::remove_file(folder.path().join("data/site/manifest.csv")).unwrap();
+    let line = json!({"images": ["0.png"], "view": "lateral", "mrn": 1, "report": "Normal.", "prior": {"report": "Edema."}});
+    put(&folder, "site/manifest.jsonl", line.to_string());
+    assert_eq!(found("edema"), [0, 1, 1]);
+}
+
+#[test]
 fn an_ambiguous_manifest_is_refused_with_the_cause() {
     let folder = site("");
     for (manifest, expected) in [
@@ -105,6 +147,19 @@ fn an_ambiguous_manifest_is_refused_with_the_cause() {
             "line 2: the label \"Gremlins\" is no finding",
         ),
         ("path,mrn\n0.png,1\n", "neither reports nor labels"),
+        ("path,mrn,report\n0.png,1,See PACS\n1.png,2,-\n", "neither reports nor labels"),
+        (
+            "path,mrn,report\n0.png,1,Kein Pneumothorax.\n",
+            "line 2: the report seems not to be in English",
+        ),
+        ("path,mrn,report\n0.png,#REF!,Clear.\n", "line 2: a cell holds the spreadsheet's error"),
+        ("path,mrn,report,Report\n0.png,1,Edema.,Signed.\n", "report is given twice"),
+        ("path,mrn,labels,edema\n0.png,1,Edema,0\n", "edema is both listed and denied"),
+        (
+            "path,mrn,report\n0.png,1,\"Normal.\n1.png,2,Nodule of 1\" in size\n",
+            "line 2: a quotation mark is not closed",
+        ),
+        ("path,report\nlost.dcm,Clear.\n", "line 2: lost.dcm: "),
     ] {
         put(&folder, "site/manifest.csv", manifest);
         let error =
@@ -123,8 +178,10 @@ fn check_finds_broken_files_and_leaks_and_training_refuses_a_leak() {
     assert!(text("unreadable", 0).contains("1.png") && report["unreadable"][1].is_null());
     assert_eq!(text("leaks", 0), "patient site-1001 is in test and train");
     assert!(text("leaks", 1).contains("2.png in val has the pixels of"), "{report}");
-    let error = run(&mut train(&folder, "--out run")).expect_code(1).stderr;
-    assert!(error.contains("patient site-1001 is in test and train"), "{error}");
+    let error = || run(&mut train(&folder, "--out run")).expect_code(1).stderr;
+    assert!(error().contains("patient site-1001 is in test and train"));
+    put(&folder, "site/manifest.csv", MANIFEST.replace("3.png", "0.png"));
+    assert!(error().contains("0.png is in test and train"));
 }
 
 #[test]
@@ -277,6 +334,30 @@ fn on_real_data_recalibration_follows_the_sites_own_habits_and_changes_no_weight
     assert!(suspicion(borderline) < 0.3 && suspicion(&after) > 0.5, "{borderline}\n{after}");
     assert_eq!(after["model"], format!("{}+site", old.manifest.model_version));
 
+    for (out, cause) in
+        [("old.bundle", "keep the original"), ("data/site/manifest.csv", "is no bundle")]
+    {
+        let command =
+            &mut host(&folder, &format!("recalibrate old.bundle --data data --out {out}"));
+        assert!(run(command).expect_code(1).stderr.contains(cause));
+    }
+    let mut taught = default_bundle();
+    taught.manifest.recipe = taught.manifest.recipe.replace("\"nih\"", "\"site\"");
+    fs::write(folder.path().join("old.bundle"), taught.to_bytes()).unwrap();
+    assert!(recalibrate().expect_code(1).stderr.contains("among the 0 studies"));
+    fs::write(folder.path().join("old.bundle"), old.to_bytes()).unwrap();
     put(&folder, "site/manifest.csv", manifest.lines().take(9).collect::<Vec<_>>().join("\n"));
     assert!(recalibrate().expect_code(1).stderr.contains("no finding has 15 positives"));
+}
+
+#[test]
+fn a_sites_reports_are_not_scored_against_labels_that_it_lacks() {
+    let folder = site(MANIFEST);
+    put(&folder, "theirs.jsonl", json!({"id": "1003-1", "report": "Cardiomegaly."}).to_string());
+    let command =
+        "eval --predictions data/theirs.jsonl --data data --source site --split test --out out";
+    let tables = run(&mut host(&folder, command)).expect_code(0).stdout;
+    let metrics = fs::read_to_string(folder.path().join("out/metrics.json")).unwrap();
+    assert!(tables.contains("Reports of 1 studies") && !tables.contains("CheXbert"), "{tables}");
+    assert!(metrics.contains("labeller_f1_micro") && !metrics.contains("chexbert"));
 }

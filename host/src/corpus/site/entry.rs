@@ -12,16 +12,19 @@ use crate::corpus::{self, Label, Reading, Split, StateSet};
 
 pub const PATH_NAMES: &str = "path|image|image path|file|file path|file name";
 /// The earlier of two names for one thing wins.
-const NAMES: [(&str, Column); 8] = [
+const NAMES: [(&str, Column); 9] = [
     (PATH_NAMES, Column::Path),
     ("patient id|subject id|mrn|patient|subject", Column::Patient),
     ("study id|study uid|study instance uid|accession number|accession|study", Column::Study),
     ("view|view position|projection|frontal lateral", Column::View),
     ("split", Column::Split),
-    ("findings|report|report text|text", Column::Report),
+    ("findings", Column::Findings),
+    ("report|report text|text", Column::Report),
     ("impression|conclusion", Column::Impression),
     ("labels|finding labels", Column::Labels),
 ];
+const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "####"];
 const NOTHING: [&str; 5] = ["", "nofinding", "nofindings", "none", "normal"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +34,9 @@ pub enum Column {
     Study,
     View,
     Split,
+    /// A report's findings section, or else a list like `Labels`.
+    Findings,
+    /// It yields to `Findings`.
     Report,
     Impression,
     /// A list of the findings that are present.
@@ -85,6 +91,16 @@ impl Columns {
             found.iter().flatten().all(|other| other.1 != column || other.0 >= rank)
         };
         found.iter().map(|it| Some(it.filter(wins)?.1)).collect()
+    }
+
+    /// The places of the findings in a list such as `Effusion|Edema`.
+    fn listed(&self, cell: &str) -> Result<Vec<usize>> {
+        let names = cell.split(['|', ';', ',']).filter(|name| !NOTHING.contains(&&*plain(name)));
+        let place = |name: &str| match self.0.get(&plain(name)) {
+            Some(&(_, Column::Finding(place))) => Ok(place),
+            _ => bail!("the label {:?} is no finding; `plainfilm model` lists them", name.trim()),
+        };
+        names.map(place).collect()
     }
 }
 
@@ -164,6 +180,9 @@ impl Entry {
         let cell = cell.trim();
         match column {
             _ if is_blank(cell) => {}
+            _ if SPREADSHEET_ERRORS.iter().any(|error| cell.starts_with(error)) => {
+                bail!("a cell holds the spreadsheet's error {cell}")
+            }
             Column::Path => {
                 self.pictures.push(Picture { path: cell.replace('\\', "/").into(), lateral: None })
             }
@@ -184,21 +203,20 @@ impl Entry {
                         format!("the split is {cell:?}, not train, val or test")
                     })?)
             }
-            Column::Report => self.report = cell.to_owned(),
+            Column::Findings => match columns.listed(cell) {
+                Ok(listed) if !cell.ends_with('.') => self.listed = Some(listed),
+                _ => self.report = cell.to_owned(),
+            },
+            Column::Report if self.report.is_empty() => self.report = cell.to_owned(),
+            Column::Report => {}
             Column::Impression => self.impression = cell.to_owned(),
-            Column::Finding(place) => self.labels[place] = label(cell, place, scheme)?,
-            Column::Labels => {
-                let names =
-                    cell.split(['|', ';', ',']).filter(|name| !NOTHING.contains(&&*plain(name)));
-                let place = |name: &str| match columns.of([name].into_iter())[0] {
-                    Some(Column::Finding(place)) => Ok(place),
-                    _ => bail!(
-                        "the label {:?} is no finding; `plainfilm model` lists them",
-                        name.trim()
-                    ),
-                };
-                self.listed = Some(names.map(place).collect::<Result<_>>()?);
+            // A finding may have several columns, as a lesion has NIH's Mass and Nodule.
+            Column::Finding(place) => {
+                let both = self.labels[place].into_iter().chain(label(cell, place, scheme)?);
+                self.labels[place] =
+                    both.max_by_key(|it| (it.target.is_raised(), it.target.truth()));
             }
+            Column::Labels => self.listed = Some(columns.listed(cell)?),
         }
         Ok(())
     }

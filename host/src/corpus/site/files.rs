@@ -1,8 +1,8 @@
 //! The two forms of a manifest.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::findings::State;
@@ -56,18 +56,32 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<(PathBuf, Vec<Entry>)> {
     Ok((file.clone(), entries))
 }
 
-fn entry<'a>(
+/// From cells and their names. Those that mean nothing are added to `unused`.
+fn entry(
     line: u64,
-    cells: impl Iterator<Item = (Column, &'a str)> + Clone,
+    cells: &[(&str, &str)],
     columns: &Columns,
     reading: &Reading,
+    unused: &mut BTreeSet<String>,
 ) -> Result<Entry> {
+    let (mut known, mut names) = (Vec::new(), BTreeSet::new());
+    for (&(name, cell), column) in cells.iter().zip(columns.of(cells.iter().map(|cell| cell.0))) {
+        let Some(column) = column else {
+            unused.insert(plain(name));
+            continue;
+        };
+        ensure!(names.insert(plain(name)), "{name} is given twice");
+        known.push((column, cell));
+    }
+    known.sort_by_key(|cell| cell.0 != Column::Path);
     let mut entry = Entry::new(line, reading.scheme);
-    let [paths, rest] = [true, false]
-        .map(|is_path| cells.clone().filter(move |cell| (cell.0 == Column::Path) == is_path));
-    paths
-        .chain(rest)
+    known
+        .into_iter()
         .try_for_each(|(column, cell)| entry.set(column, cell, columns, reading.scheme))?;
+    for &place in entry.listed.iter().flatten() {
+        let is_denied = entry.labels[place].is_some_and(|it| it.target.is_raised() == Some(false));
+        ensure!(!is_denied, "{} is both listed and denied", reading.scheme.kinds()[place].id);
+    }
     Ok(entry)
 }
 
@@ -78,22 +92,10 @@ fn table(
     unused: &mut BTreeSet<String>,
 ) -> Result<Vec<Entry>> {
     let table = Table::read_with_prose(file, &[PATH_NAMES], &[table::EVERY_COLUMN])?;
-    let kinds = columns.of(table.header().iter().map(String::as_str));
-    unused.extend(
-        table
-            .header()
-            .iter()
-            .zip(&kinds)
-            .filter(|(_, kind)| kind.is_none())
-            .map(|(name, _)| name.clone()),
-    );
     let read = |row: table::Row| {
-        let cells: Vec<(Column, &str)> = kinds
-            .iter()
-            .zip(row.values())
-            .filter_map(|(kind, cell)| Some(((*kind)?, cell)))
-            .collect();
-        let entry = entry(row.line(), cells.into_iter(), columns, reading)
+        let values = row.values().chain(iter::repeat(""));
+        let cells: Vec<_> = table.header().iter().map(String::as_str).zip(values).collect();
+        let entry = entry(row.line(), &cells, columns, reading, unused)
             .map_err(|error| row.fault(format!("{error:#}")))?;
         ensure!(!entry.pictures.is_empty(), row.fault("it names no image"));
         Ok(entry)
@@ -141,7 +143,7 @@ fn json_line(
         match (&*plain(key), value) {
             ("format", Value::Number(number)) => format = number.as_u64(),
             ("images" | "imagepath" | "paths", Value::Array(items)) => images = items,
-            (_, Value::Object(findings)) => fields.extend(findings),
+            ("findings" | "labels", Value::Object(findings)) => fields.extend(findings),
             _ => fields.push((key, value)),
         }
     }
@@ -150,33 +152,22 @@ fn json_line(
         "it has format {}, and this release reads up to {EXPORT_FORMAT}",
         format.unwrap_or(0)
     );
-    let mut read = |fields: Vec<(&String, &Value)>| {
-        let kinds = columns.of(fields.iter().map(|(key, _)| key.as_str()));
-        unused.extend(
-            fields
-                .iter()
-                .zip(&kinds)
-                .filter(|(_, kind)| kind.is_none())
-                .map(|((key, _), _)| plain(key)),
-        );
-        let cells: Vec<_> = fields
-            .iter()
-            .zip(kinds)
-            .filter_map(|((_, value), kind)| Some((kind?, as_cell(value))))
-            .collect();
-        entry(number, cells.iter().map(|(kind, cell)| (*kind, cell.as_str())), columns, reading)
+    let mut read = |fields: &[(&String, &Value)]| {
+        let texts: Vec<String> = fields.iter().map(|(_, value)| as_cell(value)).collect();
+        let cells: Vec<_> =
+            fields.iter().zip(&texts).map(|(field, text)| (&**field.0, &**text)).collect();
+        entry(number, &cells, columns, reading, unused)
     };
-    let mut entry = Entry { is_exported: format.is_some(), ..read(fields)? };
+    let mut entry = Entry { is_exported: format.is_some(), ..read(&fields)? };
     let path = "path".to_owned();
     for image in images {
-        let fields =
-            image.as_object().map_or(vec![(&path, image)], |fields| fields.iter().collect());
-        entry.pictures.extend(read(fields)?.pictures);
+        // A bare path has the line's own view.
+        let own: Vec<_> = match image.as_object() {
+            Some(own) => own.iter().collect(),
+            None => fields.iter().copied().chain([(&path, image)]).collect(),
+        };
+        entry.pictures.extend(read(&own)?.pictures);
     }
     ensure!(!entry.pictures.is_empty(), "it names no image");
-    ensure!(
-        entry.pictures.len() == 1 || entry.pictures.iter().all(|it| it.lateral.is_some()),
-        "give each of its images as {{\"path\": ..., \"view\": ...}}"
-    );
     Ok(entry)
 }

@@ -2,6 +2,7 @@
 
 mod entry;
 mod files;
+mod prose;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -20,10 +21,16 @@ const HELD_OUT: [f64; 2] = [0.15, 0.1];
 pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
     let (file, mut entries) = files::read(folder, reading)?;
     let at = |line: u64| format!("{}, line {line}", file.display());
-    entries
-        .par_iter_mut()
-        .try_for_each(|entry| fill_from_header(entry, folder).with_context(|| at(entry.line)))?;
-    check_blanks(&entries, reading).with_context(|| file.display().to_string())?;
+    let prepare = |entry: &mut Entry| {
+        fill_from_header(entry, folder)?;
+        prose::drop_placeholder(entry, &reading.language).map(usize::from)
+    };
+    let dropped =
+        entries.par_iter_mut().map(|entry| prepare(entry).with_context(|| at(entry.line)));
+    let dropped = dropped.collect::<Vec<_>>().into_iter().sum::<Result<usize>>()?;
+    if dropped > 0 {
+        eprintln!("site: left out {dropped} reports that say nothing about the chest");
+    }
 
     let (mut merged, mut given_splits) = (BTreeMap::<_, Entry>::new(), HashMap::new());
     for entry in entries {
@@ -34,6 +41,7 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
             None => drop(merged.insert((entry.study.clone(), entry.patient.clone()), entry)),
         }
     }
+    check_blanks(merged.values(), reading).with_context(|| file.display().to_string())?;
     // Many hospitals count each patient's studies from 1.
     let are_ids_shared =
         merged.keys().zip(merged.keys().skip(1)).any(|(one, next)| one.0 == next.0);
@@ -79,12 +87,17 @@ fn fill_from_header(entry: &mut Entry, folder: &Path) -> Result<()> {
         {
             continue;
         }
-        // One that does not read is for `check` to list.
-        let Ok(Some(header)) = radiograph::read_header(&folder.join(&picture.path)) else {
-            continue;
+        let header = match radiograph::read_header(&folder.join(&picture.path)) {
+            Ok(Some(header)) => header,
+            Err(error) if entry.patient.is_empty() => bail!("{}: {error}", picture.path.display()),
+            // One that does not read is for `check` to list.
+            _ => continue,
         };
-        picture.lateral =
-            picture.lateral.or_else(|| super::is_lateral(&header.text(tags::VIEW_POSITION)?));
+        if let Some(view) = header.text(tags::VIEW_POSITION).filter(|_| picture.lateral.is_none()) {
+            let unknown =
+                || format!("its header's view is {view:?}; give the view, or leave it out");
+            picture.lateral = Some(super::is_lateral(&view).with_context(unknown)?);
+        }
         for (field, tag) in
             [(&mut entry.patient, tags::PATIENT_ID), (&mut entry.study, tags::STUDY_INSTANCE_UID)]
         {
@@ -97,6 +110,10 @@ fn fill_from_header(entry: &mut Entry, folder: &Path) -> Result<()> {
         !entry.patient.is_empty(),
         "neither a patient column nor a DICOM header says whose this is, and the splits are by patient"
     );
+    ensure!(
+        entry.pictures.len() == 1 || entry.pictures.iter().all(|it| it.lateral.is_some()),
+        "give each of its images as {{\"path\": ..., \"view\": ...}}"
+    );
     if entry.study.is_empty() {
         entry.study = entry.pictures[0].path.with_extension("").display().to_string();
     }
@@ -104,20 +121,20 @@ fn fill_from_header(entry: &mut Entry, folder: &Path) -> Result<()> {
 }
 
 /// A column of ones and blanks may mean "else no" or "else not known".
-fn check_blanks(entries: &[Entry], reading: &Reading) -> Result<()> {
-    let bare =
-        || entries.iter().filter(|entry| entry.report.is_empty() && entry.impression.is_empty());
-    if bare().count() == entries.len()
-        && bare().all(|entry| entry.labels.iter().all(Option::is_none))
-    {
+fn check_blanks<'a>(
+    entries: impl Iterator<Item = &'a Entry> + Clone,
+    reading: &Reading,
+) -> Result<()> {
+    let is_bare = |entry: &Entry| entry.report.is_empty() && entry.impression.is_empty();
+    if entries.clone().all(|entry| is_bare(entry) && entry.labels.iter().all(Option::is_none)) {
         bail!("it has neither reports nor labels; docs/data.md lists the columns");
     }
     for (place, kind) in reading.scheme.kinds().iter().enumerate() {
-        let has = |wanted: Option<bool>| {
-            bare().any(|entry| entry.labels[place].and_then(|it| it.target.is_raised()) == wanted)
-        };
+        let raised = |entry: &Entry| entry.labels[place].and_then(|it| it.target.is_raised());
+        let has = |wanted| entries.clone().any(|entry| raised(entry) == Some(wanted));
+        let has_blanks = entries.clone().any(|entry| is_bare(entry) && raised(entry).is_none());
         ensure!(
-            !(has(Some(true)) && has(None)) || has(Some(false)),
+            !(has(true) && has_blanks) || has(false),
             "{} has only positives and blanks, and a blank means \"not known\"; write 0 where it is absent",
             kind.id
         );
