@@ -12,9 +12,9 @@ use plainfilm_models::text::STANDARD_LANGUAGE;
 use serde::{Deserialize, Serialize};
 
 pub use self::stage::Stage;
-use crate::atomic;
 use crate::corpus::{self, Study};
 use crate::recipe::Recipe;
+use crate::{atomic, sweep};
 
 /// Covers `run.json` and everything in the stages' folders.
 pub const FORMAT: u32 = 1;
@@ -80,6 +80,10 @@ impl Run {
 
     pub fn open(folder: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
+            ensure!(
+                folder.join(RECORD_FILE).exists() || !sweep::folder(folder, 0).exists(),
+                "it holds a sweep, so name one of its job-N folders"
+            );
             let record: serde_json::Value =
                 serde_json::from_slice(&fs::read(folder.join(RECORD_FILE))?)?;
             let format = &record["format"];

@@ -19,11 +19,11 @@ pub struct Request {
     #[arg(value_name = "RECIPE.toml")]
     recipe: PathBuf,
     /// The folder that holds the recipe's sources
-    #[arg(long, value_name = "DIR")]
-    data: PathBuf,
+    #[arg(long, value_name = "DIR", required_unless_present = "list_jobs")]
+    data: Option<PathBuf>,
     /// The folder for checkpoints, metrics and weights. A sweep's runs go in job-N below it
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
+    #[arg(long, value_name = "RUN", required_unless_present = "list_jobs")]
+    out: Option<PathBuf>,
     /// auto, cpu or cuda:N
     #[arg(long, default_value = "auto")]
     device: DeviceChoice,
@@ -46,12 +46,16 @@ pub fn run(request: &Request) -> Result<String> {
     let Request { recipe: file, data, out, device, only, job, list_jobs, draw_on_cpu } = request;
     let name = || file.display().to_string();
     let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", name()))?;
-    let (text, out) = match sweep::jobs(&text).with_context(name)? {
+    let jobs = sweep::jobs(&text).with_context(name)?;
+    let no_sweep = || format!("{} has no [sweep]", name());
+    let (false, Some(data), Some(out)) = (list_jobs, data, out) else {
+        return Ok(sweep::list(&jobs.with_context(no_sweep)?));
+    };
+    let (text, out) = match jobs {
         None => {
-            ensure!(job.is_none() && !list_jobs, "{} has no [sweep]", name());
+            ensure!(job.is_none(), no_sweep());
             (text, out.clone())
         }
-        Some(jobs) if *list_jobs => return Ok(sweep::list(&jobs)),
         Some(jobs) => {
             let from_slurm =
                 || env::var(SLURM_JOB).ok().map(|number| number.parse().context(SLURM_JOB));

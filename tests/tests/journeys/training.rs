@@ -174,9 +174,11 @@ fn mistakes_are_named() {
 #[test]
 fn a_sweep_runs_as_a_job_array_or_here_with_the_same_results() {
     let folder = workspace(&format!("{RECIPE}\n[sweep]\nseed = [1, 2]\nwriter.hidden = [16, 8]\n"));
-    let jobs = run(&mut train(&folder, "--out here --list-jobs")).expect_code(0).stdout;
+    let jobs = run(&mut host(&folder, "train recipe.toml --list-jobs")).expect_code(0).stdout;
     assert_eq!(jobs.lines().nth(2), Some("2\tseed = 2, writer.hidden = 16"));
     run(&mut train(&folder, "--out here --only writer")).expect_code(0);
+    let whole = run(&mut host(&folder, "export here --out here.bundle")).expect_code(1);
+    assert!(whole.stderr.contains("job-N"), "{}", whole.stderr);
     run(train(&folder, "--out array --only writer").env("SLURM_ARRAY_TASK_ID", "2")).expect_code(0);
     let weights = |out: &str, job| {
         fs::read(folder.path().join(format!("{out}/job-{job}/writer/weights.safetensors"))).ok()
