@@ -26,7 +26,7 @@ def main(folder: str, device_name: str, batch_size: str, epochs: str, precision:
     images = torch.from_numpy(pixels)[:, None]
     labels = torch.rand(len(files), OUTPUTS).round()
     network = timm.create_model("efficientnet_b0", in_chans=1, num_classes=OUTPUTS)
-    network = network.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = network.to(device).to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), 1e-3)
     steps = len(files) // batch
     for _ in range(int(epochs)):
