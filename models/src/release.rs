@@ -12,7 +12,7 @@ pub const DEFAULT_CHANNEL: &str = "stable";
 pub const ISSUED: &str = "x-issued";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Release {
+pub struct ReleaseMetadata {
     pub format: u32,
     /// Higher with each release, whatever its channel.
     pub number: u64,

@@ -1,14 +1,19 @@
 //! Everything in a bundle but its graphs.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::decision::Decisions;
-use crate::findings::Scheme;
-use crate::radiograph::Picture;
-use crate::runtime::{GateSettings, TimerSettings, WriterSettings};
+use crate::decoding::{TimerSettings, WriterSettings};
+use crate::findings::{FindingId, Scheme};
+use crate::graphs::GateSettings;
+use crate::image::Image;
+use crate::reading::Decisions;
 
-const MAX_VIEW_SIZE: usize = 2048;
+const MAX_INPUT_SIZE: usize = 2048;
 
+/// Each field is a section of the file, under its own name. A bundle may lack an `Option`, and a
+/// section that this release does not know is passed over.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub model_version: String,
@@ -22,12 +27,11 @@ pub struct Manifest {
     /// TOML for [`crate::text::Language`].
     pub language: String,
     /// The side of the classifier's square input.
-    pub view_size: usize,
+    pub input_size: usize,
     pub gate: GateSettings,
     pub decisions: Decisions,
     pub writer: WriterSettings,
     pub known_answer: KnownAnswer,
-    /// Since format 2.
     pub timer: Option<TimerSettings>,
 }
 
@@ -35,46 +39,42 @@ pub struct Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KnownAnswer {
     /// How many radiographs were averaged.
-    pub films: usize,
-    /// A square of the view's size.
+    pub images: usize,
+    /// A square of the classifier's input size.
     pub pixels: Vec<u8>,
-    pub probabilities: Vec<f32>,
-    pub report: String,
+    pub probabilities: BTreeMap<FindingId, f32>,
+    pub report: Option<String>,
 }
 
 impl KnownAnswer {
     /// Whether this machine's results are the host's, to within another processor's rounding.
-    pub fn is_reproduced_by(&self, probabilities: &[f32], report: &str) -> bool {
-        self.is_close_to(probabilities) && self.report == report
+    pub fn is_close_to(&self, probabilities: &BTreeMap<FindingId, f32>) -> bool {
+        self.probabilities.iter().all(|(id, known)| {
+            probabilities.get(id).is_some_and(|found| (known - found).abs() <= 0.005)
+        })
     }
 
-    pub fn is_close_to(&self, probabilities: &[f32]) -> bool {
-        self.probabilities
-            .iter()
-            .zip(probabilities)
-            .all(|(known, found)| (known - found).abs() <= 0.005)
-    }
-
-    pub fn picture(&self) -> Picture {
+    pub fn image(&self) -> Image {
         let side = self.pixels.len().isqrt() as u32;
         let pixels = self.pixels.iter().map(|&pixel| u16::from(pixel) * 257).collect();
-        Picture { width: side, height: side, pixels }
+        Image { width: side, height: side, pixels }
     }
 }
 
 impl Manifest {
     /// What the runtime indexes and allocates by.
     pub(super) fn check(&self) -> Result<(), &'static str> {
-        let findings = self.scheme.kinds().len();
-        if self.decisions.rules.len() != findings
-            || self.known_answer.probabilities.len() != findings
-        {
+        let is_known = |id: FindingId| {
+            self.scheme.kind(&id).is_some() && self.known_answer.probabilities.contains_key(&id)
+        };
+        if !self.decisions.rules.iter().all(|rule| is_known(rule.finding)) {
             return Err("its thresholds or known answers do not fit its findings");
         }
-        if [self.view_size, self.gate.size].iter().any(|size| !(1..=MAX_VIEW_SIZE).contains(size)) {
+        if [self.input_size, self.gate.size].iter().any(|size| !(1..=MAX_INPUT_SIZE).contains(size))
+        {
             return Err("an input size is out of range");
         }
-        if self.known_answer.pixels.len() != self.view_size.pow(2) {
+        if self.known_answer.pixels.len() != self.input_size.pow(2) {
             return Err("its sample image has the wrong size");
         }
         Ok(())

@@ -1,26 +1,28 @@
 //! The one file that carries a model from the host to the device.
 //!
-//! Magic, format version (u32), manifest length (u32), the manifest's SHA-256, the manifest in
-//! postcard, then the ONNX graphs in the manifest's order. Numbers are little-endian.
+//! Magic, format version (u32), the length (u32) and SHA-256 of the table of contents, that table
+//! in postcard, then the manifest's sections in JSON and the graphs in ONNX, in the table's order.
+//! Numbers are little-endian.
 
+pub mod format_2;
 mod manifest;
-mod self_test;
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 pub use self::manifest::{KnownAnswer, Manifest};
-pub use self::self_test::WRONG_ANSWERS;
 
 const MAGIC: &[u8; 8] = b"PLAINFLM";
-/// Postcard does not describe itself, so any change to [`Manifest`]'s fields needs a new version.
-pub const FORMAT: u32 = 2;
-const POSTCARD_NONE: u8 = 0;
+/// A new optional section needs no new format, unless an older release would go wrong without it.
+pub const FORMAT: u32 = 3;
+pub const OLDEST_FORMAT: u32 = 2;
 pub const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +33,9 @@ pub enum BundleError {
     Foreign,
     #[error("larger than the {} MiB that a bundle may have", MAX_BYTES >> 20)]
     TooLarge,
-    #[error("the bundle has format {0}, and this release reads formats 1 to {FORMAT}")]
+    #[error(
+        "the bundle has format {0}, and this release reads formats {OLDEST_FORMAT} to {FORMAT}"
+    )]
     OtherFormat(u32),
     #[error("the bundle is truncated")]
     Truncated,
@@ -40,16 +44,26 @@ pub enum BundleError {
 }
 
 #[derive(Serialize, Deserialize)]
-struct GraphEntry {
+struct Entry {
     name: String,
     length: u64,
     sha256: [u8; 32],
 }
 
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    sections: Vec<Entry>,
+    graphs: Vec<Entry>,
+}
+
+/// A name, and the bytes under it.
+type Part<'a> = (String, Cow<'a, [u8]>);
+
+#[derive(Clone)]
 pub struct Bundle<'a> {
     pub manifest: Manifest,
     /// Names and ONNX files.
-    pub graphs: Vec<(String, Cow<'a, [u8]>)>,
+    pub graphs: Vec<Part<'a>>,
 }
 
 impl<'a> Bundle<'a> {
@@ -72,49 +86,51 @@ impl<'a> Bundle<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, BundleError> {
         let format = format_of(bytes)?;
         let mut rest = &bytes[MAGIC.len() + size_of::<u32>()..];
-        if !(1..=FORMAT).contains(&format) {
+        if !(OLDEST_FORMAT..=FORMAT).contains(&format) {
             return Err(BundleError::OtherFormat(format));
         }
-        let length = u32::from_le_bytes(take_array(&mut rest)?);
+        let length = u32::from_le_bytes(take_array(&mut rest)?).into();
         let sha256 = take_array(&mut rest)?;
-        let mut encoded = take_checked(&mut rest, "manifest", length.into(), sha256)?.to_vec();
-        if format == 1 {
-            // It lacks only the last field.
-            encoded.push(POSTCARD_NONE);
-        }
-        let ((entries, manifest), unread): ((Vec<GraphEntry>, Manifest), _) =
-            postcard::take_from_bytes(&encoded)
-                .map_err(|error| BundleError::Corrupt(error.to_string()))?;
-        if !unread.is_empty() {
-            return Err(BundleError::Corrupt(format!("its manifest is not of format {format}")));
-        }
-        manifest.check().map_err(|cause| BundleError::Corrupt(cause.to_owned()))?;
-
-        let mut graphs = Vec::new();
-        for GraphEntry { name, length, sha256 } in entries {
-            let graph = take_checked(&mut rest, &format!("{name} graph"), length, sha256)?;
-            graphs.push((name, Cow::Borrowed(graph)));
-        }
+        let contents = take_checked(&mut rest, "manifest", length, sha256)?;
+        let (entries, manifest) = if format == FORMAT {
+            let Contents { sections, graphs } = from_postcard(contents)?;
+            (graphs, manifest_of(take_all(&mut rest, sections, "section")?)?)
+        } else {
+            let (graphs, manifest): (_, format_2::Manifest) = from_postcard(contents)?;
+            (graphs, manifest.into())
+        };
+        manifest.check().map_err(corrupt)?;
+        let graphs = take_all(&mut rest, entries, "graph")?;
         if !rest.is_empty() {
-            return Err(BundleError::Corrupt("there are bytes after its last graph".to_owned()));
+            return Err(corrupt("there are bytes after its last graph"));
         }
         Ok(Self { manifest, graphs })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let entry = |(name, graph): &(String, Cow<[u8]>)| GraphEntry {
+        // By way of text, since a JSON value would widen each f32 and so lengthen it.
+        let json = serde_json::to_vec(&self.manifest).expect("a manifest is plain data");
+        let sections: Map<String, Value> = serde_json::from_slice(&json).expect("it is an object");
+        let sections: Vec<Part> = sections
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, value.to_string().into_bytes().into()))
+            .collect();
+        let entry = |(name, bytes): &Part| Entry {
             name: name.clone(),
-            length: graph.len() as u64,
-            sha256: Sha256::digest(graph).into(),
+            length: bytes.len() as u64,
+            sha256: Sha256::digest(bytes).into(),
         };
-        let entries: Vec<GraphEntry> = self.graphs.iter().map(entry).collect();
-        let manifest =
-            postcard::to_stdvec(&(entries, &self.manifest)).expect("a manifest is plain data");
-        let length = (manifest.len() as u32).to_le_bytes();
-        let hash = Sha256::digest(&manifest);
+        let contents = postcard::to_stdvec(&Contents {
+            sections: sections.iter().map(entry).collect(),
+            graphs: self.graphs.iter().map(entry).collect(),
+        })
+        .expect("a table of contents is plain data");
+        let length = (contents.len() as u32).to_le_bytes();
+        let hash = Sha256::digest(&contents);
         let mut parts: Vec<&[u8]> =
-            vec![MAGIC, const { &FORMAT.to_le_bytes() }, &length, &hash, &manifest];
-        parts.extend(self.graphs.iter().map(|(_, graph)| graph.as_ref()));
+            vec![MAGIC, const { &FORMAT.to_le_bytes() }, &length, &hash, &contents];
+        parts.extend(sections.iter().chain(&self.graphs).map(|(_, bytes)| bytes.as_ref()));
         parts.concat()
     }
 
@@ -128,6 +144,36 @@ impl<'a> Bundle<'a> {
 pub fn format_of(bytes: &[u8]) -> Result<u32, BundleError> {
     let mut rest = bytes.strip_prefix(MAGIC).ok_or(BundleError::Foreign)?;
     Ok(u32::from_le_bytes(take_array(&mut rest)?))
+}
+
+fn corrupt(cause: impl ToString) -> BundleError {
+    BundleError::Corrupt(cause.to_string())
+}
+
+fn from_postcard<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, BundleError> {
+    match postcard::take_from_bytes(bytes).map_err(corrupt)? {
+        (value, []) => Ok(value),
+        _ => Err(corrupt("its manifest is not of its format")),
+    }
+}
+
+fn manifest_of(sections: Vec<Part>) -> Result<Manifest, BundleError> {
+    let parse = |(name, json): Part| Ok((name, serde_json::from_slice(&json)?));
+    let sections: serde_json::Result<Map<String, Value>> =
+        sections.into_iter().map(parse).collect();
+    sections.and_then(Manifest::deserialize).map_err(corrupt)
+}
+
+fn take_all<'a>(
+    rest: &mut &'a [u8],
+    entries: Vec<Entry>,
+    kind: &str,
+) -> Result<Vec<Part<'a>>, BundleError> {
+    let take = |Entry { name, length, sha256 }| {
+        let bytes = take_checked(rest, &format!("{name} {kind}"), length, sha256)?;
+        Ok((name, Cow::Borrowed(bytes)))
+    };
+    entries.into_iter().map(take).collect()
 }
 
 fn take_array<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], BundleError> {

@@ -1,12 +1,18 @@
-//! Findings as a person types them: `ID=STATE[:MODIFIER]...`.
+//! Findings as a person types them: `ID=STATE[:MODIFIER]...[:{SENTENCE}]`, with `+` between the
+//! occurrences of one finding.
 
 use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 use super::suggestion::suggestion;
-use super::{Finding, FindingKind, Findings, Scheme, Severity, Side, State};
+use super::{Finding, FindingId, Findings, Modifier, Occurrence, Scheme, State};
 
-/// Longer input is no finding, and is not echoed in full.
-const MAX_TYPED_CHARS: usize = 120;
+/// Longer input is no finding.
+const MAX_TYPED_CHARS: usize = 8000;
+const MAX_ECHOED_CHARS: usize = 120;
+const MAX_OCCURRENCES: usize = 12;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
@@ -16,38 +22,76 @@ pub enum EditError {
     Contradiction { first: String, second: String },
 }
 
-/// What a person has decided, by place in the scheme.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Edits(BTreeMap<usize, Finding>);
+/// What a person says of one finding. It is stored as they would type it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Edit {
+    pub id: FindingId,
+    pub finding: Finding,
+}
+
+/// All that a person has decided. It outlives a model, so it may name findings that one lacks.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<Edit>", from = "Vec<Edit>")]
+pub struct Edits(BTreeMap<FindingId, Finding>);
+
+impl Edit {
+    pub fn parse(scheme: &Scheme, text: &str) -> Result<Self, EditError> {
+        read(Some(scheme), text).map_err(|cause| mistyped(text, cause))
+    }
+
+    /// Whether the scheme has its finding, and allows its modifiers.
+    pub fn fits(&self, scheme: &Scheme) -> bool {
+        let mut modifiers = self.finding.occurrences().iter().flat_map(|one| &one.modifiers);
+        scheme.kind(&self.id).is_some() && modifiers.all(|&word| scheme.takes(self.id, word))
+    }
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.id, self.finding)
+    }
+}
+
+impl From<Edit> for String {
+    fn from(edit: Edit) -> Self {
+        edit.to_string()
+    }
+}
+
+impl TryFrom<String> for Edit {
+    type Error = EditError;
+
+    fn try_from(text: String) -> Result<Self, EditError> {
+        read(None, &text).map_err(|cause| mistyped(&text, cause))
+    }
+}
 
 impl Edits {
     pub fn parse<'a>(
         scheme: &Scheme,
         typed: impl IntoIterator<Item = &'a str>,
     ) -> Result<Self, EditError> {
-        let mut edits = BTreeMap::new();
+        let mut edits = Self::default();
         for text in typed {
-            let (place, finding) = parse_one(scheme, text).map_err(|cause| {
-                EditError::Mistyped { typed: text.chars().take(MAX_TYPED_CHARS).collect(), cause }
-            })?;
-            if let Some(earlier) = edits.insert(place, finding).filter(|&other| other != finding) {
-                let id = &scheme.kinds()[place].id;
-                return Err(EditError::Contradiction {
-                    first: format!("{id}={earlier}"),
-                    second: format!("{id}={finding}"),
-                });
+            let edit = Edit::parse(scheme, text)?;
+            if let Some(earlier) = edits.get(edit.id).filter(|&other| *other != edit.finding) {
+                let first = format!("{}={earlier}", edit.id);
+                return Err(EditError::Contradiction { first, second: edit.to_string() });
             }
+            edits.insert(edit);
         }
-        Ok(Self(edits))
+        Ok(edits)
     }
 
     /// Findings on one line, with spaces, commas or semicolons between them.
     pub fn parse_list(scheme: &Scheme, line: &str) -> Result<Self, EditError> {
         let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"' | '\u{feff}');
+        let joints = ['=', ':', '+'];
         let mut typed: Vec<String> = Vec::new();
-        for word in line.split(is_gap).filter(|word| !word.is_empty()) {
+        for word in split_outside_braces(line, is_gap).filter(|word| !word.is_empty()) {
             match typed.last_mut() {
-                Some(last) if last.ends_with(['=', ':']) || word.starts_with(['=', ':']) => {
+                Some(last) if last.ends_with(joints) || word.starts_with(joints) => {
                     last.push_str(word)
                 }
                 _ => typed.push(word.to_owned()),
@@ -58,27 +102,44 @@ impl Edits {
 
     /// These, and then the later ones.
     pub fn then(mut self, later: &Self) -> Self {
-        self.0.extend(&later.0);
+        later.iter().for_each(|edit| self.insert(edit));
         self
     }
 
-    /// As a person types them.
+    pub fn insert(&mut self, edit: Edit) {
+        self.0.insert(edit.id, edit.finding);
+    }
+
+    /// Takes the finding back to the model's proposal.
+    pub fn remove(&mut self, id: FindingId) -> Option<Finding> {
+        self.0.remove(&id)
+    }
+
+    pub fn get(&self, id: FindingId) -> Option<&Finding> {
+        self.0.get(&id)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Edit> + '_ {
+        self.0.iter().map(|(&id, finding)| Edit { id, finding: finding.clone() })
+    }
+
+    /// As a person types them, in the scheme's order.
     pub fn typed(&self, scheme: &Scheme) -> Vec<String> {
-        self.0
-            .iter()
-            .map(|(&place, finding)| format!("{}={finding}", scheme.kinds()[place].id))
-            .collect()
+        let mut edits: Vec<_> = self.iter().collect();
+        edits.sort_by_key(|edit| scheme.position(&edit.id).unwrap_or(usize::MAX));
+        edits.into_iter().map(String::from).collect()
     }
 
-    pub fn contains(&self, place: usize) -> bool {
-        self.0.contains_key(&place)
-    }
-
-    /// The findings after these edits. A finding in question reopens a wider one that the
-    /// classifier had ruled out, or the report would deny what it asserts.
+    /// The findings after those edits that fit the scheme. A finding in question reopens a wider
+    /// one that the classifier had ruled out, or the report would deny what it asserts.
     pub fn applied_to(&self, scheme: &Scheme, findings: &Findings) -> Findings {
         let overwrite = |findings: &mut Findings| {
-            self.0.iter().for_each(|(&place, &finding)| findings[place] = finding);
+            let fitting = self.iter().filter(|edit| edit.fits(scheme));
+            fitting.for_each(|edit| findings.set(edit.id, edit.finding));
         };
         let mut edited = findings.clone();
         overwrite(&mut edited);
@@ -89,57 +150,128 @@ impl Edits {
     }
 }
 
-fn parse_one(scheme: &Scheme, text: &str) -> Result<(usize, Finding), String> {
+impl From<Edits> for Vec<Edit> {
+    fn from(edits: Edits) -> Self {
+        edits.iter().collect()
+    }
+}
+
+impl From<Vec<Edit>> for Edits {
+    fn from(edits: Vec<Edit>) -> Self {
+        Self(edits.into_iter().map(|edit| (edit.id, edit.finding)).collect())
+    }
+}
+
+fn mistyped(text: &str, cause: String) -> EditError {
+    EditError::Mistyped { typed: text.chars().take(MAX_ECHOED_CHARS).collect(), cause }
+}
+
+fn split_outside_braces(text: &str, is_gap: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
+    let mut inside = false;
+    text.split(move |letter| {
+        inside = letter == '{' || inside && letter != '}';
+        !inside && is_gap(letter)
+    })
+}
+
+/// Without a scheme, any finding and any modifier is taken.
+fn read(scheme: Option<&Scheme>, text: &str) -> Result<Edit, String> {
     if text.chars().count() > MAX_TYPED_CHARS {
         return Err(format!("longer than {MAX_TYPED_CHARS} characters"));
     }
     let (id, value) = text.split_once('=').unwrap_or((text, ""));
     let id = canonical(id);
-    let place = scheme.place_of(&id).ok_or_else(|| {
-        let ids: Vec<_> = scheme.kinds().iter().map(|kind| kind.id.as_str()).collect();
-        let named = scheme.kinds().iter().find(|kind| kind.name.split(' ').any(|word| word == id));
-        format!("unknown finding; {}", suggestion(named.map_or(&id, |kind| &kind.id), &ids))
-    })?;
+    let id = match scheme {
+        Some(scheme) => known_id(scheme, &id)?,
+        None => FindingId::new(&id).ok_or("unknown finding")?,
+    };
+    let mut occurrences = Vec::new();
+    for text in split_outside_braces(value, |letter| letter == '+') {
+        if occurrences.len() == MAX_OCCURRENCES {
+            return Err(format!("more than {MAX_OCCURRENCES} of one finding"));
+        }
+        occurrences.push(read_occurrence(scheme, id, text)?);
+    }
+    if let [first, _, ..] = &occurrences[..]
+        && let Some(other) = occurrences.iter().find(|one| !one.state.is_raised())
+    {
+        let beside = if other == first { &occurrences[1] } else { first };
+        return Err(format!("{other} cannot be joined with {beside}"));
+    }
+    Ok(Edit { id, finding: Finding::of(occurrences) })
+}
 
-    let mut words = value.split(':').map(canonical);
+fn known_id(scheme: &Scheme, typed: &str) -> Result<FindingId, String> {
+    scheme.kind(typed).map(|kind| kind.id).ok_or_else(|| {
+        let ids: Vec<_> = scheme.kinds().iter().map(|kind| kind.id.as_str()).collect();
+        let named = scheme.kinds().iter().find(|kind| kind.name.split(' ').any(|it| it == typed));
+        format!("unknown finding; {}", suggestion(named.map_or(typed, |kind| &kind.id), &ids))
+    })
+}
+
+fn read_occurrence(
+    scheme: Option<&Scheme>,
+    id: FindingId,
+    text: &str,
+) -> Result<Occurrence, String> {
+    let (coded, sentence) = match text.split_once('{') {
+        None => (text, None),
+        Some((coded, rest)) => {
+            let inner = rest.trim_end().strip_suffix('}').filter(|it| !it.contains(['{', '}']));
+            let inner = inner.ok_or("a sentence comes last, within one pair of braces")?;
+            let sentence = inner.split_whitespace().collect::<Vec<_>>().join(" ");
+            (coded.trim_end().trim_end_matches(':'), Some(sentence).filter(|it| !it.is_empty()))
+        }
+    };
+    let mut words = coded.split(':').map(canonical);
     let state = words.next().filter(|word| !word.is_empty());
     let state = state.ok_or_else(|| format!("no state; write, for example, {id}=present"))?;
     let state = State::from_word(&state).ok_or_else(|| {
         let states: Vec<_> = State::ALL.iter().map(|state| state.word()).collect();
         format!("unknown state; {}", suggestion(&state, &states))
     })?;
-
-    let mut finding = Finding::from(state);
-    for word in words {
-        add_modifier(&mut finding, &scheme.kinds()[place], &word)?;
+    if sentence.is_some() && !state.is_stated() {
+        return Err(format!("a finding that is {state} has no sentence"));
     }
-    Ok((place, finding))
+
+    let mut occurrence = Occurrence { state, modifiers: Vec::new(), sentence };
+    for word in words {
+        match scheme {
+            Some(scheme) => add_modifier(scheme, id, &mut occurrence, &word)?,
+            None => occurrence.modifiers.push(Modifier::new(&word).ok_or("unknown modifier")?),
+        }
+    }
+    Ok(occurrence)
 }
 
-fn add_modifier(finding: &mut Finding, kind: &FindingKind, word: &str) -> Result<(), String> {
-    let displaced = if let Some(side) = Side::from_word(word) {
-        if !kind.sided {
-            return Err(format!("{} has no side", kind.id));
-        }
-        finding.side.replace(side).map(Side::word)
-    } else if let Some(severity) = Severity::from_word(word) {
-        if !kind.graded {
-            return Err(format!("{} has no severity", kind.id));
-        }
-        finding.severity.replace(severity).map(Severity::word)
-    } else {
-        let sides = Side::ALL.iter().map(|side| side.word());
-        let modifiers: Vec<_> =
-            sides.chain(Severity::ALL.iter().map(|severity| severity.word())).collect();
-        return Err(format!("unknown modifier; {}", suggestion(word, &modifiers)));
+fn add_modifier(
+    scheme: &Scheme,
+    id: FindingId,
+    occurrence: &mut Occurrence,
+    word: &str,
+) -> Result<(), String> {
+    let groups = scheme.groups_of(id);
+    let modifier = Modifier::new(word);
+    let known = modifier.and_then(|it| Some((it, groups.clone().find(|group| group.holds(it))?)));
+    let Some((modifier, group)) = known else {
+        let other = scheme.groups().iter().find(|group| modifier.is_some_and(|it| group.holds(it)));
+        let words: Vec<_> = groups.flat_map(|group| &group.words).map(Modifier::as_str).collect();
+        return Err(match other {
+            Some(group) => format!("{id} has no {}", group.name),
+            None => format!("unknown modifier; {}", suggestion(word, &words)),
+        });
     };
-    match displaced {
-        Some(other) if other != word => Err(format!("{other} contradicts {word}")),
-        _ if !finding.state.is_raised() => {
-            Err(format!("{word} contradicts {}: a modifier needs its finding", finding.state))
+    match occurrence.modifiers.iter().find(|&&other| group.holds(other)) {
+        Some(&other) if other == modifier => return Ok(()),
+        Some(other) => return Err(format!("{other} contradicts {word}")),
+        None if !occurrence.state.is_raised() => {
+            let state = occurrence.state;
+            return Err(format!("{word} contradicts {state}: a modifier needs its finding"));
         }
-        _ => Ok(()),
+        None => occurrence.modifiers.push(modifier),
     }
+    occurrence.modifiers.sort_by_key(|&word| groups.clone().position(|group| group.holds(word)));
+    Ok(())
 }
 
 fn canonical(word: &str) -> String {
@@ -198,6 +330,18 @@ mod tests {
     }
 
     #[test]
+    fn several_occurrences_have_one_summary_and_are_stored_as_they_are_typed() {
+        let scheme = Scheme::standard();
+        let typed = "pleural_effusion=present:right:severe+present:left:mild:{A sliver: 1+1, say.}";
+        let edits = Edits::parse_list(&scheme, &format!("{typed}, edema=absent")).unwrap();
+        let id = FindingId::of("pleural_effusion");
+        assert_eq!(scheme.summary(id, edits.get(id).unwrap()), ["bilateral", "severe"]);
+        let stored = serde_json::to_value(&edits).unwrap();
+        assert_eq!(stored, serde_json::json!(["edema=absent", typed]));
+        assert_eq!(serde_json::from_value::<Edits>(stored).unwrap(), edits);
+    }
+
+    #[test]
     fn two_states_for_one_finding_are_named_as_a_pair() {
         let error = parse(&["edema=present", "edema=absent"]).unwrap_err();
         assert_eq!(error.to_string(), "edema=present contradicts edema=absent");
@@ -207,11 +351,10 @@ mod tests {
     #[test]
     fn raising_a_finding_reopens_the_wider_one_unless_a_person_set_that_too() {
         let scheme = Scheme::standard();
-        let opacity = scheme.place_of("lung_opacity").unwrap();
-        let mut found = Findings::omitted(&scheme);
-        found[opacity] = State::Absent.into();
+        let opacity = FindingId::of("lung_opacity");
+        let found = Findings::from_iter([(opacity, State::Absent)]);
         let after =
-            |typed: &[&str]| parse(typed).unwrap().applied_to(&scheme, &found)[opacity].state;
+            |typed: &[&str]| parse(typed).unwrap().applied_to(&scheme, &found).state(opacity);
         assert_eq!(after(&["consolidation=present"]), State::Undecided);
         assert_eq!(after(&["consolidation=undecided"]), State::Undecided);
         assert_eq!(after(&["consolidation=absent"]), State::Absent);

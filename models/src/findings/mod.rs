@@ -1,61 +1,74 @@
 //! The finding scheme, and what a study's findings are under it.
 
 mod edit;
+mod finding;
+mod names;
 mod scheme;
 mod state;
 mod suggestion;
 
-use std::ops::{Index, IndexMut};
+use std::collections::BTreeMap;
+use std::ops::Index;
+use std::sync::LazyLock;
 
-pub use edit::{EditError, Edits};
-pub use scheme::{FindingKind, Scheme};
-pub use state::{Finding, Severity, Side, State};
+pub use edit::{Edit, EditError, Edits};
+pub use finding::{Finding, Occurrence};
+pub use names::{FindingId, Modifier};
+pub use scheme::{FindingKind, ModifierGroup, Scheme, Summary};
+pub use state::{Severity, Side, State};
 
-/// One [`Finding`] for each kind in a [`Scheme`], in the scheme's order.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Findings(Vec<Finding>);
+static OMITTED: LazyLock<Finding> = LazyLock::new(|| State::Omitted.into());
+
+/// What is known of each finding. One that was never set is omitted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Findings(BTreeMap<FindingId, Finding>);
 
 impl Findings {
-    /// Findings that say nothing.
-    pub fn omitted(scheme: &Scheme) -> Self {
-        Self(vec![State::Omitted.into(); scheme.kinds().len()])
+    pub fn set(&mut self, id: FindingId, finding: impl Into<Finding>) {
+        let finding = finding.into();
+        if finding.state() == State::Omitted {
+            self.0.remove(&id);
+        } else {
+            self.0.insert(id, finding);
+        }
+    }
+
+    pub fn state(&self, id: FindingId) -> State {
+        self[id].state()
+    }
+
+    /// All but the omitted, in the alphabetical order of their ids.
+    pub fn iter(&self) -> impl Iterator<Item = (FindingId, &Finding)> {
+        self.0.iter().map(|(&id, finding)| (id, finding))
+    }
+
+    /// Those that are present, absent or uncertain.
+    pub fn stated(&self) -> impl Iterator<Item = (FindingId, &Finding)> {
+        self.iter().filter(|(_, finding)| finding.state().is_stated())
     }
 
     /// A wider finding cannot stay ruled out while one of its kinds is in question.
     pub fn reopen_wider(&mut self, scheme: &Scheme) {
         for (part, wider) in scheme.parts() {
-            if self[part].state.is_in_question() && self[wider].state == State::Absent {
-                self[wider] = State::Undecided.into();
+            if self.state(part).is_in_question() && self.state(wider) == State::Absent {
+                self.set(wider, State::Undecided);
             }
         }
     }
+}
 
-    pub fn iter(&self) -> impl Iterator<Item = Finding> + '_ {
-        self.0.iter().copied()
-    }
-
-    /// The findings that prose has to state, with their places in the scheme.
-    pub fn stated(&self) -> impl Iterator<Item = (usize, Finding)> + '_ {
-        self.iter().enumerate().filter(|(_, finding)| finding.state.is_stated())
+impl<F: Into<Finding>> FromIterator<(FindingId, F)> for Findings {
+    fn from_iter<I: IntoIterator<Item = (FindingId, F)>>(findings: I) -> Self {
+        let mut all = Self::default();
+        findings.into_iter().for_each(|(id, finding)| all.set(id, finding));
+        all
     }
 }
 
-impl FromIterator<Finding> for Findings {
-    fn from_iter<I: IntoIterator<Item = Finding>>(findings: I) -> Self {
-        Self(findings.into_iter().collect())
-    }
-}
-
-impl Index<usize> for Findings {
+impl Index<FindingId> for Findings {
     type Output = Finding;
 
-    fn index(&self, place: usize) -> &Finding {
-        &self.0[place]
-    }
-}
-
-impl IndexMut<usize> for Findings {
-    fn index_mut(&mut self, place: usize) -> &mut Finding {
-        &mut self.0[place]
+    fn index(&self, id: FindingId) -> &Finding {
+        self.0.get(&id).unwrap_or(&OMITTED)
     }
 }

@@ -1,13 +1,16 @@
-//! States and modifiers, with the words that people type for them.
+//! States, and the two kinds of modifier that a classifier can propose.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::Modifier;
 
 macro_rules! vocabulary {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)+ }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, TS)]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
         }
@@ -83,35 +86,30 @@ impl State {
         matches!(self, Self::Present | Self::Uncertain)
     }
 
+    /// Of two things said about one finding, the stronger stands.
+    pub fn strength(self) -> u8 {
+        match self {
+            Self::Present => 3,
+            Self::Uncertain => 2,
+            Self::Absent => 1,
+            Self::Omitted | Self::Undecided | Self::NotAssessed => 0,
+        }
+    }
+
     /// Raised, or waiting for a look.
     pub fn is_in_question(self) -> bool {
         self.is_raised() || self == Self::Undecided
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Finding {
-    pub state: State,
-    pub side: Option<Side>,
-    pub severity: Option<Severity>,
-}
-
-impl Finding {
-    pub fn modifiers(self) -> impl Iterator<Item = &'static str> {
-        self.side.map(Side::word).into_iter().chain(self.severity.map(Severity::word))
+impl From<Side> for Modifier {
+    fn from(side: Side) -> Self {
+        Self::of(side.word())
     }
 }
 
-impl From<State> for Finding {
-    fn from(state: State) -> Self {
-        Self { state, side: None, severity: None }
-    }
-}
-
-/// As a person types it: `present:left:mild`.
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.state)?;
-        self.modifiers().try_for_each(|modifier| write!(f, ":{modifier}"))
+impl From<Severity> for Modifier {
+    fn from(severity: Severity) -> Self {
+        Self::of(severity.word())
     }
 }

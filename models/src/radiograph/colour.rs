@@ -1,6 +1,6 @@
 //! Grey from samples that are already meant for display, and whether they were clearly coloured.
 
-use super::Picture;
+use super::Image;
 use super::raster::{Channels, Raster, display_value, full_scale};
 
 /// Chroma, on a scale where white is 255, that is too strong for a tint.
@@ -12,14 +12,14 @@ const STRAY_SHARE: f32 = 0.15;
 const PIXELS_EXAMINED: usize = 50_000;
 
 /// The picture, with the largest value of the raster's precision as white, and its colourfulness.
-pub fn to_grey(raster: Raster) -> (Picture, bool) {
+pub fn to_grey(raster: Raster) -> (Image, bool) {
     let Raster { size, channels, precision, mut samples } = raster;
     let white = full_scale(precision);
     if channels == Channels::Grey {
         let table: Vec<u16> =
             (0..=white).map(|value| display_value(f64::from(value) / f64::from(white))).collect();
         samples.iter_mut().for_each(|value| *value = table[usize::from(white.min(*value))]);
-        return (Picture::sized(size, samples), false);
+        return (Image::sized(size, samples), false);
     }
 
     let (pixels, _) = samples.as_chunks::<3>();
@@ -36,7 +36,7 @@ pub fn to_grey(raster: Raster) -> (Picture, bool) {
     let step = (pixels.len() / PIXELS_EXAMINED) | 1;
     let examined: Vec<_> = pixels.iter().step_by(step).map(luma_chroma).collect();
     let grey = pixels.iter().map(|pixel| display_value(f64::from(luma_chroma(pixel)[0]) / 255.0));
-    (Picture::sized(size, grey.collect()), is_colourful(&examined))
+    (Image::sized(size, grey.collect()), is_colourful(&examined))
 }
 
 /// A tint is weak and follows brightness. A photograph's colours are strong, or vary on their own.

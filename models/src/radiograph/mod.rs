@@ -17,18 +17,12 @@ use contain::contain;
 pub use dicom::{Header, Tags, is_decoded};
 pub use error::ReadError;
 
-/// Grey pixels as displayed, row by row: 0 is black and `u16::MAX` is white.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Picture {
-    pub width: u32,
-    pub height: u32,
-    pub pixels: Vec<u16>,
-}
+use crate::image::Image;
 
 /// One image file, as a viewer would show it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Radiograph {
-    pub picture: Picture,
+    pub picture: Image,
     /// Clearly not grey, as a photograph is. A tint or a few annotations do not count.
     pub colourful: bool,
     /// Only DICOM has tags.

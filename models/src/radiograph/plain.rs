@@ -8,7 +8,7 @@ use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, Im
 use super::codec::jpeg::Jpeg;
 use super::limits::Size;
 use super::raster::{Channels, Raster};
-use super::{Picture, Radiograph, ReadError, colour};
+use super::{Image, Radiograph, ReadError, colour};
 
 pub fn decode_jpeg(bytes: &[u8]) -> Result<Radiograph, ReadError> {
     let jpeg = Jpeg::parse(bytes)?;
@@ -75,9 +75,9 @@ fn show(mut raster: Raster, orientation: Orientation) -> Radiograph {
     Radiograph { picture: orient(picture, orientation), colourful, tags: None }
 }
 
-fn orient(picture: Picture, orientation: Orientation) -> Picture {
+fn orient(picture: Image, orientation: Orientation) -> Image {
     let buffer = ImageBuffer::from_raw(picture.width, picture.height, picture.pixels);
     let mut image = DynamicImage::ImageLuma16(buffer.expect("a picture has all its pixels"));
     image.apply_orientation(orientation);
-    Picture { width: image.width(), height: image.height(), pixels: image.into_luma16().into_raw() }
+    Image { width: image.width(), height: image.height(), pixels: image.into_luma16().into_raw() }
 }

@@ -1,6 +1,6 @@
 //! Decompressed samples, before anything is decided about how they look.
 
-use super::Picture;
+use super::Image;
 use super::limits::Size;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Raster {
     pub samples: Vec<u16>,
 }
 
-impl Picture {
+impl Image {
     pub(super) fn sized(size: Size, pixels: Vec<u16>) -> Self {
         Self { width: size.width() as u32, height: size.height() as u32, pixels }
     }

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Language, prose};
-use crate::findings::Findings;
+use super::labels::Labels;
+use super::{Grammar, prose};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -33,10 +33,10 @@ impl Review {
     }
 }
 
-impl Language {
+impl Grammar {
     /// The report of `findings`, from the decoder's candidates, best first. It is the first
     /// faithful one, or else the closest one, mended with [`Self::phrasings`].
-    pub fn compose(&self, findings: &Findings, candidates: &[Vec<Vec<String>>]) -> Report {
+    pub fn compose(&self, findings: &Labels, candidates: &[Vec<Vec<String>>]) -> Report {
         let reviews = candidates.iter().map(|candidate| self.review(findings, candidate));
         let closest = reviews.min_by_key(Review::faults);
         let review = closest.unwrap_or_else(|| self.review(findings, &[]));
@@ -53,11 +53,11 @@ impl Language {
 
     /// Whether the sentences state all the stated findings and nothing else, each sentence being
     /// one that the findings [permit](Self::permits) and that is no mere repetition.
-    pub fn is_faithful(&self, findings: &Findings, candidate: &[Vec<String>]) -> bool {
+    pub fn is_faithful(&self, findings: &Labels, candidate: &[Vec<String>]) -> bool {
         self.review(findings, candidate).faults() == (0, 0)
     }
 
-    fn review(&self, findings: &Findings, candidate: &[Vec<String>]) -> Review {
+    fn review(&self, findings: &Labels, candidate: &[Vec<String>]) -> Review {
         let permitted = candidate.iter().filter(|words| self.permits(findings, words));
         let mut right: Vec<_> = permitted
             .map(|words| Statement {

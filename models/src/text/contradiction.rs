@@ -4,9 +4,10 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
+use super::labels::{Label, Labels};
 use super::shorthand::plain_sentences;
-use super::{Language, prose};
-use crate::findings::{Finding, Findings, Severity, Side, State};
+use super::{Grammar, prose};
+use crate::findings::{Finding, FindingId, Severity, Side, State};
 
 /// A clause of these words alone, with one of the first, calls the whole study normal.
 const ALL_IS_WELL: [&str; 2] = [
@@ -29,18 +30,17 @@ const ELSEWHERE: &str =
 const QUALIFIERS: &str = "tension new increasing enlarging worsening prior previous";
 
 /// The study store keeps these, so a change needs a migration there.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Contradiction {
     pub sentence: String,
-    /// The finding's id.
-    pub finding: String,
+    pub finding: FindingId,
     /// What the sentence makes of it.
     pub said: Finding,
 }
 
-impl Language {
+impl Grammar {
     /// An undecided finding has none: it is checked once it is decided.
-    pub fn contradictions(&self, findings: &Findings, text: &str) -> Vec<Contradiction> {
+    pub fn contradictions(&self, findings: &Labels, text: &str) -> Vec<Contradiction> {
         let mut found = Vec::new();
         for words in plain_sentences(text).iter().filter(|words| !uses(words, ELSEWHERE)) {
             // What follows "other" or "otherwise" denies only what has not been said.
@@ -55,7 +55,7 @@ impl Language {
                 };
                 if clashes(said, findings[place], before) {
                     let sentence = prose(slice::from_ref(words));
-                    found.push(Contradiction { sentence, finding: kind.id.clone(), said });
+                    found.push(Contradiction { sentence, finding: kind.id, said: said.into() });
                 }
             }
         }
@@ -66,18 +66,18 @@ impl Language {
                     && findings[part].state.is_raised()
                     && !findings[wider].state.is_raised()
             };
-            !(one.said.state.is_raised() && self.scheme.parts().any(explains))
+            !(one.said.state().is_raised() && self.parts().any(explains))
         });
         found
     }
 
     /// The findings that a sentence denies by name, and the raised ones that it sweeps away.
-    fn denied(&self, words: &[String], findings: &Findings) -> Vec<usize> {
+    fn denied(&self, words: &[String], findings: &Labels) -> Vec<usize> {
         let (kinds, labels) = (self.scheme.kinds(), self.label_sentence(words));
         let is_named = |place: usize| labels[place].state == State::Absent;
         let mut swept = self.swept(words);
         let kinds_of_denied =
-            self.scheme.parts().filter(|&(part, wider)| is_named(wider) && kinds[part].urgent);
+            self.parts().filter(|&(part, wider)| is_named(wider) && kinds[part].urgent);
         swept.extend(kinds_of_denied.map(|(part, _)| part));
         // After a comma, a bare "normal" belongs to what came before.
         let clauses =
@@ -104,7 +104,7 @@ fn consists_of(words: &[String], [keys, fillers]: [&str; 2]) -> bool {
 }
 
 /// A finding that is omitted is left to the person's own words.
-fn clashes(said: Finding, known: Finding, words: &[String]) -> bool {
+fn clashes(said: Label, known: Label, words: &[String]) -> bool {
     match (said.state, known.state) {
         (_, State::Undecided | State::Omitted) | (State::Absent, State::Absent) => false,
         (State::Absent, _) => !is_narrower(words, known),
@@ -118,7 +118,7 @@ fn clashes(said: Finding, known: Finding, words: &[String]) -> bool {
 }
 
 /// "No left effusion" leaves a right one standing, and "no large effusion" a small one.
-fn is_narrower(denial: &[String], known: Finding) -> bool {
+fn is_narrower(denial: &[String], known: Label) -> bool {
     let text = format!("{} ", denial.join(" "));
     let names = |side: Side| {
         [format!("no {side}"), format!("of {side}")].iter().any(|phrase| text.contains(phrase))

@@ -2,9 +2,10 @@
 
 use std::slice;
 
+use super::labels::Labels;
 use super::lexicon::Cue;
-use super::{Language, prose};
-use crate::findings::{Findings, State};
+use super::{Grammar, prose};
+use crate::findings::State;
 
 /// Signs that no finding of the scheme stands for. A sentence without one adds nothing to a draft.
 const SIGNS: &str = "arthritic atherosclerosis atherosclerotic blunted blunting bullae bullous cabg \
@@ -40,7 +41,7 @@ impl Claims {
     }
 }
 
-impl Language {
+impl Grammar {
     pub fn claims(&self, words: &[String]) -> Claims {
         let labels = self.label_sentence(words);
         let places = |raised: bool| {
@@ -53,7 +54,7 @@ impl Language {
     /// The sentences that a person might add to the draft of `findings`. Each names a sign that a
     /// draft cannot, and says of the scheme's findings only what the draft does. None denies anything
     /// or calls it normal: what the draft does not deny has not been ruled out.
-    pub fn suggestions(&self, findings: &Findings, sentences: &[Vec<String>]) -> Vec<String> {
+    pub fn suggestions(&self, findings: &Labels, sentences: &[Vec<String>]) -> Vec<String> {
         let is_suggested = |words: &&Vec<String>| {
             let labels = self.label_sentence(words);
             let is_borne_out = labels.stated().all(|(place, said)| {

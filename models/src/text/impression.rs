@@ -1,10 +1,11 @@
 //! The impression: what matters most, first. It is built from the findings alone.
 
-use super::{Language, prose};
-use crate::findings::{Findings, State};
+use super::labels::Labels;
+use super::{Grammar, prose};
+use crate::findings::State;
 
-impl Language {
-    pub(super) fn impression(&self, findings: &Findings) -> String {
+impl Grammar {
+    pub(super) fn impression(&self, findings: &Labels) -> String {
         let kinds = self.scheme.kinds();
         let mut by_urgency: Vec<_> = findings.iter().enumerate().collect();
         by_urgency.sort_by_key(|&(place, finding)| {

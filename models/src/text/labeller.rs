@@ -1,10 +1,10 @@
 //! From report text to findings, after the CheXpert labeller (Irvin et al. 2019): find the
 //! mentions, class each one, and let present beat uncertain beat absent.
 
+use super::labels::Labels;
 use super::mentions::Mention;
 use super::modifiers::add_modifiers;
-use super::{Language, sentences};
-use crate::findings::{Findings, State};
+use super::{Grammar, sentences};
 
 /// Reading a sentence takes more than linear time, so an endless one is read in pieces.
 const MAX_SENTENCE_WORDS: usize = 200;
@@ -16,10 +16,10 @@ pub(super) struct Reading {
     pub modifiers_attached: bool,
 }
 
-impl Language {
+impl Grammar {
     /// What a report says about each finding: present, absent, uncertain or omitted.
-    pub fn label(&self, text: &str) -> Findings {
-        let mut findings = Findings::omitted(&self.scheme);
+    pub fn label(&self, text: &str) -> Labels {
+        let mut findings = Labels::omitted(&self.scheme);
         for words in sentences(text) {
             self.add_labels(&words, &mut findings);
         }
@@ -27,8 +27,8 @@ impl Language {
     }
 
     /// As [`Self::label`], for one of the [`sentences`].
-    pub fn label_sentence(&self, words: &[String]) -> Findings {
-        let mut findings = Findings::omitted(&self.scheme);
+    pub fn label_sentence(&self, words: &[String]) -> Labels {
+        let mut findings = Labels::omitted(&self.scheme);
         self.add_labels(words, &mut findings);
         findings
     }
@@ -40,24 +40,15 @@ impl Language {
         Reading { mentions, modifiers_attached }
     }
 
-    fn add_labels(&self, words: &[String], findings: &mut Findings) {
+    fn add_labels(&self, words: &[String], findings: &mut Labels) {
         let pieces = words.chunks(MAX_SENTENCE_WORDS);
         for Mention { place, finding, .. } in pieces.flat_map(|piece| self.read(piece).mentions) {
             let known = &mut findings[place];
             if finding.state == known.state {
                 add_modifiers(known, finding.side, finding.severity);
-            } else if strength(finding.state) > strength(known.state) {
+            } else if finding.state.strength() > known.state.strength() {
                 *known = finding;
             }
         }
-    }
-}
-
-fn strength(state: State) -> u8 {
-    match state {
-        State::Present => 3,
-        State::Uncertain => 2,
-        State::Absent => 1,
-        State::Omitted | State::Undecided | State::NotAssessed => 0,
     }
 }

@@ -7,7 +7,7 @@ use super::pattern::{Pattern, Rules};
 use super::phrasing::Templates;
 use super::sentences;
 use super::source::{Entry, ImpressionWording, Source, Sweeping};
-use crate::findings::Scheme;
+use crate::findings::{FindingId, Scheme};
 
 /// The language that the host puts in new bundles. The device uses its bundle's.
 pub const STANDARD_LANGUAGE: &str = include_str!("../../data/language.toml");
@@ -28,7 +28,7 @@ pub enum LanguageError {
 
 /// Reads findings from reports, and decides what a draft may say.
 #[derive(Clone, Debug)]
-pub struct Language {
+pub(super) struct Grammar {
     pub(super) scheme: Scheme,
     pub(super) lexicon: Phrases<Role>,
     pub(super) sentence: Pattern,
@@ -53,7 +53,13 @@ pub(super) struct Wording {
     pub templates: Templates,
 }
 
-impl Language {
+impl Grammar {
+    /// Pairs of places: a finding, and the wider one that it is part of.
+    pub fn parts(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let place = |id: FindingId| self.scheme.position(&id);
+        self.scheme.parts().filter_map(move |(part, wider)| Some((place(part)?, place(wider)?)))
+    }
+
     pub fn parse(toml: &str, scheme: &Scheme) -> Result<Self, LanguageError> {
         let mut source: Source = toml::from_str(toml)
             .map_err(|error| LanguageError::Malformed(error.message().into()))?;
@@ -67,7 +73,7 @@ impl Language {
         }
         let mut wordings = Vec::new();
         for (place, kind) in scheme.kinds().iter().enumerate() {
-            let entry = source.finding.remove(&kind.id).unwrap_or_default();
+            let entry = source.finding.remove(&*kind.id).unwrap_or_default();
             add_phrases(&mut lexicon, place, &kind.id, &entry, rules)?;
             wordings.push(Wording::new(&kind.id, entry, scheme, rules)?);
         }
@@ -107,7 +113,7 @@ impl Wording {
             return Err(LanguageError::Missing { id: id.into(), what: "phrasings" });
         }
         let Sweeping { phrases, denies, otherwise } = sweeping.unwrap_or_default();
-        let place_of = |id: String| scheme.place_of(&id).ok_or(LanguageError::UnknownFinding(id));
+        let place_of = |id: String| scheme.position(&id).ok_or(LanguageError::UnknownFinding(id));
         Ok(Self {
             context: phrase_set(&format!("{id}.context"), &context, rules)?,
             sweeping: phrase_set(&format!("{id}.sweeping"), &phrases, rules)?,

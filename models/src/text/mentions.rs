@@ -1,8 +1,9 @@
 //! Where a sentence speaks of a finding, and whether it asserts, doubts or denies it.
 
-use super::Language;
+use super::Grammar;
+use super::labels::Label;
 use super::lexicon::{Cue, Role, Term};
-use crate::findings::{Finding, State};
+use crate::findings::State;
 
 /// How many words may lie between a sign and its site: "enlargement of the heart".
 const MAX_GAP_BEFORE_SITE: usize = 3;
@@ -14,10 +15,10 @@ pub(super) struct Mention {
     pub place: usize,
     /// The term that names the finding, or that describes its site.
     pub term: usize,
-    pub finding: Finding,
+    pub finding: Label,
 }
 
-impl Language {
+impl Grammar {
     /// The mentions in a sentence, in its order and still without modifiers.
     pub(super) fn mentions(&self, words: &[String], terms: &[Term]) -> Vec<Mention> {
         let mut mentions = Vec::new();

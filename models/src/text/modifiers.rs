@@ -1,9 +1,10 @@
 //! Gives each side and severity in a sentence to the finding that it belongs to.
 
-use super::Language;
+use super::Grammar;
+use super::labels::Label;
 use super::lexicon::{Cue, Term};
 use super::mentions::Mention;
-use crate::findings::{Finding, Severity, Side};
+use crate::findings::{Severity, Side};
 
 const SIDES: [(Cue, Side); 3] =
     [(Cue::Left, Side::Left), (Cue::Right, Side::Right), (Cue::Bilateral, Side::Bilateral)];
@@ -13,7 +14,7 @@ const SEVERITIES: [(Cue, Severity); 3] = [
     (Cue::Severe, Severity::Severe),
 ];
 
-impl Language {
+impl Grammar {
     /// Returns whether every modifier found a finding that can carry it.
     pub(super) fn attach_modifiers(&self, terms: &[Term], mentions: &mut [Mention]) -> bool {
         let mut all_attached = true;
@@ -26,7 +27,11 @@ impl Language {
             let mut attached = false;
             for mention in mentions.iter_mut().filter(|mention| Some(mention.term) == owner) {
                 let kind = &self.scheme.kinds()[mention.place];
-                let fits = if side.is_some() { kind.sided } else { kind.graded };
+                let fits = if side.is_some() {
+                    self.scheme.is_sided(kind.id)
+                } else {
+                    self.scheme.is_graded(kind.id)
+                };
                 if fits && mention.finding.state.is_raised() {
                     add_modifiers(&mut mention.finding, side, severity);
                     attached = true;
@@ -46,7 +51,8 @@ impl Language {
             let same_thing = between.iter().any(|term| term.is(&[Cue::Explanation, Cue::Or]))
                 && !between.iter().any(|term| term.is(&[Cue::Stop, Cue::With]));
             let takes_side = |mention: Mention| {
-                self.scheme.kinds()[mention.place].sided && mention.finding.state.is_raised()
+                self.scheme.is_sided(self.scheme.kinds()[mention.place].id)
+                    && mention.finding.state.is_raised()
             };
             if same_thing && takes_side(first) && takes_side(second) {
                 mentions[next].finding.side = second.finding.side.or(first.finding.side);
@@ -57,7 +63,7 @@ impl Language {
 }
 
 /// Left and right make bilateral, and the worse severity stands.
-pub(super) fn add_modifiers(finding: &mut Finding, side: Option<Side>, severity: Option<Severity>) {
+pub(super) fn add_modifiers(finding: &mut Label, side: Option<Side>, severity: Option<Severity>) {
     finding.side = finding.side.into_iter().chain(side).reduce(Side::and);
     finding.severity = finding.severity.max(severity);
 }

@@ -1,7 +1,8 @@
 //! Our own sentences for each finding, filled in from the language's templates.
 
-use super::{Language, LanguageError, sentences};
-use crate::findings::{Finding, Findings, Severity, Side, State};
+use super::labels::{Label, Labels};
+use super::{Grammar, LanguageError, sentences};
+use crate::findings::{Finding, Severity, Side, State};
 
 #[derive(Clone, Debug)]
 pub(super) struct Templates {
@@ -10,31 +11,32 @@ pub(super) struct Templates {
     pub absent: Vec<String>,
 }
 
-impl Language {
+impl Grammar {
     /// Sentences that say just this finding; none if its state is not one that prose states.
     /// The first is the one used for repair and in the impression.
-    pub fn phrasings(&self, place: usize, finding: Finding) -> Vec<Vec<String>> {
+    pub fn phrasings(&self, place: usize, finding: Label) -> Vec<Vec<String>> {
         self.templates(place, finding.state).iter().map(|text| self.fill(text, finding)).collect()
     }
 
     /// Every way in which prose can state the finding at `place`: each stated state, with each
     /// side and severity that the scheme allows.
-    pub fn statements(&self, place: usize) -> Vec<Finding> {
+    pub fn statements(&self, place: usize) -> Vec<Label> {
         let kind = &self.scheme.kinds()[place];
-        let sides = Side::ALL.iter().copied().filter(|_| kind.sided).map(Some);
-        let severities = Severity::ALL.iter().copied().filter(|_| kind.graded).map(Some);
+        let sides = Side::ALL.iter().copied().filter(|_| self.scheme.is_sided(kind.id)).map(Some);
+        let severities =
+            Severity::ALL.iter().copied().filter(|_| self.scheme.is_graded(kind.id)).map(Some);
         let mut statements = vec![State::Absent.into()];
         for state in [State::Present, State::Uncertain] {
             for side in sides.clone().chain([None]) {
                 for severity in severities.clone().chain([None]) {
-                    statements.push(Finding { state, side, severity });
+                    statements.push(Label { state, side, severity });
                 }
             }
         }
         statements
     }
 
-    pub(super) fn first_phrasing(&self, place: usize, finding: Finding) -> Option<Vec<String>> {
+    pub(super) fn first_phrasing(&self, place: usize, finding: Label) -> Option<Vec<String>> {
         self.templates(place, finding.state).first().map(|text| self.fill(text, finding))
     }
 
@@ -58,7 +60,7 @@ impl Language {
     }
 
     /// The sentence that mends a draft in which the finding at `place` is missing or wrong.
-    pub fn repair(&self, findings: &Findings, place: usize) -> Option<Vec<String>> {
+    pub fn repair(&self, findings: &Labels, place: usize) -> Option<Vec<String>> {
         let remainder = self.remainder(findings, place).map(<[String]>::to_vec);
         remainder.or_else(|| self.first_phrasing(place, findings[place]))
     }
@@ -68,12 +70,12 @@ impl Language {
         for (place, kind) in self.scheme.kinds().iter().enumerate() {
             let undecided = self.statements(place).into_iter().map(|own| (own, State::Undecided));
             for (finding, others) in undecided.chain([(State::Absent.into(), State::Present)]) {
-                let mut findings: Findings = self.wordings.iter().map(|_| others.into()).collect();
+                let mut findings: Labels = self.wordings.iter().map(|_| others.into()).collect();
                 findings[place] = finding;
                 let words = self.repair(&findings, place).unwrap_or_default();
                 if !self.permits(&findings, &words) {
                     return Err(LanguageError::WrongPhrasing {
-                        finding: format!("{}={finding}", kind.id),
+                        finding: format!("{}={}", kind.id, Finding::from(finding)),
                         sentence: words.join(" "),
                     });
                 }
@@ -92,7 +94,7 @@ impl Language {
         }
     }
 
-    fn fill(&self, template: &str, finding: Finding) -> Vec<String> {
+    fn fill(&self, template: &str, finding: Label) -> Vec<String> {
         // Braces alternate with plain text, so every second piece is a slot.
         let pieces = template.split(['{', '}']).enumerate();
         let text: String = pieces
@@ -101,7 +103,7 @@ impl Language {
         text.split_whitespace().map(String::from).collect()
     }
 
-    fn slot(&self, slot: &str, finding: Finding) -> String {
+    fn slot(&self, slot: &str, finding: Label) -> String {
         let by_number = |one, many| if finding.side == Some(Side::Bilateral) { many } else { one };
         if let Some((one, many)) = slot.split_once('/') {
             by_number(one, many).into()

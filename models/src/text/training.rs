@@ -1,18 +1,18 @@
 //! The decoder's training text: the writable sentences of real reports.
 
+use super::labels::Labels;
 use super::lexicon::{Cue, Term};
-use super::{Language, sentences};
-use crate::findings::Findings;
+use super::{Grammar, sentences};
 
 /// Longer sentences are run together from several, and not worth the search for clauses.
 const MAX_RESCUED_WORDS: usize = 60;
 
-impl Language {
+impl Grammar {
     /// The writable sentences of a report, with their labels. A sentence that is not writable is
     /// tried again in plainer words, and then clause by clause. Whatever is kept
     /// says of each of its findings exactly what the whole sentence said.
-    pub fn training_sentences(&self, text: &str) -> Vec<(Vec<String>, Findings)> {
-        let mut kept: Vec<(Vec<String>, Findings)> = Vec::new();
+    pub fn training_sentences(&self, text: &str) -> Vec<(Vec<String>, Labels)> {
+        let mut kept: Vec<(Vec<String>, Labels)> = Vec::new();
         for words in sentences(text) {
             for sentence in self.rescue(words) {
                 if kept.iter().all(|(other, _)| *other != sentence) {

@@ -1,11 +1,12 @@
 //! Which sentences a draft may hold. The language's grammar lists them, so whatever it does not
 //! foresee (a lobe, a measurement, an earlier study, broken English) is refused.
 
-use super::Language;
+use super::Grammar;
+use super::labels::Labels;
 use super::mentions::Mention;
-use crate::findings::{Findings, State};
+use crate::findings::State;
 
-impl Language {
+impl Grammar {
     /// Whether a sentence says nothing but its labels, and so may be in the decoder's training
     /// text and in a draft.
     pub fn is_writable(&self, words: &[String]) -> bool {
@@ -22,7 +23,7 @@ impl Language {
 
     /// Whether a draft of `findings` may hold the sentence: it is writable, each of its labels is
     /// one of the findings, and it sweeps away nothing that is in question.
-    pub fn permits(&self, findings: &Findings, words: &[String]) -> bool {
+    pub fn permits(&self, findings: &Labels, words: &[String]) -> bool {
         let settled =
             |place: usize| matches!(findings[place].state, State::Absent | State::Omitted);
         let is_given =
@@ -34,7 +35,7 @@ impl Language {
 
     /// Beside a consolidation, "no lung opacity" would contradict it, and has to be "no other
     /// lung opacity". Without one, that would refer to nothing.
-    pub fn suits(&self, findings: &Findings, place: usize, words: &[String]) -> bool {
+    pub fn suits(&self, findings: &Labels, place: usize, words: &[String]) -> bool {
         match self.remainder(findings, place) {
             Some(only) => only == words,
             None => self.wordings[place].otherwise.as_deref() != Some(words),
@@ -42,7 +43,7 @@ impl Language {
     }
 
     /// The sentence that denies what is left of a finding, when some of it is raised.
-    pub fn remainder(&self, findings: &Findings, place: usize) -> Option<&[String]> {
+    pub fn remainder(&self, findings: &Labels, place: usize) -> Option<&[String]> {
         let wording = &self.wordings[place];
         let has_exception = wording.swept.iter().any(|&other| findings[other].state.is_raised());
         wording
@@ -83,8 +84,10 @@ impl Language {
         // A reader would take "mild left atelectasis and edema" for mild left edema.
         let kind = &self.scheme.kinds()[second.place];
         let (first, second) = (first.finding, second.finding);
-        let side_spills = kind.sided && first.side.is_some() && second.side.is_none();
-        let grade_spills = kind.graded && first.severity.is_some() && second.severity.is_none();
+        let side_spills =
+            self.scheme.is_sided(kind.id) && first.side.is_some() && second.side.is_none();
+        let grade_spills =
+            self.scheme.is_graded(kind.id) && first.severity.is_some() && second.severity.is_none();
         !(second.state.is_raised() && (side_spills || grade_spills))
     }
 }

@@ -91,8 +91,7 @@ fn typed_text_is_held_against_the_findings() {
         ("pneumothorax=omitted", "A 2 cm right apical pneumothorax.", ""),
     ] {
         let edits = Edits::parse_list(&scheme, findings).unwrap();
-        let found =
-            language.contradictions(&edits.applied_to(&scheme, &Findings::omitted(&scheme)), text);
+        let found = language.contradictions(&edits.applied_to(&scheme, &Findings::default()), text);
         let found: Vec<_> = found.iter().map(|it| format!("{}={}", it.finding, it.said)).collect();
         assert_eq!(found.join(" "), expected, "{text}");
     }

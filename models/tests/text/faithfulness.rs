@@ -20,18 +20,18 @@ const STRAY_SENTENCES: &[&str] = &[
 
 fn any_findings() -> impl Strategy<Value = Findings> {
     let unstated = [State::Omitted, State::Undecided, State::NotAssessed].map(Finding::from);
-    let each = (0..SCHEME.kinds().len()).map(|place| {
+    let each = SCHEME.ids().map(|place| {
         prop_oneof![
             4 => select(unstated.to_vec()),
-            2 => Just(State::Absent.into()),
+            2 => Just(Finding::from(State::Absent)),
             1 => select(LANGUAGE.statements(place)),
         ]
     });
-    each.collect::<Vec<_>>().prop_map(Findings::from_iter)
+    each.collect::<Vec<_>>().prop_map(|all| SCHEME.ids().zip(all).collect())
 }
 
 fn faithful_candidate(given: &Findings, wording: Index) -> Vec<Vec<String>> {
-    let phrase = |(place, finding)| match LANGUAGE.remainder(given, place) {
+    let phrase = |(place, finding): (_, &Finding)| match LANGUAGE.remainder(given, place) {
         Some(words) => (place, words.to_vec()),
         None => (place, wording.get(&LANGUAGE.phrasings(place, finding)).clone()),
     };
@@ -102,7 +102,7 @@ proptest! {
     ) {
         let text = pieces.join(" ");
         for (place, finding) in LANGUAGE.label(&text).stated() {
-            prop_assert!(LANGUAGE.statements(place).contains(&finding));
+            prop_assert!(LANGUAGE.statements(place).contains(finding));
         }
         for (words, _) in LANGUAGE.training_sentences(&text) {
             prop_assert!(LANGUAGE.is_writable(&words));

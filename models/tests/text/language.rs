@@ -5,12 +5,15 @@ use super::*;
 
 #[test]
 fn every_phrasing_is_writable_and_says_just_its_finding() {
-    for (place, kind) in SCHEME.kinds().iter().enumerate() {
-        let statements = LANGUAGE.statements(place);
+    for kind in SCHEME.kinds() {
+        let statements = LANGUAGE.statements(kind.id);
         let choices = |allowed: bool| if allowed { 4 } else { 1 };
-        assert_eq!(statements.len(), 1 + 2 * choices(kind.sided) * choices(kind.graded));
+        assert_eq!(
+            statements.len(),
+            1 + 2 * choices(SCHEME.is_sided(kind.id)) * choices(SCHEME.is_graded(kind.id))
+        );
         for finding in statements {
-            let phrasings = LANGUAGE.phrasings(place, finding);
+            let phrasings = LANGUAGE.phrasings(kind.id, &finding);
             assert!((2..=3).contains(&phrasings.len()), "{}={finding}", kind.id);
             for words in phrasings {
                 let text = prose(std::slice::from_ref(&words));
@@ -19,7 +22,7 @@ fn every_phrasing_is_writable_and_says_just_its_finding() {
                 assert_eq!(typed(&LANGUAGE.label(&text)), format!("{}={finding}", kind.id));
             }
         }
-        assert!(LANGUAGE.phrasings(place, State::Undecided.into()).is_empty());
+        assert!(LANGUAGE.phrasings(kind.id, &State::Undecided.into()).is_empty());
     }
 }
 
@@ -30,7 +33,7 @@ fn denial_lists_deny_every_two_or_more_of_their_findings() {
     assert!(lists.contains(&words("No pneumothorax, pleural effusion or pleural thickening")));
     for words in lists {
         assert!(
-            LANGUAGE.label_sentence(&words).stated().all(|(_, said)| said.state == State::Absent)
+            LANGUAGE.label_sentence(&words).stated().all(|(_, said)| said.state() == State::Absent)
         );
     }
 }

@@ -20,13 +20,13 @@ static LANGUAGE: LazyLock<Language> =
 /// Findings as a person types them; the others are omitted.
 fn findings(typed: &str) -> Findings {
     let edits = Edits::parse(&SCHEME, typed.split_whitespace()).unwrap();
-    edits.applied_to(&SCHEME, &Findings::omitted(&SCHEME))
+    edits.applied_to(&SCHEME, &Findings::default())
 }
 
 /// The stated findings as a person would type them, in the scheme's order.
 fn typed(findings: &Findings) -> String {
-    let stated = findings.stated();
-    let typed = stated.map(|(place, finding)| format!("{}={finding}", SCHEME.kinds()[place].id));
+    let stated = SCHEME.ids().filter(|&id| findings.state(id).is_stated());
+    let typed = stated.map(|id| format!("{id}={}", findings[id]));
     typed.collect::<Vec<_>>().join(" ")
 }
 

@@ -9,17 +9,17 @@ use dicom_dictionary_std::tags;
 use super::dataset::Dataset;
 use super::lut::Lut;
 use super::stored::Stored;
-use crate::radiograph::Picture;
+use crate::image::Image;
 use crate::radiograph::raster::display_value;
 
 const SAMPLE_VALUES: usize = 1 << 16;
 
-pub fn show(dataset: &Dataset, stored: Stored) -> Picture {
+pub fn show(dataset: &Dataset, stored: Stored) -> Image {
     let table = display_table(dataset, &stored);
     let table: &[u16; SAMPLE_VALUES] = table.first_chunk().expect("it has every value");
     let mut pixels = stored.raster.samples;
     pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
-    Picture::sized(stored.raster.size, pixels)
+    Image::sized(stored.raster.size, pixels)
 }
 
 /// On MONOCHROME1, INVERSE describes the same inversion and does not add a second.

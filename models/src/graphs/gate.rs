@@ -1,13 +1,13 @@
-//! The gate graph: `image [1, 1, S, S]` to `looks [1, 10]`, the probabilities of [`Look::ALL`],
+//! The gate graph: `image [1, 1, S, S]` to `looks [1, 10]`, the probabilities of [`ImageClass::ALL`],
 //! and `strangeness [1, 2]`, the distance from the frontal and the lateral chests of training.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Graph;
-use crate::view::View;
+use crate::image::InputImage;
 
-/// A look that is less sure than this counts as something else.
+/// A class that is less sure than this counts as something else.
 const MIN_PROBABILITY: f32 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct GateSettings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Look {
+pub enum ImageClass {
     /// `turns` clockwise quarter turns would set it upright.
     Chest {
         lateral: bool,
@@ -29,8 +29,8 @@ pub enum Look {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Sighting {
-    pub look: Look,
+pub struct GateVerdict {
+    pub class: ImageClass,
     /// Whether it is a chest that lies among those of training. A classifier alone would
     /// put an image of a kind that it never saw into one of its classes.
     pub familiar: bool,
@@ -41,7 +41,7 @@ pub struct Gate {
     settings: GateSettings,
 }
 
-impl Look {
+impl ImageClass {
     pub const ALL: [Self; 10] = {
         let mut all = [Self::Other; 10];
         let mut class = 0;
@@ -54,25 +54,25 @@ impl Look {
     };
 }
 
-impl Sighting {
+impl GateVerdict {
     /// Only an upright chest can be held against those of training.
     pub fn is_chest(self) -> bool {
-        self.familiar && matches!(self.look, Look::Chest { turns: 0, .. })
+        self.familiar && matches!(self.class, ImageClass::Chest { turns: 0, .. })
     }
 }
 
 impl GateSettings {
     /// From the graph's two outputs.
-    pub fn judge(self, looks: &[f32], strangeness: &[f32]) -> Sighting {
-        let sure = Look::ALL
+    pub fn judge(self, looks: &[f32], strangeness: &[f32]) -> GateVerdict {
+        let sure = ImageClass::ALL
             .into_iter()
             .zip(looks)
             .find(|&(_, &probability)| probability > MIN_PROBABILITY);
-        let look = sure.map_or(Look::Other, |(look, _)| look);
+        let class = sure.map_or(ImageClass::Other, |(class, _)| class);
         let within = |view: usize| strangeness[view] <= self.max_strangeness[view];
-        Sighting {
-            look,
-            familiar: matches!(look, Look::Chest { lateral, .. } if within(lateral.into())),
+        GateVerdict {
+            class,
+            familiar: matches!(class, ImageClass::Chest { lateral, .. } if within(lateral.into())),
         }
     }
 }
@@ -84,11 +84,11 @@ impl Gate {
         Ok(Self { graph: Graph::load(Self::GRAPH, onnx)?, settings })
     }
 
-    pub fn sight(&self, view: &View) -> Result<Sighting> {
-        let [looks, strangeness] =
-            self.graph.run_on_image(&view.resized(self.settings.size).standardised())?;
+    pub fn check(&self, input: &InputImage) -> Result<GateVerdict> {
+        let outputs = self.graph.run_on_image(&input.resized(self.settings.size).standardised())?;
+        let (looks, strangeness) = (outputs.floats("looks")?, outputs.floats("strangeness")?);
         ensure!(
-            looks.len() == Look::ALL.len() && strangeness.len() == 2,
+            looks.len() == ImageClass::ALL.len() && strangeness.len() == 2,
             "the gate's outputs have the wrong size"
         );
         Ok(self.settings.judge(&looks, &strangeness))

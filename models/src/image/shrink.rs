@@ -1,9 +1,9 @@
-//! Catmull-Rom reduction of a large picture, read in place. Whole rows are summed first, which
+//! Catmull-Rom reduction of a large image, read in place. Whole rows are summed first, which
 //! vectorises, and leaves little for the pass along them.
 
 use std::ops::Range;
 
-use crate::radiograph::Picture;
+use super::Image;
 
 /// The inputs of one output: the first, and a weight for each from there.
 struct Taps {
@@ -40,12 +40,11 @@ fn taps(inputs: usize, outputs: usize) -> Vec<Taps> {
 /// No multiply is fused with its add, so every processor gives the same pixels.
 #[inline(always)]
 fn reduce(
-    picture: &Picture,
+    image: &Image,
     [columns, rows]: [Range<usize>; 2],
     [width, height]: [usize; 2],
 ) -> Vec<u16> {
-    let row =
-        |y: usize| &picture.pixels[(rows.start + y) * picture.width as usize..][columns.clone()];
+    let row = |y: usize| &image.pixels[(rows.start + y) * image.width as usize..][columns.clone()];
     let across = taps(columns.len(), width);
     let (mut sums, mut output) = (vec![0.0_f32; columns.len()], Vec::with_capacity(width * height));
     for Taps { first, weights } in taps(rows.len(), height) {
@@ -83,18 +82,18 @@ fn dot(values: &[f32], weights: &[f32]) -> f32 {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
-fn reduce_with_avx2(picture: &Picture, part: [Range<usize>; 2], size: [usize; 2]) -> Vec<u16> {
-    reduce(picture, part, size)
+fn reduce_with_avx2(image: &Image, part: [Range<usize>; 2], size: [usize; 2]) -> Vec<u16> {
+    reduce(image, part, size)
 }
 
 /// `part` is columns, then rows.
-pub fn shrink(picture: &Picture, part: [Range<usize>; 2], size: [usize; 2]) -> Vec<u16> {
+pub fn shrink(image: &Image, part: [Range<usize>; 2], size: [usize; 2]) -> Vec<u16> {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the processor has AVX2.
-        return unsafe { reduce_with_avx2(picture, part, size) };
+        return unsafe { reduce_with_avx2(image, part, size) };
     }
-    reduce(picture, part, size)
+    reduce(image, part, size)
 }
 
 #[cfg(test)]
@@ -111,8 +110,8 @@ mod tests {
         #[test]
         fn it_gives_the_librarys_pixels(left in 0..9_usize, top in 0..9_usize, width in 1..40_usize, height in 1..20_usize) {
             let noise = (0..90 * 110_u32).map(|at| 16_000 + (at.wrapping_mul(2_654_435_761) >> 17) as u16);
-            let picture = Picture { width: 90, height: 110, pixels: noise.collect() };
-            let [ours, theirs] = [shrink, resize].map(|it| it(&picture, [left..85, top..110], [width, height]));
+            let image = Image { width: 90, height: 110, pixels: noise.collect() };
+            let [ours, theirs] = [shrink, resize].map(|it| it(&image, [left..85, top..110], [width, height]));
             prop_assert!(ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.abs_diff(b) <= 1));
         }
     }

@@ -73,9 +73,10 @@ impl Vocabulary {
             .collect()
     }
 
-    fn label_words(&self, kind: &FindingKind, finding: Finding) -> [i64; Prompt::LABEL_WORDS] {
+    fn label_words(&self, kind: &FindingKind, finding: &Finding) -> [i64; Prompt::LABEL_WORDS] {
         let name = kind.id.split('_').take(Prompt::LABEL_WORDS - 3);
-        let rest = [finding.state.word()].into_iter().chain(finding.modifiers());
+        let modifiers = [finding.side().map(Side::word), finding.severity().map(Severity::word)];
+        let rest = [finding.state().word()].into_iter().chain(modifiers.into_iter().flatten());
         let mut ids = name.map(|word| self.id(word)).chain(rest.map(|word| self.id(word)));
         std::array::from_fn(|_| ids.next().flatten().unwrap_or(Self::PAD) as i64)
     }
@@ -98,12 +99,13 @@ impl Prompt {
         let mut labels = vec![0; slots];
         let mut words = vec![[Vocabulary::PAD as i64; Self::LABEL_WORDS]; slots];
         let mut mask = vec![MASKED; slots];
-        for (place, finding) in findings.stated() {
-            labels[place] = (place * STATED + finding.state as usize) as i64;
+        for (id, finding) in findings.stated() {
+            let Some(place) = scheme.position(&id) else { continue };
+            labels[place] = (place * STATED + finding.state() as usize) as i64;
             words[place] = vocabulary.label_words(&scheme.kinds()[place], finding);
             mask[place] = 0.0;
         }
-        let any_raised = findings.iter().any(|finding| finding.state.is_raised());
+        let any_raised = findings.iter().any(|(_, finding)| finding.state().is_raised());
         labels[slots - 1] = ((slots - 1) * STATED + usize::from(any_raised)) as i64;
         mask[slots - 1] = 0.0;
         Self { labels, words: words.into_flattened(), mask }
@@ -131,12 +133,9 @@ mod tests {
         let vocabulary = Vocabulary::new(&scheme, []);
         let edits =
             Edits::parse(&scheme, ["pleural_effusion=present:left", "edema=undecided"]).unwrap();
-        let prompt = Prompt::new(
-            &scheme,
-            &vocabulary,
-            &edits.applied_to(&scheme, &Findings::omitted(&scheme)),
-        );
-        let place = scheme.place_of("pleural_effusion").unwrap();
+        let prompt =
+            Prompt::new(&scheme, &vocabulary, &edits.applied_to(&scheme, &Findings::default()));
+        let place = scheme.position("pleural_effusion").unwrap();
         let visible: Vec<usize> =
             (0..prompt.mask.len()).filter(|&slot| prompt.mask[slot] == 0.0).collect();
         assert_eq!(visible, [place, scheme.kinds().len()]);

@@ -1,12 +1,11 @@
 //! Finding the film inside padding and collimation, whatever their shade.
 
-use super::{Region, resample};
-use crate::radiograph::Picture;
+use super::{Image, Region, resample};
 
 /// Nearly flat borders are looked for at this size, so that they depend on neither the file's
 /// own size nor its noise.
 const SURVEY_SIZE: usize = 256;
-/// A line is border when it varies by less than this share of the whole picture's variation.
+/// A line is border when it varies by less than this share of the whole image's variation.
 const FLAT_SHARE: f32 = 0.04;
 /// Peeling that leaves less than this part of a side found no film, and is dropped.
 const MIN_KEPT_DIVISOR: usize = 8;
@@ -14,15 +13,15 @@ const MIN_KEPT_DIVISOR: usize = 8;
 type Line<'a> = &'a mut dyn ExactSizeIterator<Item = u16>;
 
 /// With the survey, if that shows exactly the film.
-pub fn film_in(picture: &Picture) -> (Region, Option<Vec<u16>>) {
+pub fn exposed_area(image: &Image) -> (Region, Option<Vec<u16>>) {
     // Padding comes off first and to the pixel, so that adding some changes nothing after it.
     let is_constant = |mut line: Line| {
         let first = line.next();
         Iterator::all(&mut line, |pixel| Some(pixel) == first)
     };
-    let unpadded = peel(&picture.pixels, picture.width as usize, 0, is_constant);
+    let unpadded = peel(&image.pixels, image.width as usize, 0, is_constant);
 
-    let survey = resample(picture, unpadded, SURVEY_SIZE, SURVEY_SIZE);
+    let survey = resample(image, unpadded, SURVEY_SIZE, SURVEY_SIZE);
     let flat = FLAT_SHARE * variation(&survey);
     // A line's ends may lie in the blurred edge of another border.
     let film = peel(&survey, SURVEY_SIZE, 2, |line| variation(&line.collect::<Vec<_>>()) <= flat);

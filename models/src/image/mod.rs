@@ -1,4 +1,4 @@
-//! The one preprocessing that host and device share: trim, shrink, standardise.
+//! Grey images, and the one preprocessing that host and device share: trim, shrink, standardise.
 
 mod border;
 mod shrink;
@@ -9,11 +9,18 @@ use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U16;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
-use crate::radiograph::Picture;
 use serde::{Deserialize, Serialize};
 
 /// From this factor on, our own reduction is several times as fast as the library's.
 const LARGE_REDUCTION: usize = 3;
+
+/// Grey pixels as displayed, row by row: 0 is black and `u16::MAX` is white.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub width: u32,
+    pub height: u32,
+    pub pixels: Vec<u16>,
+}
 
 /// A rectangle, in fractions of an image's width and height.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,24 +46,24 @@ impl Region {
     }
 }
 
-/// A picture without its flat borders, squashed to a square.
+/// What a network is shown: an image without its flat borders, squashed to a square.
 #[derive(Clone, Debug, PartialEq)]
-pub struct View {
+pub struct InputImage {
     pub size: usize,
     pub pixels: Vec<u16>,
-    /// The part of the picture that the view shows.
+    /// The part of the image that it shows.
     pub frame: Region,
 }
 
-impl View {
-    pub fn of(picture: &Picture, size: usize) -> Self {
-        let (frame, survey) = border::film_in(picture);
+impl InputImage {
+    pub fn of(image: &Image, size: usize) -> Self {
+        let (frame, survey) = border::exposed_area(image);
         let survey = survey.filter(|survey| survey.len() == size * size);
-        Self { size, pixels: survey.unwrap_or_else(|| resample(picture, frame, size, size)), frame }
+        Self { size, pixels: survey.unwrap_or_else(|| resample(image, frame, size, size)), frame }
     }
 
     pub fn resized(&self, size: usize) -> Self {
-        Self { size, pixels: resample(&self.picture(), Region::WHOLE, size, size), ..*self }
+        Self { size, pixels: resample(&self.image(), Region::WHOLE, size, size), ..*self }
     }
 
     /// After this many clockwise quarter turns.
@@ -68,18 +75,18 @@ impl View {
             bottom: right,
         };
         let frame = (0..turns).fold(self.frame, turn);
-        Self { size: self.size, pixels: turned(self.picture(), turns).pixels, frame }
+        Self { size: self.size, pixels: turned(self.image(), turns).pixels, frame }
     }
 
     pub fn inverted(&self) -> Self {
         Self { pixels: self.pixels.iter().map(|pixel| u16::MAX - pixel).collect(), ..*self }
     }
 
-    pub fn picture(&self) -> Picture {
-        Picture { width: self.size as u32, height: self.size as u32, pixels: self.pixels.clone() }
+    pub fn image(&self) -> Image {
+        Image { width: self.size as u32, height: self.size as u32, pixels: self.pixels.clone() }
     }
 
-    /// A network's input: mean 0 and deviation 1, or all zeros for a blank view.
+    /// A network's input: mean 0 and deviation 1, or all zeros for a blank image.
     pub fn standardised(&self) -> Vec<f32> {
         let count = self.pixels.len() as f64;
         let values = || self.pixels.iter().map(|&pixel| f64::from(pixel));
@@ -91,10 +98,10 @@ impl View {
 }
 
 /// After this many clockwise quarter turns.
-pub fn turned(picture: Picture, turns: usize) -> Picture {
-    (0..turns).fold(picture, |Picture { width, height, pixels }, _| {
+pub fn turned(image: Image, turns: usize) -> Image {
+    (0..turns).fold(image, |Image { width, height, pixels }, _| {
         let column_upwards = |x: usize| pixels[x..].iter().step_by(width as usize).rev().copied();
-        Picture {
+        Image {
             width: height,
             height: width,
             pixels: (0..width as usize).flat_map(column_upwards).collect(),
@@ -102,30 +109,30 @@ pub fn turned(picture: Picture, turns: usize) -> Picture {
     })
 }
 
-/// Part of a picture at another size, with antialiasing.
-pub fn resample(picture: &Picture, part: Region, width: usize, height: usize) -> Vec<u16> {
+/// Part of an image at another size, with antialiasing.
+pub fn resample(image: &Image, part: Region, width: usize, height: usize) -> Vec<u16> {
     // Cut first, or the filter would reach into the border.
     let span = |from: f32, to: f32, length: u32| {
         let start = ((from * length as f32).round() as usize).min(length as usize - 1);
         start..((to * length as f32).round() as usize).clamp(start + 1, length as usize)
     };
     let (columns, rows) =
-        (span(part.left, part.right, picture.width), span(part.top, part.bottom, picture.height));
+        (span(part.left, part.right, image.width), span(part.top, part.bottom, image.height));
     let is_large = rows.len() >= LARGE_REDUCTION * height;
-    (if is_large { shrink::shrink } else { resize })(picture, [columns, rows], [width, height])
+    (if is_large { shrink::shrink } else { resize })(image, [columns, rows], [width, height])
 }
 
 fn resize(
-    picture: &Picture,
+    image: &Image,
     [columns, rows]: [Range<usize>; 2],
     [width, height]: [usize; 2],
 ) -> Vec<u16> {
-    let lines = picture.pixels.chunks(picture.width as usize).take(rows.end).skip(rows.start);
+    let lines = image.pixels.chunks(image.width as usize).take(rows.end).skip(rows.start);
     let mut pixels = Vec::with_capacity(columns.len() * rows.len());
     lines
         .for_each(|line| pixels.extend(line[columns.clone()].iter().map(|&pixel| U16::new(pixel))));
     let source = TypedImageRef::new(columns.len() as u32, rows.len() as u32, &pixels)
-        .expect("a picture has width x height pixels");
+        .expect("an image has width x height pixels");
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
     let mut target = TypedImage::<U16>::new(width as u32, height as u32);
     Resizer::new().resize_typed(&source, &mut target, &options).expect("nothing is cropped");
@@ -136,43 +143,43 @@ fn resize(
 mod tests {
     use super::*;
 
-    fn drawn(width: u32, height: u32, shade: impl Fn(f32, f32) -> f32) -> Picture {
+    fn drawn(width: u32, height: u32, shade: impl Fn(f32, f32) -> f32) -> Image {
         let at = |x: u32, y: u32| {
             shade((x as f32 + 0.5) / width as f32, (y as f32 + 0.5) / height as f32)
         };
         let pixels =
             (0..width * height).map(|i| (at(i % width, i / width) * 65535.0) as u16).collect();
-        Picture { width, height, pixels }
+        Image { width, height, pixels }
     }
 
     fn waves(x: f32, y: f32) -> f32 {
         0.5 + 0.2 * (9.0 * x + 2.0 * y).sin() + 0.2 * (7.0 * y).cos()
     }
 
-    fn mean_gap(a: &View, b: &View) -> f32 {
+    fn mean_gap(a: &InputImage, b: &InputImage) -> f32 {
         let gaps = a.standardised().into_iter().zip(b.standardised()).map(|(a, b)| (a - b).abs());
         gaps.sum::<f32>() / a.pixels.len() as f32
     }
 
     #[test]
     fn size_contrast_and_grid_lines_do_not_change_the_view() {
-        let small = View::of(&drawn(256, 256, waves), 64);
+        let small = InputImage::of(&drawn(256, 256, waves), 64);
         let lined = |x: f32, y| waves(x, y) * 0.5 + 0.2 * ((x * 1500.0) as u32 % 2) as f32;
-        assert!(mean_gap(&small, &View::of(&drawn(1500, 1100, lined), 64)) < 0.02);
+        assert!(mean_gap(&small, &InputImage::of(&drawn(1500, 1100, lined), 64)) < 0.02);
         assert!(mean_gap(&small, &small.turned(1)) > 0.5);
     }
 
     #[test]
     fn borders_of_any_shade_are_trimmed() {
-        let film = Region { left: 0.25, top: 0.125, right: 0.875, bottom: 1.0 };
+        let exposed = Region { left: 0.25, top: 0.125, right: 0.875, bottom: 1.0 };
         for shade in [0.0, 0.4, 1.0] {
-            let padded = |x: f32, y: f32| match film.contains(x, y) {
+            let padded = |x: f32, y: f32| match exposed.contains(x, y) {
                 true => waves((x - 0.25) / 0.625, (y - 0.125) / 0.875),
                 false => shade,
             };
-            let view = View::of(&drawn(800, 800, padded), 64);
+            let view = InputImage::of(&drawn(800, 800, padded), 64);
             assert!(
-                mean_gap(&view, &View::of(&drawn(300, 300, waves), 64)) < 0.01,
+                mean_gap(&view, &InputImage::of(&drawn(300, 300, waves), 64)) < 0.01,
                 "{:?}",
                 view.frame
             );
@@ -180,19 +187,16 @@ mod tests {
     }
 
     #[test]
-    fn a_blank_picture_standardises_to_zeros() {
-        assert_eq!(View::of(&drawn(1, 1, |_, _| 0.0), 4).standardised(), [0.0; 16]);
+    fn a_blank_image_standardises_to_zeros() {
+        assert_eq!(InputImage::of(&drawn(1, 1, |_, _| 0.0), 4).standardised(), [0.0; 16]);
     }
 
     #[test]
     fn a_quarter_turn_is_clockwise_and_takes_the_frame_along() {
-        let picture = Picture { width: 3, height: 2, pixels: vec![1, 2, 3, 4, 5, 6] };
-        assert_eq!(
-            turned(picture, 1),
-            Picture { width: 2, height: 3, pixels: vec![4, 1, 5, 2, 6, 3] }
-        );
+        let image = Image { width: 3, height: 2, pixels: vec![1, 2, 3, 4, 5, 6] };
+        assert_eq!(turned(image, 1), Image { width: 2, height: 3, pixels: vec![4, 1, 5, 2, 6, 3] });
         let top_half =
-            View { size: 1, pixels: vec![0], frame: Region { bottom: 0.5, ..Region::WHOLE } };
+            InputImage { size: 1, pixels: vec![0], frame: Region { bottom: 0.5, ..Region::WHOLE } };
         assert_eq!(top_half.turned(1).frame, Region { left: 0.5, ..Region::WHOLE });
     }
 }

@@ -10,16 +10,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use tract_onnx::prelude::{TValue, Tensor};
+use tract_onnx::prelude::Tensor;
 
 pub use self::consensus::Consensus;
 use self::consensus::{Candidate, Search};
 use self::expectation::Expectation;
 use super::beam::{BeamSearch, Decoder};
 use super::sampling::Sampling;
-use super::{Graph, MAX_BEAM_WIDTH, Vocabulary, floats};
-use crate::bundle::Bundle;
-use crate::decision::StudyScores;
+use super::{MAX_BEAM_WIDTH, Vocabulary};
+use crate::graphs::{Graph, Outputs, ViewScores};
 use crate::text::Language;
 
 const MAX_SAMPLES: usize = 256;
@@ -87,15 +86,6 @@ impl Timer {
     pub const ENCODER_GRAPH: &str = "timer_encoder";
     pub const DECODER_GRAPH: &str = "timer_decoder";
 
-    /// `None` if the bundle has no TIMER.
-    pub fn load(bundle: &Bundle) -> Result<Option<Self>> {
-        let load = |settings: &TimerSettings| {
-            let graphs = [bundle.graph(Self::ENCODER_GRAPH)?, bundle.graph(Self::DECODER_GRAPH)?];
-            Self::new(graphs, settings.clone())
-        };
-        bundle.manifest.timer.as_ref().map(load).transpose()
-    }
-
     pub fn new([encoder, decoder]: [&[u8]; 2], settings: TimerSettings) -> Result<Self> {
         settings.decoding.check()?;
         ensure!(
@@ -111,10 +101,14 @@ impl Timer {
 
     /// Sentences that nothing has checked against the findings. Without a lateral view, the
     /// frontal one stands in for it.
-    pub fn write(&self, scores: &StudyScores, language: &Language) -> Result<Vec<Vec<String>>> {
-        let frontal = &scores.frontals()[0];
-        let lateral = scores.laterals().first().unwrap_or(frontal);
-        let features = [&frontal.features[..], &lateral.features].concat();
+    pub fn write(
+        &self,
+        frontal: &ViewScores,
+        lateral: Option<&ViewScores>,
+        language: &Language,
+    ) -> Result<Vec<Vec<String>>> {
+        let views = frontal.features.as_deref().zip(lateral.unwrap_or(frontal).features.as_deref());
+        let features = <[_; 2]>::from(views.context("the classifier gave no features")?).concat();
         self.write_from(&features, self.settings.decoding, language)
     }
 
@@ -126,7 +120,7 @@ impl Timer {
         language: &Language,
     ) -> Result<Vec<Vec<String>>> {
         let features = Tensor::from_shape(&[1, 2, features.len() / 2], features)?;
-        let memories = self.encoder.run([features.into()])?;
+        let memories = self.encoder.run([("features", features.into())])?;
         let mut steps =
             Steps { timer: self, memories: &memories, caches: vec![Vec::new()], position: 0 };
         let (max_tokens, start, end) =
@@ -206,7 +200,7 @@ fn stutters(words: &[String]) -> bool {
 
 struct Steps<'a> {
     timer: &'a Timer,
-    memories: &'a [TValue],
+    memories: &'a Outputs<'a>,
     /// Each row's keys and values so far.
     caches: Vec<Vec<f32>>,
     position: usize,
@@ -218,22 +212,22 @@ impl Decoder for Steps<'_> {
         let rows = tokens.len();
         let past: Vec<&[f32]> = parents.iter().map(|&parent| &self.caches[parent][..]).collect();
         let tokens: Vec<i64> = tokens.iter().map(|&token| token as i64).collect();
+        let cache = Tensor::from_shape(&[rows, self.position, cache_width], &past.concat())?;
         let inputs = [
-            Tensor::from_shape(&[rows, 1], &tokens)?.into(),
-            Tensor::from_shape(&[1], &[self.position as i64])?.into(),
-            Tensor::from_shape(&[rows, self.position, cache_width], &past.concat())?.into(),
+            ("tokens", Tensor::from_shape(&[rows, 1], &tokens)?.into()),
+            ("position", Tensor::from_shape(&[1], &[self.position as i64])?.into()),
+            ("cache", cache.into()),
         ];
-        let outputs =
-            self.timer.decoder.run(inputs.into_iter().chain(self.memories.iter().cloned()))?;
-        let output = |place: usize, width: usize| {
-            let values = floats(outputs.get(place).context("TIMER's decoder lacks an output")?)?;
+        let outputs = self.timer.decoder.run(inputs.into_iter().chain(self.memories.named()))?;
+        let output = |name: &str, width: usize| {
+            let values = outputs.floats(name)?;
             ensure!(
                 width > 0 && values.len() == rows * width,
                 "TIMER's decoder does not fit its settings"
             );
             Ok(values)
         };
-        let (logits, entries) = (output(0, kinds.len())?, output(1, cache_width)?);
+        let (logits, entries) = (output("logits", kinds.len())?, output("entry", cache_width)?);
         let extended = past.into_iter().zip(entries.chunks(cache_width));
         self.caches = extended.map(|(past, entry)| [past, entry].concat()).collect();
         self.position += 1;

@@ -2,14 +2,14 @@
 //! number of memories. The decoder takes `tokens [B]`, `state [B, H]` and those memories, and
 //! gives `logits [B, V]` and the next state.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use tract_onnx::prelude::{TValue, Tensor};
+use tract_onnx::prelude::Tensor;
 
 use super::beam::{BeamSearch, Decoder};
-use super::{Graph, Prompt, Vocabulary, floats};
-use crate::bundle::Bundle;
+use super::{Prompt, Vocabulary};
 use crate::findings::{Findings, Scheme};
+use crate::graphs::{Graph, Outputs};
 use crate::text::{Language, Report};
 
 pub const MAX_BEAM_WIDTH: usize = 64;
@@ -33,13 +33,6 @@ pub struct Writer {
 impl Writer {
     pub const ENCODER_GRAPH: &str = "encoder";
     pub const DECODER_GRAPH: &str = "decoder";
-
-    pub fn load(bundle: &Bundle) -> Result<Self> {
-        let manifest = &bundle.manifest;
-        let graphs = [bundle.graph(Self::ENCODER_GRAPH)?, bundle.graph(Self::DECODER_GRAPH)?];
-        let language = Language::parse(&manifest.language, &manifest.scheme)?;
-        Self::new(graphs, manifest.writer.clone(), manifest.scheme.clone(), language)
-    }
 
     pub fn new(
         [encoder, decoder]: [&[u8]; 2],
@@ -79,13 +72,12 @@ impl Writer {
         let Prompt { labels, words, mask } = Prompt::new(&self.scheme, vocabulary, findings);
         let slots = labels.len();
         let encoded = self.encoder.run([
-            Tensor::from_shape(&[1, slots], &labels)?.into(),
-            Tensor::from_shape(&[1, slots, Prompt::LABEL_WORDS], &words)?.into(),
-            Tensor::from_shape(&[1, slots, 1], &mask)?.into(),
+            ("labels", Tensor::from_shape(&[1, slots], &labels)?.into()),
+            ("words", Tensor::from_shape(&[1, slots, Prompt::LABEL_WORDS], &words)?.into()),
+            ("mask", Tensor::from_shape(&[1, slots, 1], &mask)?.into()),
         ])?;
-        let (state, memories) = encoded.split_first().context("the encoder has no outputs")?;
-        let mut steps =
-            Steps { graph: &self.decoder, width, states: vec![floats(state)?], memories };
+        let states = vec![encoded.floats("state")?];
+        let mut steps = Steps { graph: &self.decoder, width, states, memories: &encoded };
         let search =
             BeamSearch { width, max_tokens, start: Vocabulary::START, end: Vocabulary::END };
         Ok(search.run(&mut steps)?.iter().map(|ids| vocabulary.decode(ids)).collect())
@@ -96,7 +88,7 @@ struct Steps<'a> {
     graph: &'a Graph,
     width: usize,
     states: Vec<Vec<f32>>,
-    memories: &'a [TValue],
+    memories: &'a Outputs<'a>,
 }
 
 impl Decoder for Steps<'_> {
@@ -106,17 +98,16 @@ impl Decoder for Steps<'_> {
         let states: Vec<f32> = parents.flat_map(|&parent| &self.states[parent]).copied().collect();
         let tokens: Vec<i64> =
             tokens.iter().cycle().take(self.width).map(|&token| token as i64).collect();
-        let inputs = [
-            Tensor::from_shape(&[self.width], &tokens)?.into(),
-            Tensor::from_shape(&[self.width, states.len() / self.width], &states)?.into(),
-        ];
-        let outputs = self.graph.run(inputs.into_iter().chain(self.memories.iter().cloned()))?;
-        let rows = |output: usize| -> Result<Vec<Vec<f32>>> {
-            let values = floats(outputs.get(output).context("the decoder lacks an output")?)?;
+        let states = Tensor::from_shape(&[self.width, states.len() / self.width], &states)?;
+        let tokens = Tensor::from_shape(&[self.width], &tokens)?;
+        let inputs = [("tokens", tokens.into()), ("state", states.into())];
+        let outputs = self.graph.run(inputs.into_iter().chain(self.memories.named()))?;
+        let rows = |name: &str| -> Result<Vec<Vec<f32>>> {
+            let values = outputs.floats(name)?;
             ensure!(values.len() >= self.width, "the decoder's output is too short");
             Ok(values.chunks(values.len() / self.width).map(<[f32]>::to_vec).collect())
         };
-        self.states = rows(1)?;
-        rows(0)
+        self.states = rows("next_state")?;
+        rows("logits")
     }
 }

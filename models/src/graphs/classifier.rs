@@ -1,18 +1,38 @@
 //! The classifier graph: `image [1, 1, S, S]` to `states [1, O, 4]`, `severities [1, O, 3]` and
-//! `evidence [1, O, G, G]`, over the scheme's findings and then "any finding at all".
+//! `evidence [1, O, G, G]`, over the findings that it was trained on and then "any finding at all".
 //! In a bundle with TIMER it also gives `features [1, F]`.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Graph, Runtime};
-use crate::findings::{Scheme, State};
-use crate::view::View;
+use crate::findings::State;
+use crate::image::InputImage;
 
 pub struct Classifier {
     graph: Graph,
     observations: usize,
     pub runtime: Runtime,
+}
+
+/// One row of the classifier's outputs: a finding, or "any finding at all".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Observation(usize);
+
+impl Observation {
+    /// Of the finding at this position among the classifier's.
+    pub fn of_finding(position: usize) -> Self {
+        Self(position)
+    }
+
+    /// Of a classifier with this many findings.
+    pub fn any_finding(findings: usize) -> Self {
+        Self(findings)
+    }
+
+    pub fn row(self) -> usize {
+        self.0
+    }
 }
 
 /// Each field but the last has one entry for each observation.
@@ -24,7 +44,7 @@ pub struct ViewScores {
     pub heat: Vec<HeatMap>,
     /// What TIMER writes from.
     #[serde(default)]
-    pub features: Vec<f32>,
+    pub features: Option<Vec<f32>>,
 }
 
 /// How the evidence for a finding is shared among the cells of a square grid over the view.
@@ -37,17 +57,20 @@ pub struct HeatMap {
 impl Classifier {
     pub const GRAPH: &str = "classifier";
 
-    pub fn load(onnx: &[u8], scheme: &Scheme, runtime: Runtime) -> Result<Self> {
+    pub fn load(onnx: &[u8], findings: usize, runtime: Runtime) -> Result<Self> {
         Ok(Self {
             graph: Graph::load_on(runtime, Self::GRAPH, onnx)?,
             runtime,
-            observations: scheme.kinds().len() + 1,
+            observations: Observation::any_finding(findings).row() + 1,
         })
     }
 
-    pub fn score(&self, view: &View) -> Result<ViewScores> {
-        let [states, severities, evidence, features] =
-            self.graph.run_on_image(&view.standardised())?;
+    pub fn score(&self, input: &InputImage) -> Result<ViewScores> {
+        let outputs = self.graph.run_on_image(&input.standardised())?;
+        let (states, severities) = (outputs.floats("states")?, outputs.floats("severities")?);
+        let evidence = outputs.floats("evidence")?;
+        let features =
+            self.graph.has_output("features").then(|| outputs.floats("features")).transpose()?;
         let (states, severities) = (states.as_chunks::<4>().0, severities.as_chunks::<3>().0);
         let side = (evidence.len() / self.observations).isqrt();
         ensure!(

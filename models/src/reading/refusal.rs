@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::radiograph::Tags;
 
 pub const MIN_AGE_YEARS: f32 = 18.0;
-/// Pixels along the shorter side of the film, borders aside.
-pub const MIN_FILM_SIDE: f32 = 128.0;
+/// Pixels along the shorter side of the image, borders aside.
+pub const MIN_IMAGE_SIDE: f32 = 128.0;
 
 /// Modalities that are never a plain radiograph. Scanned films arrive under many others.
 const OTHER_MODALITIES: [&str; 13] =
@@ -64,7 +64,7 @@ pub enum Refusal {
     Colour,
     #[error("the image is blank")]
     Blank,
-    #[error("the image has fewer than {MIN_FILM_SIDE} pixels on a side")]
+    #[error("the image has fewer than {MIN_IMAGE_SIDE} pixels on a side")]
     TooSmall,
     #[error("the image does not look like a radiograph of a whole chest")]
     NotChest,

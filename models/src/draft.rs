@@ -1,0 +1,129 @@
+//! What a study comes to. It can be read without the bundle, so it is what gets printed, stored and
+//! sent. The study store keeps these types, so a change needs a migration there.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::findings::{Finding, FindingId, Findings, Modifier, State};
+use crate::graphs::Observation;
+use crate::reading::Assessment;
+use crate::text::prose;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Record {
+    /// The model's version.
+    pub model: String,
+    /// What a reader should know about the images, such as one that was left out.
+    pub notes: Vec<String>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Drafted(Draft),
+    /// The images are not what the model is for.
+    NotAnalysed(String),
+    /// An image could not be read, or a network did not run.
+    Failed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Draft {
+    /// `None` without an image.
+    pub abnormal_probability: Option<f32>,
+    /// In the scheme's order.
+    pub findings: Vec<Entry>,
+    pub report: String,
+    pub impression: String,
+    /// Whether the check had to change the decoder's text.
+    pub repaired: bool,
+    /// False when the report is TIMER's.
+    pub checked: bool,
+    /// Sentences of TIMER's that a person might add.
+    pub suggestions: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Entry {
+    pub id: FindingId,
+    pub name: String,
+    pub urgent: bool,
+    /// `None` without an image, or if the classifier was not trained on this finding.
+    pub probability: Option<f32>,
+    /// Which of each view's scores and heat maps is this finding's.
+    #[ts(skip)]
+    pub observation: Option<Observation>,
+    /// The classifier's own.
+    pub proposed: Finding,
+    /// After a person's edits.
+    pub finding: Finding,
+    /// The summary of its occurrences' modifiers.
+    pub modifiers: Vec<Modifier>,
+    pub edited: bool,
+}
+
+impl Outcome {
+    /// The draft, or why there is none.
+    pub fn draft(&self) -> Result<&Draft, &str> {
+        match self {
+            Self::Drafted(draft) => Ok(draft),
+            Self::NotAnalysed(reason) | Self::Failed(reason) => Err(reason),
+        }
+    }
+}
+
+impl Entry {
+    pub fn state(&self) -> State {
+        self.finding.state()
+    }
+}
+
+impl Draft {
+    pub fn entry(&self, id: &str) -> Option<&Entry> {
+        self.findings.iter().find(|entry| entry.id == id)
+    }
+
+    pub fn in_state(&self, state: State) -> impl Iterator<Item = &Entry> {
+        self.findings.iter().filter(move |entry| entry.state() == state)
+    }
+
+    pub fn names_in(&self, state: State) -> String {
+        self.in_state(state).map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The findings after a person's edits.
+    pub fn edited_findings(&self) -> Findings {
+        self.findings.iter().map(|entry| (entry.id, entry.finding.clone())).collect()
+    }
+
+    /// What the classifier said, before any edit.
+    pub fn assessment(&self) -> Assessment {
+        let entries = self.findings.iter();
+        Assessment {
+            findings: entries.clone().map(|entry| (entry.id, entry.proposed.clone())).collect(),
+            probabilities: entries.filter_map(|it| Some((it.id, it.probability?))).collect(),
+            abnormal_probability: self.abnormal_probability,
+        }
+    }
+
+    /// The findings in question that the model can point at, most pressing first.
+    pub fn with_heat_maps(&self) -> Vec<(&Entry, Observation)> {
+        let has_map = |entry: &&Entry| {
+            entry.state().is_in_question() && entry.proposed.state() != State::NotAssessed
+        };
+        let entries = self.findings.iter().filter(has_map);
+        let mut entries: Vec<_> = entries.filter_map(|it| Some((it, it.observation?))).collect();
+        entries.sort_by(|(a, _), (b, _)| {
+            let rank = |it: &Entry| (it.state(), !(it.urgent && it.state().is_raised()));
+            let probability = |entry: &Entry| entry.probability.unwrap_or(0.0);
+            rank(a).cmp(&rank(b)).then(probability(b).total_cmp(&probability(a)))
+        });
+        entries
+    }
+
+    /// With TIMER's sentences in place of the report, and so marked as unchecked.
+    pub fn written_by_timer(self, sentences: &[Vec<String>]) -> Self {
+        Self { report: prose(sentences), repaired: false, checked: false, ..self }
+    }
+}

@@ -1,0 +1,189 @@
+//! The one type that turns images and edits into a draft.
+
+mod loading;
+mod self_test;
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+pub use self::loading::Parts;
+use crate::bundle::{Bundle, BundleError, Manifest};
+use crate::decoding::{Timer, Writer};
+use crate::draft::{Draft, Entry, Outcome, Record};
+use crate::findings::{Edits, Findings, Scheme};
+use crate::graphs::Runtime;
+use crate::reading::{Analyser, Analysis, Assessment, Refusal, StudyScores, study_scores};
+use crate::text::Language;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    #[error(transparent)]
+    Bundle(#[from] BundleError),
+    /// A graph or the language is not one that this release can use.
+    #[error("{0}")]
+    Unloadable(String),
+    #[error("{0}")]
+    Inference(String),
+    #[error("on this machine the model does not give its known answers")]
+    WrongAnswers,
+}
+
+impl ModelError {
+    fn inference(error: anyhow::Error) -> Self {
+        Self::Inference(format!("{error:#}"))
+    }
+}
+
+/// A part of the model, or why it did not load.
+type Lazy<T> = OnceLock<Result<T, String>>;
+
+/// Each part loads when it is first needed, so a process that only words findings never pays for
+/// the image networks. Threads can share it.
+pub struct Model {
+    bundle: Bundle<'static>,
+    runtime: Runtime,
+    /// With why the runtime that was asked for is not in use, if it is not.
+    analyser: Lazy<(Analyser, Option<String>)>,
+    writer: Lazy<Writer>,
+    timer: Lazy<Option<Timer>>,
+}
+
+impl Model {
+    pub fn open(bundle: impl AsRef<Path>) -> Result<Self, ModelError> {
+        Ok(Self::new(Bundle::read(bundle.as_ref())?))
+    }
+
+    /// In f32, which is what a bundle was calibrated in.
+    pub fn new(bundle: Bundle<'static>) -> Self {
+        Self::with_runtime(bundle, Runtime::F32)
+    }
+
+    /// In `runtime` if that gives the bundle's known answers, or else in f32.
+    pub fn with_runtime(bundle: Bundle<'static>, runtime: Runtime) -> Self {
+        Self { bundle, runtime, analyser: Lazy::new(), writer: Lazy::new(), timer: Lazy::new() }
+    }
+
+    pub fn bundle(&self) -> &Bundle<'static> {
+        &self.bundle
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.bundle.manifest
+    }
+
+    pub fn version(&self) -> &str {
+        &self.manifest().model_version
+    }
+
+    pub fn scheme(&self) -> &Scheme {
+        &self.manifest().scheme
+    }
+
+    pub fn language(&self) -> Result<&Language, ModelError> {
+        Ok(self.writer()?.language())
+    }
+
+    /// Takes the files as the images of one study. One that cannot be read is left out with a note,
+    /// or else is why the outcome is a failure.
+    pub fn draft_files(
+        &self,
+        files: &[impl AsRef<Path>],
+        edits: &Edits,
+    ) -> Result<Record, ModelError> {
+        self.load(Parts::DRAFTING)?;
+        let (analyser, paths) = (self.analyser()?, files.iter().map(AsRef::as_ref));
+        let analyses: Vec<_> = paths.clone().map(|path| analyser.analyse_file(path).0).collect();
+        let names = paths.map(|path| path.display().to_string());
+        Ok(self.draft_study(&names.zip(&analyses).collect::<Vec<_>>(), edits))
+    }
+
+    /// What a study comes to, from each image's analysis and the name that notes give the image.
+    pub fn draft_study(&self, images: &[(String, &Analysis)], edits: &Edits) -> Record {
+        let analyses = images.iter().map(|&(_, analysis)| analysis);
+        let failure = analyses.clone().find_map(|analysis| analysis.failure.clone());
+        let outcome = match (study_scores(analyses), failure) {
+            (Ok(scores), _) => match self.draft(&scores, edits) {
+                Ok(draft) => Outcome::Drafted(draft),
+                Err(error) => Outcome::Failed(error.to_string()),
+            },
+            // A good copy of the damaged image would not change these.
+            (Err(refusal @ (Refusal::Child | Refusal::MixedPatients)), _)
+            | (Err(refusal), None) => Outcome::NotAnalysed(refusal.to_string()),
+            (Err(_), Some(cause)) => Outcome::Failed(cause),
+        };
+        let is_drafted = outcome.draft().is_ok();
+        let noted = images.iter().filter(|(_, analysis)| is_drafted || analysis.failure.is_some());
+        let unworded = edits.iter().filter(|edit| is_drafted && !edit.fits(self.scheme()));
+        let unworded = unworded
+            .map(|edit| format!("Set by a person, but not among this model's findings: {edit}."));
+        let notes = noted.filter_map(|(name, analysis)| analysis.note(name)).chain(unworded);
+        Record { model: self.version().to_owned(), notes: notes.collect(), outcome }
+    }
+
+    pub fn assess(&self, scores: &StudyScores) -> Assessment {
+        self.manifest().decisions.assess(self.scheme(), scores)
+    }
+
+    pub fn draft(&self, scores: &StudyScores, edits: &Edits) -> Result<Draft, ModelError> {
+        self.word(Some(&self.assess(scores)), edits)
+    }
+
+    /// From the proposals that an earlier draft holds, with other edits.
+    pub fn redraft(&self, earlier: &Draft, edits: &Edits) -> Result<Draft, ModelError> {
+        self.word(Some(&earlier.assessment()), edits)
+    }
+
+    /// From a person's findings alone.
+    pub fn describe(&self, edits: &Edits) -> Result<Draft, ModelError> {
+        self.word(None, edits)
+    }
+
+    /// Whether the draft has this model's findings, in its order.
+    pub fn can_word(&self, draft: &Draft) -> bool {
+        draft.findings.iter().map(|entry| entry.id).eq(self.scheme().ids())
+    }
+
+    /// TIMER's sentences, which nothing has checked. There are none if the bundle lacks TIMER.
+    pub fn timer_text(&self, scores: &StudyScores) -> Result<Vec<Vec<String>>, ModelError> {
+        let Some(timer) = self.timer()? else { return Ok(Vec::new()) };
+        timer
+            .write(&scores.frontals()[0], scores.laterals().first(), self.language()?)
+            .map_err(ModelError::inference)
+    }
+
+    /// Those of TIMER's sentences that a person might add to the draft.
+    pub fn suggestions(
+        &self,
+        draft: &Draft,
+        timer_text: &[Vec<String>],
+    ) -> Result<Vec<String>, ModelError> {
+        Ok(self.language()?.suggestions(&draft.edited_findings(), timer_text))
+    }
+
+    fn word(&self, assessment: Option<&Assessment>, edits: &Edits) -> Result<Draft, ModelError> {
+        let (scheme, nothing) = (self.scheme(), Findings::default());
+        let proposed = assessment.map_or(&nothing, |found| &found.findings);
+        let findings = edits.applied_to(scheme, proposed);
+        let report = self.writer()?.write(&findings).map_err(ModelError::inference)?;
+        let entries = scheme.kinds().iter().map(|kind| Entry {
+            id: kind.id,
+            name: kind.name.clone(),
+            urgent: kind.urgent,
+            probability: assessment.and_then(|found| found.probabilities.get(&kind.id).copied()),
+            observation: self.manifest().decisions.observation_of(kind.id),
+            proposed: proposed[kind.id].clone(),
+            finding: findings[kind.id].clone(),
+            modifiers: scheme.summary(kind.id, &findings[kind.id]),
+            edited: edits.get(kind.id) == Some(&findings[kind.id]),
+        });
+        Ok(Draft {
+            abnormal_probability: assessment.and_then(|found| found.abnormal_probability),
+            findings: entries.collect(),
+            report: report.findings_text,
+            impression: report.impression,
+            repaired: report.repaired,
+            checked: true,
+            suggestions: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! From a radiograph to its scores: refuse what is no adult chest, set the rest upright, score it.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
+use crate::graphs::{Classifier, Gate, ImageClass};
+use crate::image::{Image, InputImage};
+use crate::radiograph::{self, Radiograph, ReadError};
+
+/// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
+const MAX_ASPECT: f32 = 2.0;
+
+pub struct Analyser {
+    pub gate: Gate,
+    pub classifier: Classifier,
+    pub input_size: usize,
+}
+
+impl Analyser {
+    pub fn analyse(&self, radiograph: &Radiograph) -> Result<Analysis> {
+        let tags = radiograph.tags.as_ref();
+        let refusal =
+            tags.and_then(Refusal::from_tags).or(radiograph.colourful.then_some(Refusal::Colour));
+        let outcome = match refusal {
+            Some(refusal) => Err(refusal),
+            None => self.analyse_pixels(&radiograph.picture)?,
+        };
+        let patient_id = tags.and_then(|tags| tags.patient_id.clone());
+        Ok(Analysis { patient_id, outcome, failure: None })
+    }
+
+    /// With the image, if the file has one that can be read. A failure is part of the analysis.
+    pub fn analyse_file(&self, path: &Path) -> (Analysis, Option<Image>) {
+        let analyse = || match radiograph::read(path) {
+            Err(ReadError::NoPixels) => {
+                anyhow::Ok((Analysis::without_pixels(radiograph::read_tags(path)?), None))
+            }
+            read => {
+                let radiograph = read?;
+                Ok((self.analyse(&radiograph)?, Some(radiograph.picture)))
+            }
+        };
+        analyse().unwrap_or_else(|error| (Analysis::failed(path, format!("{error:#}")), None))
+    }
+
+    fn analyse_pixels(&self, image: &Image) -> Result<Result<ChestView, Refusal>> {
+        let mut input = InputImage::of(image, self.input_size);
+        if let Some(refusal) = unfit(image, &input) {
+            return Ok(Err(refusal));
+        }
+        let mut verdict = self.gate.check(&input)?;
+        let mut turned_by = 0;
+        if let ImageClass::Chest { turns: turns @ 1.., .. } = verdict.class {
+            // The turned image must then pass as an upright one in its own right.
+            (input, turned_by) = (input.turned(turns), turns);
+            verdict = self.gate.check(&input)?;
+        }
+        Ok(match verdict.class {
+            ImageClass::Chest { lateral, .. } if verdict.is_chest() => Ok(ChestView {
+                lateral,
+                turns: turned_by,
+                frame: input.frame,
+                scores: self.classifier.score(&input)?,
+            }),
+            ImageClass::Negative if self.gate.check(&input.inverted())?.is_chest() => {
+                Err(Refusal::Negative)
+            }
+            _ => Err(Refusal::NotChest),
+        })
+    }
+}
+
+fn unfit(image: &Image, input: &InputImage) -> Option<Refusal> {
+    let width = image.width as f32 * (input.frame.right - input.frame.left);
+    let height = image.height as f32 * (input.frame.bottom - input.frame.top);
+    if input.pixels.iter().all(|&pixel| pixel.abs_diff(input.pixels[0]) <= 2) {
+        Some(Refusal::Blank)
+    } else if width.min(height) < MIN_IMAGE_SIDE {
+        Some(Refusal::TooSmall)
+    } else {
+        (width.max(height) > MAX_ASPECT * width.min(height)).then_some(Refusal::NotChest)
+    }
+}

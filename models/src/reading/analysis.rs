@@ -1,0 +1,65 @@
+//! What the image networks make of one file. The study store keeps these, so a change needs a
+//! migration there.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Refusal;
+use crate::graphs::ViewScores;
+use crate::image::Region;
+use crate::radiograph::{self, Tags};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Analysis {
+    pub patient_id: Option<String>,
+    pub outcome: Result<ChestView, Refusal>,
+    /// Why the file could not be read or scored. The outcome is then what its tags alone say.
+    pub failure: Option<String>,
+}
+
+/// A frontal or lateral view of a chest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChestView {
+    pub lateral: bool,
+    /// The clockwise quarter turns that set it upright.
+    pub turns: usize,
+    /// The part of the upright image that the heat maps cover.
+    pub frame: Region,
+    pub scores: ViewScores,
+}
+
+impl Analysis {
+    /// A file whose pixels are missing or damaged can still say whose study this is.
+    pub fn without_pixels(tags: Option<Tags>) -> Self {
+        let child =
+            tags.as_ref().and_then(Refusal::from_tags).filter(|&refusal| refusal == Refusal::Child);
+        Self {
+            patient_id: tags.and_then(|tags| tags.patient_id),
+            outcome: Err(child.unwrap_or(Refusal::NoImage)),
+            failure: None,
+        }
+    }
+
+    pub fn failed(path: &Path, cause: String) -> Self {
+        let tags = radiograph::read_tags(path).ok().flatten();
+        Self { failure: Some(cause), ..Self::without_pixels(tags) }
+    }
+
+    pub fn frontal(&self) -> Option<&ChestView> {
+        self.outcome.as_ref().ok().filter(|view| !view.lateral)
+    }
+
+    /// What a reader of the study's draft should know about this image, which is called `name`.
+    pub fn note(&self, name: &str) -> Option<String> {
+        match (&self.failure, &self.outcome) {
+            (Some(cause), _) => Some(format!("Left out {name}: {cause}.")),
+            (_, Err(refusal)) => Some(format!("Left out {name}: {refusal}.")),
+            (_, Ok(view)) if view.turns > 0 => Some(format!(
+                "Turned {name} by {} degrees clockwise to set it upright.",
+                90 * view.turns
+            )),
+            (_, Ok(_)) => None,
+        }
+    }
+}

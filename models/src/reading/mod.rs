@@ -1,0 +1,16 @@
+//! From radiographs to findings: what is refused, how a study's views are joined, and how scores
+//! become states.
+
+mod analyser;
+mod analysis;
+mod decision;
+mod refusal;
+mod study;
+
+pub use self::analyser::Analyser;
+pub use self::analysis::{Analysis, ChestView};
+pub use self::decision::{
+    Assessment, Calibration, Decisions, Rule, StudyScores, Thresholds, log_odds,
+};
+pub use self::refusal::{MIN_AGE_YEARS, MIN_IMAGE_SIDE, Refusal, Term};
+pub use self::study::study_scores;

@@ -1,0 +1,82 @@
+//! Joining a study's images.
+
+use std::collections::BTreeSet;
+
+use super::{Analysis, Refusal, StudyScores};
+
+/// The scores of the chest views, or the most telling reason why there are none to use.
+pub fn study_scores<'a>(
+    analyses: impl Iterator<Item = &'a Analysis> + Clone,
+) -> Result<StudyScores, Refusal> {
+    let patients: BTreeSet<_> =
+        analyses.clone().filter_map(|image| image.patient_id.as_ref()).collect();
+    if patients.len() > 1 {
+        return Err(Refusal::MixedPatients);
+    }
+    let refusal = analyses.clone().filter_map(|image| image.outcome.as_ref().err().copied()).min();
+    if refusal == Some(Refusal::Child) {
+        return Err(Refusal::Child);
+    }
+    let chests = analyses.filter_map(|image| image.outcome.as_ref().ok());
+    let views = |lateral| {
+        chests
+            .clone()
+            .filter(|chest| chest.lateral == lateral)
+            .map(|chest| chest.scores.clone())
+            .collect()
+    };
+    // A refused image beside a lateral is probably the frontal, so its reason says more.
+    let without_frontal =
+        if chests.clone().next().is_some() { Refusal::LateralOnly } else { Refusal::NoImage };
+    let refusal = refusal.filter(|&refusal| refusal != Refusal::NoImage).unwrap_or(without_frontal);
+    StudyScores::new(views(false), views(true)).ok_or(refusal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graphs::ViewScores;
+    use crate::image::Region;
+    use crate::radiograph::Tags;
+    use crate::reading::ChestView;
+
+    fn chest(lateral: bool, patient: &str) -> Analysis {
+        let scores = ViewScores { raised: vec![0.5], ..ViewScores::default() };
+        let chest = ChestView { lateral, turns: 0, frame: Region::WHOLE, scores };
+        Analysis { patient_id: Some(patient.to_owned()), outcome: Ok(chest), failure: None }
+    }
+
+    fn refused(refusal: Refusal) -> Analysis {
+        Analysis { patient_id: None, outcome: Err(refusal), failure: None }
+    }
+
+    #[test]
+    fn the_tags_of_a_damaged_file_still_count() {
+        let damaged = |age, patient: &str| {
+            let tags = Tags {
+                age_years: Some(age),
+                patient_id: Some(patient.to_owned()),
+                ..Tags::default()
+            };
+            study_scores([chest(false, "a"), Analysis::without_pixels(Some(tags))].iter()).err()
+        };
+        assert_eq!(
+            [damaged(50.0, "a"), damaged(5.0, "a"), damaged(50.0, "b")],
+            [None, Some(Refusal::Child), Some(Refusal::MixedPatients)]
+        );
+    }
+
+    #[test]
+    fn a_study_needs_a_frontal_view_of_one_adult() {
+        for (images, expected) in [
+            (vec![chest(false, "a"), chest(true, "a"), refused(Refusal::ForProcessing)], None),
+            (vec![chest(true, "a"), refused(Refusal::NoImage)], Some(Refusal::LateralOnly)),
+            (vec![chest(true, "a"), refused(Refusal::Negative)], Some(Refusal::Negative)),
+            (vec![chest(false, "a"), refused(Refusal::Child)], Some(Refusal::Child)),
+            (vec![chest(false, "a"), chest(false, "b")], Some(Refusal::MixedPatients)),
+            (vec![refused(Refusal::NoImage)], Some(Refusal::NoImage)),
+        ] {
+            assert_eq!(study_scores(images.iter()).err(), expected);
+        }
+    }
+}
