@@ -1,21 +1,22 @@
 //! Plainfilm's host: corpora, networks, training, export and evaluation.
+//!
+//! Each module uses only those that follow it in this list: `cli`, `ablation`, `publish`, `eval`,
+//! `export`, `train`, `metrics`, `data`, `run`, `recipe`, `corpus`, `networks`, `layers`.
 
 pub mod ablation;
 mod atomic;
-pub mod check;
+pub mod cli;
 pub mod compute;
 pub mod corpus;
+pub mod data;
 pub mod eval;
 pub mod export;
-pub mod label;
-pub mod labels;
 pub mod layers;
+pub mod metrics;
 pub mod networks;
 mod plot;
 mod progress;
 pub mod publish;
 pub mod recipe;
 pub mod run;
-mod statistics;
-mod sweep;
 pub mod train;

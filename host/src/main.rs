@@ -7,11 +7,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
+use plainfilm_host::cli::{check, label, train};
 use plainfilm_host::compute::{self, DeviceChoice};
 use plainfilm_host::corpus::Split;
 use plainfilm_host::layers::Precision;
 use plainfilm_host::run::Run;
-use plainfilm_host::{ablation, check, eval, export, label, publish, train};
+use plainfilm_host::{ablation, eval, export, publish};
 
 /// Trains, exports, evaluates and publishes Plainfilm's models. Research software, not a medical device.
 #[derive(Parser)]
@@ -27,7 +28,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Train the networks of a recipe, or resume an interrupted run
-    Train(train::command::Request),
+    Train(train::Request),
     /// Count a corpus's studies, labels and words, and find unreadable images and leaks
     Check(check::Request),
     /// Fit a bundle's thresholds to a site's own studies, without training
@@ -112,7 +113,7 @@ fn execute(cli: Cli) -> Result<()> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
     }
     match cli.command {
-        Command::Train(request) => print(&train::command::run(&request)?),
+        Command::Train(request) => print(&train::run(&request)?),
         Command::Check(request) => {
             let (report, is_sound) = check::check(&request)?;
             print(&report)?;

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::process::Command;
 
-use plainfilm_host::eval::overlap::{References, bleu, rouge_l};
 use plainfilm_host::layers::Torch;
+use plainfilm_host::metrics::overlap::{References, bleu, rouge_l};
 use plainfilm_host::networks::bert::Bert;
 use plainfilm_host::networks::dinov2::Dinov2;
 use plainfilm_host::networks::efficientnet::EfficientNet;
 use plainfilm_host::networks::hub;
-use plainfilm_host::networks::reconstructor::{Blueprint, Reconstructor};
+use plainfilm_host::networks::reconstructor::{Reconstructor, ReconstructorConfig};
 use plainfilm_host::networks::resnet::ResNet;
 use plainfilm_models::findings::Scheme;
 use rand::{Rng, SeedableRng};
@@ -96,9 +96,12 @@ fn berts_tokens_equal_transformers() {
     let texts = ["No pneumothorax.", "A 1.5 cm left-sided hydropneumothorax, XXXX (can't be ☃)."];
     for model in ["google/bert_uncased_L-2_H-128_A-2", "google-bert/bert-base-uncased"] {
         let (bert, vocabulary, weights) = Bert::pretrained(model, Device::Cpu).unwrap();
-        let network =
-            Reconstructor::new(&Blueprint { bert, vocabulary }, &Scheme::standard(), weights)
-                .unwrap();
+        let network = Reconstructor::new(
+            &ReconstructorConfig { bert, vocabulary },
+            &Scheme::standard(),
+            weights,
+        )
+        .unwrap();
         let (tokens, is_token) = network.tokens(&Torch::inference(&network.weights), &texts);
         network.weights.check().unwrap();
         let file = tempfile::NamedTempFile::with_suffix(".npy").unwrap();

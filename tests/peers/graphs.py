@@ -17,8 +17,9 @@ ID_LIMIT = 20
 FREE_LENGTH = 3
 
 
-def described(array: np.ndarray[Any, Any]) -> dict[str, Any]:
+def described(name: str, array: np.ndarray[Any, Any]) -> dict[str, Any]:
     return {
+        "name": name,
         "shape": array.shape,
         "ids": array.dtype == np.int64,
         "values": array.ravel().tolist(),
@@ -41,9 +42,10 @@ def main() -> None:
         else:
             inputs[port.name] = random.uniform(-1, 1, shape).astype(np.float32)
     stored = {onnx.TensorProto.DataType.Name(t.data_type) for t in model.graph.initializer}
+    outputs = [port.name for port in session.get_outputs()]
     result = {
-        "inputs": [described(array) for array in inputs.values()],
-        "outputs": [described(array) for array in session.run(None, inputs)],
+        "inputs": [described(name, array) for name, array in inputs.items()],
+        "outputs": [described(name, session.run([name], inputs)[0]) for name in outputs],
         "stored": sorted(stored),
     }
     json.dump(result, sys.stdout)

@@ -5,19 +5,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::labelling;
+use super::completion;
 use super::table::{self, Table};
-use super::{Image, Reading, Source, Split, Study};
+use super::{ImageFile, ReaderContext, Split, Study};
 
 /// Of the training patients: about 1,300 of the whole set.
 const VALIDATION_SHARE: f64 = 0.02;
 
-pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     let training = table::find(folder, "train.csv")
         .with_context(|| format!("{} has no train.csv", folder.display()))?;
     let top = training.with_file_name("");
     let columns: Vec<&str> =
-        labelling::chexpert_columns(reading.names).chain(["Path", "Frontal/Lateral"]).collect();
+        completion::chexpert_columns(context.names).chain(["Path", "Frontal/Lateral"]).collect();
     let mut studies: BTreeMap<String, Study> = BTreeMap::new();
     for (file, is_test) in [(Some(training.clone()), false), (table::find(&top, "valid.csv"), true)]
     {
@@ -35,9 +35,9 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
                 .ok_or_else(|| row.fault("Frontal/Lateral is neither"))?;
             let (id, patient) = (format!("{patient}-{study}"), format!("chexpert-{patient}"));
             let labels =
-                reading.labels(Some(labelling::chexpert_labels(&row, reading.names)?), None);
+                context.labels(Some(completion::chexpert_labels(&row, context.names)?), None);
             let study = studies.entry(id.clone()).or_insert_with(|| Study {
-                source: Source::Chexpert,
+                source: context.source,
                 id,
                 split: if is_test {
                     Split::Test
@@ -47,14 +47,13 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
                 patient,
                 images: Vec::new(),
                 labels,
-                boxes: Vec::new(),
                 report: None,
                 impression: String::new(),
                 groups: super::groups(row.text("Sex"), row.decimal("Age").ok(), row.text("AP/PA")),
             });
             let path = top.join(parts.join("/"));
             if study.images.iter().all(|image| image.path != path) {
-                study.images.push(Image { path, lateral });
+                study.images.push(ImageFile::new(path, lateral));
             }
         }
     }

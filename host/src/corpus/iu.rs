@@ -5,21 +5,23 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use plainfilm_models::findings::{FindingKind, Scheme, Severity, Side, State};
+use plainfilm_models::findings::{FindingId, Scheme, Severity, Side, State};
 
+use super::finding_names::SourceNames;
 use super::image_index::{self, ImageIndex};
 use super::iu_reports::{self, Report};
-use super::label_sources::SourceNames;
 use super::table::{Table, plain};
-use super::{HELD_OUT, Image, Label, Source, Split, StateSet, Study, labelling, r2gen};
+use super::{
+    HELD_OUT, ImageFile, Label, Labels, ReaderContext, Split, StateSet, Study, completion, r2gen,
+};
 
 /// CheXbert reads this sentence as cardiomegaly. The MeSH coders never do.
 const MISREAD_TEMPLATE: &str = "heart and lungs have xxxx xxxx in the interval";
 
-pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec<Study>> {
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     let reports = iu_reports::read(folder)?;
     let splits = read_splits(&folder.join("annotation.json"))?;
-    let chexbert = read_chexbert(&folder.join("chexbert_labels.csv"), names)?;
+    let chexbert = read_chexbert(&folder.join("chexbert_labels.csv"), context.names)?;
     let laterals = read_projections(&folder.join("indiana_projections.csv"))?;
     let index = ImageIndex::of(folder)?;
     if let Some(uid) = splits.keys().filter(|uid| !reports.contains_key(uid)).min() {
@@ -42,10 +44,7 @@ pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec
     for (uid, report) in reports {
         let id = format!("CXR{uid}");
         let image = |id: &String| {
-            Some(Image {
-                path: index.find(id)?.clone(),
-                lateral: *laterals.get(&image_index::key(id))?,
-            })
+            Some(ImageFile::new(index.find(id)?.clone(), *laterals.get(&image_index::key(id))?))
         };
         let states = chexbert.get(&uid);
         ensure!(
@@ -53,12 +52,11 @@ pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec
             "{id} is in annotation.json but not in chexbert_labels.csv"
         );
         studies.push(Study {
-            source: Source::Iu,
+            source: context.source,
             patient: id.clone(),
             split: splits.get(&uid).copied().unwrap_or_else(|| Split::by_hash(&id, HELD_OUT)),
             images: report.image_ids.iter().filter_map(image).collect(),
-            labels: labels(&report, states.map(Vec::as_slice), scheme, names),
-            boxes: Vec::new(),
+            labels: labels(&report, states.map(Vec::as_slice), context),
             report: states.map(|_| report.findings),
             impression: report.impression,
             groups: Vec::new(),
@@ -68,17 +66,13 @@ pub fn read(folder: &Path, scheme: &Scheme, names: &[SourceNames]) -> Result<Vec
     Ok(studies)
 }
 
-fn labels(
-    report: &Report,
-    chexbert: Option<&[Option<State>]>,
-    scheme: &Scheme,
-    names: &[SourceNames],
-) -> Vec<Label> {
+fn labels(report: &Report, chexbert: Option<&[Option<State>]>, context: &ReaderContext) -> Labels {
+    let ReaderContext { scheme, names, .. } = *context;
     let misread = report.findings.to_lowercase().contains(MISREAD_TEMPLATE);
-    let mut labels = Vec::new();
-    for (place, kind) in scheme.kinds().iter().enumerate() {
-        let mut label = mesh_label(report, kind, &names[place].mesh);
-        if misread && kind.id == "cardiomegaly" {
+    let mut labels = context.unknown_labels();
+    for (place, id) in scheme.ids().enumerate() {
+        let mut label = mesh_label(report, scheme, id, &names[place].mesh);
+        if misread && id == "cardiomegaly" {
             label = StateSet::UNKNOWN.into();
         } else if let Some(state) = chexbert.and_then(|states| states[place]) {
             // The coders also read the impression, which CheXbert was not given.
@@ -86,7 +80,7 @@ fn labels(
             label.reference = StateSet::only(state);
             label.target = if missed { StateSet::RAISED } else { label.reference };
         }
-        labels.push(label);
+        labels[id] = label;
     }
     let raised = |label: &Label| label.target.is_raised() == Some(true);
     for (part, wider) in scheme.parts() {
@@ -94,16 +88,16 @@ fn labels(
             labels[wider].target = StateSet::UNKNOWN;
         }
     }
-    let any_finding = match (report.mesh == [["normal"]], labels.iter().any(raised)) {
+    let any_finding = match (report.mesh == [["normal"]], labels.rows().iter().any(raised)) {
         (true, false) => StateSet::NOT_RAISED,
         (false, true) => StateSet::RAISED,
         _ => StateSet::UNKNOWN,
     };
-    labels.push(any_finding.into());
+    labels.set_any_finding(any_finding);
     labels
 }
 
-fn mesh_label(report: &Report, kind: &FindingKind, patterns: &[String]) -> Label {
+fn mesh_label(report: &Report, scheme: &Scheme, id: FindingId, patterns: &[String]) -> Label {
     if patterns.is_empty() || report.mesh.is_empty() || report.mesh == [["no indexing"]] {
         return StateSet::UNKNOWN.into();
     }
@@ -124,8 +118,8 @@ fn mesh_label(report: &Report, kind: &FindingKind, patterns: &[String]) -> Label
     let side = words.iter().filter_map(side).reduce(Side::and);
     Label {
         coded: Some(!words.is_empty()),
-        side: side.filter(|_| kind.sided),
-        severity: words.iter().filter_map(severity).max().filter(|_| kind.graded),
+        side: side.filter(|_| scheme.is_sided(id)),
+        severity: words.iter().filter_map(severity).max().filter(|_| scheme.is_graded(id)),
         ..StateSet::raised_if(!words.is_empty()).into()
     }
 }
@@ -158,7 +152,7 @@ fn read_chexbert(path: &Path, names: &[SourceNames]) -> Result<HashMap<u32, Vec<
     for row in table.rows() {
         let id = row.required("Id")?;
         let uid = uid_of(id).ok_or_else(|| row.fault(format!("{id:?} is no study id")))?;
-        let state = |column: &str| labelling::chexpert_state(&row, column);
+        let state = |column: &str| completion::chexpert_state(&row, column);
         let states = columns().map(|column| column.map(state).transpose());
         let states: Vec<_> = states.collect::<Result<_>>()?;
         if labels.insert(uid, states.clone()).is_some_and(|earlier| earlier != states) {

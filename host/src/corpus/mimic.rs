@@ -7,9 +7,9 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 
-use super::labelling::{self, Given};
+use super::completion::{self, Given};
 use super::table::{self, Table, plain};
-use super::{Image, Reading, Source, Split, Study};
+use super::{ImageFile, ReaderContext, Split, Study};
 
 struct Listed {
     subject: u64,
@@ -27,7 +27,7 @@ pub fn read_views(path: &Path) -> Result<HashMap<String, bool>> {
     Ok(table.rows().filter_map(view).collect())
 }
 
-pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     let named = |ending: &str| {
         table::find(folder, ending)
             .with_context(|| format!("{} has no file that ends in {ending}", folder.display()))
@@ -60,15 +60,15 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
     }
     drop(views);
     let columns: Vec<&str> =
-        labelling::chexpert_columns(reading.names).chain(["study_id"]).collect();
+        completion::chexpert_columns(context.names).chain(["study_id"]).collect();
     let table = Table::read(&named("-chexpert.csv")?, &columns)?;
     let given = table
         .rows()
-        .map(|row| Ok((row.whole("study_id")?, labelling::chexpert_labels(&row, reading.names)?)));
+        .map(|row| Ok((row.whole("study_id")?, completion::chexpert_labels(&row, context.names)?)));
     let given: HashMap<u64, Given> = given.collect::<Result<_>>()?;
     drop(table);
 
-    let study = |(id, listed): (u64, Listed)| study(&top, id, listed, given.get(&id), reading);
+    let study = |(id, listed): (u64, Listed)| study(&top, id, listed, given.get(&id), context);
     let mut studies = listed.into_par_iter().map(study).collect::<Result<Vec<_>>>()?;
     if unviewed > 0 {
         eprintln!("mimic-cxr-jpg: left out {unviewed} images that are neither PA, AP nor lateral");
@@ -82,7 +82,7 @@ fn study(
     id: u64,
     listed: Listed,
     given: Option<&Given>,
-    reading: &Reading,
+    context: &ReaderContext,
 ) -> Result<Study> {
     let folder = top.join(format!("files/p{:.2}/p{0}/s{id}", listed.subject.to_string()));
     let file = folder.with_extension("txt");
@@ -95,15 +95,14 @@ fn study(
     let sections: Vec<&str> =
         [&report, &impression].into_iter().flatten().map(String::as_str).collect();
     let read = (!sections.is_empty()).then(|| sections.join("\n\n"));
-    let image = |(id, lateral): (String, bool)| Image { path: folder.join(id + ".jpg"), lateral };
+    let image = |(id, lateral): (String, bool)| ImageFile::new(folder.join(id + ".jpg"), lateral);
     Ok(Study {
-        source: Source::Mimic,
+        source: context.source,
         id: format!("s{id}"),
         patient: format!("mimic-{}", listed.subject),
         split: listed.split,
         images: listed.images.into_iter().map(image).collect(),
-        labels: reading.labels(given.cloned(), read.as_deref()),
-        boxes: Vec::new(),
+        labels: context.labels(given.cloned(), read.as_deref()),
         report,
         impression: impression.unwrap_or_default(),
         groups: Vec::new(),

@@ -1,95 +1,78 @@
 //! Labelled studies, read from their publishers' layouts.
 
 mod chexpert;
+mod completion;
+mod finding_names;
+mod ground_truth;
 mod image_index;
 mod iu;
 mod iu_reports;
-mod label;
-mod label_sources;
-mod labelling;
 mod mimic;
 mod nih;
 mod r2gen;
 mod site;
+mod source;
 pub mod table;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::findings::{Findings, Scheme};
+use plainfilm_models::findings::{FindingId, Scheme};
+use plainfilm_models::image::{InputImage, Region};
 use plainfilm_models::radiograph;
-use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
-use plainfilm_models::view::{Region, View};
+use plainfilm_models::text::Language;
 use rayon::prelude::{IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-pub use self::label::{Label, StateSet};
-use self::label_sources::SourceNames;
+pub use self::finding_names::STANDARD_FINDING_NAMES;
+use self::finding_names::SourceNames;
+pub use self::ground_truth::{Label, Labels, StateSet};
+pub use self::source::{Purpose, Reader, Source, SourceId};
 use self::table::plain;
 use crate::progress;
 
 /// Of NIH's patients, and of IU's studies outside the published split: validation, and test.
 const HELD_OUT: [f64; 2] = [0.2, 0.0];
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Source {
-    Iu,
-    Nih,
-    Mimic,
-    Chexpert,
-    R2gen,
-    /// A hospital's own studies
-    Site,
+/// What turns a corpus's words into labels. A run and a bundle each have their own scheme and
+/// language, which may be older than this program's.
+pub struct LabelRules<'a> {
+    pub scheme: &'a Scheme,
+    pub language: &'a Language,
+    /// TOML, like [`STANDARD_FINDING_NAMES`].
+    pub finding_names: &'a str,
 }
 
-impl Source {
-    pub const ALL: [Self; 6] =
-        [Self::Iu, Self::Nih, Self::Mimic, Self::Chexpert, Self::R2gen, Self::Site];
-
-    /// Its folder under `--data`, and its name in tables.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Iu => "iu-xray",
-            Self::Nih => "nih",
-            Self::Mimic => "mimic-cxr-jpg",
-            Self::Chexpert => "chexpert",
-            Self::R2gen => "r2gen",
-            Self::Site => "site",
-        }
+impl<'a> LabelRules<'a> {
+    pub fn new(scheme: &'a Scheme, language: &'a Language) -> Self {
+        Self { scheme, language, finding_names: STANDARD_FINDING_NAMES }
     }
 }
 
 /// What every reader needs.
-struct Reading<'a> {
+struct ReaderContext<'a> {
+    source: SourceId,
     scheme: &'a Scheme,
+    ids: Arc<[FindingId]>,
+    /// In the scheme's order.
     names: &'a [SourceNames],
-    language: Language,
+    language: &'a Language,
 }
 
-impl Reading<'_> {
-    fn labels(&self, given: Option<labelling::Given>, report: Option<&str>) -> Vec<Label> {
+impl ReaderContext<'_> {
+    /// From the labels that the corpus gives, and from the report for the rest.
+    fn labels(&self, given: Option<completion::Given>, report: Option<&str>) -> Labels {
         let given = given.unwrap_or_else(|| vec![None; self.names.len()]);
-        labelling::completed(
-            given,
-            report.map(|text| self.language.label(text)).as_ref(),
-            self.scheme,
-        )
+        let read = report.map(|text| self.language.label(text));
+        completion::completed(given, read.as_ref(), self.scheme, self.unknown_labels())
+    }
+
+    fn unknown_labels(&self) -> Labels {
+        Labels::new(self.ids.clone(), vec![StateSet::UNKNOWN.into(); self.ids.len() + 1])
     }
 }
 
@@ -131,23 +114,39 @@ impl Split {
 }
 
 #[derive(Clone, Debug)]
-pub struct Image {
+pub struct ImageFile {
     pub path: PathBuf,
     pub lateral: bool,
+    /// Boxes around findings,  in fractions of the whole file.
+    pub boxes: Vec<(FindingId, Region)>,
+    pub masks: Vec<Mask>,
+}
+
+/// An outline, as a picture in the image's proportions that is bright inside it.
+#[derive(Clone, Debug)]
+pub struct Mask {
+    /// What it outlines: a finding's id, or a structure such as `heart`.
+    pub subject: &'static str,
+    pub path: PathBuf,
+}
+
+impl ImageFile {
+    /// With no box or mask.
+    pub fn new(path: PathBuf, lateral: bool) -> Self {
+        Self { path, lateral, boxes: Vec::new(), masks: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Study {
-    pub source: Source,
+    pub source: SourceId,
     pub id: String,
     /// Studies of one patient share this. IU has one study a patient.
     pub patient: String,
     pub split: Split,
-    pub images: Vec<Image>,
-    /// One for each of the scheme's findings, then one for "any finding at all".
-    pub labels: Vec<Label>,
-    /// Boxes around findings, by place in the scheme, on the study's only image.
-    pub boxes: Vec<(usize, Region)>,
+    pub images: Vec<ImageFile>,
+    pub labels: Labels,
+
     /// The findings section. IU has it only where CheXbert has labelled it.
     pub report: Option<String>,
     /// Empty if there is none.
@@ -157,12 +156,14 @@ pub struct Study {
 }
 
 impl Study {
-    pub fn findings(&self) -> Findings {
-        self.labels[..self.labels.len() - 1].iter().map(|label| label.finding()).collect()
-    }
-
-    pub fn boxes_of(&self, place: usize) -> impl Iterator<Item = Region> {
-        self.boxes.iter().filter(move |(boxed, _)| *boxed == place).map(|&(_, region)| region)
+    /// Those on its first frontal view.
+    pub fn boxes_of(&self, id: FindingId) -> impl Iterator<Item = Region> {
+        let frontal = self.images.iter().find(|image| !image.lateral);
+        frontal
+            .into_iter()
+            .flat_map(|image| &image.boxes)
+            .filter(move |(boxed, _)| *boxed == id)
+            .map(|&(_, region)| region)
     }
 }
 
@@ -170,43 +171,64 @@ impl Study {
 impl Study {
     /// A training study of IU with nothing but this for every label.
     pub fn made_up(scheme: &Scheme, states: StateSet) -> Self {
-        let (id, patient, images, boxes, report, impression, groups) = Default::default();
-        let (source, split, labels) =
-            (Source::Iu, Split::Train, vec![states.into(); scheme.kinds().len() + 1]);
-        Self { source, id, patient, split, images, labels, boxes, report, impression, groups }
+        let (id, patient, images, report, impression, groups) = Default::default();
+        let (source, split, labels) = (
+            Source::from(Reader::Iu).id,
+            Split::Train,
+            Labels::new(scheme.ids().collect(), vec![states.into(); scheme.kinds().len() + 1]),
+        );
+        Self { source, id, patient, split, images, labels, report, impression, groups }
     }
 }
 
-pub fn read(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Study>> {
-    let names = label_sources::read(scheme)?;
-    let reading =
-        &Reading { scheme, names: &names, language: Language::parse(STANDARD_LANGUAGE, scheme)? };
+pub fn read(data: &Path, sources: &[Source], rules: &LabelRules) -> Result<Vec<Study>> {
+    let LabelRules { scheme, language, finding_names } = *rules;
+    let names = &finding_names::read(finding_names, scheme)?;
     let mut studies = Vec::new();
     for source in sources {
-        let folder = data.join(source.name());
+        let folder = data.join(&source.path);
         ensure!(
             folder.is_dir(),
             "{} is not a folder; docs/data.md shows the layout",
             folder.display()
         );
-        studies.extend(match source {
-            Source::Iu => iu::read(&folder, scheme, &names)?,
-            Source::Nih => nih::read(&folder, &names)?,
-            Source::Mimic => mimic::read(&folder, reading)?,
-            Source::Chexpert => chexpert::read(&folder, reading)?,
-            Source::R2gen => r2gen::read(&folder, reading)?,
-            Source::Site => site::read(&folder, reading)?,
-        });
+        let read = match source.id.reader {
+            Reader::Iu => iu::read,
+            Reader::Nih => nih::read,
+            Reader::Mimic => mimic::read,
+            Reader::Chexpert => chexpert::read,
+            Reader::R2gen => r2gen::read,
+            Reader::Site => site::read,
+        };
+        studies.extend(read(
+            &folder,
+            &ReaderContext {
+                source: source.id,
+                scheme,
+                ids: scheme.ids().collect(),
+                names,
+                language,
+            },
+        )?);
     }
     Ok(studies)
 }
 
 /// For training and calibrating, where a leak would flatter every figure.
-pub fn read_without_leaks(data: &Path, sources: &[Source], scheme: &Scheme) -> Result<Vec<Study>> {
-    let studies = read(data, sources, scheme)?;
+pub fn read_without_leaks(
+    data: &Path,
+    sources: &[Source],
+    rules: &LabelRules,
+) -> Result<Vec<Study>> {
+    let studies = read(data, sources, rules)?;
     let leaks = leaks(&studies);
     ensure!(leaks.is_empty(), "{}; `check` lists all {} such leaks", leaks[0], leaks.len());
     Ok(studies)
+}
+
+/// Of studies in reading order, those that serve this purpose or an earlier one.
+pub fn up_to(purpose: Purpose, studies: &[Study]) -> &[Study] {
+    &studies[..studies.partition_point(|study| study.source.reader.purpose() <= purpose)]
 }
 
 /// The patients and files that are in more than one split, in words.
@@ -225,21 +247,6 @@ pub fn leaks(studies: &[Study]) -> Vec<String> {
         format!("{what} {} is in {}", name.display(), Vec::from_iter(splits).join(" and "))
     };
     leaks.into_iter().map(in_words).collect()
-}
-
-/// The wanted sources, or else those that have a folder.
-pub fn present(data: &Path, wanted: &[Source]) -> Result<Vec<Source>> {
-    let is_chosen = |source: &Source| {
-        if wanted.is_empty() { data.join(source.name()).is_dir() } else { wanted.contains(source) }
-    };
-    let sources: Vec<Source> = Source::ALL.into_iter().filter(is_chosen).collect();
-    ensure!(
-        !sources.is_empty(),
-        "{} holds none of {}/",
-        data.display(),
-        Source::ALL.map(Source::name).join("/, ")
-    );
-    Ok(sources)
 }
 
 /// Leaves out the images that are not there, so that a part of a public corpus will do.
@@ -287,19 +294,24 @@ pub fn study_key(id: &str) -> String {
     iu::uid_of(id).filter(|_| key.contains("_im")).map_or(key, |uid| uid.to_string())
 }
 
-/// The places of the findings that CheXbert labels.
-pub fn chexbert_places(scheme: &Scheme) -> Result<Vec<usize>> {
-    let names = label_sources::read(scheme)?;
-    Ok((0..names.len()).filter(|&place| names[place].chexbert.is_some()).collect())
+/// The findings that CheXbert labels.
+pub fn chexbert_findings(scheme: &Scheme) -> Result<Vec<FindingId>> {
+    let names = finding_names::read(STANDARD_FINDING_NAMES, scheme)?;
+    Ok(scheme
+        .ids()
+        .zip(names)
+        .filter(|(_, names)| names.chexbert.is_some())
+        .map(|(id, _)| id)
+        .collect())
 }
 
 /// Preprocesses a file exactly as the device does.
-pub fn read_view(path: &Path, size: usize) -> Result<View> {
+pub fn read_input(path: &Path, size: usize) -> Result<InputImage> {
     let radiograph = radiograph::read(path).with_context(|| path.display().to_string())?;
-    Ok(View::of(&radiograph.picture, size))
+    Ok(InputImage::of(&radiograph.picture, size))
 }
 
-pub fn read_views(paths: &[&Path], size: usize) -> Result<Vec<View>> {
+pub fn read_inputs(paths: &[&Path], size: usize) -> Result<Vec<InputImage>> {
     let bar = progress::bar("images", paths.len());
-    paths.par_iter().inspect(|_| bar.inc(1)).map(|path| read_view(path, size)).collect()
+    paths.par_iter().inspect(|_| bar.inc(1)).map(|path| read_input(path, size)).collect()
 }

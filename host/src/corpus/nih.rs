@@ -4,25 +4,25 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use plainfilm_models::refusal::MIN_AGE_YEARS;
-use plainfilm_models::view::Region;
+use plainfilm_models::findings::FindingId;
+use plainfilm_models::image::Region;
+use plainfilm_models::reading::MIN_AGE_YEARS;
 
 use super::image_index::{self, ImageIndex};
-use super::label_sources::SourceNames;
 use super::table::{Row, Table, plain};
-use super::{HELD_OUT, Image, Label, Source, Split, StateSet, Study};
+use super::{HELD_OUT, ImageFile, Labels, ReaderContext, Split, StateSet, Study};
 
 const NO_FINDING: &str = "No Finding";
-/// Labels that make a film abnormal but stand for none of the scheme's findings.
+/// Labels that make an image abnormal but stand for none of the scheme's findings.
 const UNMAPPED_LABELS: [&str; 1] = ["Emphysema"];
 /// Boxes are given on the published images, which are this wide and high.
 const BOX_SCALE: f32 = 1024.0;
 
-pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     let path = folder.join("Data_Entry_2017_v2020.csv");
     let table = Table::read(&path, &["Image Index", "Finding Labels", "Patient ID"])?;
     let index = ImageIndex::of(folder)?;
-    let mut boxes = read_boxes(&folder.join("BBox_List_2017.csv"), names)?;
+    let mut boxes = read_boxes(&folder.join("BBox_List_2017.csv"), context)?;
     let mut studies = Vec::new();
     for row in table.rows() {
         let id = image_index::key(row.required("Image Index")?);
@@ -34,12 +34,15 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
             continue;
         }
         studies.push(Study {
-            source: Source::Nih,
+            source: context.source,
             split,
             patient,
-            images: vec![Image { path: path.clone(), lateral: false }],
-            labels: labels(&row, names)?,
-            boxes: boxes.remove(&id).unwrap_or_default(),
+            images: vec![ImageFile {
+                boxes: boxes.remove(&id).unwrap_or_default(),
+                ..ImageFile::new(path.clone(), false)
+            }],
+            labels: labels(&row, context)?,
+
             report: None,
             impression: String::new(),
             // The first column has had both names.
@@ -57,35 +60,41 @@ pub fn read(folder: &Path, names: &[SourceNames]) -> Result<Vec<Study>> {
     Ok(studies)
 }
 
-/// The places of the findings that one of NIH's labels stands for.
-fn places(row: &Row, label: &str, names: &[SourceNames]) -> Result<Vec<usize>> {
+/// The findings that one of NIH's labels stands for.
+fn findings(row: &Row, label: &str, context: &ReaderContext) -> Result<Vec<FindingId>> {
     let is_label = |name: &str| plain(name) == plain(label);
-    let places: Vec<usize> = (0..names.len())
-        .filter(|&place| names[place].nih.iter().any(|name| is_label(name)))
-        .collect();
-    if places.is_empty() && !is_label(NO_FINDING) && !UNMAPPED_LABELS.into_iter().any(is_label) {
+    let named = context
+        .scheme
+        .ids()
+        .zip(context.names)
+        .filter(|(_, names)| names.nih.iter().any(|name| is_label(name)));
+    let ids: Vec<FindingId> = named.map(|(id, _)| id).collect();
+    if ids.is_empty() && !is_label(NO_FINDING) && !UNMAPPED_LABELS.into_iter().any(is_label) {
         return Err(row.fault(format!("unknown label {label:?}")));
     }
-    Ok(places)
+    Ok(ids)
 }
 
-fn labels(row: &Row, names: &[SourceNames]) -> Result<Vec<Label>> {
-    let given = row.required("Finding Labels")?;
-    let unlisted = |names: &SourceNames| match names.nih.is_empty() {
-        true => StateSet::UNKNOWN,
-        false => StateSet::NOT_RAISED,
-    };
-    let mut states: Vec<StateSet> = names.iter().map(unlisted).collect();
+fn labels(row: &Row, context: &ReaderContext) -> Result<Labels> {
+    let (given, mut labels) = (row.required("Finding Labels")?, context.unknown_labels());
+    for (id, _) in
+        context.scheme.ids().zip(context.names).filter(|(_, names)| !names.nih.is_empty())
+    {
+        labels[id] = StateSet::NOT_RAISED.into();
+    }
     for label in given.split('|') {
-        for place in places(row, label, names)? {
-            states[place] = StateSet::RAISED;
+        for id in findings(row, label, context)? {
+            labels[id] = StateSet::RAISED.into();
         }
     }
-    states.push(StateSet::raised_if(plain(given) != plain(NO_FINDING)));
-    Ok(states.into_iter().map(Label::from).collect())
+    labels.set_any_finding(StateSet::raised_if(plain(given) != plain(NO_FINDING)));
+    Ok(labels)
 }
 
-fn read_boxes(path: &Path, names: &[SourceNames]) -> Result<HashMap<String, Vec<(usize, Region)>>> {
+fn read_boxes(
+    path: &Path,
+    context: &ReaderContext,
+) -> Result<HashMap<String, Vec<(FindingId, Region)>>> {
     // The publisher's header has "Bbox [x,y,w,h]" unquoted, which makes four columns.
     const SIDES: [&str; 4] = ["Bbox [x", "y", "w", "h]"];
     let table = Table::read(path, &[&["Image Index", "Finding Label"], SIDES.as_slice()].concat())?;
@@ -94,9 +103,9 @@ fn read_boxes(path: &Path, names: &[SourceNames]) -> Result<HashMap<String, Vec<
         let [left, top, width, height] = SIDES.map(|side| row.decimal(side).map(|n| n / BOX_SCALE));
         let (left, top) = (left?, top?);
         let region = Region { left, top, right: left + width?, bottom: top + height? };
-        let places = places(&row, row.required("Finding Label")?, names)?;
+        let ids = findings(&row, row.required("Finding Label")?, context)?;
         let of_image = boxes.entry(image_index::key(row.required("Image Index")?)).or_default();
-        of_image.extend(places.into_iter().map(|place| (place, region)));
+        of_image.extend(ids.into_iter().map(|id| (id, region)));
     }
     Ok(boxes)
 }

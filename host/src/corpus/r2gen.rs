@@ -9,7 +9,7 @@ use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Image, Reading, Source, Split, Study, mimic, table};
+use super::{ImageFile, ReaderContext, Split, Study, mimic, table};
 
 #[derive(Deserialize)]
 pub struct Entry {
@@ -41,7 +41,7 @@ pub fn entries(path: &Path) -> Result<impl Iterator<Item = (Split, Entry)>> {
         .flat_map(|(split, entries)| entries.into_iter().map(move |entry| (split, entry))))
 }
 
-pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     let file = folder.join("annotation.json");
     let views =
         table::find(folder, "-metadata.csv").map(|path| mimic::read_views(&path)).transpose()?;
@@ -61,15 +61,14 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
             file.display()
         );
         let study = studies.entry(id.clone()).or_insert_with(|| Study {
-            source: Source::R2gen,
+            source: context.source,
             // So that a patient who is also read through MIMIC's own layout is seen to be the same.
             patient: text(&entry.subject_id)
                 .map_or(format!("r2gen-{id}"), |subject| format!("mimic-{subject}")),
             id,
             split,
             images: Vec::new(),
-            labels: Vec::new(),
-            boxes: Vec::new(),
+            labels: context.unknown_labels(),
             report: Some(entry.report).filter(|report| !report.trim().is_empty()),
             impression: String::new(),
             groups: Vec::new(),
@@ -78,13 +77,13 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
             let lateral =
                 views.as_ref().map_or(Some(place > 0), |views| views.get(&entry.id).copied());
             study.images.extend(
-                lateral.map(|lateral| Image { path: folder.join("images").join(path), lateral }),
+                lateral.map(|lateral| ImageFile::new(folder.join("images").join(path), lateral)),
             );
         }
     }
     let mut studies: Vec<Study> = studies.into_values().collect();
     studies
         .par_iter_mut()
-        .for_each(|study| study.labels = reading.labels(None, study.report.as_deref()));
+        .for_each(|study| study.labels = context.labels(None, study.report.as_deref()));
     super::keep_downloaded(&mut studies, &file).map(|()| studies)
 }

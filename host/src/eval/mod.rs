@@ -1,19 +1,12 @@
 //! `eval`: a bundle, or any system's predictions, against a split's labels and reports.
 
-pub mod benchmark;
-pub mod clinical;
+mod bundle;
 mod counts;
 mod drafts;
-pub mod figures;
-mod labelling;
-pub mod meteor;
-mod model;
-pub mod overlap;
+mod labeller_agreement;
 mod page;
 mod predictions;
-mod probabilities;
 pub mod reports;
-pub mod scoring;
 pub mod tables;
 pub mod writing;
 
@@ -21,17 +14,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use plainfilm_models::bundle::Bundle;
+use plainfilm_models::Model;
 use plainfilm_models::findings::Scheme;
 use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 use serde_json::{Value, json};
 
-use self::meteor::Meteor;
 use self::predictions::Predictions;
-use self::probabilities::{Guess, ProbabilityFigures};
 use self::reports::{Benchmark, System};
 use crate::atomic;
-use crate::corpus::{self, Source, Split, Study};
+use crate::corpus::{self, LabelRules, Purpose, Reader, Source, Split, Study};
+use crate::metrics::meteor::Meteor;
+use crate::metrics::probabilities::{ProbabilityFigures, StudyProbabilities};
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -43,7 +36,7 @@ pub struct Request {
     /// The folder that holds the sources
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
-    /// Only these sources [default: all that are there]
+    /// Only these sources, each READER or NAME=READER[:PATH] [default: all that are there]
     #[arg(long, value_name = "SOURCE", value_delimiter = ',')]
     source: Vec<Source>,
     #[arg(long)]
@@ -77,18 +70,19 @@ struct Results {
 /// Writes the metrics, the predictions and the page, and gives the Markdown.
 pub fn evaluate(request: &Request) -> Result<String> {
     let Request { data, split, out, .. } = request;
-    let open = |file: &Path| Bundle::read(file).with_context(|| file.display().to_string());
-    let bundle = request.bundle.as_deref().map(open).transpose()?;
-    let manifest = bundle.as_ref().map(|bundle| &bundle.manifest);
+    let open = |file: &Path| Model::open(file).with_context(|| file.display().to_string());
+    let model = request.bundle.as_deref().map(open).transpose()?;
+    let manifest = model.as_ref().map(Model::manifest);
     let scheme = manifest.map_or_else(Scheme::standard, |manifest| manifest.scheme.clone());
     let language = Language::parse(manifest.map_or(STANDARD_LANGUAGE, |it| &it.language), &scheme)?;
     let mut meteor = request.meteor.as_deref().map(Meteor::start).transpose()?;
 
-    let sources = corpus::present(data, &request.source)?;
-    let mut studies = corpus::read(data, &sources, &scheme)?;
+    let mut sources = Source::wanted_or_present(data, &request.source)?;
+    sources.retain(|source| source.id.reader.purpose() != Purpose::Anatomy);
+    let mut studies = corpus::read(data, &sources, &LabelRules::new(&scheme, &language))?;
     // Reports are scored for one source, never pooled. A site's may be this model's own drafts, so they have to be asked for.
     let may_count = |study: &&Study| {
-        study.report.is_some() && (study.source != Source::Site || request.source == [Source::Site])
+        study.report.is_some() && (study.source.reader != Reader::Site || request.source.len() == 1)
     };
     let counted = studies.iter().find(may_count).map(|study| study.source);
     studies
@@ -101,9 +95,9 @@ pub fn evaluate(request: &Request) -> Result<String> {
     let benchmark = Benchmark::new(&studies, |study| study.split == *split, &scheme, &language)?;
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
 
-    let mut results = match &bundle {
-        Some(bundle) => model::evaluate(
-            bundle,
+    let mut results = match &model {
+        Some(model) => bundle::evaluate(
+            model,
             (&studies, *split),
             &benchmark,
             request.reconstructor.as_deref(),
@@ -111,12 +105,16 @@ pub fn evaluate(request: &Request) -> Result<String> {
         None => Results::default(),
     };
     for file in &given {
-        let guesses = studies.iter().filter(|study| study.split == *split).filter_map(|study| {
-            Some(Guess { study, probabilities: file.studies.get(&study.id)?.probabilities.clone() })
-        });
-        results.probabilities.extend(probabilities::figures(
+        let predictions =
+            studies.iter().filter(|study| study.split == *split).filter_map(|study| {
+                Some(StudyProbabilities {
+                    study,
+                    probabilities: file.studies.get(&study.id)?.probabilities.clone(),
+                })
+            });
+        results.probabilities.extend(crate::metrics::probabilities::figures(
             &file.name,
-            &guesses.collect::<Vec<_>>(),
+            &predictions.collect::<Vec<_>>(),
             &scheme,
         ));
         if file.has_reports() && !benchmark.studies.is_empty() {
@@ -132,8 +130,11 @@ pub fn evaluate(request: &Request) -> Result<String> {
     }
     if let Some(meteor) = &mut meteor {
         for system in &mut results.systems {
-            let texts: Vec<_> =
-                system.reports.iter().map(|report| benchmark::tokens(report)).collect();
+            let texts: Vec<_> = system
+                .reports
+                .iter()
+                .map(|report| crate::metrics::r2gen_tokens::tokens(report))
+                .collect();
             system.meteor = Some(meteor.score(&texts, &benchmark.references)?);
         }
     }

@@ -5,9 +5,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::prelude::SeriesLabelPosition::{LowerRight, UpperLeft, UpperRight};
 use pulldown_cmark::{Options, Parser};
 
-use super::benchmark::{Tokens, tokens};
-use super::probabilities::ProbabilityFigures;
 use super::reports::{Benchmark, System};
+use crate::metrics::probabilities::ProbabilityFigures;
+use crate::metrics::r2gen_tokens::{Tokens, tokens};
 use crate::plot::Plot;
 
 const EXAMPLES: usize = 20;

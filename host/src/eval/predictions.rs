@@ -164,7 +164,7 @@ mod tests {
         let found =
             &Predictions::read(&folder.path().join(name), &studies, &scheme)?.studies["CXR12"];
         let report = found.report.as_deref().unwrap_or_default().replace('\n', " ");
-        Ok((report, found.probabilities[scheme.place_of("pleural_effusion").unwrap()]))
+        Ok((report, found.probabilities[scheme.position("pleural_effusion").unwrap()]))
     }
 
     #[test]

@@ -3,26 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::findings::{FindingId, Scheme, State};
 use plainfilm_models::text::Language;
 use serde::Serialize;
 
-use super::benchmark::{Tokens, WordRanks, tokens};
-use super::clinical::Tally;
 use super::counts::{Agreement, Counts, HIGH_PARTS};
-use super::overlap::{BleuCounts, References, rouge_l};
-use crate::corpus::{self, Source, Split, Study};
-use crate::statistics::{Estimate, interval, resampled};
+use crate::corpus::{self, Reader, Split, Study};
+use crate::metrics::clinical::Tally;
+use crate::metrics::overlap::{BleuCounts, References, rouge_l};
+use crate::metrics::r2gen_tokens::{Tokens, WordRanks, tokens};
+use crate::metrics::statistics::{Estimate, interval, resampled};
 
 pub struct Benchmark<'a> {
     pub studies: Vec<&'a Study>,
     pub references: Vec<Tokens>,
     pub ranks: WordRanks,
     training: BTreeSet<&'a str>,
-    scheme: &'a Scheme,
     language: &'a Language,
-    /// Those of CheXpert's findings.
-    places: Vec<usize>,
+    /// CheXpert's findings.
+    observed: Vec<FindingId>,
 }
 
 /// One way of writing reports, scored.
@@ -57,21 +56,20 @@ impl<'a> Benchmark<'a> {
         let (studies, references) = scored
             .filter_map(|study| Some((study, ranks.reference(study.report.as_ref()?))))
             .unzip();
-        let places = corpus::chexbert_places(scheme)?;
+        let observed = corpus::chexbert_findings(scheme)?;
         Ok(Self {
             studies,
             references,
             ranks,
             training: training.into_iter().collect(),
-            scheme,
             language,
-            places,
+            observed,
         })
     }
 
     /// Only IU has CheXbert's labels. Another corpus's may be the labeller's own.
     pub fn has_chexbert_labels(&self) -> bool {
-        self.studies.iter().all(|study| study.source == Source::Iu)
+        self.studies.iter().all(|study| study.source.reader == Reader::Iu)
     }
 
     fn pooled(&self) -> References<'_, String> {
@@ -145,12 +143,12 @@ impl<'a> Benchmark<'a> {
     fn agreements(&self, study: &Study, report: &str) -> [Agreement; 2] {
         let read = |text: &str| {
             let findings = self.language.label(text);
-            self.observations(|place| Some(findings[place].state))
+            self.observations(|id| Some(findings.state(id)))
         };
         // Where nothing was written, nothing was found to be normal either.
         let is_written = !tokens(report).is_empty();
         let found = read(report);
-        let by_chexbert = self.observations(|place| study.labels[place].reference.state());
+        let by_chexbert = self.observations(|id| study.labels[id].reference.state());
         [read(study.report.as_deref().unwrap_or_default()), by_chexbert].map(|expected| {
             let mut agreement = Agreement::default();
             for ((tally, expected), found) in
@@ -165,11 +163,10 @@ impl<'a> Benchmark<'a> {
     }
 
     /// Whether each is present, or `None` where its label is masked.
-    fn observations(&self, state: impl Fn(usize) -> Option<State>) -> Vec<Option<bool>> {
-        let device = self.scheme.place_of("support_devices");
-        let mut diseases = self.places.iter().filter(|&&place| Some(place) != device);
-        let no_finding = !diseases.any(|&place| state(place).is_some_and(State::is_raised));
-        let present = self.places.iter().map(|&place| Some(state(place)? == State::Present));
+    fn observations(&self, state: impl Fn(FindingId) -> Option<State>) -> Vec<Option<bool>> {
+        let mut diseases = self.observed.iter().filter(|&&id| id != "support_devices");
+        let no_finding = !diseases.any(|&id| state(id).is_some_and(State::is_raised));
+        let present = self.observed.iter().map(|&id| Some(state(id)? == State::Present));
         present.chain([Some(no_finding)]).collect()
     }
 }

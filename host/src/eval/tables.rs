@@ -2,14 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::clinical::ClinicalF1;
 use super::counts::HIGH_PARTS;
-use super::figures::{OperatingPoint, SourceFigures};
-use super::labelling::LabellingFigures;
-use super::probabilities::ProbabilityFigures;
+use super::labeller_agreement::LabellingFigures;
 use super::reports::System;
 use super::writing::WritingFigures;
-use crate::statistics::Estimate;
+use crate::metrics::clinical::ClinicalF1;
+use crate::metrics::figures::{OperatingPoint, SourceFigures};
+use crate::metrics::probabilities::ProbabilityFigures;
+use crate::metrics::statistics::Estimate;
 
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| "-".to_owned())

@@ -3,18 +3,18 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
-use plainfilm_models::findings::{Findings, State};
-use plainfilm_models::runtime::Writer;
+use plainfilm_models::decoding::Writer;
+use plainfilm_models::findings::{FindingId, Findings, State};
 use plainfilm_models::text::{Language, prose, sentences};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
-use super::clinical::ClinicalF1;
-use super::overlap::{bleu, rouge_l};
 use crate::corpus::{Split, Study};
-use crate::labels::{self, Fact, LabelSet};
+use crate::metrics::clinical::ClinicalF1;
+use crate::metrics::overlap::{bleu, rouge_l};
+use crate::metrics::statistics::{mean, share};
+use crate::networks::facts::{self, Fact, FactSet};
 use crate::networks::reconstructor::Reconstructor;
-use crate::statistics::{mean, share};
 
 pub type Text = Vec<Vec<String>>;
 
@@ -22,6 +22,8 @@ pub type Text = Vec<Vec<String>>;
 pub struct Assignment {
     pub findings: Findings,
     reference: Text,
+    /// The scheme's.
+    ids: Vec<FindingId>,
 }
 
 #[derive(Serialize)]
@@ -43,14 +45,18 @@ pub struct Reading {
     pub label_f1: Option<f64>,
     pub clinical_f1: ClinicalF1,
     #[serde(skip)]
-    pub found: Vec<LabelSet>,
+    pub found: Vec<FactSet>,
 }
 
 pub fn assignments(studies: &[Study], split: Split, language: &Language) -> Vec<Assignment> {
     let assignment = |study: &Study| {
         let mut reference = sentences(study.report.as_ref()?);
         reference.retain(|words| language.label_sentence(words).stated().next().is_some());
-        Some(Assignment { findings: study.findings(), reference })
+        Some(Assignment {
+            findings: study.labels.findings(),
+            reference,
+            ids: language.scheme().ids().collect(),
+        })
     };
     studies.iter().filter(|study| study.split == split).filter_map(assignment).collect()
 }
@@ -77,7 +83,7 @@ pub fn figures(
     let tokens: Vec<_> =
         tokens.iter().map(|[text, reference]| (&text[..], &reference[..])).collect();
     let reports: Vec<String> = texts.iter().map(|text| prose(text)).collect();
-    let labelled = reports.iter().map(|report| labels::of(&language.label(report))).collect();
+    let labelled = reports.iter().map(|report| facts::of(&language.label(report))).collect();
     WritingFigures {
         studies: texts.len(),
         distinct_texts: reports.iter().collect::<BTreeSet<_>>().len(),
@@ -99,25 +105,25 @@ impl Assignment {
     /// For each place: whether it is present here, and whether it is in `found`.
     pub fn cases<'a>(
         &'a self,
-        found: &'a LabelSet,
+        found: &'a FactSet,
     ) -> impl Iterator<Item = (usize, bool, bool)> + 'a {
-        self.findings.iter().enumerate().map(|(place, finding)| {
+        self.ids.iter().enumerate().map(|(place, &id)| {
             (
                 place,
-                finding.state == State::Present,
-                found.contains(&(place, Fact::State(State::Present))),
+                self.findings.state(id) == State::Present,
+                found.contains(&(id, Fact::State(State::Present))),
             )
         })
     }
 
-    pub fn label_f1(&self, found: &LabelSet) -> f64 {
-        labels::f1(&labels::of(&self.findings), found)
+    pub fn label_f1(&self, found: &FactSet) -> f64 {
+        facts::f1(&facts::of(&self.findings), found)
     }
 }
 
 impl Reading {
-    fn new(assignments: &[Assignment], found: Vec<LabelSet>) -> Self {
-        let places = assignments.first().map_or(0, |one| one.findings.iter().count());
+    fn new(assignments: &[Assignment], found: Vec<FactSet>) -> Self {
+        let places = assignments.first().map_or(0, |one| one.ids.len());
         let pairs = || assignments.iter().zip(&found);
         Self {
             label_f1: mean(pairs().map(|(one, found)| one.label_f1(found))),

@@ -1,7 +1,7 @@
 //! Writing a graph, and refusing it unless tract computes what tch does.
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::runtime::{Graph, floats};
+use plainfilm_models::graphs::Graph;
 use tch::Tensor;
 use tract_onnx::prelude::{TValue, Tensor as TractTensor};
 
@@ -17,14 +17,17 @@ fn tolerance(precision: Precision) -> f32 {
     }
 }
 
-/// The graph's name and its ONNX file, in `precision` or the next finer one that keeps its outputs.
+/// A graph's name, and its ONNX file.
+pub type NamedGraph = (String, Vec<u8>);
+
+/// The graph in `precision` or the next finer one that keeps its outputs.
 /// Each example is one set of inputs, all of the same shapes but for their free axes.
 pub fn checked_graph<N: Exported>(
     network: &N,
     weights: &Weights,
     examples: &[Vec<Tensor>],
     precision: Precision,
-) -> Result<(String, Vec<u8>)> {
+) -> Result<NamedGraph> {
     let expected: Vec<_> =
         examples.iter().map(|inputs| network.outputs(&Torch::inference(weights), inputs)).collect();
     let checked = |precision: Precision| -> Result<(Vec<u8>, f32)> {
@@ -32,9 +35,10 @@ pub fn checked_graph<N: Exported>(
         let graph = Graph::load(N::NAME, &onnx)?;
         let mut widest = 0.0_f32;
         for (inputs, expected) in examples.iter().zip(&expected) {
-            let outputs = graph.run(inputs.iter().map(to_tract).collect::<Result<Vec<_>>>()?)?;
-            for ((name, output), expected) in N::OUTPUTS.iter().zip(&outputs).zip(expected) {
-                let gap = gap(&floats(output)?, &Vec::try_from(expected.flatten(0, -1))?);
+            let inputs = inputs.iter().map(to_tract).collect::<Result<Vec<_>>>()?;
+            let outputs = graph.run(N::INPUTS.iter().copied().zip(inputs))?;
+            for (name, expected) in N::OUTPUTS.iter().zip(expected) {
+                let gap = gap(&outputs.floats(name)?, &Vec::try_from(expected.flatten(0, -1))?);
                 let allowed = tolerance(precision);
                 ensure!(
                     gap <= allowed,
@@ -118,7 +122,7 @@ mod tests {
         }
     }
 
-    fn export(kernel: [f32; 2], precision: Precision) -> Result<(String, Vec<u8>)> {
+    fn export(kernel: [f32; 2], precision: Precision) -> Result<NamedGraph> {
         let tensors = [
             ("layer.weight", Tensor::from_slice2(&[kernel])),
             ("layer.bias", Tensor::from_slice(&[0.0_f32])),

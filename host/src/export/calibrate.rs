@@ -1,11 +1,12 @@
 //! Choosing, on validation, how scores become probabilities, states and modifiers.
 
-use plainfilm_models::decision::{Calibration, Decisions, Rule, Thresholds, log_odds};
 use plainfilm_models::findings::{Scheme, Severity, Side};
+use plainfilm_models::graphs::Observation;
+use plainfilm_models::reading::{Calibration, Decisions, Rule, Thresholds, log_odds};
 
-use crate::corpus::Source;
-use crate::eval::scoring::{Scored, by_patient};
-use crate::statistics::{Case, auroc, bootstrap, positives, share_at_least};
+use crate::corpus::SourceId;
+use crate::metrics::scoring::{Scored, by_patient};
+use crate::metrics::statistics::{Case, auroc, bootstrap, positives, share_at_least};
 
 const LATERAL_WEIGHTS: [f32; 4] = [0.0, 0.25, 0.5, 1.0];
 /// A source with fewer positives of a finding has no say in its skill or its lower threshold.
@@ -19,31 +20,57 @@ const MIN_ASSERTED_PROBABILITY: f32 = 0.25;
 /// A modifier is proposed when the 95% interval of its precision lies above this.
 const MIN_MODIFIER_PRECISION: f64 = 0.7;
 
+/// For a classifier of the scheme's findings that has not been validated yet. It assesses none.
+pub fn uncalibrated(scheme: &Scheme) -> Decisions {
+    let calibration = Calibration { slope: 1.0, intercept: 0.0 };
+    let rule = |finding| Rule {
+        finding,
+        calibration,
+        thresholds: None,
+        proposes_side: false,
+        proposes_severity: false,
+    };
+    Decisions { lateral_weight: 0.0, rules: scheme.ids().map(rule).collect(), abnormal: None }
+}
+
 pub fn decisions(scheme: &Scheme, validation: &[Scored]) -> Decisions {
     let observations = scheme.kinds().len() + 1;
     let quality = |&lateral_weight: &f32| -> f64 {
-        let sources = (0..observations)
-            .flat_map(|place| Observation { validation, place, lateral_weight }.by_source());
+        let sources = (0..observations).flat_map(|place| {
+            Subject {
+                validation,
+                place,
+                observation: Observation::of_finding(place),
+                lateral_weight,
+            }
+            .by_source()
+        });
         sources.filter_map(|cases| auroc(&cases)).sum()
     };
     // Reversed, so that a tie goes to the smallest weight.
     let best = LATERAL_WEIGHTS.into_iter().rev().max_by(|a, b| quality(a).total_cmp(&quality(b)));
     let lateral_weight = best.unwrap_or_default();
-    let observation = |place| Observation { validation, place, lateral_weight };
+    let observation = |place| Subject {
+        validation,
+        place,
+        observation: Observation::of_finding(place),
+        lateral_weight,
+    };
     let rule = |place: usize| {
         let (kind, observation) = (&scheme.kinds()[place], observation(place));
         let calibration = platt(&observation.cases(None));
         Rule {
+            finding: kind.id,
             calibration,
             thresholds: observation.thresholds(calibration, kind.urgent),
-            proposes_side: kind.sided && observation.knows_sides(),
-            proposes_severity: kind.graded && observation.knows_severities(),
+            proposes_side: scheme.is_sided(kind.id) && observation.knows_sides(),
+            proposes_severity: scheme.is_graded(kind.id) && observation.knows_severities(),
         }
     };
     let cases = observation(observations - 1).cases(None);
     // A corpus that asks about one finding has abnormal studies, but none known to be normal.
     let has_both = (1..cases.len()).contains(&positives(&cases));
-    let abnormal = if has_both { platt(&cases) } else { Calibration::NONE };
+    let abnormal = has_both.then(|| platt(&cases));
     Decisions { lateral_weight, rules: (0..observations - 1).map(rule).collect(), abnormal }
 }
 
@@ -51,11 +78,11 @@ pub fn decisions(scheme: &Scheme, validation: &[Scored]) -> Decisions {
 pub fn refitted(
     rule: Rule,
     studies: &[Scored],
-    place: usize,
+    (place, observation): (usize, Observation),
     lateral_weight: f32,
     urgent: bool,
 ) -> Option<Rule> {
-    let observation = Observation { validation: studies, place, lateral_weight };
+    let observation = Subject { validation: studies, place, observation, lateral_weight };
     let cases = observation.cases(None);
     let calibration = platt(&cases);
     let is_enough = positives(&cases).min(cases.len() - positives(&cases)) >= MIN_POSITIVES;
@@ -67,19 +94,20 @@ pub fn refitted(
 }
 
 #[derive(Clone, Copy)]
-struct Observation<'a> {
+struct Subject<'a> {
     validation: &'a [Scored<'a>],
     place: usize,
+    observation: Observation,
     lateral_weight: f32,
 }
 
-impl Observation<'_> {
+impl Subject<'_> {
     fn case(self, scored: &Scored) -> Option<Case> {
-        let truth = scored.study.labels[self.place].reference.truth()?;
-        Some((scored.scores.score(self.place, self.lateral_weight), truth))
+        let truth = scored.study.labels.rows()[self.place].reference.truth()?;
+        Some((scored.scores.score(self.observation, self.lateral_weight), truth))
     }
 
-    fn cases(self, source: Option<Source>) -> Vec<Case> {
+    fn cases(self, source: Option<SourceId>) -> Vec<Case> {
         let studies = self
             .validation
             .iter()
@@ -87,8 +115,8 @@ impl Observation<'_> {
         studies.filter_map(|scored| self.case(scored)).collect()
     }
 
-    fn sources(self) -> impl Iterator<Item = Source> {
-        Source::ALL
+    fn sources(self) -> impl Iterator<Item = SourceId> {
+        SourceId::distinct(self.validation.iter().map(|scored| scored.study.source))
             .into_iter()
             .filter(move |&source| positives(&self.cases(Some(source))) >= MIN_POSITIVES)
     }
@@ -99,7 +127,7 @@ impl Observation<'_> {
 
     /// From the AUROC within each source, weighted by its positives.
     fn has_skill(self) -> bool {
-        let sources: Vec<Source> = self.sources().collect();
+        let sources: Vec<SourceId> = self.sources().collect();
         let labelled = |scored: &Scored| Some((scored.study.source, self.case(scored)?));
         let patients = by_patient(
             self.validation.iter().filter_map(|scored| Some((scored.study, labelled(scored)?))),
@@ -133,24 +161,25 @@ impl Observation<'_> {
 
     fn knows_sides(self) -> bool {
         is_precise(self.validation.iter().filter_map(|scored| {
-            let side =
-                scored.study.labels[self.place].side.or_else(|| boxed_side(scored, self.place))?;
-            Some(scored.scores.side(self.place)? == side)
+            let side = scored.study.labels.rows()[self.place]
+                .side
+                .or_else(|| boxed_side(scored, self.place))?;
+            Some(scored.scores.side(self.observation)? == side)
         }))
     }
 
     /// Precise, and no less so than always saying the commonest grade, which takes no skill.
     fn knows_severities(self) -> bool {
         let graded = || {
-            self.validation
-                .iter()
-                .filter_map(|scored| Some((scored, scored.study.labels[self.place].severity?)))
+            self.validation.iter().filter_map(|scored| {
+                Some((scored, scored.study.labels.rows()[self.place].severity?))
+            })
         };
         let count = |grade: &Severity| graded().filter(|(_, own)| own == grade).count();
         let commonest = Severity::ALL.iter().map(count).max().unwrap_or(0) as f64
             / graded().count().max(1) as f64;
         let right = graded()
-            .filter_map(|(scored, grade)| Some(scored.scores.severity(self.place)? == grade));
+            .filter_map(|(scored, grade)| Some(scored.scores.severity(self.observation)? == grade));
         least_precision(right) > commonest.max(MIN_MODIFIER_PRECISION)
     }
 }
@@ -166,10 +195,12 @@ fn is_precise(proposals: impl Iterator<Item = bool>) -> bool {
 
 fn boxed_side(scored: &Scored, place: usize) -> Option<Side> {
     let sides =
-        scored.study.boxes_of(place).map(|region| match (region.left < 0.4, region.right > 0.6) {
-            (true, false) => Side::Right,
-            (false, true) => Side::Left,
-            _ => Side::Bilateral,
+        scored.study.boxes_of(scored.study.labels.iter().nth(place)?.0).map(|region| {
+            match (region.left < 0.4, region.right > 0.6) {
+                (true, false) => Side::Right,
+                (false, true) => Side::Left,
+                _ => Side::Bilateral,
+            }
         });
     sides.reduce(Side::and)
 }

@@ -6,7 +6,7 @@ use crate::networks::gate::GateNetwork;
 use crate::networks::generator::cell_by_cell;
 use crate::networks::resnet::ResNet;
 use crate::networks::writer::{Memory, WriterNetwork};
-use plainfilm_models::runtime;
+use plainfilm_models::{decoding, graphs};
 
 pub trait Exported {
     const NAME: &str;
@@ -33,7 +33,7 @@ pub enum Features {
 pub struct ImageNetworks(pub Classifier, pub Features);
 
 impl Exported for ImageNetworks {
-    const NAME: &str = runtime::Classifier::GRAPH;
+    const NAME: &str = graphs::Classifier::GRAPH;
     const INPUTS: &[&str] = &["image"];
     const OUTPUTS: &[&str] = &["states", "severities", "evidence", "features"];
 
@@ -55,7 +55,7 @@ impl Exported for ImageNetworks {
 }
 
 impl Exported for GateNetwork {
-    const NAME: &str = runtime::Gate::GRAPH;
+    const NAME: &str = graphs::Gate::GRAPH;
     const INPUTS: &[&str] = &["image"];
     const OUTPUTS: &[&str] = &["looks", "strangeness"];
 
@@ -68,7 +68,7 @@ impl Exported for GateNetwork {
 pub struct Encoder(pub WriterNetwork);
 
 impl Exported for Encoder {
-    const NAME: &str = runtime::Writer::ENCODER_GRAPH;
+    const NAME: &str = decoding::Writer::ENCODER_GRAPH;
     const INPUTS: &[&str] = &["labels", "words", "mask"];
     const OUTPUTS: &[&str] = &["state", "memory", "keys", "memory_mask", "summary"];
 
@@ -83,7 +83,7 @@ impl Exported for Encoder {
 pub struct Decoder(pub WriterNetwork);
 
 impl Exported for Decoder {
-    const NAME: &str = runtime::Writer::DECODER_GRAPH;
+    const NAME: &str = decoding::Writer::DECODER_GRAPH;
     const INPUTS: &[&str] = &["tokens", "state", "memory", "keys", "memory_mask", "summary"];
     const OUTPUTS: &[&str] = &["logits", "next_state"];
 

@@ -5,15 +5,16 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::bundle::Bundle;
-use plainfilm_models::decision::{Calibration, Rule, log_odds};
-use plainfilm_models::examination::Examiner;
+use plainfilm_models::Model;
+use plainfilm_models::reading::{Calibration, Rule, log_odds};
+
 use plainfilm_models::findings::State;
 
-use super::{calibrate, check_destination, model_version, write_bundle};
-use crate::corpus::{self, Source, Split};
-use crate::eval::scoring::{self, Scored};
-use crate::recipe::Recipe;
+use super::output::{check_destination, model_version, write_bundle};
+use super::{calibrate, provenance};
+use crate::corpus::{self, LabelRules, Source, Split};
+use crate::metrics::scoring::{self, Scored};
+use crate::recipe::Part;
 
 #[derive(clap::Args)]
 pub struct Request {
@@ -21,6 +22,9 @@ pub struct Request {
     /// The folder that holds site/
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
+    /// The site's studies, as READER or NAME=READER[:PATH]
+    #[arg(long, value_name = "SOURCE", default_value = "site")]
+    source: Source,
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// [default: the bundle's, with +site]
@@ -48,21 +52,24 @@ fn guarded(mut new: Rule, old: Rule) -> Rule {
 }
 
 pub fn recalibrate(request: &Request) -> Result<String> {
-    let mut bundle =
-        Bundle::read(&request.bundle).with_context(|| request.bundle.display().to_string())?;
+    let model =
+        Model::open(&request.bundle).with_context(|| request.bundle.display().to_string())?;
     check_destination(&request.out)?;
     ensure!(
         fs::canonicalize(&request.out).ok() != fs::canonicalize(&request.bundle).ok(),
         "--out names the bundle itself; keep the original"
     );
-    let (examiner, manifest) = (Examiner::load(&bundle)?, &mut bundle.manifest);
-    let studies = corpus::read_without_leaks(&request.data, &[Source::Site], &manifest.scheme)?;
+    let mut bundle = model.bundle().clone();
+    let (analyser, manifest) = (model.analyser()?, &mut bundle.manifest);
+    let rules = LabelRules::new(model.scheme(), model.language()?);
+    let studies =
+        corpus::read_without_leaks(&request.data, std::slice::from_ref(&request.source), &rules)?;
     let mut scored = Vec::new();
     // On studies that it has learnt, any model shows skill.
-    let is_new_to_it =
-        Recipe::parse(&manifest.recipe).is_ok_and(|it| !it.sources.contains(&Source::Site));
+    let is_new_to_it = provenance::recipe_of(manifest, Part::Classifier)
+        .is_ok_and(|it| it.sources.iter().all(|own| own.id.reader != request.source.id.reader));
     for split in [Split::Val].into_iter().chain(is_new_to_it.then_some(Split::Train)) {
-        scored.extend(scoring::score(&examiner, &studies, split)?.scored);
+        scored.extend(scoring::score(analyser, &studies, split)?.scored);
     }
 
     let (decisions, mut changed) = (&mut manifest.decisions, 0);
@@ -71,8 +78,11 @@ pub fn recalibrate(request: &Request) -> Result<String> {
         "Finding", "Positives", "Called absent, of them", "Left undecided, of all"
     );
     for (place, kind) in manifest.scheme.kinds().iter().enumerate() {
-        let (old, weight) = (decisions.rules[place], decisions.lateral_weight);
-        let Some(new) = calibrate::refitted(old, &scored, place, weight, kind.urgent) else {
+        let Some(observation) = decisions.observation_of(kind.id) else { continue };
+        let (old, weight) = (decisions.rules[observation.row()], decisions.lateral_weight);
+        let Some(new) =
+            calibrate::refitted(old, &scored, (place, observation), weight, kind.urgent)
+        else {
             continue;
         };
         if new.thresholds.is_none() {
@@ -80,13 +90,14 @@ pub fn recalibrate(request: &Request) -> Result<String> {
             continue;
         }
         let new = if kind.urgent { guarded(new, old) } else { new };
-        (decisions.rules[place], changed) = (new, changed + 1);
+        (decisions.rules[observation.row()], changed) = (new, changed + 1);
         let positives =
-            || scored.iter().filter(|it| it.study.labels[place].reference.truth() == Some(true));
+            || scored.iter().filter(|it| it.study.labels[kind.id].reference.truth() == Some(true));
         let change = |studies: Vec<&Scored>, state: State| {
             let count = |rule: Rule| {
                 let has_state = |it: &&&Scored| {
-                    rule.state(rule.calibration.apply(it.scores.score(place, weight))) == state
+                    rule.state(rule.calibration.apply(it.scores.score(observation, weight)))
+                        == state
                 };
                 rule.thresholds.map_or("not assessed".to_owned(), |_| {
                     studies.iter().filter(has_state).count().to_string()
@@ -106,18 +117,13 @@ pub fn recalibrate(request: &Request) -> Result<String> {
         calibrate::MIN_POSITIVES,
         scored.len()
     );
-    let abnormal = Rule { calibration: decisions.abnormal, ..decisions.rules[0] };
-    let refitted = calibrate::refitted(
-        abnormal,
-        &scored,
-        decisions.rules.len(),
-        decisions.lateral_weight,
-        false,
-    );
-    decisions.abnormal = refitted.unwrap_or(abnormal).calibration;
+    let any = (manifest.scheme.kinds().len(), decisions.any_finding());
+    let refitted =
+        calibrate::refitted(decisions.rules[0], &scored, any, decisions.lateral_weight, false);
+    decisions.abnormal = refitted.map(|rule| rule.calibration).or(decisions.abnormal);
     manifest.model_version =
         request.model_version.clone().unwrap_or(format!("{}+site", manifest.model_version));
-    write_bundle(bundle, &examiner, &request.out)?;
+    write_bundle(bundle, &request.out)?;
     writeln!(
         table,
         "\nOn the {} studies that it was fitted to; `eval --split test` uses others. The other findings keep their rules.",
@@ -128,13 +134,14 @@ pub fn recalibrate(request: &Request) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use plainfilm_models::decision::Thresholds;
+    use plainfilm_models::reading::Thresholds;
 
     use super::*;
 
     #[test]
     fn an_urgent_finding_is_ruled_out_no_more_often_than_before() {
         let rule = |slope, intercept, absent_below| Rule {
+            finding: plainfilm_models::findings::FindingId::of("pneumothorax"),
             calibration: Calibration { slope, intercept },
             thresholds: Some(Thresholds { absent_below, present_from: 0.9 }),
             proposes_side: false,

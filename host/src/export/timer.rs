@@ -1,15 +1,14 @@
 //! TIMER's two graphs.
 
 use anyhow::Result;
-use plainfilm_models::runtime::{Decoding, Timer, TimerSettings, Vocabulary};
+use plainfilm_models::decoding::{Decoding, Timer, TimerSettings, Vocabulary};
 use tch::{Device, Kind, Tensor};
 
-use super::NamedGraph;
-use super::agreement::checked_graph;
+use super::agreement::{NamedGraph, checked_graph};
 use super::graphs::Exported;
 use crate::layers::{Layers, Precision, Share, Torch, Weights};
 use crate::networks::generator::{Generator, Memory};
-use crate::train::generator::Model;
+use crate::train::generator::GeneratorModel;
 
 struct Encoder(Generator);
 
@@ -49,7 +48,7 @@ impl Exported for Decoder {
 
 /// The graphs are checked on `studies`, each `[1, 2, F]`.
 pub fn graphs(
-    model: &Model,
+    model: &GeneratorModel,
     weights: &Weights,
     decoding: Decoding,
     studies: &[Tensor],

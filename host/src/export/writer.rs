@@ -1,27 +1,37 @@
 //! The writer's two graphs.
 
 use anyhow::Result;
+use plainfilm_models::decoding::{Prompt, Vocabulary, WriterSettings};
 use plainfilm_models::findings::{Findings, State};
-use plainfilm_models::runtime::{Prompt, Vocabulary, WriterSettings};
 use tch::{Device, Tensor};
 
-use super::NamedGraph;
-use super::agreement::checked_graph;
+use super::agreement::{NamedGraph, checked_graph};
 use super::graphs::{Decoder, Encoder, Exported};
 use crate::layers::{Precision, Torch, Weights};
-use crate::train::writer::model::{MAX_TOKENS_PER_FINDING, Model, prompt_tensors};
+use crate::recipe::section;
+use crate::run::{Run, StageName};
+use crate::train::writer::model::{MAX_TOKENS_PER_FINDING, WriterModel, prompt_tensors};
+
+/// Of the run's last writer.
+pub fn export(run: &Run, precision: Precision) -> Result<(WriterSettings, [NamedGraph; 2])> {
+    let stages = [StageName::Writer, StageName::Reinforcement, StageName::WriterAdapter];
+    let (recipe, weights) =
+        (section(&run.recipe.writer), run.last_stage_of(&stages).weights(Device::Cpu)?);
+    let model = crate::train::writer::model_of(&run.stage(StageName::Writer), recipe, &run.scheme)?;
+    graphs(&model, &weights, recipe.beam_width, precision)
+}
 
 pub fn graphs(
-    model: &Model,
+    model: &WriterModel,
     weights: &Weights,
     beam_width: usize,
     precision: Precision,
 ) -> Result<(WriterSettings, [NamedGraph; 2])> {
-    let Model { scheme, ref vocabulary, network } = *model;
+    let WriterModel { scheme, ref vocabulary, network } = *model;
     // Between them, these give every finding each of its four states.
     let encoder_inputs = |shift: usize| {
         let findings: Findings =
-            (0..scheme.kinds().len()).map(|place| State::ALL[(place + shift) % 4].into()).collect();
+            scheme.ids().zip(shift..).map(|(id, turn)| (id, State::ALL[turn % 4])).collect();
         Vec::from(prompt_tensors(&[Prompt::new(scheme, vocabulary, &findings)], Device::Cpu))
     };
     let prompts: Vec<Vec<Tensor>> = (0..4).map(encoder_inputs).collect();

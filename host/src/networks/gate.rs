@@ -1,7 +1,7 @@
 //! What kind of image this is, from a small, frozen ImageNet network. Fine-tuning would make it
 //! forget the differences between kinds of image that it is not shown.
 
-use plainfilm_models::runtime::Look;
+use plainfilm_models::graphs::ImageClass;
 
 use super::efficientnet::EfficientNet;
 use crate::layers::{Layers, Share};
@@ -49,12 +49,12 @@ impl GateNetwork {
         l.concat(&[&learnt, &l.reshape(&l.mean_pool(&bands), &[BRIGHTNESS_WIDTH])], 1)
     }
 
-    /// Logits of [`Look::ALL`].
+    /// Logits of [`ImageClass::ALL`].
     pub fn looks<L: Layers>(&self, l: &L, features: &L::Value) -> L::Value {
         let inputs = Self::pooled_width() + Self::grid_width() + BRIGHTNESS_WIDTH;
         let hidden =
             l.silu(l.linear("looks.hidden", &l.dropout(features.share(), DROPOUT), inputs, HIDDEN));
-        l.linear("looks.output", &hidden, HIDDEN, Look::ALL.len() as i64)
+        l.linear("looks.output", &hidden, HIDDEN, ImageClass::ALL.len() as i64)
     }
 
     /// `[N, 2]`: squared Mahalanobis distances, per dimension.

@@ -1,14 +1,27 @@
 //! TIMER's generator (Wu, Huang and Huang 2023): the Transformer with cross-modal memory of
 //! R2GenCMN (Chen et al. 2021).
 
+use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
 use crate::layers::{Focus, Init, Layers, Share, Weights};
-use crate::recipe::Transformer;
 
 const DROPOUT: f64 = 0.1;
 const IMAGE_DROPOUT: f64 = 0.5;
 const VIEWS: i64 = 2;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Transformer {
+    pub width: i64,
+    pub heads: i64,
+    pub feed_forward: i64,
+    pub encoder_layers: i64,
+    pub decoder_layers: i64,
+    pub memory_slots: i64,
+    pub slots_read: i64,
+    pub max_tokens: i64,
+}
 
 /// How one view's features are laid out: a grid, cell by cell, then the classifier's logits.
 #[derive(Clone, Copy, Debug)]

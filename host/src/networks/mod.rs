@@ -4,6 +4,7 @@ pub mod bert;
 pub mod classifier;
 pub mod dinov2;
 pub mod efficientnet;
+pub mod facts;
 pub mod finding_head;
 pub mod gate;
 pub mod generator;

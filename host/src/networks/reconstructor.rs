@@ -9,14 +9,14 @@ use tch::{Device, Tensor};
 
 use super::bert::Bert;
 use super::word_pieces::WordPieces;
-use crate::labels::{self, FindingLabel, LabelSet};
 use crate::layers::{Layers, Torch, Weights};
+use crate::networks::facts::{self, FactSet, FindingFact};
 
 const BATCH: usize = 32;
 
 /// What a reconstructor needs beside its weights.
 #[derive(Serialize, Deserialize)]
-pub struct Blueprint {
+pub struct ReconstructorConfig {
     pub bert: Bert,
     pub vocabulary: String,
 }
@@ -24,16 +24,16 @@ pub struct Blueprint {
 pub struct Reconstructor {
     bert: Bert,
     pieces: WordPieces,
-    pub labels: Vec<FindingLabel>,
+    pub labels: Vec<FindingFact>,
     pub weights: Weights,
 }
 
 impl Reconstructor {
     pub const HEAD: &str = "head";
 
-    pub fn new(blueprint: &Blueprint, scheme: &Scheme, weights: Weights) -> Result<Self> {
-        let pieces = WordPieces::new(&blueprint.vocabulary)?;
-        Ok(Self { bert: blueprint.bert, pieces, labels: labels::all(scheme), weights })
+    pub fn new(config: &ReconstructorConfig, scheme: &Scheme, weights: Weights) -> Result<Self> {
+        let pieces = WordPieces::new(&config.vocabulary)?;
+        Ok(Self { bert: config.bert, pieces, labels: facts::all(scheme), weights })
     }
 
     /// The last layer's tokens, `[N, length, width]`, and which of them are no padding.
@@ -54,12 +54,12 @@ impl Reconstructor {
         logits.masked_fill(&is_token.logical_not().unsqueeze(-1), -1e4).max_dim(1, false).0
     }
 
-    pub fn read(&self, texts: &[String]) -> Vec<LabelSet> {
+    pub fn read(&self, texts: &[String]) -> Vec<FactSet> {
         self.read_with(&self.weights, texts)
     }
 
     /// The labels with a probability above 0.5.
-    pub fn read_with(&self, weights: &Weights, texts: &[String]) -> Vec<LabelSet> {
+    pub fn read_with(&self, weights: &Weights, texts: &[String]) -> Vec<FactSet> {
         let _no_grad = tch::no_grad_guard();
         let mut distinct: Vec<&str> = texts.iter().map(String::as_str).collect();
         distinct.sort_by_key(|&text| (text.len(), text));
@@ -70,7 +70,7 @@ impl Reconstructor {
             let chosen = Vec::<Vec<bool>>::try_from(chosen).expect("there is a row for each text");
             for (&text, chosen) in batch.iter().zip(chosen) {
                 let labels = self.labels.iter().zip(chosen).filter(|(_, chosen)| *chosen);
-                found.insert(text, labels.map(|(&label, _)| label).collect::<LabelSet>());
+                found.insert(text, labels.map(|(&label, _)| label).collect::<FactSet>());
             }
         }
         texts.iter().map(|text| found[text.as_str()].clone()).collect()

@@ -1,10 +1,9 @@
 //! TS-MRGen's data-to-text module (Nishino et al. 2020, section 3.3).
 
+use plainfilm_models::decoding::{Prompt, Vocabulary};
 use plainfilm_models::findings::Scheme;
-use plainfilm_models::runtime::{Prompt, Vocabulary};
 
 use crate::layers::{Layers, Share};
-use crate::recipe::WriterRecipe;
 
 const LABEL_EMBEDDING: i64 = 16;
 const DROPOUT: f64 = 0.1;
@@ -49,13 +48,13 @@ fn gru<L: Layers>(
 }
 
 impl WriterNetwork {
-    pub fn new(recipe: &WriterRecipe, scheme: &Scheme, vocabulary: &Vocabulary) -> Self {
+    pub fn new(embedding: usize, hidden: usize, scheme: &Scheme, vocabulary: &Vocabulary) -> Self {
         Self {
             words: vocabulary.size() as i64,
             labels: Prompt::label_count(scheme) as i64,
             slots: Prompt::slots(scheme) as i64,
-            embedding: recipe.embedding as i64,
-            hidden: recipe.hidden as i64,
+            embedding: embedding as i64,
+            hidden: hidden as i64,
         }
     }
 

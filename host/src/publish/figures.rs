@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plainfilm_models::release::Release;
+use plainfilm_models::release::ReleaseMetadata;
 use serde_json::Value;
 
 /// In thousandths. A smaller drop is not clear, however narrow the intervals.
@@ -43,7 +43,7 @@ fn cell(figure: Option<&[u32; 3]>) -> String {
     figure.map_or("-".to_owned(), in_words)
 }
 
-pub fn table(current: Option<&Release>, new: &Release) -> String {
+pub fn table(current: Option<&ReleaseMetadata>, new: &ReleaseMetadata) -> String {
     let names: BTreeSet<_> =
         current.into_iter().chain([new]).flat_map(|it| it.figures.keys()).collect();
     let row = |name: &str, old: &str, new: &str| format!("{name:<34}{old:<24}{new}\n");
@@ -56,7 +56,7 @@ pub fn table(current: Option<&Release>, new: &Release) -> String {
 }
 
 /// A figure has clearly fallen when its whole interval lies below the old value.
-pub fn regressions(current: &Release, new: &Release) -> Vec<String> {
+pub fn regressions(current: &ReleaseMetadata, new: &ReleaseMetadata) -> Vec<String> {
     let source = |name: &str| name.split(' ').next().map(str::to_owned);
     let is_measured = |name: &&String| new.figures.keys().any(|own| source(own) == source(name));
     let shared: Vec<&String> = current.figures.keys().filter(is_measured).collect();

@@ -11,8 +11,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use plainfilm_models::Model;
 use plainfilm_models::bundle::{self, Bundle};
-use plainfilm_models::release::{self, DEFAULT_CHANNEL, Release, channel_name};
+use plainfilm_models::release::{self, DEFAULT_CHANNEL, ReleaseMetadata, channel_name};
 
 use self::repository::Repository;
 
@@ -78,7 +79,7 @@ pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Resu
     let bytes = fs::read(file).with_context(name)?;
     let bundle = Bundle::parse(&bytes).with_context(name)?;
     let releases = repository.releases()?;
-    let release = Release {
+    let release = ReleaseMetadata {
         format: release::FORMAT,
         number: releases.last().map_or(1, |newest| newest.number + 1),
         channel: channel.clone(),
@@ -95,7 +96,9 @@ pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Resu
     let regressions =
         current.filter(|_| !is_return).map(|current| figures::regressions(current, &release));
     let mut faults = regressions.unwrap_or_default();
-    faults.extend(bundle.self_test().err().map(|error| format!("{error:#}")));
+    faults.extend(
+        Model::new(Bundle::read(file)?).self_test().err().map(|error| format!("{error:#}")),
+    );
     ensure!(
         *force || faults.is_empty(),
         "not published: {}. --force overrides this",
@@ -115,8 +118,10 @@ pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Resu
 pub fn rollout(Rollout { release: number, place, share, .. }: &Rollout) -> Result<String> {
     let mut repository = Repository::open(place)?;
     let release = repository.releases()?.into_iter().find(|release| release.number == *number);
-    let release =
-        Release { share: share.unwrap_or(0), ..release.context("there is no such release")? };
+    let release = ReleaseMetadata {
+        share: share.unwrap_or(0),
+        ..release.context("there is no such release")?
+    };
     repository.change(&release)?;
     repository.save().map(|()| line(&release))
 }
@@ -133,6 +138,6 @@ pub fn releases(place: &Place) -> Result<String> {
     Ok(text)
 }
 
-fn line(Release { number, model, channel, share, .. }: &Release) -> String {
+fn line(ReleaseMetadata { number, model, channel, share, .. }: &ReleaseMetadata) -> String {
     format!("release {number}: model {}, for {share}% of {channel}\n", model.escape_debug())
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp as Time};
-use plainfilm_models::release::{ISSUED, Release};
+use plainfilm_models::release::{ISSUED, ReleaseMetadata};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -125,7 +125,7 @@ impl<'a> Repository<'a> {
         Ok(Self { place, root, home, version, targets, timestamp, is_changed, _lock })
     }
 
-    fn listed(&self) -> impl Iterator<Item = Result<(Release, &Target)>> {
+    fn listed(&self) -> impl Iterator<Item = Result<(ReleaseMetadata, &Target)>> {
         self.targets
             .targets
             .values()
@@ -133,7 +133,7 @@ impl<'a> Repository<'a> {
     }
 
     /// Oldest first.
-    pub fn releases(&self) -> Result<Vec<Release>> {
+    pub fn releases(&self) -> Result<Vec<ReleaseMetadata>> {
         let mut releases = self.listed().map(|listed| Ok(listed?.0)).collect::<Result<Vec<_>>>()?;
         releases.sort_by_key(|release| release.number);
         Ok(releases)
@@ -151,7 +151,7 @@ impl<'a> Repository<'a> {
         self.place.repo.join(format!("targets/{}.{}", keys::hex(&hashes.sha256), name.raw()))
     }
 
-    pub fn add(&mut self, release: &Release, bundle: &[u8]) -> Result<()> {
+    pub fn add(&mut self, release: &ReleaseMetadata, bundle: &[u8]) -> Result<()> {
         let (name, hashes) = (target_name(release.number), hashes(bundle));
         atomic::write(&self.file_of(&name, &hashes), bundle)?;
         let (custom, _extra) = Default::default();
@@ -160,7 +160,7 @@ impl<'a> Repository<'a> {
         self.change(release)
     }
 
-    pub fn change(&mut self, release: &Release) -> Result<()> {
+    pub fn change(&mut self, release: &ReleaseMetadata) -> Result<()> {
         let target = self
             .targets
             .targets

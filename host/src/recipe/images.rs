@@ -27,7 +27,7 @@ pub struct ClassifierRecipe {
     pub lateral_share: f64,
     /// The weight of telling absent from omitted and present from uncertain. The paper's is 1.
     pub wording_weight: f64,
-    /// The share of the steps, at the end, that also teach a film and a resaved copy to score alike.
+    /// The share of the steps, at the end, that also teach an image and a resaved copy to score alike.
     pub steadying_share: f64,
     pub schedule: Schedule,
 }
@@ -54,8 +54,9 @@ pub struct RefinementRecipe {
 pub struct GateRecipe {
     /// An EfficientNet-B0, which stays frozen.
     pub pretrained: String,
-    /// How many chest films of each source and view it learns from, at most.
-    pub films: usize,
+    /// How many chest images of each source and view it learns from, at most.
+    #[serde(rename = "films")]
+    pub images: usize,
     pub schedule: Schedule,
 }
 
@@ -99,7 +100,7 @@ impl RefinementRecipe {
 
 impl GateRecipe {
     pub(super) fn check(&self) -> Result<()> {
-        ensure!(self.films >= 4, "films must be at least 4");
+        ensure!(self.images >= 4, "films must be at least 4");
         self.schedule.check()
     }
 }

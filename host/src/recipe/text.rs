@@ -1,7 +1,7 @@
 //! The sections of a recipe for the networks that write and read reports.
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::runtime::MAX_BEAM_WIDTH;
+use plainfilm_models::decoding::MAX_BEAM_WIDTH;
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;

@@ -1,10 +1,11 @@
 //! The sections of a recipe for TIMER.
 
 use anyhow::{Result, ensure};
-use plainfilm_models::runtime::Decoding;
+use plainfilm_models::decoding::Decoding;
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;
+use crate::networks::generator::Transformer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,19 +26,6 @@ pub struct ResNetRecipe {
     pub pretrained: String,
     /// Its share of the schedule's learning rate.
     pub pace: f64,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Transformer {
-    pub width: i64,
-    pub heads: i64,
-    pub feed_forward: i64,
-    pub encoder_layers: i64,
-    pub decoder_layers: i64,
-    pub memory_slots: i64,
-    pub slots_read: i64,
-    pub max_tokens: i64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -17,6 +17,8 @@ use crate::atomic;
 use crate::layers::Weights;
 
 const SETTINGS: &str = "settings";
+/// The key, in the settings, of the images' fingerprint.
+pub(super) const IMAGES: &str = "images";
 const METRICS: &str = "metrics.jsonl";
 const WEIGHTS: &str = "weights";
 
@@ -25,6 +27,16 @@ pub struct Stage {
     folder: PathBuf,
     seed: u64,
     pub mixed_precision: bool,
+}
+
+fn without_images(settings: &Value) -> Value {
+    match settings {
+        Value::Array(parts) => parts.iter().map(without_images).collect(),
+        Value::Object(keys) => {
+            Value::Object(keys.clone().into_iter().filter(|(key, _)| key != IMAGES).collect())
+        }
+        other => other.clone(),
+    }
 }
 
 impl Stage {
@@ -37,8 +49,10 @@ impl Stage {
         let has_work = fs::read_dir(&self.folder).is_ok_and(|entries| entries.count() > 1);
         if has_work {
             let stored: Value = self.load_json(SETTINGS)?;
+            let wanted: Value = serde_json::from_str(&settings.to_string())?;
+            // Format 1 did not record the images, so such a stage takes them as they are now.
             ensure!(
-                stored == serde_json::from_str::<Value>(&settings.to_string())?,
+                stored == wanted || stored == without_images(&wanted),
                 "{} was trained with another recipe or other data; go back to those, or train it anew",
                 self.folder.display()
             );

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 use plainfilm_models::findings::Scheme;
-use plainfilm_models::view::View;
+use plainfilm_models::image::InputImage;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Reduction, Tensor};
 
-use super::augment::{Framing, augmented, resaved};
-use super::films::{self, Film, Films};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
-use super::painting::{self, Painted};
-use super::{StageName, section};
+use crate::data::augment::{Framing, augmented, resaved};
+use crate::data::dataset::{self, ImageDataset, Sample};
+use crate::data::painting::{self, Painted};
+
 use crate::compute::Transfer;
 use crate::corpus::Split;
 use crate::layers::{Torch, Weights};
@@ -21,12 +21,12 @@ use crate::networks::classifier::Classifier;
 use crate::networks::efficientnet::EfficientNet;
 use crate::networks::finding_head::{FindingHead, Logits};
 use crate::networks::hub;
-use crate::recipe::ClassifierRecipe;
-use crate::run::{Run, Stage};
+use crate::recipe::{ClassifierRecipe, section};
+use crate::run::{Run, Stage, StageName};
 
 /// On a frontal view, the teacher's opinion counts this much and the label the rest.
 const TEACHER_SHARE: f64 = 0.5;
-/// On the squared gaps between the probabilities of a film and of its resaved copy.
+/// On the squared gaps between the probabilities of an image and of its resaved copy.
 const STEADYING_WEIGHT: f64 = 30.0;
 const VALIDATION_BATCH: usize = 8;
 
@@ -37,19 +37,19 @@ struct Training<'a> {
     scheme: &'a Scheme,
     network: Classifier,
     objective: Objective,
-    films: &'a Films<'a>,
-    /// `[films, observations]`: the teacher's log-odds, for the frontal views.
+    samples: &'a ImageDataset<'a>,
+    /// `[images, observations]`: the teacher's log-odds, for the frontal views.
     teaching: Option<Tensor>,
 }
 
 pub fn train(
     stage: &Stage,
     run: &Run,
-    films: &Films,
+    samples: &ImageDataset,
     teaching: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
-    let training = Training::new(stage, run, films, teaching, device);
+    let training = Training::new(stage, run, samples, teaching, device);
     let weights =
         EfficientNet::pretrained(&hub::weights_file(&training.recipe.pretrained)?, device)?;
     training.objective.prime(&weights);
@@ -65,25 +65,25 @@ pub fn train(
 pub fn refine(
     stage: &Stage,
     run: &Run,
-    films: &Films,
+    samples: &ImageDataset,
     teaching: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
     let refinement = section(&run.recipe.refinement);
-    let weights = run.stage(StageName::Classifier.folder()).weights(device)?;
+    let weights = run.stage(StageName::Classifier).weights(device)?;
     Classifier::set_softening(&weights, refinement.softening);
-    let plain = Training::new(stage, run, films, teaching, device);
+    let plain = Training::new(stage, run, samples, teaching, device);
     let (recipe, network) = (refinement.applied_to(&plain.recipe), plain.network.softening());
     Training { recipe, network, painted_share: refinement.painted_share, ..plain }.fit(&weights)
 }
 
 /// The run's last classifier, as it is exported.
 pub fn finished(run: &Run, device: Device) -> Result<(Classifier, Weights)> {
-    let network = Classifier::new(run.recipe.classifier.architecture, &run.scheme);
+    let network = Classifier::new(section(&run.recipe.classifier).architecture, &run.scheme);
     let Some(refinement) = &run.recipe.refinement else {
-        return Ok((network, run.stage(StageName::Classifier.folder()).weights(device)?));
+        return Ok((network, run.stage(StageName::Classifier).weights(device)?));
     };
-    let weights = run.stage(StageName::Refinement.folder()).weights(device)?;
+    let weights = run.stage(StageName::Refinement).weights(device)?;
     if let Some(deviation) = refinement.exported_softening {
         Classifier::set_softening(&weights, deviation);
     }
@@ -94,14 +94,14 @@ impl<'a> Training<'a> {
     fn new(
         stage: &'a Stage,
         run: &'a Run,
-        films: &'a Films<'a>,
+        samples: &'a ImageDataset<'a>,
         teaching: Option<Tensor>,
         device: Device,
     ) -> Self {
-        let (recipe, scheme) = (run.recipe.classifier.clone(), &run.scheme);
+        let (recipe, scheme) = (section(&run.recipe.classifier).clone(), &run.scheme);
         let network = Classifier::new(recipe.architecture, scheme);
-        let objective = Objective::new(&films.all, network.head, recipe.wording_weight, device);
-        Self { stage, recipe, painted_share: 0.0, scheme, network, objective, films, teaching }
+        let objective = Objective::new(&samples.all, network.head, recipe.wording_weight, device);
+        Self { stage, recipe, painted_share: 0.0, scheme, network, objective, samples, teaching }
     }
 
     fn fit(&self, weights: &Weights) -> Result<Weights> {
@@ -112,13 +112,18 @@ impl<'a> Training<'a> {
         fit(self.stage, self.recipe.schedule, weights, self)
     }
 
-    fn paint(&self, films: &[Film], views: &[View], progress: f64) -> Vec<Option<Painted>> {
+    fn paint(
+        &self,
+        samples: &[Sample],
+        views: &[InputImage],
+        progress: f64,
+    ) -> Vec<Option<Painted>> {
         let mut rng = self.stage.rng("painting", progress.to_bits() as usize);
-        let paint = |(film, view): (&Film, &View)| {
-            let chosen = !film.lateral && rng.random_bool(self.painted_share);
-            chosen.then(|| painting::paint(film, view, self.scheme, &mut rng))?
+        let paint = |(sample, view): (&Sample, &InputImage)| {
+            let chosen = !sample.image.lateral && rng.random_bool(self.painted_share);
+            chosen.then(|| painting::paint(sample, view, self.scheme, &mut rng))?
         };
-        films.iter().zip(views).map(paint).collect()
+        samples.iter().zip(views).map(paint).collect()
     }
 
     /// Each size from the first to the last gets an equal share of the steps.
@@ -127,33 +132,36 @@ impl<'a> Training<'a> {
         self.recipe.start_size + (progress * sizes as f64) as usize * EfficientNet::STRIDE
     }
 
-    /// `films` are those at `batch`, as they were shown.
+    /// `images` are those at `batch`, as they were shown.
     fn supervised_loss(
         &self,
         logits: &Logits<Tensor>,
         batch: &[usize],
-        films: &[Film],
+        samples: &[Sample],
         framing: &Framing,
     ) -> Tensor {
         let device = logits.states.device();
-        let shares = films.iter().zip(batch).flat_map(|(film, &index)| {
-            let labels = film.study.labels.iter().zip(&self.films.all[index].study.labels);
+        let shares = samples.iter().zip(batch).flat_map(|(sample, &index)| {
+            let labels =
+                sample.study.labels.rows().iter().zip(self.samples.all[index].study.labels.rows());
             // The teacher has not seen what was painted.
-            labels.map(|(shown, own)| self.teaching.is_some() && !film.lateral && shown == own)
+            labels.map(|(shown, own)| {
+                self.teaching.is_some() && !sample.image.lateral && shown == own
+            })
         });
         let taught = Tensor::from_slice(&shares.collect::<Vec<_>>()).send(device);
-        let taught = taught.view([films.len() as i64, -1]).to_kind(Kind::Float) * TEACHER_SHARE;
-        let from_labels = self.objective.loss(logits, films, Some(framing), &(-&taught + 1.0));
+        let taught = taught.view([samples.len() as i64, -1]).to_kind(Kind::Float) * TEACHER_SHARE;
+        let from_labels = self.objective.loss(logits, samples, Some(framing), &(-&taught + 1.0));
         let Some(teaching) = &self.teaching else { return from_labels };
 
         let rows: Vec<i64> = batch.iter().map(|&index| index as i64).collect();
-        let offsets = self.objective.offsets(films);
+        let offsets = self.objective.offsets(samples);
         let opinion = (teaching.index_select(0, &Tensor::from_slice(&rows).send(device))
             + &offsets)
             .sigmoid();
         let disagreement = (raised_logits(&logits.states) + offsets)
             .binary_cross_entropy_with_logits::<Tensor>(&opinion, None, None, Reduction::None);
-        from_labels + (disagreement * taught).sum(Kind::Float) / films.len() as f64
+        from_labels + (disagreement * taught).sum(Kind::Float) / samples.len() as f64
     }
 }
 
@@ -162,9 +170,9 @@ impl Task for Training<'_> {
 
     fn examples(&self, epoch: usize) -> Vec<usize> {
         let mut rng = self.stage.rng("order", epoch);
-        let training = self.films.rows(|film| film.study.split == Split::Train).into_iter();
+        let training = self.samples.rows(|sample| sample.study.split == Split::Train).into_iter();
         let (mut laterals, mut chosen): (Vec<_>, Vec<_>) =
-            training.partition(|&index| self.films.all[index].lateral);
+            training.partition(|&index| self.samples.all[index].image.lateral);
         laterals.shuffle(&mut rng);
         chosen.extend(&laterals[..(laterals.len() as f64 * self.recipe.lateral_share) as usize]);
         chosen.shuffle(&mut rng);
@@ -172,33 +180,33 @@ impl Task for Training<'_> {
     }
 
     fn expect(&self, batch: &[usize]) {
-        self.films.views.expect(batch);
+        self.samples.loader.expect(batch);
     }
 
     fn check(&self) -> Result<()> {
-        self.films.views.check()
+        self.samples.loader.check()
     }
 
     fn loss(&self, weights: &Weights, batch: &[usize], progress: f64) -> Tensor {
-        let views = self.films.views.take(batch);
-        // Steadying sees each film twice, so it takes half as many.
+        let views = self.samples.loader.take(batch);
+        // Steadying sees each image twice, so it takes half as many.
         let steadying = progress > 1.0 - self.recipe.steadying_share;
         let batch = if steadying { &batch[..batch.len().div_ceil(2)] } else { batch };
         let framing = Framing::random(batch.len(), weights.device());
-        let films = self.films.at(batch);
-        let painted = self.paint(&films, &views, progress);
-        let plain = films
+        let samples = self.samples.at(batch);
+        let painted = self.paint(&samples, &views, progress);
+        let plain = samples
             .iter()
             .zip(&views)
-            .map(|(film, view)| (Film { frame: view.frame, ..*film }, view));
-        let (shown, views): (Vec<Film>, Vec<&View>) = plain
+            .map(|(sample, view)| (Sample { frame: view.frame, ..*sample }, view));
+        let (shown, views): (Vec<Sample>, Vec<&InputImage>) = plain
             .zip(&painted)
-            .map(|(plain, painted)| painted.as_ref().map_or(plain, |it| (it.film(), &it.view)))
+            .map(|(plain, painted)| painted.as_ref().map_or(plain, |it| (it.sample(), &it.view)))
             .unzip();
-        let images = films::unit_range(views, weights.device());
+        let images = dataset::unit_range(views, weights.device());
         let images = augmented(&images, &framing, self.size_at(progress)); // [N, 1, S, S]
         let forward = |images: &Tensor| {
-            self.network.forward(&Torch::training(weights), &films::standardise(images))
+            self.network.forward(&Torch::training(weights), &dataset::standardise(images))
         };
         if !steadying {
             return self.supervised_loss(&forward(&images), batch, &shown, &framing);
@@ -215,16 +223,16 @@ impl Task for Training<'_> {
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
-        let rows = self.films.rows(|film| film.is_frontal_of(Split::Val));
+        let rows = self.samples.rows(|sample| sample.is_frontal_of(Split::Val));
         if rows.is_empty() {
             return Ok(Map::new());
         }
-        let score = |(_, views): (_, Vec<View>)| {
-            let images = films::standardised(&views, weights.device());
+        let score = |(_, views): (_, Vec<InputImage>)| {
+            let images = dataset::standardised(&views, weights.device());
             raised_logits(&self.network.forward(&Torch::inference(weights), &images).states)
         };
         let scores: Vec<Tensor> =
-            self.films.views.in_batches(&rows, VALIDATION_BATCH).map(score).collect();
-        validation_metrics(self.scheme, &self.films.at(&rows), &Tensor::cat(&scores, 0))
+            self.samples.loader.in_batches(&rows, VALIDATION_BATCH).map(score).collect();
+        validation_metrics(self.scheme, &self.samples.at(&rows), &Tensor::cat(&scores, 0))
     }
 }

@@ -205,3 +205,49 @@ fn summary(metrics: &Map<String, Value>) -> String {
         |(name, value): (&String, &Value)| Some(format!(", {name} {:.3}", value.as_f64()?));
     metrics.iter().filter_map(figure).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use plainfilm_models::findings::Scheme;
+    use tch::Device;
+
+    use super::*;
+    use crate::layers::Torch;
+    use crate::networks::classifier::Classifier;
+    use crate::networks::efficientnet::EfficientNet;
+    use crate::networks::resnet::ResNet;
+    use crate::recipe::Recipe;
+
+    #[test]
+    fn the_image_networks_of_every_shipped_recipe_train_on_aligned_tensors() {
+        let host = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let files = fs::read_dir(host.join("recipes")).unwrap().map(|file| file.unwrap().path());
+        let files = files.filter(|file| !file.ends_with("writer-ablation.toml"));
+        for file in files.chain([host.join("../models/default.toml")]) {
+            // With the sections of the parts that it carries over.
+            let recipe: Recipe = toml::from_str(&fs::read_to_string(&file).unwrap()).unwrap();
+            let Some(classifier) = recipe.classifier else { continue };
+            let weights = Weights::new([], Device::Cpu);
+            let (l, blank) =
+                (Torch::inference(&weights), Tensor::zeros([1, 1, 64, 64], tch::kind::FLOAT_CPU));
+            let forward = || {
+                Classifier::new(classifier.architecture, &Scheme::standard()).forward(&l, &blank);
+                if recipe.generator.is_some_and(|generator| generator.resnet.is_some()) {
+                    drop(ResNet::features(&l, &blank));
+                }
+            };
+            weights.complete("", forward).unwrap();
+            weights.train_where(|name| !EfficientNet::is_early(name, classifier.frozen_stages));
+            let averaged = Weights::new(weights.named(), Device::Cpu);
+            followed(&AdamW::new(&weights, 0.0), &weights, &averaged);
+            for (name, tensor) in weights.named().into_iter().chain(averaged.named()) {
+                for tensor in [tensor.grad(), tensor].into_iter().filter(Tensor::defined) {
+                    assert_eq!(tensor.data_ptr() as usize % 16, 0, "{name} in {file:?}");
+                }
+            }
+        }
+    }
+}

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use plainfilm_models::findings::{Scheme, Side};
-use plainfilm_models::view::Region;
+use plainfilm_models::findings::{FindingId, Scheme, Side};
+use plainfilm_models::image::Region;
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Reduction, Tensor};
 
-use super::augment::Framing;
-use super::films::Film;
 use crate::compute::Transfer;
-use crate::corpus::{Source, Split};
+use crate::corpus::{SourceId, Split};
+use crate::data::augment::Framing;
+use crate::data::dataset::Sample;
 use crate::layers::Weights;
+use crate::metrics::statistics;
 use crate::networks::finding_head::{FindingHead, Logits, RAISED, SEVERITIES, STATES};
-use crate::statistics;
 
 const REGION_WEIGHT: f64 = 0.5;
 const SEVERITY_WEIGHT: f64 = 0.2;
@@ -28,6 +28,7 @@ pub struct Objective {
     /// `[sources, observations]`: how each source's log-odds differ. Adding this in training
     /// leaves the network nothing to gain from recognising the hospital.
     source_offsets: Tensor,
+    sources: Vec<SourceId>,
     wording_weight: f64,
 }
 
@@ -38,16 +39,17 @@ pub fn raised_logits(states: &Tensor) -> Tensor {
 }
 
 impl Objective {
-    pub fn new(films: &[Film], head: FindingHead, wording_weight: f64, device: Device) -> Self {
-        let log_odds = |source: Option<Source>| {
-            let films = films.iter().filter(|film| film.is_frontal_of(Split::Train));
-            let films =
-                films.filter(|film| source.is_none_or(|source| film.study.source == source));
+    pub fn new(samples: &[Sample], head: FindingHead, wording_weight: f64, device: Device) -> Self {
+        let log_odds = |source: Option<SourceId>| {
+            let samples = samples.iter().filter(|sample| sample.is_frontal_of(Split::Train));
+            let samples =
+                samples.filter(|sample| source.is_none_or(|source| sample.study.source == source));
             let of = |place: usize| {
                 let count = |raised| {
-                    let has =
-                        |film: &&Film| film.study.labels[place].target.is_raised() == Some(raised);
-                    films.clone().filter(has).count() as f32
+                    let has = |sample: &&Sample| {
+                        sample.study.labels.rows()[place].target.is_raised() == Some(raised)
+                    };
+                    samples.clone().filter(has).count() as f32
                 };
                 // A source without the label has no prevalence of its own.
                 let (yes, no) = (count(true), count(false));
@@ -57,9 +59,11 @@ impl Objective {
                 .to(device)
         };
         let prior = log_odds(None).nan_to_num(0.0, None, None);
-        let offsets =
-            Source::ALL.map(|source| (log_odds(Some(source)) - &prior).nan_to_num(0.0, None, None));
-        Self { prior, source_offsets: Tensor::stack(&offsets, 0), wording_weight }
+        let sources = SourceId::distinct(samples.iter().map(|sample| sample.study.source));
+        let offset =
+            |&source: &SourceId| (log_odds(Some(source)) - &prior).nan_to_num(0.0, None, None);
+        let source_offsets = Tensor::stack(&sources.iter().map(offset).collect::<Vec<_>>(), 0);
+        Self { prior, source_offsets, sources, wording_weight }
     }
 
     /// Starts the head at each finding's prevalence.
@@ -72,8 +76,11 @@ impl Objective {
     }
 
     /// `[N, observations]`
-    pub fn offsets(&self, films: &[Film]) -> Tensor {
-        let sources: Vec<i64> = films.iter().map(|film| film.study.source as i64).collect();
+    pub fn offsets(&self, samples: &[Sample]) -> Tensor {
+        let row = |sample: &Sample| {
+            self.sources.partition_point(|&other| other < sample.study.source) as i64
+        };
+        let sources: Vec<i64> = samples.iter().map(row).collect();
         self.source_offsets.index_select(0, &Tensor::from_slice(&sources).send(self.prior.device()))
     }
 
@@ -81,14 +88,14 @@ impl Objective {
     pub fn loss(
         &self,
         logits: &Logits<Tensor>,
-        films: &[Film],
+        samples: &[Sample],
         framing: Option<&Framing>,
         label_weights: &Tensor,
     ) -> Tensor {
         let device = logits.states.device();
-        let labels = || films.iter().flat_map(|film| &film.study.labels);
+        let labels = || samples.iter().flat_map(|sample| sample.study.labels.rows());
         let log_states =
-            (&logits.states + self.on_raised(&self.offsets(films))).log_softmax(-1, Kind::Float);
+            (&logits.states + self.on_raised(&self.offsets(samples))).log_softmax(-1, Kind::Float);
         let surprise = |allowed: Vec<bool>| {
             let ruled_out =
                 Tensor::from_slice(&allowed).send(device).view_as(&log_states).logical_not();
@@ -109,19 +116,20 @@ impl Objective {
             -1,
             0.0,
         );
-        let regions = region_loss(&logits.evidence, films, framing);
-        (states + severities * SEVERITY_WEIGHT + regions * REGION_WEIGHT) / films.len() as f64
+        let regions = region_loss(&logits.evidence, samples, framing);
+        (states + severities * SEVERITY_WEIGHT + regions * REGION_WEIGHT) / samples.len() as f64
     }
 }
 
-/// Evidence should lie inside NIH's boxes, and on the side that IU's coders named.
-fn region_loss(evidence: &Tensor, films: &[Film], framing: Option<&Framing>) -> Tensor {
+/// Evidence should lie inside a finding's boxes, or else on the side that its label names.
+fn region_loss(evidence: &Tensor, samples: &[Sample], framing: Option<&Framing>) -> Tensor {
     let (count, observations, height, width) =
         evidence.size4().expect("evidence is a batch of maps");
     let side = REGION_GRID as i64;
     let masks = Tensor::zeros([count, observations, side, side], (Kind::Float, Device::Cpu));
-    for (index, film) in films.iter().enumerate().filter(|(_, film)| !film.lateral) {
-        for (place, region) in regions(film) {
+    for (index, sample) in samples.iter().enumerate().filter(|(_, sample)| !sample.image.lateral) {
+        for (id, region) in regions(sample) {
+            let place = sample.study.labels.row_of(id);
             let from = |edge: f32| (edge * side as f32).floor().max(0.0) as i64;
             let to = |edge: f32| (edge * side as f32).ceil().max(0.0) as i64;
             let rows = masks.get(index as i64).get(place as i64).slice(
@@ -142,35 +150,36 @@ fn region_loss(evidence: &Tensor, films: &[Film], framing: Option<&Framing>) -> 
     (-(inside + 1e-6).log() * peaks.gt(0.0)).sum(Kind::Float)
 }
 
-fn regions<'a>(film: &'a Film) -> impl Iterator<Item = (usize, Region)> + 'a {
-    let boxes = film.study.boxes.iter().map(|&(place, region)| (place, region.within(film.frame)));
-    let halves =
-        film.study.labels.iter().enumerate().filter_map(|(place, label)| match label.side? {
-            Side::Right => Some((place, Region { right: 0.5, ..Region::WHOLE })),
-            Side::Left => Some((place, Region { left: 0.5, ..Region::WHOLE })),
-            Side::Bilateral => None,
-        });
-    boxes.chain(halves)
+fn regions<'a>(sample: &'a Sample) -> impl Iterator<Item = (FindingId, Region)> + 'a {
+    let boxes = sample.image.boxes.iter().map(|&(id, region)| (id, region.within(sample.frame)));
+    let halves = sample.study.labels.iter().filter_map(|(id, label)| match label.side? {
+        Side::Right => Some((id, Region { right: 0.5, ..Region::WHOLE })),
+        Side::Left => Some((id, Region { left: 0.5, ..Region::WHOLE })),
+        Side::Bilateral => None,
+    });
+    // A half would swallow the box that lies in it.
+    let is_boxed = |id: FindingId| sample.image.boxes.iter().any(|(boxed, _)| *boxed == id);
+    boxes.chain(halves.filter(move |&(id, _)| !is_boxed(id)))
 }
 
 /// AUROC of `scores`, `[N, observations]`, within each source.
 pub fn validation_metrics(
     scheme: &Scheme,
-    films: &[Film],
+    samples: &[Sample],
     scores: &Tensor,
 ) -> anyhow::Result<Map<String, Value>> {
     let scores = Vec::<Vec<f32>>::try_from(scores.to(Device::Cpu).contiguous())?;
     let names: Vec<&str> =
         scheme.kinds().iter().map(|kind| kind.id.as_str()).chain(["abnormal"]).collect();
     let mut metrics = Map::new();
-    for source in Source::ALL {
+    for source in SourceId::distinct(samples.iter().map(|sample| sample.study.source)) {
         let mut aurocs = BTreeMap::new();
         for (place, name) in names.iter().enumerate() {
             let of_source =
-                films.iter().zip(&scores).filter(|(film, _)| film.study.source == source);
+                samples.iter().zip(&scores).filter(|(sample, _)| sample.study.source == source);
             let cases: Vec<_> = of_source
-                .filter_map(|(film, scores)| {
-                    Some((scores[place], film.study.labels[place].reference.truth()?))
+                .filter_map(|(sample, scores)| {
+                    Some((scores[place], sample.study.labels.rows()[place].reference.truth()?))
                 })
                 .collect();
             if statistics::positives(&cases) >= MIN_POSITIVES {
@@ -184,4 +193,27 @@ pub fn validation_metrics(
         }
     }
     Ok(metrics)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::corpus::{ImageFile, StateSet, Study};
+
+    #[test]
+    fn a_box_is_not_widened_to_its_side_and_belongs_to_one_image() {
+        let mut study = Study::made_up(&Scheme::standard(), StateSet::RAISED);
+        let id = FindingId::of("edema");
+        study.labels[id].side = Some(Side::Right);
+        let plain = ImageFile::new("made-up.png".into(), false);
+        let small = Region { left: 0.125, top: 0.125, right: 0.25, bottom: 0.25 };
+        let boxed = ImageFile { boxes: vec![(id, small)], ..plain.clone() };
+        let of = |image| {
+            Vec::from_iter(
+                regions(&Sample { study: &study, image, frame: Region::WHOLE }).map(|it| it.1),
+            )
+        };
+        assert_eq!(of(&boxed), [small]);
+        assert_eq!(of(&plain), [Region { right: 0.5, ..Region::WHOLE }]);
+    }
 }

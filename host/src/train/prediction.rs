@@ -1,6 +1,6 @@
 //! A decoder's prediction of each token of given texts, from the tokens before it.
 
-use plainfilm_models::runtime::Vocabulary;
+use plainfilm_models::decoding::Vocabulary;
 use tch::{Device, Kind, Tensor};
 
 use crate::compute::Transfer;

@@ -1,24 +1,25 @@
 //! Training the reconstructor, on whole reports with their corpus's labels and on the writer's text.
 
 use anyhow::Result;
-use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::findings::{FindingId, Scheme, State};
 use plainfilm_models::text::{prose, sentences};
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Reduction, Tensor};
 
 use super::fit::{Task, batched_by_length, fit};
-use super::writer::text::{Example, Material};
+use super::writer::text::{Example, TextDataset};
 use crate::compute::Transfer;
-use crate::corpus::{Source, Split, Study};
-use crate::eval::clinical::Tally;
-use crate::labels::{self, Fact, FindingLabel, LabelSet};
+use crate::corpus::{Reader, Split, Study};
 use crate::layers::{Torch, Weights};
+use crate::metrics::clinical::Tally;
 use crate::networks::bert::Bert;
-use crate::networks::reconstructor::{Blueprint, Reconstructor};
+use crate::networks::facts::{self, Fact, FactSet, FindingFact};
+use crate::networks::reconstructor::{Reconstructor, ReconstructorConfig};
 use crate::recipe::ReconstructorRecipe;
 use crate::run::Stage;
 
-const BLUEPRINT: &str = "blueprint";
+/// The name is part of the run folder's format.
+const CONFIG_FILE: &str = "blueprint";
 /// Cui et al.'s beta.
 const BALANCE: f64 = 0.999;
 /// Nearly every label is wrong for nearly every report, so the head starts by saying so.
@@ -28,16 +29,16 @@ const HELD_OUT_COMPOSED: usize = 300;
 #[derive(Clone)]
 struct Labelled {
     text: String,
-    labels: LabelSet,
+    labels: FactSet,
     /// For a whole report, the findings whose being present or not the corpus settles. Corpora
     /// disagree on what counts as a denial, so nothing else is learnt from one.
-    settled: Option<Vec<usize>>,
+    settled: Option<Vec<FindingId>>,
 }
 
 struct Training<'a> {
     stage: &'a Stage,
     recipe: &'a ReconstructorRecipe,
-    material: &'a Material<'a>,
+    corpus_text: &'a TextDataset<'a>,
     network: &'a Reconstructor,
     real: Vec<Labelled>,
     /// `[labels]`
@@ -47,13 +48,13 @@ struct Training<'a> {
 pub fn train(
     stage: &Stage,
     recipe: &ReconstructorRecipe,
-    material: &Material,
+    corpus_text: &TextDataset,
     device: Device,
 ) -> Result<Weights> {
     let (bert, vocabulary, weights) = Bert::pretrained(&recipe.pretrained, device)?;
-    let blueprint = Blueprint { bert, vocabulary };
-    stage.save_json(BLUEPRINT, &blueprint)?;
-    let network = &Reconstructor::new(&blueprint, material.scheme, weights)?;
+    let config = ReconstructorConfig { bert, vocabulary };
+    stage.save_json(CONFIG_FILE, &config)?;
+    let network = &Reconstructor::new(&config, corpus_text.scheme, weights)?;
     let (weights, floats) = (&network.weights, (Kind::Float, device));
     let start = Tensor::full([network.labels.len() as i64], START_LOGIT, floats);
     weights.insert(&format!("{}.bias", Reconstructor::HEAD), &start);
@@ -63,9 +64,9 @@ pub fn train(
     })?;
     weights.train_where(|_| true);
 
-    let whole = material.studies(Split::Train).filter_map(Labelled::whole_report);
-    let real = whole.chain(material.real.iter().map(Labelled::from)).collect();
-    let mut training = Training { stage, recipe, material, network, real, label_weights: start };
+    let whole = corpus_text.studies(Split::Train).filter_map(Labelled::whole_report);
+    let real = whole.chain(corpus_text.real.iter().map(Labelled::from)).collect();
+    let mut training = Training { stage, recipe, corpus_text, network, real, label_weights: start };
     training.label_weights = class_balance(&network.labels, &training.examples(0)).to(device);
     fit(stage, recipe.schedule, weights, &training)
 }
@@ -73,11 +74,11 @@ pub fn train(
 /// That of a finished stage.
 pub fn load(stage: &Stage, scheme: &Scheme, device: Device) -> Result<Reconstructor> {
     let weights = stage.weights(device)?;
-    Reconstructor::new(&stage.load_json(BLUEPRINT)?, scheme, weights)
+    Reconstructor::new(&stage.load_json(CONFIG_FILE)?, scheme, weights)
 }
 
 /// The inverse of each label's effective number of examples (Cui et al. 2019), with a mean of 1.
-fn class_balance(labels: &[FindingLabel], examples: &[Labelled]) -> Tensor {
+fn class_balance(labels: &[FindingFact], examples: &[Labelled]) -> Tensor {
     let weight = |label| {
         let count = examples.iter().filter(|example| example.labels.contains(label)).count();
         (1.0 - BALANCE) / (1.0 - BALANCE.powi(count.max(1) as i32))
@@ -90,7 +91,7 @@ impl From<&Example> for Labelled {
     fn from(example: &Example) -> Self {
         Self {
             text: prose(&example.sentences),
-            labels: labels::of(&example.findings),
+            labels: facts::of(&example.findings),
             settled: None,
         }
     }
@@ -98,22 +99,23 @@ impl From<&Example> for Labelled {
 
 impl Labelled {
     fn whole_report(study: &Study) -> Option<Self> {
-        let findings = study.findings();
+        let findings = study.labels.findings();
         // Only IU has a second opinion on its labels.
-        let is_settled = |place: &usize| match study.source {
-            Source::Iu => study.labels[*place].is_undisputed(),
+        let is_settled = |place: &FindingId| match study.source.reader {
+            Reader::Iu => study.labels[*place].is_undisputed(),
             _ => study.labels[*place].reference.truth().is_some(),
         };
         Some(Self {
             text: prose(&sentences(study.report.as_ref()?)),
-            labels: labels::of(&findings),
-            settled: Some((0..findings.iter().count()).filter(is_settled).collect()),
+            labels: facts::of(&findings),
+            settled: Some(study.labels.iter().map(|(id, _)| id).filter(is_settled).collect()),
         })
     }
 
-    fn knows(&self, &(place, fact): &FindingLabel) -> bool {
-        let is_settled =
-            |settled: &Vec<usize>| fact == Fact::State(State::Present) && settled.contains(&place);
+    fn knows(&self, &(place, fact): &FindingFact) -> bool {
+        let is_settled = |settled: &Vec<FindingId>| {
+            fact == Fact::State(State::Present) && settled.contains(&place)
+        };
         self.settled.as_ref().is_none_or(is_settled)
     }
 }
@@ -123,7 +125,7 @@ impl Task for Training<'_> {
 
     fn examples(&self, epoch: usize) -> Vec<Labelled> {
         let mut rng = self.stage.rng("order", epoch);
-        let composed = self.material.composed(self.recipe.composed_reports, &mut rng);
+        let composed = self.corpus_text.composed(self.recipe.composed_reports, &mut rng);
         let examples = self.real.iter().cloned().chain(composed.iter().map(Labelled::from));
         let batch_size = self.recipe.schedule.batch_size;
         batched_by_length(examples.collect(), batch_size, |example| example.text.len(), &mut rng)
@@ -132,7 +134,7 @@ impl Task for Training<'_> {
     fn loss(&self, weights: &Weights, batch: &[Labelled], _progress: f64) -> Tensor {
         let texts: Vec<&str> = batch.iter().map(|example| example.text.as_str()).collect();
         let logits = self.network.logits(&Torch::training(weights), &texts);
-        let table = |holds: fn(&Labelled, &FindingLabel) -> bool| {
+        let table = |holds: fn(&Labelled, &FindingFact) -> bool| {
             let row = |example| self.network.labels.iter().map(move |label| holds(example, label));
             let cells: Vec<bool> = batch.iter().flat_map(row).collect();
             Tensor::from_slice(&cells).send(weights.device()).to_kind(Kind::Float).view_as(&logits)
@@ -145,11 +147,15 @@ impl Task for Training<'_> {
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
         let composed =
-            self.material.composed(HELD_OUT_COMPOSED, &mut self.stage.rng("held out", 0));
-        let whole = self.material.studies(Split::Val).filter_map(Labelled::whole_report).collect();
+            self.corpus_text.composed(HELD_OUT_COMPOSED, &mut self.stage.rng("held out", 0));
+        let whole =
+            self.corpus_text.studies(Split::Val).filter_map(Labelled::whole_report).collect();
         let of = |examples: &[Example]| examples.iter().map(Labelled::from).collect::<Vec<_>>();
-        let sets =
-            [("whole", whole), ("cut", of(&self.material.held_out)), ("composed", of(&composed))];
+        let sets = [
+            ("whole", whole),
+            ("cut", of(&self.corpus_text.held_out)),
+            ("composed", of(&composed)),
+        ];
         let f1 = |(name, examples): (&str, Vec<Labelled>)| {
             let texts: Vec<String> = examples.iter().map(|example| example.text.clone()).collect();
             let mut tally = Tally::default();

@@ -9,12 +9,12 @@ use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
-use super::features::Features;
-use super::films::{self, Film, Films};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
-use super::views::Views;
 use crate::corpus::Split;
+use crate::data::dataset::{self, ImageDataset, Sample};
+use crate::data::features::Features;
+use crate::data::loader::ImageLoader;
 use crate::layers::{Layers, Torch, Weights};
 use crate::networks::dinov2::Dinov2;
 use crate::networks::finding_head::{FindingHead, Logits};
@@ -32,8 +32,8 @@ pub struct Teacher<'a> {
     head: FindingHead,
     objective: Objective,
     /// Those that have boxes with their frames.
-    films: Vec<Film<'a>>,
-    /// The places of the frontal films.
+    samples: Vec<Sample<'a>>,
+    /// The places of the frontal images.
     frontals: Vec<usize>,
     /// For each of those: `[side, side, channels]` in f16.
     features: Features,
@@ -46,24 +46,27 @@ impl<'a> Teacher<'a> {
         stage: &'a Stage,
         recipe: &TeacherRecipe,
         scheme: &'a Scheme,
-        films: &Films<'a>,
+        samples: &ImageDataset<'a>,
         device: Device,
     ) -> Result<Self> {
         let backbone = Dinov2::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
-        let frontals = films.rows(|film| !film.lateral);
+        let frontals = samples.rows(|sample| !sample.image.lateral);
         let compute = |part: Range<usize>| {
-            extract(&backbone, &films.views, &frontals[part], recipe.size, device)
+            extract(&backbone, &samples.loader, &frontals[part], recipe.size, device)
         };
         let features = Features::new(stage, "features", frontals.len(), device, compute)?;
-        let (views, boxed, mut films) =
-            (&films.views, films.rows(|film| !film.study.boxes.is_empty()), films.all.clone());
+        let (views, boxed, mut samples) = (
+            &samples.loader,
+            samples.rows(|sample| !sample.image.boxes.is_empty()),
+            samples.all.clone(),
+        );
         for (rows, views) in views.in_batches(&boxed, BATCH) {
-            rows.iter().zip(views).for_each(|(&row, view)| films[row].frame = view.frame);
+            rows.iter().zip(views).for_each(|(&row, view)| samples[row].frame = view.frame);
         }
         views.check()?;
         let head = FindingHead::new(HIDDEN, scheme);
-        let objective = Objective::new(&films, head, 0.0, device);
-        Ok(Self { stage, scheme, head, objective, films, frontals, features, device })
+        let objective = Objective::new(&samples, head, 0.0, device);
+        Ok(Self { stage, scheme, head, objective, samples, frontals, features, device })
     }
 
     pub fn train(&self, recipe: &TeacherRecipe) -> Result<Weights> {
@@ -77,26 +80,29 @@ impl<'a> Teacher<'a> {
         fit(self.stage, recipe.schedule, &weights, self)
     }
 
-    /// `[films, observations]`: log-odds for the frontal training views, and zeros for the rest.
+    /// `[images, observations]`: log-odds for the frontal training views, and zeros for the rest.
     pub fn teaching(&self, weights: &Weights) -> Tensor {
         let taught = self.frontals(Split::Train);
         let rows =
             Tensor::from_slice(&taught.iter().map(|&index| index as i64).collect::<Vec<_>>());
-        Tensor::zeros([self.films.len() as i64, self.head.observations], (Kind::Float, self.device))
-            .index_copy(0, &rows.to(self.device), &self.scores(weights, &taught))
+        Tensor::zeros(
+            [self.samples.len() as i64, self.head.observations],
+            (Kind::Float, self.device),
+        )
+        .index_copy(0, &rows.to(self.device), &self.scores(weights, &taught))
     }
 
     fn frontals(&self, split: Split) -> Vec<usize> {
-        (0..self.films.len()).filter(|&index| self.films[index].is_frontal_of(split)).collect()
+        (0..self.samples.len()).filter(|&index| self.samples[index].is_frontal_of(split)).collect()
     }
 
-    fn chosen(&self, indices: &[usize]) -> Vec<Film<'a>> {
-        indices.iter().map(|&index| self.films[index]).collect()
+    fn chosen(&self, indices: &[usize]) -> Vec<Sample<'a>> {
+        indices.iter().map(|&index| self.samples[index]).collect()
     }
 
     fn forward(&self, l: &Torch, batch: &[usize]) -> Logits<Tensor> {
         let rows: Vec<usize> =
-            batch.iter().filter_map(|film| self.frontals.binary_search(film).ok()).collect();
+            batch.iter().filter_map(|sample| self.frontals.binary_search(sample).ok()).collect();
         let grids = self.features.rows(&rows); // [N, side, side, channels]
         let channels = grids.size()[3];
         let kept = l.dropout(
@@ -117,7 +123,7 @@ impl<'a> Teacher<'a> {
 
 fn extract(
     backbone: &Dinov2,
-    views: &Views,
+    views: &ImageLoader,
     rows: &[usize],
     size: usize,
     device: Device,
@@ -125,7 +131,7 @@ fn extract(
     let mut grids = Vec::new();
     for (_, batch) in views.in_batches(rows, BATCH) {
         let batch: Vec<_> = batch.iter().map(|view| view.resized(size)).collect();
-        grids.push(backbone.features(&films::standardised(&batch, device))?.to_kind(Kind::Half));
+        grids.push(backbone.features(&dataset::standardised(&batch, device))?.to_kind(Kind::Half));
     }
     views.check().map(|()| Tensor::cat(&grids, 0))
 }

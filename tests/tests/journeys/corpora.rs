@@ -25,14 +25,14 @@ fn put(folder: &TempDir, path: &str, content: impl AsRef<[u8]>) {
     fs::write(path, content).unwrap();
 }
 
-fn put_film(folder: &TempDir, path: &str, index: u32) {
+fn put_image(folder: &TempDir, path: &str, index: u32) {
     put(folder, path, "");
     corpus::film(&composite(), 100 + index).save(folder.path().join("data").join(path)).unwrap();
 }
 
 fn site(manifest: &str) -> TempDir {
     let folder = workspace(&RECIPE.replace(r#""iu", "nih""#, r#""site""#));
-    (0..4).for_each(|index| put_film(&folder, &format!("site/{index}.png"), index));
+    (0..4).for_each(|index| put_image(&folder, &format!("site/{index}.png"), index));
     put(&folder, "site/manifest.csv", manifest);
     folder
 }
@@ -172,7 +172,7 @@ fn an_ambiguous_manifest_is_refused_with_the_cause() {
 fn check_finds_broken_files_and_leaks_and_training_refuses_a_leak() {
     let folder = site(&MANIFEST.replace("1003,1", "1001,2"));
     put(&folder, "site/1.png", "not an image");
-    put_film(&folder, "site/2.png", 0);
+    put_image(&folder, "site/2.png", 0);
     let report = check(&folder, "site", 1);
     let text = |list: &str, place: usize| report[list][place].as_str().unwrap();
     assert!(text("unreadable", 0).contains("1.png") && report["unreadable"][1].is_null());
@@ -221,7 +221,7 @@ fn chexpert_and_r2gen_are_read_in_their_publishers_layouts() {
                 "CheXpert-v1.0-small/{split}/patient{patient:05}/study1/view{view}_{}.jpg",
                 name.to_lowercase()
             );
-            put_film(&folder, &format!("chexpert/{path}"), 2 * patient + view);
+            put_image(&folder, &format!("chexpert/{path}"), 2 * patient + view);
             writeln!(table, "{path},Female,68,{name},AP,,{}.0,-1.0,,,,,,,,,,,", patient % 2)
                 .unwrap();
         }
@@ -231,7 +231,7 @@ fn chexpert_and_r2gen_are_read_in_their_publishers_layouts() {
         let paths = [0, 1].map(|view| format!("CXR{number}/{view}.png"));
         (20 + 2 * number..)
             .zip(&paths)
-            .for_each(|(index, path)| put_film(&folder, &format!("r2gen/images/{path}"), index));
+            .for_each(|(index, path)| put_image(&folder, &format!("r2gen/images/{path}"), index));
         json!([{"id": format!("CXR{number}"), "report": report, "image_path": paths}])
     };
     let splits = json!({"train": entry(1, "Mild cardiomegaly."), "val": entry(2, "No cardiomegaly."), "test": entry(3, "The heart is enlarged.")});
@@ -259,7 +259,7 @@ fn mimic_is_read_and_trained_on_and_a_damaged_image_stops_the_run_by_name() {
     let folder =
         workspace(&recipe.replace("epochs = 4", "epochs = 1").replace("size = 96", "size = 64"));
     let films = Vec::from_iter((0..35).map(|index| {
-        put_film(&folder, &format!("{index}.jpg"), index);
+        put_image(&folder, &format!("{index}.jpg"), index);
         folder.path().join(format!("data/{index}.jpg"))
     }));
     let mimic = folder.path().join("data/mimic-cxr-jpg");
@@ -322,7 +322,7 @@ fn on_real_data_recalibration_follows_the_sites_own_habits_and_changes_no_weight
     assert!(recalibrate().expect_code(0).stdout.contains("cardiomegaly"));
 
     let (new, place) =
-        (Bundle::read(&path).unwrap(), old.manifest.scheme.place_of("cardiomegaly").unwrap());
+        (Bundle::read(&path).unwrap(), old.manifest.scheme.position("cardiomegaly").unwrap());
     assert!(new.graph("classifier").unwrap() == old.graph("classifier").unwrap());
     let changed =
         old.manifest.decisions.rules.iter().zip(&new.manifest.decisions.rules).enumerate();
@@ -360,4 +360,14 @@ fn a_sites_reports_are_not_scored_against_labels_that_it_lacks() {
     let metrics = fs::read_to_string(folder.path().join("out/metrics.json")).unwrap();
     assert!(tables.contains("Reports of 1 studies") && !tables.contains("CheXbert"), "{tables}");
     assert!(metrics.contains("labeller_f1_micro") && !metrics.contains("chexbert"));
+}
+
+#[test]
+fn two_hospitals_are_two_sources_whose_patients_are_not_confused() {
+    let folder = site(MANIFEST);
+    put_image(&folder, "elsewhere/0.png", 9);
+    put(&folder, "elsewhere/manifest.csv", "path,mrn,split,edema\n0.png,1001,test,0\n");
+    let sources = &check(&folder, "site,north=site:elsewhere", 0)["sources"];
+    assert_eq!(counts(&sources["site"], "patients"), json!([1, 1, 1]));
+    assert_eq!(counts(&sources["north"], "patients"), json!([0, 0, 1]));
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use plainfilm_models::bundle::Bundle;
-use plainfilm_models::runtime::{Graph, floats};
+use plainfilm_models::graphs::Graph;
 use plainfilm_tests::{default_bundle, peer, run};
 use serde_json::{Value, from_value};
 use tract_onnx::prelude::{TValue, Tensor};
@@ -24,13 +24,21 @@ pub fn assert_onnxruntime_agrees(bundle: &Bundle) {
         let file = folder.path().join(name);
         fs::write(&file, onnx).unwrap();
         let theirs = run(peer("graphs.py").arg(file)).expect_code(0).json().remove(0);
-        let tensors =
-            |key: &str| theirs[key].as_array().unwrap().iter().map(tensor).collect::<Vec<_>>();
-        let ours = Graph::load(name, onnx).unwrap().run(tensors("inputs")).unwrap();
-        assert_eq!(ours.len(), tensors("outputs").len());
-        for (ours, theirs) in ours.iter().zip(tensors("outputs")) {
-            assert_eq!(ours.shape(), theirs.shape());
-            let (ours, theirs) = (floats(ours).unwrap(), floats(&theirs).unwrap());
+        let ports = |key: &str| {
+            theirs[key]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|port| (port["name"].as_str().unwrap(), port))
+        };
+        let graph = Graph::load(name, onnx).unwrap();
+        let outputs =
+            graph.run(ports("inputs").map(|(input, port)| (input, tensor(port)))).unwrap();
+        assert_eq!(outputs.named().count(), ports("outputs").count());
+        for ((output, ours), (expected, port)) in outputs.named().zip(ports("outputs")) {
+            assert_eq!((output, ours.shape()), (expected, tensor(port).shape()));
+            let (ours, theirs): (_, Vec<f32>) =
+                (outputs.floats(output).unwrap(), from_value(port["values"].clone()).unwrap());
             let peak = theirs.iter().fold(1.0_f32, |peak, value| peak.max(value.abs()));
             let gap = ours.iter().zip(theirs).fold(0.0_f32, |gap, (a, b)| gap.max((a - b).abs()));
             assert!(gap < 1e-3 * peak, "{name} is off by {gap} of {peak}");

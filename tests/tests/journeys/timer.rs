@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::fs;
 
 use plainfilm_models::bundle::Bundle;
-use plainfilm_tests::training::{RECIPE, TIMER, host, train, workspace};
+use plainfilm_tests::training::{RECIPE, TIMER, first_loss, host, train, workspace};
 use plainfilm_tests::{binary, draft, in_repository, peer, run};
 use serde_json::{Value, json};
 
@@ -68,6 +68,24 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     assert_eq!(weights.len(), 5);
     let again = run(&mut ablate()).expect_code(0);
     assert!(again.stdout == tables && !again.stderr.contains("epoch"), "{}", again.stderr);
+}
+
+#[test]
+#[ignore = "needs pretrained weights"]
+fn the_ablation_trains_in_its_runs_precision() {
+    let brief = [RECIPE, TIMER].concat().replace("size = 96", "size = 64");
+    let brief = [30, 20, 4].iter().fold(brief, |recipe, epochs| {
+        recipe.replace(&format!("epochs = {epochs},"), "epochs = 1,")
+    });
+    let brief = brief.replace("seed = 3", "seed = 1\nmixed_precision = true");
+    let folder = workspace(&brief);
+    run(&mut train(&folder, "--out run --only teacher,classifier,generator")).expect_code(0);
+    run(&mut host(&folder, "ablate-timer run --split test --out out --seeds 1 --sizes 100"))
+        .expect_code(0);
+    // The first seed is the run's own, so only the precision could set them apart.
+    let [own, ablated] = ["run", "out/seed-1"]
+        .map(|run| first_loss(&folder.path().join(run).join("generator")).unwrap());
+    assert_eq!(own, ablated);
 }
 
 /// From random weights in timm's layout, at 64 px and with the other networks made small.

@@ -8,7 +8,7 @@ use plainfilm_models::bundle::Bundle;
 use plainfilm_tests::training::{
     RECIPE, REFINEMENT, REINFORCEMENT, first_loss, host, train, workspace,
 };
-use plainfilm_tests::{draft, in_repository, run};
+use plainfilm_tests::{default_bundle, draft, in_repository, run};
 use serde_json::Value;
 
 use crate::graphs;
@@ -210,4 +210,64 @@ fn mixed_precision_gives_nearly_the_same_loss() {
             ["full", "mixed"].map(|run| first_loss(&folder.path().join(run).join(stage)).unwrap());
         assert!(full != mixed && (mixed / full - 1.0).abs() < 0.05, "{stage}: {full}, {mixed}");
     }
+}
+
+/// A recipe that trains the writer alone, on these sources.
+fn writer_recipe(sources: &str) -> String {
+    let writer = &RECIPE[RECIPE.find("[writer]").unwrap()..];
+    let base = in_repository("models/default.bundle");
+    format!("seed = 1\nsources = [{sources}]\ncarry_over.bundle = {base:?}\n{writer}")
+}
+
+#[test]
+fn what_a_recipe_does_not_train_is_carried_over_without_reading_an_image() {
+    let source = r#"{ name = "ours", reader = "iu", path = "iu-xray", terms = "Ask us first." }"#;
+    let folder = workspace(&writer_recipe(source));
+    for file in fs::read_dir(folder.path().join("data/iu-xray")).unwrap() {
+        let file = file.unwrap().path();
+        if file.extension().is_some_and(|it| it == "png") {
+            fs::write(file, "no image").unwrap();
+        }
+    }
+    run(&mut train(&folder, "--out run")).expect_code(0);
+    run(&mut host(&folder, "export run --out new.bundle")).expect_code(0);
+
+    let (old, new) = (default_bundle(), Bundle::read(&folder.path().join("new.bundle")).unwrap());
+    assert_eq!(old.graphs.len(), new.graphs.len());
+    for (name, onnx) in &old.graphs {
+        let is_writers = ["encoder", "decoder"].contains(&name.as_str());
+        assert_eq!(new.graph(name).unwrap() != &**onnx, is_writers, "{name}");
+    }
+    let (old, new) = (old.manifest, new.manifest);
+    assert!((old.decisions, old.metrics, old.timer) == (new.decisions, new.metrics, new.timer));
+    assert_eq!(new.terms, format!("{} Ask us first.", old.terms));
+    assert!(new.recipe.contains("[refinement]"), "{}", new.recipe);
+}
+
+#[test]
+fn a_run_is_read_with_its_own_findings_and_phrases_and_not_with_the_programs() {
+    let folder = workspace(&writer_recipe(r#""iu""#));
+    run(&mut train(&folder, "--out run --only gate")).expect_code(0);
+    // As if this release had renamed a finding that the run still has.
+    let record = folder.path().join("run/run.json");
+    let older = fs::read_to_string(&record).unwrap().replace("tortuous_aorta", "winding_aorta");
+    fs::write(record, older).unwrap();
+    run(&mut train(&folder, "--out run")).expect_code(0);
+    let error = run(&mut host(&folder, "export run --out new.bundle")).expect_code(1).stderr;
+    assert!(
+        error.contains("the classifier knows tortuous_aorta, and the writer does not"),
+        "{error}"
+    );
+}
+
+#[test]
+#[ignore = "needs pretrained weights"]
+fn features_of_other_images_are_never_reused() {
+    let folder = workspace(RECIPE);
+    run(&mut train(&folder, "--out run --only teacher")).expect_code(0);
+    let image =
+        |number: u32| folder.path().join(format!("data/iu-xray/CXR{number}_IM-Frontal.png"));
+    fs::copy(image(7), image(8)).unwrap();
+    let error = run(&mut train(&folder, "--out run --only classifier")).expect_code(1).stderr;
+    assert!(error.contains("run/teacher was trained with another recipe or other data"), "{error}");
 }

@@ -5,7 +5,7 @@ mod table;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::runtime::{Decoding, Timer};
+use plainfilm_models::decoding::{Decoding, Timer};
 use plainfilm_models::text::{Language, prose};
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
@@ -14,14 +14,14 @@ use tch::{Device, Tensor};
 
 use super::{CONTROL, MAX_SEEDS, trained};
 use crate::compute::DeviceChoice;
-use crate::corpus::Split;
+use crate::corpus::{self, Purpose, Split};
 use crate::eval::reports::{Benchmark, System};
 use crate::layers::{Precision, Torch, Weights};
 use crate::recipe::AdapterRecipe;
-use crate::run::{self, Run, Stage};
-use crate::train::generator::Course;
-use crate::train::generator::sight::Gallery;
-use crate::train::{self, StageName};
+use crate::run::{self, Run, Stage, StageName};
+use crate::train::generator::GeneratorTrainer;
+use crate::train::generator::inputs::GeneratorInputs;
+
 use crate::{atomic, export};
 
 /// The paper's, on IU, like the next.
@@ -61,8 +61,9 @@ struct Arm {
 
 struct Ablation<'a> {
     request: &'a Request,
-    course: Course<'a>,
-    gallery: Gallery<'a>,
+    run: &'a Run,
+    trainer: GeneratorTrainer<'a>,
+    inputs: GeneratorInputs<'a>,
     benchmark: Benchmark<'a>,
     language: &'a Language,
     adapter: AdapterRecipe,
@@ -78,24 +79,26 @@ pub fn ablate(request: &Request, device: Device) -> Result<String> {
     run.data = request.data.clone().unwrap_or(run.data);
     let sections = run.recipe.generator.as_ref().zip(run.recipe.adapter);
     let (generator, adapter) = sections.context("the run's recipe has no [adapter]")?;
-    let (studies, language) = (run.studies()?, Language::parse(&run.language, &run.scheme)?);
-    let mut stages = train::checked_stages(&run, &studies)?.into_iter();
+    let (studies, language) = (run.studies()?, run.parsed_language()?);
+    let mut stages = run.checked_stages(&studies)?.into_iter();
     let (_, stage, settings) =
         stages.find(|stage| stage.0 == StageName::Generator).expect("the recipe has one");
     stage.check_finished()?;
+    let studies = corpus::up_to(Purpose::Findings, &studies);
 
     let _lock = run::lock(&request.out)?;
     let cache = Stage::new("features", &request.out, 0);
     cache.check_settings(&settings)?;
     cache.begin(&settings)?;
-    let gallery = Gallery::new(&run, &studies, request.split, &cache, device)?;
-    ensure!(!gallery.studies.is_empty(), "{} has no reports in that split", run.data.display());
-    let is_shown = |study: &_| gallery.studies.iter().any(|shown| std::ptr::eq(*shown, study));
+    let inputs = GeneratorInputs::new(&run, studies, request.split, &cache, device)?;
+    ensure!(!inputs.studies.is_empty(), "{} has no reports in that split", run.data.display());
+    let is_shown = |study: &_| inputs.studies.iter().any(|shown| std::ptr::eq(*shown, study));
     let ablation = Ablation {
         request,
-        course: Course::new(&run, &studies, device)?,
-        benchmark: Benchmark::new(&studies, is_shown, &run.scheme, &language)?,
-        gallery,
+        run: &run,
+        trainer: GeneratorTrainer::new(&run, studies, device)?,
+        benchmark: Benchmark::new(studies, is_shown, &run.scheme, &language)?,
+        inputs,
         language: &language,
         adapter,
         decodings: [Decoding::BeamWidth(BEAM_WIDTH), generator.decoding],
@@ -131,12 +134,12 @@ impl Ablation<'_> {
         let of_seed = |seed: u64| {
             eprintln!("{name}: seed {seed}");
             let folder = self.request.out.join(format!("seed-{seed}"));
-            let start = Stage::new(StageName::Generator.folder(), &folder, seed);
-            trained(&start, &self.settings, &|| self.course.train(&start))?;
-            let stage = Stage::new(StageName::Adapter.folder(), &folder.join(&name), seed);
+            let start = self.run.stage_in(StageName::Generator, &folder, seed);
+            trained(&start, &self.settings, &|| self.trainer.train(&start))?;
+            let stage = self.run.stage_in(StageName::Adapter, &folder.join(&name), seed);
             let settings = json!([self.settings, recipe]);
             let weights =
-                trained(&stage, &settings, &|| self.course.adapt(&stage, recipe, &start))?;
+                trained(&stage, &settings, &|| self.trainer.adapt(&stage, recipe, &start))?;
             Ok(self.reports(&stage, &weights)?.map(|reports| self.benchmark.score(&name, reports)))
         };
         Ok(Arm { seeds: (1..=seeds).map(of_seed).collect::<Result<_>>()?, name, fixed_tokens })
@@ -152,11 +155,11 @@ impl Ablation<'_> {
         }
         let on_device = stage.weights(self.device)?;
         let features = |study| {
-            self.gallery.features(&Torch::inference(&on_device), [(study, true)]).to(Device::Cpu)
+            self.inputs.features(&Torch::inference(&on_device), [(study, true)]).to(Device::Cpu)
         };
-        let studies: Vec<Tensor> = (0..self.gallery.studies.len()).map(features).collect();
+        let studies: Vec<Tensor> = (0..self.inputs.studies.len()).map(features).collect();
         let (settings, [encoder, decoder]) = export::timer::graphs(
-            &self.course.model,
+            &self.trainer.model,
             weights,
             self.decodings[1],
             &studies[..1],

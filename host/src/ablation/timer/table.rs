@@ -8,8 +8,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Arm;
 use crate::eval::tables::{in_percent, table};
+use crate::metrics::statistics::{Estimate, interval, mean};
 use crate::plot::Plot;
-use crate::statistics::{Estimate, interval, mean};
 
 const DECODINGS: [&str; 2] = ["Beam search, as in the paper", "The recipe's decoding"];
 const COLUMNS: [(&str, &str); 5] = [

@@ -8,21 +8,21 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use plainfilm_models::decoding::Writer;
 use plainfilm_models::findings::Scheme;
-use plainfilm_models::runtime::Writer;
 use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tch::Device;
 
 use super::{CONTROL, MAX_SEEDS};
-use crate::corpus::{self, Source, Split};
+use crate::corpus::{self, LabelRules, Reader, Split};
 use crate::eval::writing::{self, Text, WritingFigures};
 use crate::layers::{Precision, Weights};
 use crate::recipe::{self, AdapterRecipe, ReconstructorRecipe, ReinforcementRecipe, WriterRecipe};
 use crate::run::{self, Stage};
 use crate::train::writer::reinforcement;
-use crate::train::writer::text::Material;
+use crate::train::writer::text::TextDataset;
 use crate::train::{self, reconstructor};
 use crate::{atomic, export};
 
@@ -91,19 +91,20 @@ pub fn ablate(
     let recipe = Recipe::read(recipe_file).with_context(|| recipe_file.display().to_string())?;
     let scheme = Scheme::standard();
     let language = Language::parse(STANDARD_LANGUAGE, &scheme)?;
-    let studies = corpus::read(data, &[Source::Iu], &scheme)?;
-    let material = Material::new(&studies, &scheme, &language);
+    let studies = corpus::read(data, &[Reader::Iu.into()], &LabelRules::new(&scheme, &language))?;
+    let corpus_text = TextDataset::new(&studies, &scheme, &language);
     let assignments = writing::assignments(&studies, split, &language);
     ensure!(!assignments.is_empty(), "{} has no reports in that split", data.display());
 
     let _lock = run::lock(out)?;
-    let given = json!({"format": run::FORMAT, "data": train::fingerprint(&studies), "language": STANDARD_LANGUAGE});
+    let given =
+        json!({ "data": run::fingerprint::of_labels(&studies), "language": STANDARD_LANGUAGE});
     let trained = |stage: &Stage, settings: Value, train: &dyn Fn() -> Result<Weights>| {
         super::trained(stage, &json!([given, settings]), train)
     };
     let stage = Stage::new("reconstructor", out, 1);
     trained(&stage, json!(recipe.reconstructor), &|| {
-        reconstructor::train(&stage, &recipe.reconstructor, &material, device)
+        reconstructor::train(&stage, &recipe.reconstructor, &corpus_text, device)
     })?;
     let judge = reconstructor::load(&stage, &scheme, device)?;
     let scored = |texts: Vec<Text>| writing::figures(&assignments, &texts, &language, Some(&judge));
@@ -111,7 +112,7 @@ pub fn ablate(
     let mut systems = vec![
         System {
             name: "nearest neighbour",
-            seeds: vec![scored(baselines::nearest(&material.real, &assignments))],
+            seeds: vec![scored(baselines::nearest(&corpus_text.real, &assignments))],
         },
         System {
             name: "templates",
@@ -124,7 +125,7 @@ pub fn ablate(
             let folder = out.join(format!("seed-{seed}"));
             let start = Stage::new("writer", &folder, seed);
             trained(&start, json!(recipe.writer), &|| {
-                train::writer::train(&start, &recipe.writer, &material, device)
+                train::writer::train(&start, &recipe.writer, &corpus_text, device)
             })?;
             let stage = Stage::new(name, &folder, seed);
             let weights =
@@ -132,14 +133,14 @@ pub fn ablate(
                     let writer = (&start, &recipe.writer);
                     match arm {
                         Arm::Reinforced(arm) => {
-                            reinforcement::train(&stage, &arm, writer, &material, &judge, device)
+                            reinforcement::train(&stage, &arm, writer, &corpus_text, &judge, device)
                         }
                         Arm::Adapted(arm) => train::writer::adapt(
                             &stage,
                             arm,
                             writer,
                             &start.weights(device)?,
-                            &material,
+                            &corpus_text,
                         ),
                     }
                 })?;
@@ -157,7 +158,10 @@ pub fn ablate(
     let markdown = table::markdown(&systems, &assignments);
     let file = |extension: &str| out.join(split.name()).with_extension(extension);
     atomic::write(&file("json"), &serde_json::to_vec_pretty(&systems)?)?;
-    atomic::write(&file("svg"), plot::f1_by_frequency(&systems, &material.real)?.as_bytes())?;
+    atomic::write(
+        &file("svg"),
+        plot::f1_by_frequency(&systems, &corpus_text.real, &scheme)?.as_bytes(),
+    )?;
     atomic::write(&file("md"), markdown.as_bytes())?;
     Ok(markdown)
 }

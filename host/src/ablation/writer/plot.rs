@@ -1,22 +1,26 @@
 //! The paper's Figure 4: each finding's F1 against how often training has it.
 
 use anyhow::Result;
-use plainfilm_models::findings::State;
+use plainfilm_models::findings::{Scheme, State};
 use plotters::prelude::{
     BLACK, ChartBuilder, Circle, Color, IntoDrawingArea, IntoLogRange, SVGBackend, WHITE,
 };
 
 use super::{CONTROL, System};
-use crate::eval::clinical::Tally;
+use crate::metrics::clinical::Tally;
 use crate::plot::COLOURS;
 use crate::train::writer::text::Example;
 
 /// One panel for each kind of reinforcement, as SVG.
-pub fn f1_by_frequency(systems: &[System], training: &[Example]) -> Result<String> {
+pub fn f1_by_frequency(
+    systems: &[System],
+    training: &[Example],
+    scheme: &Scheme,
+) -> Result<String> {
     let frequency = |place: usize| {
         training
             .iter()
-            .filter(|example| example.findings[place].state == State::Present)
+            .filter(|example| example.findings.state(scheme.kinds()[place].id) == State::Present)
             .count()
             .max(1) as f64
     };

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use plainfilm_models::findings::Finding;
+use plainfilm_models::findings::{Finding, FindingId};
 
 use super::{CONTROL, System};
-use crate::eval::clinical::Tally;
 use crate::eval::writing::{Assignment, WritingFigures};
-use crate::statistics::{mean, randomisation_p};
+use crate::metrics::clinical::Tally;
+use crate::metrics::statistics::{mean, randomisation_p};
 
 type Column = (&'static str, fn(&WritingFigures) -> Option<f64>);
 
@@ -72,8 +72,8 @@ fn p_values(system: &System, control: &System, assignments: &[Assignment]) -> St
 }
 
 /// Studies with the same labels get the same text, so they are one piece of evidence.
-fn outcomes(system: &System, assignments: &[Assignment]) -> impl Iterator<Item = Outcome> + use<> {
-    let mut outcomes: BTreeMap<Vec<Finding>, Outcome> = BTreeMap::new();
+fn outcomes(system: &System, assignments: &[Assignment]) -> std::vec::IntoIter<Outcome> {
+    let mut outcomes: BTreeMap<Vec<(FindingId, &Finding)>, Outcome> = BTreeMap::new();
     for (at, one) in assignments.iter().enumerate() {
         let outcome = outcomes.entry(one.findings.iter().collect()).or_default();
         for seed in &system.seeds {
@@ -86,5 +86,5 @@ fn outcomes(system: &System, assignments: &[Assignment]) -> impl Iterator<Item =
             }
         }
     }
-    outcomes.into_values()
+    Vec::from_iter(outcomes.into_values()).into_iter()
 }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::findings::{Edits, Findings, Scheme, State};
 
-use crate::corpus::labelling::{Given, is_blank};
+use crate::corpus::completion::{Given, is_blank};
 use crate::corpus::table::plain;
-use crate::corpus::{self, Label, Reading, Split, StateSet};
+use crate::corpus::{self, Label, ReaderContext, Split, StateSet};
 
 pub const PATH_NAMES: &str = "path|image|image path|file|file path|file name";
 /// The earlier of two names for one thing wins.
@@ -48,14 +48,14 @@ pub enum Column {
 /// By plain name, each with its rank among the names of that column.
 pub struct Columns(HashMap<String, (usize, Column)>);
 
-pub struct Picture {
+pub struct ListedImage {
     pub path: PathBuf,
     pub lateral: Option<bool>,
 }
 
 pub struct Entry {
     pub line: u64,
-    pub pictures: Vec<Picture>,
+    pub images: Vec<ListedImage>,
     /// Empty if it is not given, like the three texts below.
     pub patient: String,
     pub study: String,
@@ -70,15 +70,19 @@ pub struct Entry {
 }
 
 impl Columns {
-    pub fn new(reading: &Reading) -> Self {
+    pub fn new(context: &ReaderContext) -> Self {
         let ranked = NAMES.iter().flat_map(|&(names, column)| {
             names.split('|').enumerate().map(move |(rank, name)| (name, (rank, column)))
         });
-        let findings = reading.scheme.kinds().iter().zip(reading.names).enumerate().flat_map(
+        let findings = context.scheme.kinds().iter().zip(context.names).enumerate().flat_map(
             |(place, (kind, names))| {
-                let all =
-                    [&kind.id, &kind.name].into_iter().chain(&names.chexbert).chain(&names.nih);
-                all.map(move |name| (name.as_str(), (0, Column::Finding(place))))
+                let all = [&kind.name]
+                    .into_iter()
+                    .chain(&names.chexbert)
+                    .chain(&names.nih)
+                    .map(String::as_str)
+                    .chain([kind.id.as_str()]);
+                all.map(move |name| (name, (0, Column::Finding(place))))
             },
         );
         Self(ranked.chain(findings).map(|(name, column)| (plain(name), column)).collect())
@@ -132,17 +136,17 @@ fn label(cell: &str, place: usize, scheme: &Scheme) -> Result<Option<Label>> {
         (Some(0.0), _) | (_, "no" | "n" | "false" | "negative") => StateSet::NOT_RAISED,
         (Some(-1.0), _) => StateSet::only(State::Uncertain),
         _ => {
-            let id = &scheme.kinds()[place].id;
+            let id = scheme.kinds()[place].id;
             let edits = Edits::parse(scheme, [&*format!("{id}={cell}")]).ok();
             let edits = edits.with_context(|| {
                 format!("{id} is {cell:?}, not 1, 0, -1, yes, no or a state such as present:left")
             })?;
-            let finding = edits.applied_to(scheme, &Findings::omitted(scheme))[place];
-            let is_known = !matches!(finding.state, State::Undecided | State::NotAssessed);
+            let finding = &edits.applied_to(scheme, &Findings::default())[id];
+            let is_known = !matches!(finding.state(), State::Undecided | State::NotAssessed);
             let label = Label {
-                side: finding.side,
-                severity: finding.severity,
-                ..StateSet::only(finding.state).into()
+                side: finding.side(),
+                severity: finding.severity(),
+                ..StateSet::only(finding.state()).into()
             };
             return Ok(Some(label).filter(|_| is_known));
         }
@@ -152,12 +156,12 @@ fn label(cell: &str, place: usize, scheme: &Scheme) -> Result<Option<Label>> {
 
 impl Entry {
     pub fn new(line: u64, scheme: &Scheme) -> Self {
-        let (pictures, patient, study, report, impression, split, listed, is_exported) =
+        let (images, patient, study, report, impression, split, listed, is_exported) =
             Default::default();
         let labels = vec![None; scheme.kinds().len()];
         Self {
             line,
-            pictures,
+            images,
             patient,
             study,
             report,
@@ -183,19 +187,16 @@ impl Entry {
             _ if SPREADSHEET_ERRORS.iter().any(|error| cell.starts_with(error)) => {
                 bail!("a cell holds the spreadsheet's error {cell}")
             }
-            Column::Path => {
-                self.pictures.push(Picture { path: cell.replace('\\', "/").into(), lateral: None })
-            }
+            Column::Path => self
+                .images
+                .push(ListedImage { path: cell.replace('\\', "/").into(), lateral: None }),
             Column::Patient => self.patient = identifier(cell)?,
             Column::Study => self.study = identifier(cell)?,
             Column::View => {
                 let lateral = corpus::is_lateral(cell).with_context(|| {
                     format!("the view is {cell:?}, not frontal, PA, AP or lateral")
                 })?;
-                self.pictures
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|picture| picture.lateral = Some(lateral));
+                self.images.last_mut().into_iter().for_each(|image| image.lateral = Some(lateral));
             }
             Column::Split => {
                 self.split =
@@ -246,9 +247,9 @@ impl Entry {
             differs("split")
         );
         self.split = self.split.or(other.split);
-        for picture in other.pictures {
-            if self.pictures.iter().all(|own| own.path != picture.path) {
-                self.pictures.push(picture);
+        for image in other.images {
+            if self.images.iter().all(|own| own.path != image.path) {
+                self.images.push(image);
             }
         }
         Ok(())

@@ -10,13 +10,13 @@ use serde_json::{Map, Value};
 
 use super::entry::{Column, Columns, Entry, PATH_NAMES};
 use crate::corpus::table::{self, Table, plain};
-use crate::corpus::{Reading, StateSet};
+use crate::corpus::{ReaderContext, StateSet};
 
 const ENDINGS: [&str; 4] = ["manifest.csv", "manifest.tsv", "manifest.txt", "manifest.jsonl"];
 /// Of `plainfilm export-training`.
 const EXPORT_FORMAT: u64 = 1;
 
-pub fn read(folder: &Path, reading: &Reading) -> Result<(PathBuf, Vec<Entry>)> {
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<(PathBuf, Vec<Entry>)> {
     let is_manifest = |path: &PathBuf| {
         path.file_name().is_some_and(|name| ENDINGS.iter().any(|it| name.eq_ignore_ascii_case(it)))
     };
@@ -29,14 +29,14 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<(PathBuf, Vec<Entry>)> {
             files.len()
         )
     };
-    let (columns, mut unused) = (Columns::new(reading), BTreeSet::new());
+    let (columns, mut unused) = (Columns::new(context), BTreeSet::new());
     let is_json = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl"));
     let mut entries =
-        (if is_json { json_lines } else { table })(file, &columns, reading, &mut unused)?;
+        (if is_json { json_lines } else { table })(file, &columns, context, &mut unused)?;
     ensure!(!entries.is_empty(), "{} lists no image", file.display());
     unused.remove("");
     if !unused.is_empty() {
-        eprintln!("site: not used: {}", Vec::from_iter(unused).join(", "));
+        eprintln!("{}: not used: {}", context.source.name(), Vec::from_iter(unused).join(", "));
     }
     // A list denies only the findings that some list names: the site may never look for the others.
     let asked: BTreeSet<usize> =
@@ -61,7 +61,7 @@ fn entry(
     line: u64,
     cells: &[(&str, &str)],
     columns: &Columns,
-    reading: &Reading,
+    context: &ReaderContext,
     unused: &mut BTreeSet<String>,
 ) -> Result<Entry> {
     let (mut known, mut names) = (Vec::new(), BTreeSet::new());
@@ -74,13 +74,13 @@ fn entry(
         known.push((column, cell));
     }
     known.sort_by_key(|cell| cell.0 != Column::Path);
-    let mut entry = Entry::new(line, reading.scheme);
+    let mut entry = Entry::new(line, context.scheme);
     known
         .into_iter()
-        .try_for_each(|(column, cell)| entry.set(column, cell, columns, reading.scheme))?;
+        .try_for_each(|(column, cell)| entry.set(column, cell, columns, context.scheme))?;
     for &place in entry.listed.iter().flatten() {
         let is_denied = entry.labels[place].is_some_and(|it| it.target.is_raised() == Some(false));
-        ensure!(!is_denied, "{} is both listed and denied", reading.scheme.kinds()[place].id);
+        ensure!(!is_denied, "{} is both listed and denied", context.scheme.kinds()[place].id);
     }
     Ok(entry)
 }
@@ -88,16 +88,16 @@ fn entry(
 fn table(
     file: &Path,
     columns: &Columns,
-    reading: &Reading,
+    context: &ReaderContext,
     unused: &mut BTreeSet<String>,
 ) -> Result<Vec<Entry>> {
     let table = Table::read_with_prose(file, &[PATH_NAMES], &[table::EVERY_COLUMN])?;
     let read = |row: table::Row| {
         let values = row.values().chain(iter::repeat(""));
         let cells: Vec<_> = table.header().iter().map(String::as_str).zip(values).collect();
-        let entry = entry(row.line(), &cells, columns, reading, unused)
+        let entry = entry(row.line(), &cells, columns, context, unused)
             .map_err(|error| row.fault(format!("{error:#}")))?;
-        ensure!(!entry.pictures.is_empty(), row.fault("it names no image"));
+        ensure!(!entry.images.is_empty(), row.fault("it names no image"));
         Ok(entry)
     };
     table.rows().map(read).collect()
@@ -106,7 +106,7 @@ fn table(
 fn json_lines(
     file: &Path,
     columns: &Columns,
-    reading: &Reading,
+    context: &ReaderContext,
     unused: &mut BTreeSet<String>,
 ) -> Result<Vec<Entry>> {
     let text = table::read_text(file)?;
@@ -114,7 +114,7 @@ fn json_lines(
         .zip(text.trim_start_matches('\u{feff}').lines())
         .filter(|(_, line)| !line.trim().is_empty());
     let read = |(number, line)| {
-        json_line(number, line, columns, reading, unused)
+        json_line(number, line, columns, context, unused)
             .with_context(|| format!("{}, line {number}", file.display()))
     };
     lines.map(read).collect()
@@ -133,7 +133,7 @@ fn json_line(
     number: u64,
     line: &str,
     columns: &Columns,
-    reading: &Reading,
+    context: &ReaderContext,
     unused: &mut BTreeSet<String>,
 ) -> Result<Entry> {
     let object: Map<String, Value> =
@@ -156,7 +156,7 @@ fn json_line(
         let texts: Vec<String> = fields.iter().map(|(_, value)| as_cell(value)).collect();
         let cells: Vec<_> =
             fields.iter().zip(&texts).map(|(field, text)| (&**field.0, &**text)).collect();
-        entry(number, &cells, columns, reading, unused)
+        entry(number, &cells, columns, context, unused)
     };
     let mut entry = Entry { is_exported: format.is_some(), ..read(&fields)? };
     let path = "path".to_owned();
@@ -166,8 +166,8 @@ fn json_line(
             Some(own) => own.iter().collect(),
             None => fields.iter().copied().chain([(&path, image)]).collect(),
         };
-        entry.pictures.extend(read(&own)?.pictures);
+        entry.images.extend(read(&own)?.images);
     }
-    ensure!(!entry.pictures.is_empty(), "it names no image");
+    ensure!(!entry.images.is_empty(), "it names no image");
     Ok(entry)
 }

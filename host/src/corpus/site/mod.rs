@@ -12,24 +12,27 @@ use dicom_dictionary_std::tags;
 use plainfilm_models::radiograph;
 use rayon::prelude::{IntoParallelIterator, IntoParallelRefMutIterator, ParallelIterator};
 
-use self::entry::{Entry, Picture, identifier};
-use super::{Image, Reading, Source, Split, Study};
+use self::entry::{Entry, ListedImage, identifier};
+use super::{ImageFile, ReaderContext, Split, Study};
 
 /// Of the patients: validation, and test.
 const HELD_OUT: [f64; 2] = [0.15, 0.1];
 
-pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
-    let (file, mut entries) = files::read(folder, reading)?;
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
+    let (file, mut entries) = files::read(folder, context)?;
     let at = |line: u64| format!("{}, line {line}", file.display());
     let prepare = |entry: &mut Entry| {
         fill_from_header(entry, folder)?;
-        prose::drop_placeholder(entry, &reading.language).map(usize::from)
+        prose::drop_placeholder(entry, context.language).map(usize::from)
     };
     let dropped =
         entries.par_iter_mut().map(|entry| prepare(entry).with_context(|| at(entry.line)));
     let dropped = dropped.collect::<Vec<_>>().into_iter().sum::<Result<usize>>()?;
     if dropped > 0 {
-        eprintln!("site: left out {dropped} reports that say nothing about the chest");
+        eprintln!(
+            "{}: left out {dropped} reports that say nothing about the chest",
+            context.source.name()
+        );
     }
 
     let (mut merged, mut given_splits) = (BTreeMap::<_, Entry>::new(), HashMap::new());
@@ -37,24 +40,23 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
         given_splits.extend(entry.split.map(|split| (entry.patient.clone(), split)));
         let line = entry.line;
         match merged.get_mut(&(entry.study.clone(), entry.patient.clone())) {
-            Some(earlier) => earlier.merge(entry, reading.scheme).with_context(|| at(line))?,
+            Some(earlier) => earlier.merge(entry, context.scheme).with_context(|| at(line))?,
             None => drop(merged.insert((entry.study.clone(), entry.patient.clone()), entry)),
         }
     }
-    check_blanks(merged.values(), reading).with_context(|| file.display().to_string())?;
+    check_blanks(merged.values(), context).with_context(|| file.display().to_string())?;
     // Many hospitals count each patient's studies from 1.
     let are_ids_shared =
         merged.keys().zip(merged.keys().skip(1)).any(|(one, next)| one.0 == next.0);
     let study = |(_, entry): (_, Entry)| {
-        let patient = format!("site-{}", entry.patient);
+        let patient = format!("{}-{}", context.source.name(), entry.patient);
         let text = [&entry.report, &entry.impression].map(String::as_str).join("\n\n");
         let text = Some(text.trim()).filter(|text| !text.is_empty() && !entry.is_exported);
-        let image = |picture: Picture| Image {
-            path: folder.join(picture.path),
-            lateral: picture.lateral == Some(true),
+        let image = |image: ListedImage| {
+            ImageFile::new(folder.join(image.path), image.lateral == Some(true))
         };
         Study {
-            source: Source::Site,
+            source: context.source,
             id: if are_ids_shared {
                 format!("{}-{}", entry.patient, entry.study)
             } else {
@@ -65,9 +67,8 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
                 .or(given_splits.get(&entry.patient).copied())
                 .unwrap_or_else(|| Split::by_hash(&patient, HELD_OUT)),
             patient,
-            images: entry.pictures.into_iter().map(image).collect(),
-            labels: reading.labels(Some(entry.labels), text),
-            boxes: Vec::new(),
+            images: entry.images.into_iter().map(image).collect(),
+            labels: context.labels(Some(entry.labels), text),
             report: Some(entry.report).filter(|report| !report.is_empty()),
             impression: entry.impression,
             groups: Vec::new(),
@@ -78,25 +79,25 @@ pub fn read(folder: &Path, reading: &Reading) -> Result<Vec<Study>> {
 
 /// A DICOM file can say for itself what the manifest leaves out.
 fn fill_from_header(entry: &mut Entry, folder: &Path) -> Result<()> {
-    for picture in &mut entry.pictures {
-        let is_plain = picture.path.extension().is_some_and(|it| {
+    for image in &mut entry.images {
+        let is_plain = image.path.extension().is_some_and(|it| {
             ["png", "jpg", "jpeg"].iter().any(|own| it.eq_ignore_ascii_case(own))
         });
         if is_plain
-            || !entry.patient.is_empty() && !entry.study.is_empty() && picture.lateral.is_some()
+            || !entry.patient.is_empty() && !entry.study.is_empty() && image.lateral.is_some()
         {
             continue;
         }
-        let header = match radiograph::read_header(&folder.join(&picture.path)) {
+        let header = match radiograph::read_header(&folder.join(&image.path)) {
             Ok(Some(header)) => header,
-            Err(error) if entry.patient.is_empty() => bail!("{}: {error}", picture.path.display()),
+            Err(error) if entry.patient.is_empty() => bail!("{}: {error}", image.path.display()),
             // One that does not read is for `check` to list.
             _ => continue,
         };
-        if let Some(view) = header.text(tags::VIEW_POSITION).filter(|_| picture.lateral.is_none()) {
+        if let Some(view) = header.text(tags::VIEW_POSITION).filter(|_| image.lateral.is_none()) {
             let unknown =
                 || format!("its header's view is {view:?}; give the view, or leave it out");
-            picture.lateral = Some(super::is_lateral(&view).with_context(unknown)?);
+            image.lateral = Some(super::is_lateral(&view).with_context(unknown)?);
         }
         for (field, tag) in
             [(&mut entry.patient, tags::PATIENT_ID), (&mut entry.study, tags::STUDY_INSTANCE_UID)]
@@ -111,11 +112,11 @@ fn fill_from_header(entry: &mut Entry, folder: &Path) -> Result<()> {
         "neither a patient column nor a DICOM header says whose this is, and the splits are by patient"
     );
     ensure!(
-        entry.pictures.len() == 1 || entry.pictures.iter().all(|it| it.lateral.is_some()),
+        entry.images.len() == 1 || entry.images.iter().all(|it| it.lateral.is_some()),
         "give each of its images as {{\"path\": ..., \"view\": ...}}"
     );
     if entry.study.is_empty() {
-        entry.study = entry.pictures[0].path.with_extension("").display().to_string();
+        entry.study = entry.images[0].path.with_extension("").display().to_string();
     }
     Ok(())
 }
@@ -123,13 +124,13 @@ fn fill_from_header(entry: &mut Entry, folder: &Path) -> Result<()> {
 /// A column of ones and blanks may mean "else no" or "else not known".
 fn check_blanks<'a>(
     entries: impl Iterator<Item = &'a Entry> + Clone,
-    reading: &Reading,
+    context: &ReaderContext,
 ) -> Result<()> {
     let is_bare = |entry: &Entry| entry.report.is_empty() && entry.impression.is_empty();
     if entries.clone().all(|entry| is_bare(entry) && entry.labels.iter().all(Option::is_none)) {
         bail!("it has neither reports nor labels; docs/data.md lists the columns");
     }
-    for (place, kind) in reading.scheme.kinds().iter().enumerate() {
+    for (place, kind) in context.scheme.kinds().iter().enumerate() {
         let raised = |entry: &Entry| entry.labels[place].and_then(|it| it.target.is_raised());
         let has = |wanted| entries.clone().any(|entry| raised(entry) == Some(wanted));
         let has_blanks = entries.clone().any(|entry| is_bare(entry) && raised(entry).is_none());

@@ -6,7 +6,7 @@ mod reward;
 use std::cell::RefCell;
 
 use anyhow::Result;
-use plainfilm_models::runtime::Vocabulary;
+use plainfilm_models::decoding::Vocabulary;
 use rand::seq::IteratorRandom;
 use serde_json::{Map, Value, json};
 use tch::{Kind, Tensor};

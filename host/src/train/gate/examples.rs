@@ -1,25 +1,25 @@
-//! The gate's examples, all made from chest films: upright, turned, inverted, and cut to pieces.
+//! The gate's examples, all made from chest images: upright, turned, inverted, and cut to pieces.
 
-use plainfilm_models::runtime::Look;
-use plainfilm_models::view::{Region, View, resample};
+use plainfilm_models::graphs::ImageClass;
+use plainfilm_models::image::{InputImage, Region, resample};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tch::{Device, Kind, Tensor};
 
-use crate::corpus::Source;
+use crate::corpus::SourceId;
+use crate::data::augment::{Framing, augmented};
+use crate::data::dataset::{self, ImageDataset};
 use crate::layers::{Torch, Weights};
 use crate::networks::gate::GateNetwork;
 use crate::progress;
-use crate::train::augment::{Framing, augmented};
-use crate::train::films::{self, Films};
 
 const BATCH: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Origin {
-    pub look: Look,
-    pub source: Source,
-    /// The film as the device would see it.
+    pub class: ImageClass,
+    pub source: SourceId,
+    /// The image as the device would see it.
     pub unchanged: bool,
 }
 
@@ -30,39 +30,46 @@ pub struct Examples {
 }
 
 impl Examples {
-    pub fn of(films: &Films, rows: &[usize], weights: &Weights, rng: &mut ChaCha8Rng) -> Self {
+    pub fn of(
+        samples: &ImageDataset,
+        rows: &[usize],
+        weights: &Weights,
+        rng: &mut ChaCha8Rng,
+    ) -> Self {
         let device = weights.device();
         let bar = progress::bar("features", rows.len());
         let (mut features, mut origins) = (Vec::new(), Vec::new());
-        for (batch, whole) in films.views.in_batches(rows, BATCH) {
-            let batch = films.at(batch);
-            let mut add = |images: Tensor, unchanged: bool, look: &dyn Fn(bool) -> Look| {
+        for (batch, whole) in samples.loader.in_batches(rows, BATCH) {
+            let batch = samples.at(batch);
+            let mut add = |images: Tensor, unchanged: bool, class: &dyn Fn(bool) -> ImageClass| {
                 features.push(
-                    GateNetwork.features(&Torch::inference(weights), &films::standardise(&images)),
+                    GateNetwork
+                        .features(&Torch::inference(weights), &dataset::standardise(&images)),
                 );
-                origins.extend(batch.iter().map(|film| Origin {
-                    look: look(film.lateral),
-                    source: film.study.source,
+                origins.extend(batch.iter().map(|sample| Origin {
+                    class: class(sample.image.lateral),
+                    source: sample.study.source,
                     unchanged,
                 }));
             };
-            let views: Vec<View> =
+            let views: Vec<InputImage> =
                 whole.iter().map(|view| view.resized(GateNetwork::SIZE)).collect();
-            add(films::standardised(&views, device), true, &|lateral| Look::Chest {
+            add(dataset::standardised(&views, device), true, &|lateral| ImageClass::Chest {
                 lateral,
                 turns: 0,
             });
             for turns in [0, rng.random_range(1..4)] {
                 // rot90 turns anticlockwise, so as many clockwise turns undo it.
                 add(changed(&views, device).rot90(turns as i64, [2, 3]), false, &|lateral| {
-                    Look::Chest { lateral, turns }
+                    ImageClass::Chest { lateral, turns }
                 });
             }
             let turns = rng.random_range(-3..4).max(0);
-            add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| Look::Negative);
+            add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| ImageClass::Negative);
             for part in [piece, cut_off, without_apices] {
-                let parts: Vec<View> = whole.iter().map(|view| cropped(view, part(rng))).collect();
-                add(changed(&parts, device), false, &|_| Look::Other);
+                let parts: Vec<InputImage> =
+                    whole.iter().map(|view| cropped(view, part(rng))).collect();
+                add(changed(&parts, device), false, &|_| ImageClass::Other);
             }
             bar.inc(batch.len() as u64);
         }
@@ -74,25 +81,25 @@ impl Examples {
         self.features.index(&[Some(Tensor::from_slice(&rows).to(self.features.device()))])
     }
 
-    /// Each example's place in [`Look::ALL`].
+    /// Each example's place in [`ImageClass::ALL`].
     pub fn classes(&self) -> Tensor {
         let class = |origin: &Origin| {
-            Look::ALL.iter().take_while(|&&look| look != origin.look).count() as i32
+            ImageClass::ALL.iter().take_while(|&&class| class != origin.class).count() as i32
         };
         let classes: Vec<i32> = self.origins.iter().map(class).collect();
         Tensor::from_slice(&classes).to(self.features.device()).to_kind(Kind::Int64)
     }
 }
 
-fn changed(views: &[View], device: Device) -> Tensor {
+fn changed(views: &[InputImage], device: Device) -> Tensor {
     augmented(
-        &films::unit_range(views, device),
+        &dataset::unit_range(views, device),
         &Framing::random(views.len(), device),
         GateNetwork::SIZE,
     )
 }
 
-/// Under half of the film one way, which makes a shoulder, a spine or an upper abdomen of it.
+/// Under half of the image one way, which makes a shoulder, a spine or an upper abdomen of it.
 fn piece(rng: &mut ChaCha8Rng) -> Region {
     let (narrow, wide) = (rng.random_range(0.25..0.45), rng.random_range(0.3..0.98));
     let (width, height): (f32, f32) = if rng.random() { (narrow, wide) } else { (wide, narrow) };
@@ -114,7 +121,7 @@ fn cut_off(rng: &mut ChaCha8Rng) -> Region {
     }
 }
 
-fn cropped(view: &View, frame: Region) -> View {
+fn cropped(view: &InputImage, frame: Region) -> InputImage {
     let size = GateNetwork::SIZE;
-    View { size, pixels: resample(&view.picture(), frame, size, size), frame }
+    InputImage { size, pixels: resample(&view.image(), frame, size, size), frame }
 }

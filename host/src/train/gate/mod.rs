@@ -1,4 +1,4 @@
-//! Training the gate. It sees chest films alone, so every other kind of image is new to it.
+//! Training the gate. It sees chest images alone, so every other kind of image is new to it.
 
 mod examples;
 mod whitening;
@@ -6,16 +6,16 @@ mod whitening;
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
-use plainfilm_models::runtime::{GateSettings, Look};
+use plainfilm_models::graphs::{GateSettings, ImageClass};
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Tensor};
 
 use self::examples::{Examples, Origin};
 use self::whitening::Whitening;
-use super::films::Films;
 use super::fit::{Task, fit};
-use crate::corpus::{Source, Split};
+use crate::corpus::{SourceId, Split};
+use crate::data::dataset::ImageDataset;
 use crate::layers::{Torch, Weights};
 use crate::networks::efficientnet::EfficientNet;
 use crate::networks::gate::GateNetwork;
@@ -26,7 +26,7 @@ use crate::run::Stage;
 pub const LIMITS: &str = "limits";
 /// The limit on strangeness admits this share of the chests of each hospital, when it is left out.
 const ADMITTED_SHARE: f64 = 0.982;
-/// With one source, none can be left out. The limit is then this far above its own held-out films'.
+/// With one source, none can be left out. The limit is then this far above its own held-out images'.
 const ONE_SOURCE_MARGIN: f64 = 1.5;
 
 struct Training<'a> {
@@ -36,7 +36,12 @@ struct Training<'a> {
     held_out: Examples,
 }
 
-pub fn train(stage: &Stage, recipe: &GateRecipe, films: &Films, device: Device) -> Result<Weights> {
+pub fn train(
+    stage: &Stage,
+    recipe: &GateRecipe,
+    samples: &ImageDataset,
+    device: Device,
+) -> Result<Weights> {
     let weights = EfficientNet::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
     stage.seed_torch("start", 0);
     weights.complete(GateNetwork::LOOKS_PREFIX, || {
@@ -47,20 +52,20 @@ pub fn train(stage: &Stage, recipe: &GateRecipe, films: &Films, device: Device) 
         );
         drop(GateNetwork.looks(&l, &GateNetwork.features(&l, &blank)));
     })?;
-    let examples = examples_of(stage, films, Split::Train, recipe.films, &weights)?;
-    let held_out = examples_of(stage, films, Split::Val, recipe.films / 4, &weights)?;
+    let examples = examples_of(stage, samples, Split::Train, recipe.images, &weights)?;
+    let held_out = examples_of(stage, samples, Split::Val, recipe.images / 4, &weights)?;
 
     let mut max_strangeness = [0.0; 2];
     for (name, lateral) in GateNetwork::WHITENINGS.into_iter().zip([false, true]) {
-        let upright = Look::Chest { lateral, turns: 0 };
-        let whitening = Whitening::of(&examples.rows(|origin| origin.look == upright));
+        let upright = ImageClass::Chest { lateral, turns: 0 };
+        let whitening = Whitening::of(&examples.rows(|origin| origin.class == upright));
         weights.insert(&format!("{name}.weight"), &whitening.kernel);
         weights.insert(&format!("{name}.bias"), &whitening.bias);
         max_strangeness[usize::from(lateral)] =
             match limit_across_sources(stage, &examples, upright)? {
                 Some(limit) => limit,
                 None => {
-                    let own = held_out.rows(|origin| origin.look == upright && origin.unchanged);
+                    let own = held_out.rows(|origin| origin.class == upright && origin.unchanged);
                     ONE_SOURCE_MARGIN * admitting(&whitening.strangeness(&own))
                 }
             } as f32;
@@ -76,52 +81,61 @@ pub fn train(stage: &Stage, recipe: &GateRecipe, films: &Films, device: Device) 
     )
 }
 
-/// From up to `limit` films of each source and view.
+/// From up to `limit` images of each source and view.
 fn examples_of(
     stage: &Stage,
-    films: &Films,
+    samples: &ImageDataset,
     split: Split,
     limit: usize,
     weights: &Weights,
 ) -> Result<Examples> {
     let mut rng = stage.rng("films", split as usize);
-    let mut chosen = films.rows(|film| film.study.split == split);
+    let mut chosen = samples.rows(|sample| sample.study.split == split);
     chosen.shuffle(&mut rng);
     let mut counts = HashMap::new();
     chosen.retain(|&row| {
-        let film = films.all[row];
+        let sample = samples.all[row];
         *counts
-            .entry((film.study.source, film.lateral))
+            .entry((sample.study.source, sample.image.lateral))
             .and_modify(|count| *count += 1)
             .or_insert(1)
             <= limit
     });
-    let has_view = |lateral| chosen.iter().any(|&row| films.all[row].lateral == lateral);
+    let has_view = |lateral| chosen.iter().any(|&row| samples.all[row].image.lateral == lateral);
     ensure!(
         has_view(false) && has_view(true),
-        "training and validation each need frontal and lateral films; add a source that has both, such as iu"
+        "training and validation each need frontal and lateral images; add a source that has both, such as iu"
     );
-    let examples = Examples::of(films, &chosen, weights, &mut rng);
-    films.views.check().map(|()| examples)
+    let examples = Examples::of(samples, &chosen, weights, &mut rng);
+    samples.loader.check().map(|()| examples)
 }
 
 fn admitting(strangeness: &Tensor) -> f64 {
     strangeness.quantile_scalar(ADMITTED_SHARE, None, false, "linear").double_value(&[])
 }
 
-/// Each source's films are measured from a Gaussian of the other sources'.
-fn limit_across_sources(stage: &Stage, examples: &Examples, upright: Look) -> Result<Option<f64>> {
-    let has_view = |source: &Source| {
-        examples.origins.iter().any(|origin| origin.source == *source && origin.look == upright)
+/// Each source's images are measured from a Gaussian of the other sources'.
+fn limit_across_sources(
+    stage: &Stage,
+    examples: &Examples,
+    upright: ImageClass,
+) -> Result<Option<f64>> {
+    let has_view = |source: &SourceId| {
+        examples.origins.iter().any(|origin| origin.source == *source && origin.class == upright)
     };
-    let sources: Vec<Source> = Source::ALL.into_iter().filter(has_view).collect();
+    let sources: Vec<SourceId> =
+        SourceId::distinct(examples.origins.iter().map(|origin| origin.source))
+            .into_iter()
+            .filter(has_view)
+            .collect();
     if sources.len() < 2 {
         return Ok(None);
     }
-    let as_stranger = |&source: &Source| {
-        let own =
-            |origin: &Origin| origin.look == upright && origin.source == source && origin.unchanged;
-        let others = |origin: &Origin| origin.look == upright && origin.source != source;
+    let as_stranger = |&source: &SourceId| {
+        let own = |origin: &Origin| {
+            origin.class == upright && origin.source == source && origin.unchanged
+        };
+        let others = |origin: &Origin| origin.class == upright && origin.source != source;
         Whitening::of(&examples.rows(others)).strangeness(&examples.rows(own))
     };
     let strangeness: Vec<Tensor> = sources.iter().map(as_stranger).collect();

@@ -1,47 +1,47 @@
 //! Training TIMER's generator: with cross-entropy, and then under the adapter.
 
-pub mod sight;
+pub mod inputs;
 pub mod text;
 
 use anyhow::{Result, ensure};
-use plainfilm_models::runtime::Vocabulary;
+use plainfilm_models::decoding::Vocabulary;
 use rand::Rng;
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Tensor};
 
-use self::sight::Gallery;
-use self::text::Wording;
+use self::inputs::GeneratorInputs;
+use self::text::GeneratorVocabulary;
 use super::adapter::{self, Predictor};
 use super::fit::{Task, batched_by_length, fit};
 use super::prediction::Prediction;
-use super::{StageName, section};
+
 use crate::corpus::{Split, Study};
 use crate::layers::{Torch, Weights};
+use crate::metrics::statistics::mean;
 use crate::networks::classifier::Classifier;
 use crate::networks::efficientnet::EfficientNet;
 use crate::networks::generator::{Generator, Layout};
 use crate::networks::hub;
 use crate::networks::resnet::ResNet;
-use crate::recipe::{AdapterRecipe, GeneratorRecipe};
-use crate::run::{Run, Stage};
-use crate::statistics::mean;
+use crate::recipe::{AdapterRecipe, GeneratorRecipe, section};
+use crate::run::{Run, Stage, StageName};
 
 const WORDING: &str = "wording";
 /// So many training studies are shown without their lateral view, as many real ones come.
 const FRONTAL_ONLY_SHARE: f64 = 0.15;
 
 /// A generator, without its weights.
-pub struct Model {
+pub struct GeneratorModel {
     pub network: Generator,
-    pub wording: Wording,
+    pub wording: GeneratorVocabulary,
 }
 
 /// All that a run's generator learns from.
-pub struct Course<'a> {
+pub struct GeneratorTrainer<'a> {
     recipe: &'a GeneratorRecipe,
-    pub model: Model,
-    training: Gallery<'a>,
-    validation: Gallery<'a>,
+    pub model: GeneratorModel,
+    training: GeneratorInputs<'a>,
+    validation: GeneratorInputs<'a>,
     device: Device,
 }
 
@@ -53,14 +53,15 @@ struct Case {
 }
 
 struct Training<'a> {
-    course: &'a Course<'a>,
+    trainer: &'a GeneratorTrainer<'a>,
     stage: &'a Stage,
     batch_size: usize,
 }
 
-impl Model {
-    fn new(run: &Run, wording: Wording) -> Self {
-        let (recipe, classifier) = (section(&run.recipe.generator), &run.recipe.classifier);
+impl GeneratorModel {
+    fn new(run: &Run, wording: GeneratorVocabulary) -> Self {
+        let (recipe, classifier) =
+            (section(&run.recipe.generator), section(&run.recipe.classifier));
         let side = (classifier.size / EfficientNet::STRIDE) as i64;
         let layout = match recipe.resnet {
             Some(_) => Layout { cells: side * side, channels: ResNet::CHANNELS, logits: 0 },
@@ -72,25 +73,26 @@ impl Model {
 
     /// That of a run whose generator has been trained.
     pub fn of(run: &Run) -> Result<Self> {
-        Ok(Self::new(run, run.stage(StageName::Generator.folder()).load_json(WORDING)?))
+        Ok(Self::new(run, run.stage(StageName::Generator).load_json(WORDING)?))
     }
 }
 
-impl<'a> Course<'a> {
+impl<'a> GeneratorTrainer<'a> {
     /// The run's `generator` stage must have been begun.
     pub fn new(run: &'a Run, studies: &'a [Study], device: Device) -> Result<Self> {
-        let (recipe, stage) =
-            (section(&run.recipe.generator), run.stage(StageName::Generator.folder()));
-        let training = Gallery::new(run, studies, Split::Train, &stage, device)?;
-        let validation = Gallery::new(run, studies, Split::Val, &stage, device)?;
+        let (recipe, stage) = (section(&run.recipe.generator), run.stage(StageName::Generator));
+        let training = GeneratorInputs::new(run, studies, Split::Train, &stage, device)?;
+        let validation = GeneratorInputs::new(run, studies, Split::Val, &stage, device)?;
         ensure!(!training.studies.is_empty(), "no training study has a report and a frontal view");
         if !stage.is_finished() {
             let reports: Vec<&str> =
                 training.studies.iter().filter_map(|study| study.report.as_deref()).collect();
-            stage
-                .save_json(WORDING, &Wording::new(&run.scheme, &reports, recipe.min_word_count))?;
+            stage.save_json(
+                WORDING,
+                &GeneratorVocabulary::new(&run.scheme, &reports, recipe.min_word_count),
+            )?;
         }
-        Ok(Self { recipe, model: Model::of(run)?, training, validation, device })
+        Ok(Self { recipe, model: GeneratorModel::of(run)?, training, validation, device })
     }
 
     pub fn train(&self, stage: &Stage) -> Result<Weights> {
@@ -112,7 +114,7 @@ impl<'a> Course<'a> {
             stage,
             schedule,
             &weights,
-            &Training { course: self, stage, batch_size: schedule.batch_size },
+            &Training { trainer: self, stage, batch_size: schedule.batch_size },
         )
     }
 
@@ -120,24 +122,24 @@ impl<'a> Course<'a> {
     pub fn adapt(&self, stage: &Stage, recipe: AdapterRecipe, start: &Stage) -> Result<Weights> {
         let weights = start.weights(self.device)?;
         weights.train_where(|name| !name.starts_with(Generator::FIXED));
-        let task = Training { course: self, stage, batch_size: recipe.schedule.batch_size };
+        let task = Training { trainer: self, stage, batch_size: recipe.schedule.batch_size };
         adapter::adapt(stage, recipe, &weights, &task, self.model.wording.vocabulary.size())
     }
 
-    fn cases(&self, gallery: &Gallery) -> Vec<Case> {
+    fn cases(&self, inputs: &GeneratorInputs) -> Vec<Case> {
         let max_tokens = self.recipe.transformer.max_tokens as usize;
         let case = |(index, study): (usize, &&Study)| {
             let tokens =
                 self.model.wording.tokens(study.report.as_deref().unwrap_or_default(), max_tokens);
             Case { study: index, shows_lateral: true, tokens }
         };
-        gallery.studies.iter().enumerate().map(case).collect()
+        inputs.studies.iter().enumerate().map(case).collect()
     }
 
-    fn predict(&self, l: &Torch, gallery: &Gallery, batch: &[Case]) -> Prediction {
+    fn predict(&self, l: &Torch, inputs: &GeneratorInputs, batch: &[Case]) -> Prediction {
         let network = self.model.network;
         let features =
-            gallery.features(l, batch.iter().map(|case| (case.study, case.shows_lateral)));
+            inputs.features(l, batch.iter().map(|case| (case.study, case.shows_lateral)));
         let memory = network.encode(l, &features);
         Prediction::new(batch.iter().map(|case| &case.tokens[..]), self.device, |tokens| {
             let positions = Tensor::arange(tokens.size()[1], (Kind::Int64, self.device));
@@ -152,7 +154,7 @@ impl Predictor for Training<'_> {
     }
 
     fn predict(&self, l: &Torch, batch: &[Case]) -> Prediction {
-        self.course.predict(l, &self.course.training, batch)
+        self.trainer.predict(l, &self.trainer.training, batch)
     }
 }
 
@@ -161,7 +163,7 @@ impl Task for Training<'_> {
 
     fn examples(&self, epoch: usize) -> Vec<Case> {
         let mut rng = self.stage.rng("order", epoch);
-        let mut cases = self.course.cases(&self.course.training);
+        let mut cases = self.trainer.cases(&self.trainer.training);
         cases.iter_mut().for_each(|case| case.shows_lateral = !rng.random_bool(FRONTAL_ONLY_SHARE));
         batched_by_length(cases, self.batch_size, |case| case.tokens.len(), &mut rng)
     }
@@ -171,24 +173,24 @@ impl Task for Training<'_> {
     }
 
     fn expect(&self, batch: &[Case]) {
-        self.course.training.expect(batch.iter().map(|case| (case.study, case.shows_lateral)));
+        self.trainer.training.expect(batch.iter().map(|case| (case.study, case.shows_lateral)));
     }
 
     fn check(&self) -> Result<()> {
-        self.course.training.check().and(self.course.validation.check())
+        self.trainer.training.check().and(self.trainer.validation.check())
     }
 
     fn pace(&self, parameter: &str) -> f64 {
         let resnet =
-            self.course.recipe.resnet.as_ref().filter(|_| parameter.starts_with(ResNet::PREFIX));
+            self.trainer.recipe.resnet.as_ref().filter(|_| parameter.starts_with(ResNet::PREFIX));
         resnet.map_or(1.0, |resnet| resnet.pace)
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
-        let Course { validation, .. } = self.course;
-        let cases = self.course.cases(validation);
+        let GeneratorTrainer { validation, .. } = self.trainer;
+        let cases = self.trainer.cases(validation);
         let loss = |batch: &[Case]| {
-            let prediction = self.course.predict(&Torch::inference(weights), validation, batch);
+            let prediction = self.trainer.predict(&Torch::inference(weights), validation, batch);
             prediction.cross_entropy().double_value(&[])
         };
         Ok(Map::from_iter([(

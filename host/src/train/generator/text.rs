@@ -2,23 +2,23 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use plainfilm_models::decoding::{Vocabulary, WordKind};
 use plainfilm_models::findings::Scheme;
-use plainfilm_models::runtime::{Vocabulary, WordKind};
 use plainfilm_models::text::sentences;
 use serde::{Deserialize, Serialize};
 
-use crate::eval::benchmark::WordRanks;
+use crate::metrics::r2gen_tokens::WordRanks;
 
 const UNKNOWN: &str = "<unk>";
 const UNKNOWABLE: &str = include_str!("../../../data/unknowable_words.txt");
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Wording {
+pub struct GeneratorVocabulary {
     pub vocabulary: Vocabulary,
     pub kinds: Vec<WordKind>,
 }
 
-impl Wording {
+impl GeneratorVocabulary {
     pub fn new(scheme: &Scheme, reports: &[&str], min_word_count: usize) -> Self {
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
         for word in reports.iter().flat_map(|report| sentences(report)).flatten() {
@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn marks_numbers_comparisons_and_rare_words_are_unknowable() {
         let report = "Stable 1.5 cm XXXX, calcified.";
-        let wording = Wording::new(&Scheme::standard(), &[report, report, "Zebra."], 2);
+        let wording = GeneratorVocabulary::new(&Scheme::standard(), &[report, report, "Zebra."], 2);
         let kinds = |report| -> Vec<bool> {
             let tokens = wording.tokens(report, 60).into_iter();
             tokens.map(|token| wording.kinds[token] == WordKind::Unknowable).collect()

@@ -5,28 +5,28 @@ pub mod reinforcement;
 pub mod text;
 
 use anyhow::Result;
+use plainfilm_models::decoding::Vocabulary;
 use plainfilm_models::findings::{Findings, Scheme};
-use plainfilm_models::runtime::Vocabulary;
 use serde_json::{Map, Value, json};
 use tch::{Device, Tensor};
 
-use self::model::{Model, Pair};
-use self::text::Material;
+use self::model::{Pair, WriterModel};
+use self::text::TextDataset;
 use super::adapter::{self, Predictor};
 use super::fit::{Task, batched_by_length, fit};
 use super::prediction::Prediction;
 use crate::layers::{Torch, Weights};
+use crate::metrics::statistics::share;
 use crate::recipe::{AdapterRecipe, WriterRecipe};
 use crate::run::Stage;
-use crate::statistics::share;
 
 const VOCABULARY: &str = "vocabulary";
 const RANDOM_SETS: usize = 200;
 
 struct Training<'a> {
     stage: &'a Stage,
-    material: &'a Material<'a>,
-    model: Model<'a>,
+    corpus_text: &'a TextDataset<'a>,
+    model: WriterModel<'a>,
     composed_reports: usize,
     batch_size: usize,
 }
@@ -34,21 +34,20 @@ struct Training<'a> {
 pub fn train(
     stage: &Stage,
     recipe: &WriterRecipe,
-    material: &Material,
+    corpus_text: &TextDataset,
     device: Device,
 ) -> Result<Weights> {
-    let vocabulary = Vocabulary::new(material.scheme, material.composer.words());
+    let vocabulary = Vocabulary::new(corpus_text.scheme, corpus_text.composer.words());
     stage.save_json(VOCABULARY, &vocabulary)?;
-    let model = Model::new(recipe, material.scheme, vocabulary);
+    let model = WriterModel::new(recipe, corpus_text.scheme, vocabulary);
     let weights = Weights::new([], device);
-    let silence =
-        Pair { findings: Findings::omitted(material.scheme), tokens: vec![Vocabulary::END] };
+    let silence = Pair { findings: Findings::default(), tokens: vec![Vocabulary::END] };
     stage.seed_torch("start", 0);
     weights.complete("", || drop(model.predict(&Torch::inference(&weights), &[silence], 1.0)))?;
     weights.train_where(|_| true);
     let WriterRecipe { composed_reports, schedule, .. } = *recipe;
     let training =
-        Training { stage, material, model, composed_reports, batch_size: schedule.batch_size };
+        Training { stage, corpus_text, model, composed_reports, batch_size: schedule.batch_size };
     fit(stage, schedule, &weights, &training)
 }
 
@@ -58,14 +57,14 @@ pub fn adapt(
     recipe: AdapterRecipe,
     (writer_stage, writer): (&Stage, &WriterRecipe),
     weights: &Weights,
-    material: &Material,
+    corpus_text: &TextDataset,
 ) -> Result<Weights> {
     weights.train_where(|_| true);
-    let model = model_of(writer_stage, writer, material.scheme)?;
+    let model = model_of(writer_stage, writer, corpus_text.scheme)?;
     let (words, composed_reports) = (model.vocabulary.size(), writer.composed_reports);
     let task = Training {
         stage,
-        material,
+        corpus_text,
         model,
         composed_reports,
         batch_size: recipe.schedule.batch_size,
@@ -74,8 +73,12 @@ pub fn adapt(
 }
 
 /// That of a stage which [`train`] has begun.
-pub fn model_of<'a>(stage: &Stage, recipe: &WriterRecipe, scheme: &'a Scheme) -> Result<Model<'a>> {
-    Ok(Model::new(recipe, scheme, stage.load_json(VOCABULARY)?))
+pub fn model_of<'a>(
+    stage: &Stage,
+    recipe: &WriterRecipe,
+    scheme: &'a Scheme,
+) -> Result<WriterModel<'a>> {
+    Ok(WriterModel::new(recipe, scheme, stage.load_json(VOCABULARY)?))
 }
 
 impl Predictor for Training<'_> {
@@ -93,8 +96,8 @@ impl Task for Training<'_> {
 
     fn examples(&self, epoch: usize) -> Vec<Pair> {
         let mut rng = self.stage.rng("order", epoch);
-        let composed = self.material.composed(self.composed_reports, &mut rng);
-        let pairs = self.model.pairs(self.material.real.iter().chain(&composed));
+        let composed = self.corpus_text.composed(self.composed_reports, &mut rng);
+        let pairs = self.model.pairs(self.corpus_text.real.iter().chain(&composed));
         batched_by_length(pairs, self.batch_size, |pair| pair.tokens.len(), &mut rng)
     }
 
@@ -103,15 +106,15 @@ impl Task for Training<'_> {
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
-        let (l, Self { material, model, .. }) = (Torch::inference(weights), self);
-        let pairs = model.pairs(&material.held_out);
+        let (l, Self { corpus_text, model, .. }) = (Torch::inference(weights), self);
+        let pairs = model.pairs(&corpus_text.held_out);
         let loss = (!pairs.is_empty())
             .then(|| model.predict(&l, &pairs, 1.0).cross_entropy().double_value(&[]));
         // The same sets for every seed and stage, so that their figures compare.
-        let random = material.composed(RANDOM_SETS, &mut rand::SeedableRng::seed_from_u64(0));
+        let random = corpus_text.composed(RANDOM_SETS, &mut rand::SeedableRng::seed_from_u64(0));
         let requests: Vec<_> = random.iter().map(|example| (&example.findings, 0.0)).collect();
         let is_faithful =
-            |pair: &Pair| material.language.is_faithful(&pair.findings, &model.sentences(pair));
+            |pair: &Pair| corpus_text.language.is_faithful(&pair.findings, &model.sentences(pair));
         let faithful = share(model.generate(&l, &requests).iter().map(is_faithful));
         let metrics = [("cross-entropy", loss), ("greedy texts faithful", faithful)];
         Ok(metrics.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect())

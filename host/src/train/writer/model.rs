@@ -1,7 +1,7 @@
 //! The writer in training: scoring given texts, and generating its own.
 
+use plainfilm_models::decoding::{Prompt, Vocabulary};
 use plainfilm_models::findings::{Findings, Scheme};
-use plainfilm_models::runtime::{Prompt, Vocabulary};
 use tch::{Device, Kind, Tensor};
 
 use super::text::Example;
@@ -16,7 +16,7 @@ pub const MAX_TOKENS_PER_FINDING: usize = 15;
 /// Asking whether every text has ended waits for the device, so it is not done at each token.
 const TOKENS_BETWEEN_CHECKS: usize = 4;
 
-pub struct Model<'a> {
+pub struct WriterModel<'a> {
     pub scheme: &'a Scheme,
     pub vocabulary: Vocabulary,
     pub network: WriterNetwork,
@@ -41,9 +41,13 @@ pub fn prompt_tensors(prompts: &[Prompt], device: Device) -> [Tensor; 3] {
     ]
 }
 
-impl<'a> Model<'a> {
+impl<'a> WriterModel<'a> {
     pub fn new(recipe: &WriterRecipe, scheme: &'a Scheme, vocabulary: Vocabulary) -> Self {
-        Self { network: WriterNetwork::new(recipe, scheme, &vocabulary), scheme, vocabulary }
+        Self {
+            network: WriterNetwork::new(recipe.embedding, recipe.hidden, scheme, &vocabulary),
+            scheme,
+            vocabulary,
+        }
     }
 
     /// Without the held-out reports that have a word which training has not.

@@ -6,12 +6,12 @@ use plainfilm_models::text::prose;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
-use super::model::{Model, Pair};
-use super::text::Material;
+use super::model::{Pair, WriterModel};
+use super::text::TextDataset;
 use super::{Training, model_of};
-use crate::eval::overlap::rouge_l;
-use crate::labels;
 use crate::layers::{Torch, Weights};
+use crate::metrics::overlap::rouge_l;
+use crate::networks::facts;
 use crate::networks::reconstructor::Reconstructor;
 use crate::recipe::{ReinforcementRecipe, WriterRecipe};
 use crate::run::Stage;
@@ -28,22 +28,22 @@ pub fn train(
     stage: &Stage,
     recipe: &ReinforcementRecipe,
     (writer_stage, writer): (&Stage, &WriterRecipe),
-    material: &Material,
+    corpus_text: &TextDataset,
     reconstructor: &Reconstructor,
     device: Device,
 ) -> Result<Weights> {
     let weights = writer_stage.weights(device)?;
     weights.train_where(|_| true);
-    let model = model_of(writer_stage, writer, material.scheme)?;
+    let model = model_of(writer_stage, writer, corpus_text.scheme)?;
     let ReinforcementRecipe { composed_reports, schedule, .. } = *recipe;
     let supervised =
-        Training { stage, material, model, composed_reports, batch_size: schedule.batch_size };
+        Training { stage, corpus_text, model, composed_reports, batch_size: schedule.batch_size };
     fit(stage, schedule, &weights, &Reinforcement { supervised, recipe, reconstructor })
 }
 
 /// Equation 7. `rewards` is given a drawn text for each of the findings, then a greedy one.
 fn self_critical_loss(
-    model: &Model,
+    model: &WriterModel,
     weights: &Weights,
     findings: &[&Findings],
     temperature: f64,
@@ -80,7 +80,7 @@ impl Reinforcement<'_> {
             let reports = texts.iter().map(|text| prose(&self.supervised.model.sentences(text)));
             let found = self.reconstructor.read(&reports.collect::<Vec<_>>());
             for ((reward, text), found) in rewards.iter_mut().zip(texts).zip(found) {
-                *reward += (1.0 - rouge_weight) * labels::f1(&labels::of(&text.findings), &found);
+                *reward += (1.0 - rouge_weight) * facts::f1(&facts::of(&text.findings), &found);
             }
         }
         rewards
@@ -111,7 +111,7 @@ impl Task for Reinforcement<'_> {
         if rl_weight * augmented_weight > 0.0 {
             let mut rng = stage.rng("augmentation", progress.to_bits() as usize);
             let augmented =
-                given().map(|findings| labels::augmented(model.scheme, findings, &mut rng));
+                given().map(|findings| facts::augmented(model.scheme, findings, &mut rng));
             let augmented: Vec<Findings> = augmented.collect();
             loss += reinforced(augmented.iter().collect(), 0.0) * (rl_weight * augmented_weight);
         }
@@ -125,8 +125,8 @@ impl Task for Reinforcement<'_> {
 
 #[cfg(test)]
 mod tests {
+    use plainfilm_models::decoding::Vocabulary;
     use plainfilm_models::findings::{Scheme, State};
-    use plainfilm_models::runtime::Vocabulary;
 
     use super::*;
     use crate::recipe::Schedule;
@@ -138,10 +138,10 @@ mod tests {
         let schedule = Schedule { epochs: 1, batch_size: 2, learning_rate: 0.1, weight_decay: 0.0 };
         let recipe =
             WriterRecipe { embedding: 4, hidden: 8, beam_width: 1, composed_reports: 0, schedule };
-        let model = Model::new(&recipe, &scheme, Vocabulary::new(&scheme, []));
+        let model = WriterModel::new(&recipe, &scheme, Vocabulary::new(&scheme, []));
         let wanted = model.vocabulary.encode(&[vec!["mild".to_owned()]]).unwrap()[0];
-        let mut findings = Findings::omitted(&scheme);
-        findings[0] = State::Present.into();
+        let mut findings = Findings::default();
+        findings.set(scheme.kinds()[0].id, State::Present);
 
         let weights = Weights::new([], Device::Cpu);
         let draw = || model.generate(&Torch::inference(&weights), &[(&findings, 1.0); 64]);

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use plainfilm_models::findings::{Finding, Findings, Scheme, State};
+use plainfilm_models::findings::{Finding, FindingId, Findings, Scheme, State};
 use plainfilm_models::text::Language;
 use rand::Rng;
 use rand::seq::IndexedRandom;
@@ -30,11 +30,11 @@ pub struct Example {
 #[derive(Clone, Debug)]
 struct Sentence {
     words: Vec<String>,
-    labels: Vec<(usize, Finding)>,
+    labels: Vec<(FindingId, Finding)>,
 }
 
 /// All the text that the writer and the reconstructor learn from.
-pub struct Material<'a> {
+pub struct TextDataset<'a> {
     pub scheme: &'a Scheme,
     pub language: &'a Language,
     pub composer: Composer<'a>,
@@ -43,7 +43,7 @@ pub struct Material<'a> {
     studies: &'a [Study],
 }
 
-impl<'a> Material<'a> {
+impl<'a> TextDataset<'a> {
     pub fn new(studies: &'a [Study], scheme: &'a Scheme, language: &'a Language) -> Self {
         let [training, validation] =
             [(Split::Train, usize::MAX), (Split::Val, MAX_HELD_OUT)].map(|(split, limit)| {
@@ -54,7 +54,7 @@ impl<'a> Material<'a> {
             });
         let composer = Composer::new(training.iter().flatten(), scheme, language);
         let [real, held_out] =
-            [training, validation].map(|reports| real_reports(reports, scheme, language));
+            [training, validation].map(|reports| real_reports(reports, language));
         Self { scheme, language, composer, real, held_out, studies }
     }
 
@@ -69,30 +69,34 @@ impl<'a> Material<'a> {
 
 impl Example {
     /// In a draft's order, without sentences that name a finding again or sit ill beside the rest.
-    fn of(scheme: &Scheme, language: &Language, mut sentences: Vec<Sentence>) -> Self {
+    fn of(language: &Language, mut sentences: Vec<Sentence>) -> Self {
         sentences.sort_by_cached_key(|Sentence { words, labels }| {
             language.position(&labels.iter().map(|&(place, _)| place).collect::<Vec<_>>(), words)
         });
-        let mut findings = Findings::omitted(scheme);
+        let mut findings = Findings::default();
         sentences.retain(|Sentence { labels, .. }| {
-            let is_new = labels.iter().all(|&(place, _)| findings[place].state == State::Omitted);
+            let is_new = labels.iter().all(|&(place, _)| findings.state(place) == State::Omitted);
             labels
                 .iter()
                 .filter(|_| is_new)
-                .for_each(|&(place, finding)| findings[place] = finding);
+                .for_each(|(place, finding)| findings.set(*place, finding.clone()));
             is_new
         });
         let all = findings.clone();
         for unsuited in sentences.extract_if(.., |sentence| !sentence.suits(language, &all)) {
-            unsuited.labels.iter().for_each(|&(place, _)| findings[place] = State::Omitted.into());
+            unsuited.labels.iter().for_each(|&(place, _)| findings.set(place, State::Omitted));
         }
         Self { findings, sentences: sentences.into_iter().map(|sentence| sentence.words).collect() }
     }
 }
 
+fn stated(findings: &Findings) -> Vec<(FindingId, Finding)> {
+    findings.stated().map(|(id, finding)| (id, finding.clone())).collect()
+}
+
 impl Sentence {
     fn new(language: &Language, words: Vec<String>) -> Self {
-        Self { labels: language.label_sentence(&words).stated().collect(), words }
+        Self { labels: stated(&language.label_sentence(&words)), words }
     }
 
     fn suits(&self, language: &Language, findings: &Findings) -> bool {
@@ -103,15 +107,14 @@ impl Sentence {
 /// A study's writable sentences whose labels the corpus bears out. "The lungs are clear" is left
 /// out as well: it denies findings that the writer is not told about.
 fn sentences_of(study: &Study, language: &Language) -> Vec<Sentence> {
-    let borne_out = |&(place, finding): &(usize, Finding)| {
+    let borne_out = |&(place, ref finding): &(FindingId, Finding)| {
         let reference = study.labels[place].reference;
-        reference.allows(finding.state)
-            || finding.state == State::Absent && reference.allows(State::Omitted)
+        reference.allows(finding.state())
+            || finding.state() == State::Absent && reference.allows(State::Omitted)
     };
     let sentences = language.training_sentences(study.report.as_deref().unwrap_or_default());
-    let sentences = sentences
-        .into_iter()
-        .map(|(words, labels)| Sentence { words, labels: labels.stated().collect() });
+    let sentences =
+        sentences.into_iter().map(|(words, labels)| Sentence { words, labels: stated(&labels) });
     sentences
         .filter(|sentence| {
             sentence.labels.iter().all(borne_out) && language.swept(&sentence.words).is_empty()
@@ -119,9 +122,8 @@ fn sentences_of(study: &Study, language: &Language) -> Vec<Sentence> {
         .collect()
 }
 
-fn real_reports(reports: Vec<Vec<Sentence>>, scheme: &Scheme, language: &Language) -> Vec<Example> {
-    let examples =
-        reports.into_par_iter().map(|sentences| Example::of(scheme, language, sentences));
+fn real_reports(reports: Vec<Vec<Sentence>>, language: &Language) -> Vec<Example> {
+    let examples = reports.into_par_iter().map(|sentences| Example::of(language, sentences));
     examples.filter(|example| !example.sentences.is_empty()).collect()
 }
 
@@ -131,7 +133,7 @@ pub struct Composer<'a> {
     /// For each place, every way of being present or uncertain.
     raised: Vec<Vec<Finding>>,
     /// By their first label, each with its weight.
-    sentences: BTreeMap<(usize, Finding), Vec<(Sentence, f64)>>,
+    sentences: BTreeMap<(FindingId, Finding), Vec<(Sentence, f64)>>,
 }
 
 impl<'a> Composer<'a> {
@@ -142,22 +144,24 @@ impl<'a> Composer<'a> {
     ) -> Self {
         let mut all: Vec<Sentence> = Vec::new();
         let mut raised: Vec<Vec<Finding>> = Vec::new();
-        for place in 0..scheme.kinds().len() {
+        for place in scheme.ids() {
             let statements = language.statements(place);
-            for &finding in &statements {
+            for finding in &statements {
                 let phrasings = language.phrasings(place, finding).into_iter();
                 let phrasings = phrasings.filter(|words| language.swept(words).is_empty());
                 all.extend(
-                    phrasings.map(|words| Sentence { words, labels: vec![(place, finding)] }),
+                    phrasings
+                        .map(|words| Sentence { words, labels: vec![(place, finding.clone())] }),
                 );
             }
-            raised
-                .push(statements.into_iter().filter(|finding| finding.state.is_raised()).collect());
+            raised.push(
+                statements.into_iter().filter(|finding| finding.state().is_raised()).collect(),
+            );
         }
-        let all_raised: Findings = raised.iter().map(|_| State::Present.into()).collect();
-        for place in 0..raised.len() {
+        let all_raised: Findings = scheme.ids().map(|id| (id, State::Present)).collect();
+        for place in scheme.ids() {
             let mut findings = all_raised.clone();
-            findings[place] = State::Absent.into();
+            findings.set(place, State::Absent);
             let remainder = language.remainder(&findings, place);
             all.extend(remainder.map(|words| Sentence::new(language, words.to_vec())));
         }
@@ -171,12 +175,13 @@ impl<'a> Composer<'a> {
         let mut sentences: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (sentence, copies) in counted.into_values() {
             let sentence = sentence.clone();
-            let (place, finding) = sentence.labels[0];
+            let (place, ref finding) = sentence.labels[0];
             let in_impression = language.phrasings(place, finding).first() == Some(&sentence.words);
-            let is_terse = finding.state.is_raised() && (in_impression || sentence.words.len() < 3);
+            let is_terse =
+                finding.state().is_raised() && (in_impression || sentence.words.len() < 3);
             let count = if is_terse { TERSE_COPIES } else { copies as f64 };
             let weight = count * COMPACTNESS.powi(sentence.labels.len() as i32);
-            sentences.entry(sentence.labels[0]).or_default().push((sentence, weight));
+            sentences.entry(sentence.labels[0].clone()).or_default().push((sentence, weight));
         }
         Self { scheme, language, raised, sentences }
     }
@@ -191,7 +196,7 @@ impl<'a> Composer<'a> {
 
     pub fn compose(&self, rng: &mut impl Rng) -> Example {
         let findings = self.random_findings(rng);
-        let mut unsaid: BTreeMap<usize, Finding> = findings.stated().collect();
+        let mut unsaid: BTreeMap<FindingId, Finding> = stated(&findings).into_iter().collect();
         let mut chosen = Vec::new();
         while let Some(first) = unsaid.pop_first() {
             let fits = |(sentence, _): &&(Sentence, f64)| {
@@ -207,26 +212,27 @@ impl<'a> Composer<'a> {
                 chosen.push(sentence.clone());
             }
         }
-        Example::of(self.scheme, self.language, chosen)
+        Example::of(self.language, chosen)
     }
 
     /// From a few typed findings to the classifier's long list of denials.
     fn random_findings(&self, rng: &mut impl Rng) -> Findings {
         let denied_share = rng.random_range(-0.15..1.0);
-        let denial = |_| {
-            if rng.random::<f64>() < denied_share { State::Absent } else { State::Omitted }.into()
+        let denial = |id| {
+            (id, if rng.random::<f64>() < denied_share { State::Absent } else { State::Omitted })
         };
-        let mut findings: Findings = (0..self.raised.len()).map(denial).collect();
+        let mut findings: Findings = self.scheme.ids().map(denial).collect();
         let most = if rng.random_bool(0.2) { 10 } else { 4 };
         for _ in 0..rng.random_range(0..=most) {
             let place = rng.random_range(0..self.raised.len());
             let likelihood = |finding: &Finding| {
-                let plainness = 0.5_f64.powi(finding.modifiers().count() as i32);
-                if finding.state == State::Present { 2.0 * plainness } else { plainness }
+                let plainness = 0.5_f64.powi(finding.occurrences()[0].modifiers.len() as i32);
+                if finding.state() == State::Present { 2.0 * plainness } else { plainness }
             };
-            findings[place] = *self.raised[place]
+            let finding = self.raised[place]
                 .choose_weighted(rng, likelihood)
                 .expect("a finding can be present");
+            findings.set(self.scheme.kinds()[place].id, finding.clone());
         }
         findings
     }
@@ -242,7 +248,7 @@ mod tests {
 
     fn study(report: &str, scheme: &Scheme) -> Study {
         let mut study = Study::made_up(scheme, StateSet::UNKNOWN);
-        study.labels[scheme.place_of("fracture").unwrap()] = StateSet::only(State::Present).into();
+        study.labels[FindingId::of("fracture")] = StateSet::only(State::Present).into();
         Study { report: Some(report.to_owned()), ..study }
     }
 
@@ -252,11 +258,8 @@ mod tests {
         let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
         let report = "No pneumothorax. The XXXX are XXXX. Edema has improved since the prior film. \
                       Tip 3.5 cm above the carina. No fracture. Stable mild cardiomegaly.";
-        let examples = real_reports(
-            vec![sentences_of(&study(report, &scheme), &language)],
-            &scheme,
-            &language,
-        );
+        let examples =
+            real_reports(vec![sentences_of(&study(report, &scheme), &language)], &language);
         assert_eq!(prose(&examples[0].sentences), "Mild cardiomegaly. No pneumothorax.");
         assert_eq!(examples[0].findings.stated().count(), 2);
     }

@@ -1,0 +1,5 @@
+//! The commands that have no module of their own: their options, and what they print.
+
+pub mod check;
+pub mod label;
+pub mod train;

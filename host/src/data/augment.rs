@@ -1,0 +1,137 @@
+//! Random changes that leave an image's findings as they are: framing, tone, sharpness and borders.
+
+use std::f64::consts::PI;
+
+use tch::{Device, Kind, Tensor};
+
+use crate::compute;
+
+const BILINEAR: i64 = 0;
+const BICUBIC: i64 = 2;
+const PAD_WITH_ZEROS: i64 = 0;
+const PAD_WITH_EDGE: i64 = 1;
+const JPEG_BLOCK: i64 = 8;
+
+/// `[N, 1, 1, 1]`, uniform between the bounds.
+fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
+    compute::uniform(&[like.size()[0], 1, 1, 1], like.device()) * (high - low) + low
+}
+
+/// `[N, 1, 1, 1]`, 1 with this probability and else 0.
+fn sometimes(like: &Tensor, probability: f64) -> Tensor {
+    uniform(like, 0.0, 1.0).lt(probability).to_kind(Kind::Float)
+}
+
+/// One zoom, stretch, turn, shift and mirroring for each image of a batch.
+pub struct Framing(Tensor);
+
+impl Framing {
+    pub fn random(count: usize, device: Device) -> Self {
+        let like = Tensor::empty([count as i64], (Kind::Float, device));
+        let draw = |low, high| uniform(&like, low, high);
+        let (span, stretch, angle) = (draw(0.82, 1.1), draw(-0.08, 0.08).exp(), draw(-0.16, 0.16));
+        // Sides are read off the evidence map, which is mirrored with the image, so they survive this.
+        let mirror = sometimes(&like, 0.5) * 2.0 - 1.0;
+        let (x, y) = (&span * &stretch * mirror, &span / &stretch);
+        let (cos, sin) = (angle.cos(), angle.sin());
+        let rows = [&cos * &x, -&sin * &y, draw(-0.1, 0.1), &sin * &x, &cos * &y, draw(-0.1, 0.1)];
+        Self(Tensor::cat(&rows, 1).view([-1, 2, 3]))
+    }
+
+    /// For a network that has to tell left from right.
+    pub fn unmirrored(self) -> Self {
+        let mut across = self.0.narrow(2, 0, 1);
+        across *= across.narrow(1, 0, 1).sign();
+        self
+    }
+
+    pub fn apply(&self, images: &Tensor) -> Tensor {
+        let grid = Tensor::affine_grid_generator(&self.0, images.size(), false);
+        images.grid_sampler(&grid, BILINEAR, PAD_WITH_ZEROS, false)
+    }
+}
+
+/// From images in the unit range, to changed ones of `size`.
+pub fn augmented(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
+    let framed = framing.apply(&retoned(images));
+    let sized = framed.internal_upsample_bilinear2d_aa([size as i64; 2], false, None, None);
+    bordered(&refocused(&sized))
+}
+
+/// The same images after another program has resampled and compressed them.
+pub fn resaved(images: &Tensor) -> Tensor {
+    let pixel = 2.0 / images.size()[3] as f64;
+    let nudges = (0..6).map(|_| uniform(images, -pixel, pixel)).collect::<Vec<_>>();
+    let identity = Tensor::eye_m(2, 3, (Kind::Float, images.device()));
+    let moves = Tensor::cat(&nudges, 1).view([-1, 2, 3])
+        * (identity.ones_like() * 0.25 + &identity * 0.5)
+        + identity;
+    let grid = Tensor::affine_grid_generator(&moves, images.size(), false);
+    let moved = images.grid_sampler(&grid, BICUBIC, PAD_WITH_EDGE, false);
+    compressed(&moved.lerp_tensor(&blurred(&moved), &uniform(images, -0.6, 0.6)))
+}
+
+/// JPEG's loss: each block's cosine transform is rounded, more coarsely at higher frequencies.
+fn compressed(images: &Tensor) -> Tensor {
+    let index = Tensor::arange(JPEG_BLOCK, (Kind::Float, images.device()));
+    let frequency = index.view([-1, 1]);
+    let cosines = (&frequency * (&index + 0.5) * (PI / JPEG_BLOCK as f64)).cos();
+    let basis = &cosines / cosines.square().sum_dim_intlist(1, true, Kind::Float).sqrt();
+    // From nearly lossless to about quality 80.
+    let steps =
+        ((&frequency + &index) * 8.0 + 10.0) / 255.0 * uniform(images, 0.02, 0.4).unsqueeze(-1);
+    let across = images.size()[3] / JPEG_BLOCK;
+    let blocks = images.reshape([-1, across, JPEG_BLOCK, across, JPEG_BLOCK]).transpose(2, 3);
+    let rounded = (basis.matmul(&blocks).matmul(&basis.tr()) / &steps).round() * steps;
+    basis.tr().matmul(&rounded).matmul(&basis).transpose(2, 3).reshape_as(images)
+}
+
+fn blurred(images: &Tensor) -> Tensor {
+    images.avg_pool2d([3, 3], [1, 1], [1, 1], false, false, None)
+}
+
+/// Another gamma, and more or less of an S-curve.
+fn retoned(images: &Tensor) -> Tensor {
+    let toned = (images.clamp_min(1e-4).log() * uniform(images, -0.45, 0.45).exp()).exp();
+    let s_curve = toned.square() * (&toned * -2.0 + 3.0);
+    toned.lerp_tensor(&s_curve, &uniform(images, -0.5, 0.8))
+}
+
+/// From blurred to sharpened, with some noise, as other resampling and compression leave it.
+fn refocused(images: &Tensor) -> Tensor {
+    let noise = compute::normal(&images.size(), images.device())
+        * uniform(images, -0.012, 0.012).clamp_min(0.0);
+    images.lerp_tensor(&blurred(images), &uniform(images, -1.5, 0.6)) + noise
+}
+
+/// Some images get a frame of any shade, like a border that trimming has missed.
+fn bordered(images: &Tensor) -> Tensor {
+    let across = Tensor::linspace(0.0, 1.0, images.size()[3], (Kind::Float, images.device()));
+    let outside = |position: &Tensor| {
+        let margin = || uniform(images, -0.04, 0.06);
+        position.lt_tensor(&margin()).logical_or(&(-position + 1.0).lt_tensor(&margin()))
+    };
+    let frame =
+        outside(&across.view([1, 1, 1, -1])).logical_or(&outside(&across.view([1, 1, -1, 1])));
+    let shade = uniform(images, -1.0, 1.5).clamp(0.0, 1.0);
+    images.lerp_tensor(&shade.expand_as(images), &(frame * sometimes(images, 0.2)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compression_changes_every_image_a_little() {
+        let images = Tensor::linspace(0.0, 400.0, 4096, (Kind::Float, Device::Cpu))
+            .sin()
+            .view([4, 1, 32, 32]);
+        let errors = (compressed(&images) - &images).abs().mean_dim(
+            [1, 2, 3].as_slice(),
+            false,
+            Kind::Float,
+        );
+        let errors = Vec::<f32>::try_from(errors).unwrap();
+        assert!(errors.iter().all(|error| (1e-4..0.04).contains(error)), "{errors:?}");
+    }
+}

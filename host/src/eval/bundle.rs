@@ -1,0 +1,88 @@
+//! All that `eval` says of a bundle.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use plainfilm_models::Model;
+
+use serde_json::{Value, json};
+use tch::Device;
+
+use super::reports::Benchmark;
+use super::{Results, drafts, labeller_agreement, tables, writing};
+use crate::corpus::{Split, Study};
+use crate::metrics::probabilities::{self, StudyProbabilities};
+use crate::metrics::statistics::share;
+use crate::metrics::{figures, scoring};
+use crate::run::{Run, StageName};
+use crate::train::reconstructor;
+
+pub fn evaluate(
+    model: &Model,
+    (studies, split): (&[Study], Split),
+    benchmark: &Benchmark,
+    reconstructor_run: Option<&Path>,
+) -> Result<Results> {
+    let manifest = model.manifest();
+    let reconstructor = |folder: &Path| {
+        let run = Run::open(folder)?;
+        ensure!(
+            run.scheme == manifest.scheme,
+            "{} has other findings than the bundle",
+            folder.display()
+        );
+        reconstructor::load(&run.stage(StageName::Reconstructor), &run.scheme, Device::Cpu)
+    };
+    let reconstructor = reconstructor_run.map(reconstructor).transpose()?;
+    let scoring = scoring::score(model.analyser()?, studies, split)?;
+    let figures = figures::figures(&manifest.scheme, &manifest.decisions, &scoring);
+    ensure!(!figures.is_empty(), "the data has no frontal images in that split");
+
+    let writer = model.writer()?;
+    let drafts = drafts::drafts(&scoring.scored, model)?;
+    let repaired = share(drafts.iter().map(|draft| draft.draft.repaired));
+    let mut predictions: Vec<Value> = drafts.iter().map(drafts::DraftedStudy::to_json).collect();
+    predictions.extend(scoring.refused.iter().map(|(study, refusal)| {
+        json!({"source": study.source.name(), "id": study.id, "reason": refusal.to_string()})
+    }));
+    let probabilities: Vec<StudyProbabilities> = drafts
+        .iter()
+        .map(|draft| StudyProbabilities::of(draft.study, &draft.draft.assessment()))
+        .collect();
+
+    let language = writer.language();
+    let assignments = writing::assignments(studies, split, language);
+    let texts = writing::unchecked(writer, &assignments)?;
+    let writing = writing::figures(&assignments, &texts, language, reconstructor.as_ref());
+    let labelling = benchmark
+        .has_chexbert_labels()
+        .then(|| labeller_agreement::figures(studies, split, &manifest.scheme, language));
+
+    let version = &manifest.model_version;
+    let mut results = Results {
+        metrics: json!({
+            "model": version, "repaired": repaired, "sources": figures, "writer": writing, "labeller": labelling,
+        }),
+        tables: figures.iter().map(ToString::to_string).collect(),
+        probabilities: probabilities::figures(
+            &format!("model {version}"),
+            &probabilities,
+            &manifest.scheme,
+        ),
+        ..Results::default()
+    };
+    results.tables.push(format!("Drafts repaired: {}\n", tables::percent(repaired)));
+    if !benchmark.studies.is_empty() {
+        results.tables.push(writing.to_string());
+        results.tables.extend(labelling.as_ref().map(ToString::to_string));
+        for (file, system) in drafts::conditions(benchmark, &drafts, model)? {
+            let reports = benchmark.studies.iter().zip(&system.reports);
+            let lines = reports.map(|(study, report)| json!({"id": study.id, "report": report}));
+            results.files.push((file, lines.collect()));
+            results.systems.push(system);
+        }
+    }
+    results.files.push(("predictions", predictions));
+    results.files.extend(labelling.map(|it| ("disagreements", it.disagreements)));
+    Ok(results)
+}

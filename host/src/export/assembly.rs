@@ -1,0 +1,74 @@
+//! Putting a bundle together from the parts that a run trained and those that it carries over.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use plainfilm_models::bundle::{Bundle, Manifest};
+
+use super::agreement::NamedGraph;
+use super::provenance;
+use crate::recipe::{Part, section};
+use crate::run::Run;
+
+/// The graphs of the bundle that is being put together.
+pub struct Assembly<'a> {
+    run: &'a Run,
+    graphs: Vec<NamedGraph>,
+    carried: Vec<Part>,
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self { run, graphs: Vec::new(), carried: Vec::new() }
+    }
+
+    /// Adds a part's graphs, and gives its settings. They come from `trained` if the recipe trains
+    /// the part. Otherwise they are those of `names` that the base bundle has, and what `carried`
+    /// takes from its manifest.
+    pub fn add<S, G: IntoIterator<Item = NamedGraph>>(
+        &mut self,
+        part: Part,
+        names: &[&str],
+        trained: impl FnOnce() -> Result<(S, G)>,
+        carried: impl FnOnce(&Manifest) -> S,
+    ) -> Result<S> {
+        if self.run.recipe.trains(part) {
+            let (settings, graphs) = trained()?;
+            self.graphs.extend(graphs);
+            return Ok(settings);
+        }
+        let base = section(&self.run.base);
+        for (name, onnx) in base.graphs.iter().filter(|(name, _)| names.contains(&name.as_str())) {
+            eprintln!("{name}: carried over from model {}", base.manifest.model_version);
+            self.graphs.push((name.clone(), onnx.to_vec()));
+        }
+        self.carried.push(part);
+        Ok(carried(&base.manifest))
+    }
+
+    fn base(&self) -> Option<&Manifest> {
+        self.run.base.as_ref().filter(|_| !self.carried.is_empty()).map(|base| &base.manifest)
+    }
+
+    /// Carried weights keep their terms.
+    pub fn terms(&self) -> String {
+        let mut terms = self.base().map(|base| base.terms.clone()).unwrap_or_default();
+        for source in &self.run.recipe.sources {
+            if !terms.contains(&source.terms) {
+                terms = format!("{terms} {}", source.terms);
+            }
+        }
+        terms.trim().to_owned()
+    }
+
+    pub fn recipe(&self) -> Result<String> {
+        let own = &self.run.recipe_text;
+        self.base()
+            .map_or(Ok(own.clone()), |base| provenance::with_carried(own, base, &self.carried))
+    }
+
+    pub fn into_bundle(self, manifest: Manifest) -> Bundle<'static> {
+        let graphs = self.graphs.into_iter().map(|(name, onnx)| (name, Cow::Owned(onnx)));
+        Bundle { manifest, graphs: graphs.collect() }
+    }
+}

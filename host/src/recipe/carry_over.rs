@@ -1,0 +1,26 @@
+//! The section of a recipe that takes finished networks from a bundle.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// What a bundle is made of. Each is either trained or carried over, as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Gate,
+    /// With TIMER, which reads its features.
+    Classifier,
+    /// With the finding scheme and the language that it was trained for.
+    Writer,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CarryOver {
+    /// From the recipe's folder, or absolute.
+    pub bundle: PathBuf,
+    /// These are carried over although the recipe has sections for them. So is any that has none.
+    #[serde(default)]
+    pub parts: Vec<Part>,
+}

@@ -1,0 +1,74 @@
+//! Digests of the data that a stage learns from, so that it cannot go on with other data.
+//! Neither changes when the folder moves.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use plainfilm_models::findings::{Severity, Side};
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::corpus::{Label, Split, Study};
+
+/// Reading all of a large corpus would delay every start by hours, so a file is known by its
+/// length and by this many blocks, spread evenly from its first byte to its last.
+const SAMPLED_BLOCKS: u64 = 4;
+const BLOCK_BYTES: u64 = 4096;
+
+/// Changes when studies, splits, labels or reports do.
+pub fn of_labels(studies: &[Study]) -> String {
+    let text = |study: &Study| {
+        let laterals: Vec<bool> = study.images.iter().map(|image| image.lateral).collect();
+        let label = |label: &Label| {
+            let modifiers = (label.side.map(Side::word), label.severity.map(Severity::word));
+            (label.reference.classes(), label.target.classes(), modifiers)
+        };
+        let labels: Vec<_> = study.labels.rows().iter().map(label).collect();
+        let boxes = study
+            .images
+            .iter()
+            .flat_map(|image| &image.boxes)
+            .map(|&(id, at)| (study.labels.row_of(id), [at.left, at.top, at.right, at.bottom]));
+        let boxes: Vec<_> = boxes.collect();
+        serde_json::to_vec(&(&study.id, study.split, laterals, labels, json!(boxes), &study.report))
+            .expect("it is plain data")
+    };
+    let mut hash = Sha256::new();
+    for part in studies.chunks(4096) {
+        part.par_iter().map(text).collect::<Vec<_>>().iter().for_each(|text| hash.update(text));
+    }
+    format!("{:x}", hash.finalize())
+}
+
+/// Changes when an image or a mask does. Those of the test split are never opened.
+pub fn of_images(studies: &[Study]) -> Result<String> {
+    let images =
+        studies.iter().filter(|study| study.split != Split::Test).flat_map(|study| &study.images);
+    let files =
+        images.flat_map(|image| image.masks.iter().map(|mask| &mask.path).chain([&image.path]));
+    let digest = |file: &&std::path::PathBuf| {
+        of_file(file).with_context(|| {
+            format!("cannot read {}; `check` lists all such images", file.display())
+        })
+    };
+    let digests: Vec<[u8; 32]> =
+        Vec::from_iter(files).par_iter().map(digest).collect::<Result<_>>()?;
+    Ok(format!("{:x}", Sha256::digest(digests.as_flattened())))
+}
+
+fn of_file(path: &Path) -> io::Result<[u8; 32]> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut hash = Sha256::new_with_prefix(length.to_le_bytes());
+    let mut block = vec![0; BLOCK_BYTES.min(length) as usize];
+    for number in 0..SAMPLED_BLOCKS {
+        let start = (length - block.len() as u64) * number / (SAMPLED_BLOCKS - 1);
+        file.read_exact_at(&mut block, start)?;
+        hash.update(&block);
+    }
+    Ok(hash.finalize().into())
+}

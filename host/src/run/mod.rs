@@ -1,0 +1,213 @@
+//! A run's folder: its recipe, and a folder for each stage.
+
+pub mod fingerprint;
+mod record;
+mod stage;
+mod stage_name;
+pub mod sweep;
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+use plainfilm_models::bundle::{Bundle, Manifest};
+use plainfilm_models::findings::Scheme;
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+use serde_json::{Value, json};
+
+use self::record::Record;
+pub use self::stage::Stage;
+pub use self::stage_name::StageName;
+use crate::atomic;
+use crate::corpus::{self, LabelRules, STANDARD_FINDING_NAMES, Study};
+use crate::recipe::{Part, Recipe, section};
+
+const LOCK_FILE: &str = "lock";
+/// The run's copy of the bundle that its recipe carries parts over from.
+const BASE_FILE: &str = "carried-over.bundle";
+
+pub struct Run {
+    folder: PathBuf,
+    pub data: PathBuf,
+    pub recipe: Recipe,
+    pub recipe_text: String,
+    pub scheme: Scheme,
+    /// TOML, like the next.
+    pub language: String,
+    finding_names: String,
+    /// It has every part that the recipe does not train.
+    pub base: Option<Bundle<'static>>,
+    _lock: Option<File>,
+}
+
+/// Creates the folder, and keeps other trainers out of it while the file is open.
+pub fn lock(folder: &Path) -> Result<File> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let lock = File::create(folder.join(LOCK_FILE))?;
+    lock.try_lock().map_err(|_| anyhow!("{} is being trained already", folder.display()))?;
+    Ok(lock)
+}
+
+fn read_base(file: &Path) -> Result<Bundle<'static>> {
+    Bundle::read(file).with_context(|| format!("cannot carry over from {}", file.display()))
+}
+
+impl Run {
+    /// For training: a new run, or one to go on with. Nothing changes until [`Run::record`].
+    pub fn start(
+        folder: &Path,
+        (recipe, recipe_text): (Recipe, String),
+        recipe_file: &Path,
+        data: &Path,
+    ) -> Result<Self> {
+        let data =
+            data.canonicalize().with_context(|| format!("cannot open {}", data.display()))?;
+        let base_file =
+            recipe.carry_over.as_ref().map(|it| recipe_file.with_file_name("").join(&it.bundle));
+        let base = base_file.as_deref().map(read_base).transpose()?;
+        let (scheme, language, finding_names) = if folder.join(record::FILE).exists() {
+            let earlier = Record::read(folder)
+                .with_context(|| format!("cannot open the run {}", folder.display()))?;
+            (earlier.scheme, earlier.language, earlier.finding_names)
+        } else {
+            let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let is_unused = entries.all(|entry| entry.file_name() == LOCK_FILE);
+            ensure!(is_unused, "{} is neither empty nor a run", folder.display());
+            let (scheme, language) = match base.as_ref().filter(|_| !recipe.trains(Part::Writer)) {
+                Some(base) => (base.manifest.scheme.clone(), base.manifest.language.clone()),
+                None => (Scheme::standard(), STANDARD_LANGUAGE.to_owned()),
+            };
+            (scheme, language, STANDARD_FINDING_NAMES.to_owned())
+        };
+        let (_lock, folder) = (Some(lock(folder)?), folder.to_owned());
+        Ok(Self { folder, data, recipe, recipe_text, scheme, language, finding_names, base, _lock })
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let read = || -> Result<Self> {
+            ensure!(
+                folder.join(record::FILE).exists() || !sweep::folder(folder, 0).exists(),
+                "it holds a sweep, so name one of its job-N folders"
+            );
+            let Record { data, recipe: recipe_text, scheme, language, finding_names } =
+                Record::read(folder)?;
+            let recipe = Recipe::parse(&recipe_text)?;
+            let base = recipe
+                .carry_over
+                .as_ref()
+                .map(|_| read_base(&folder.join(BASE_FILE)))
+                .transpose()?;
+            let folder = folder.to_owned();
+            Ok(Self {
+                folder,
+                data,
+                recipe,
+                recipe_text,
+                scheme,
+                language,
+                finding_names,
+                base,
+                _lock: None,
+            })
+        };
+        read().with_context(|| format!("cannot open the run {}", folder.display()))
+    }
+
+    pub fn record(&self) -> Result<()> {
+        let record = Record {
+            data: self.data.clone(),
+            recipe: self.recipe_text.clone(),
+            scheme: self.scheme.clone(),
+            language: self.language.clone(),
+            finding_names: self.finding_names.clone(),
+        };
+        record.write(&self.folder)?;
+        let copy = |base: &Bundle| atomic::write(&self.folder.join(BASE_FILE), &base.to_bytes());
+        self.base.as_ref().map_or(Ok(()), copy)
+    }
+
+    /// The side of the classifier's input, in pixels. Every stage reads its images at this size.
+    pub fn image_size(&self) -> usize {
+        match &self.recipe.classifier {
+            Some(classifier) => classifier.size,
+            None => section(&self.base).manifest.input_size,
+        }
+    }
+
+    /// The manifest of the bundle that the part is carried over from, unless the run trains it.
+    pub fn carrier_of(&self, part: Part) -> Option<&Manifest> {
+        self.base.as_ref().filter(|_| !self.recipe.trains(part)).map(|base| &base.manifest)
+    }
+
+    /// Where decoded images are kept between epochs.
+    pub fn image_cache(&self) -> PathBuf {
+        self.folder.join("image-cache")
+    }
+
+    pub fn stage(&self, name: StageName) -> Stage {
+        self.stage_in(name, &self.folder, self.recipe.seed)
+    }
+
+    /// A stage that trains as this run's does, but elsewhere and from another seed.
+    pub fn stage_in(&self, name: StageName, parent: &Path, seed: u64) -> Stage {
+        let mut stage = Stage::new(name.folder(), parent, seed);
+        stage.mixed_precision = self.recipe.mixed_precision;
+        stage
+    }
+
+    /// The last of these stages that the recipe has. It must have the first.
+    pub fn last_stage_of(&self, names: &[StageName]) -> Stage {
+        let last =
+            names.iter().rfind(|name| name.settings(&self.recipe, self.image_size()).is_some());
+        self.stage(*last.unwrap_or(&names[0]))
+    }
+
+    /// The recipe's stages and their settings. It fails if one was begun with other settings or data.
+    pub fn checked_stages(&self, studies: &[Study]) -> Result<Vec<(StageName, Stage, Value)>> {
+        let (mut stages, mut labels, mut images) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+        for &name in StageName::value_variants() {
+            let Some(recipe) = name.settings(&self.recipe, self.image_size()) else { continue };
+            let own = corpus::up_to(name.purpose(), studies);
+            let data = labels.entry(own.len()).or_insert_with(|| fingerprint::of_labels(own));
+            let mut settings = json!({"seed": self.recipe.seed, "data": data, "recipe": recipe});
+            if self.recipe.mixed_precision {
+                settings["mixed_precision"] = json!(true);
+            }
+            if name.reads_images() {
+                if let Entry::Vacant(entry) = images.entry(own.len()) {
+                    entry.insert(fingerprint::of_images(own)?);
+                }
+                settings[stage::IMAGES] = json!(images[&own.len()]);
+            }
+            let stage = self.stage(name);
+            stage.check_settings(&settings)?;
+            stages.push((name, stage, settings));
+        }
+        Ok(stages)
+    }
+
+    pub fn parsed_language(&self) -> Result<Language> {
+        Ok(Language::parse(&self.language, &self.scheme)?)
+    }
+
+    pub fn studies(&self) -> Result<Vec<Study>> {
+        let rules = LabelRules {
+            scheme: &self.scheme,
+            language: &self.parsed_language()?,
+            finding_names: &self.finding_names,
+        };
+        let mut studies = corpus::read_without_leaks(&self.data, &self.recipe.sources, &rules)?;
+        if let Some(limit) = self.recipe.max_studies {
+            let mut counts = HashMap::new();
+            studies.retain(|study| {
+                let count = counts.entry((study.source, study.split)).or_insert(0);
+                *count += 1;
+                *count <= limit
+            });
+        }
+        Ok(studies)
+    }
+}

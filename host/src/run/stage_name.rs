@@ -1,0 +1,87 @@
+//! The stages that a recipe can have, and what each depends on.
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use crate::corpus::Purpose;
+use crate::recipe::Recipe;
+
+/// In the order in which they are trained.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum StageName {
+    Writer,
+    Reconstructor,
+    Reinforcement,
+    WriterAdapter,
+    Gate,
+    Teacher,
+    Classifier,
+    Refinement,
+    Generator,
+    Adapter,
+}
+
+impl StageName {
+    pub fn reads_images(self) -> bool {
+        !matches!(
+            self,
+            Self::Writer | Self::Reconstructor | Self::Reinforcement | Self::WriterAdapter
+        )
+    }
+
+    /// It learns from the sources that serve this purpose or an earlier one.
+    pub fn purpose(self) -> Purpose {
+        match self {
+            Self::Gate => Purpose::Anatomy,
+            _ => Purpose::Findings,
+        }
+    }
+
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Writer => "writer",
+            Self::Reconstructor => "reconstructor",
+            Self::Reinforcement => "reinforcement",
+            Self::WriterAdapter => "writer-adapter",
+            Self::Gate => "gate",
+            Self::Teacher => "teacher",
+            Self::Classifier => "classifier",
+            Self::Refinement => "refinement",
+            Self::Generator => "generator",
+            Self::Adapter => "adapter",
+        }
+    }
+
+    /// The parts of the recipe that the stage depends on, or `None` if the recipe leaves it out.
+    /// `size` is the side of the classifier's input, at which every stage reads its images.
+    pub(super) fn settings(self, recipe: &Recipe, size: usize) -> Option<Value> {
+        match self {
+            Self::Writer => Some(json!([recipe.writer.as_ref()?])),
+            Self::Reconstructor => Some(json!([recipe.reconstructor.as_ref()?])),
+            Self::Reinforcement => {
+                Some(json!([recipe.reinforcement.as_ref()?, recipe.writer, recipe.reconstructor]))
+            }
+            Self::WriterAdapter => Some(json!([
+                recipe.writer_adapter?,
+                recipe.writer,
+                Self::Reinforcement.settings(recipe, size)
+            ])),
+            Self::Gate => Some(json!([recipe.gate.as_ref()?, size])),
+            Self::Teacher => Some(json!([recipe.teacher.as_ref()?, size])),
+            Self::Classifier => Some(json!([recipe.classifier.as_ref()?, recipe.teacher])),
+            Self::Refinement => {
+                Some(json!([recipe.refinement.as_ref()?, recipe.classifier, recipe.teacher]))
+            }
+            Self::Generator => {
+                let generator = recipe.generator.as_ref()?;
+                let blur = recipe.refinement.as_ref().map(|it| it.exported_softening);
+                let input = match generator.resnet {
+                    Some(_) => json!(size),
+                    None => json!([recipe.classifier, recipe.teacher, recipe.refinement, blur]),
+                };
+                Some(json!([generator, input]))
+            }
+            Self::Adapter => Some(json!([recipe.adapter?, Self::Generator.settings(recipe, size)])),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What the generator sees of a study: a frontal view and a lateral one.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use anyhow::{Result, anyhow};
+use tch::{Device, Tensor};
+
+use crate::corpus::{Split, Study};
+use crate::data::augment::Framing;
+use crate::data::cache::ImageCache;
+use crate::data::dataset;
+use crate::data::features::Features;
+use crate::data::loader::ImageLoader;
+use crate::layers::Torch;
+use crate::networks::generator::cell_by_cell;
+use crate::networks::resnet::ResNet;
+use crate::recipe::section;
+use crate::run::{Run, Stage};
+use crate::train::classifier;
+
+const FEATURE_BATCH: usize = 4;
+/// The features' mean and deviation are taken from this many views.
+const SAMPLED_VIEWS: usize = 8192;
+
+/// The studies of one split that have a report and a frontal view.
+pub struct GeneratorInputs<'a> {
+    pub studies: Vec<&'a Study>,
+    /// Each study's frontal, then its lateral or else its frontal again.
+    images: Images<'a>,
+}
+
+enum Images<'a> {
+    /// `[2 * studies, F]`, from the frozen classifier.
+    Features(Features),
+    /// For a ResNet that is trained too.
+    Pixels(ImageLoader<'a>),
+}
+
+impl<'a> GeneratorInputs<'a> {
+    /// The classifier's features are computed once, and kept in `cache`.
+    pub fn new(
+        run: &Run,
+        studies: &'a [Study],
+        split: Split,
+        cache: &Stage,
+        device: Device,
+    ) -> Result<Self> {
+        let pair = |study: &'a Study| {
+            let first = |lateral| study.images.iter().find(|image| image.lateral == lateral);
+            let frontal =
+                first(false).filter(|_| study.split == split && study.report.is_some())?;
+            Some((
+                study,
+                [frontal, first(true).unwrap_or(frontal)].map(|image| image.path.as_path()),
+            ))
+        };
+        let (studies, paths): (Vec<_>, Vec<_>) = studies.iter().filter_map(pair).unzip();
+        let (count, views) = (
+            2 * studies.len(),
+            ImageLoader::new(
+                paths.into_flattened(),
+                ImageCache::new(run.image_cache(), run.image_size()),
+            ),
+        );
+        if section(&run.recipe.generator).resnet.is_some() || studies.is_empty() {
+            return Ok(Self { studies, images: Images::Pixels(views) });
+        }
+        // Not needed if all are in the cache.
+        let classifier = LazyCell::new(|| classifier::finished(run, device));
+        let compute = |rows: Range<usize>| {
+            let (network, weights) = classifier.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+            let (rows, l) = (Vec::from_iter(rows), Torch::inference(weights));
+            let batches = views.in_batches(&rows, FEATURE_BATCH);
+            let parts: Vec<_> = batches
+                .map(|(_, views)| {
+                    network.with_features(&l, &dataset::standardised(&views, device)).1
+                })
+                .collect();
+            views.check().map(|()| Tensor::cat(&parts, 0))
+        };
+        let features =
+            Features::new(cache, &format!("features-{}", split.name()), count, device, compute)?;
+        Ok(Self { studies, images: Images::Features(features) })
+    }
+
+    /// Frozen features from all over the split.
+    pub fn sample(&self) -> Option<Tensor> {
+        let Images::Features(features) = &self.images else { return None };
+        let rows = (0..features.count()).step_by(features.count().div_ceil(SAMPLED_VIEWS));
+        Some(features.rows(&rows.collect::<Vec<_>>()))
+    }
+
+    pub fn expect(&self, shown: impl IntoIterator<Item = (usize, bool)>) {
+        if let Images::Pixels(views) = &self.images {
+            views.expect(&rows(shown));
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if let Images::Pixels(views) = &self.images { views.check() } else { Ok(()) }
+    }
+
+    /// `[N, 2, F]`. Each study comes with whether its lateral view is shown.
+    pub fn features(&self, l: &Torch, shown: impl IntoIterator<Item = (usize, bool)>) -> Tensor {
+        let device = l.weights.device();
+        let features = match &self.images {
+            Images::Features(features) => features.rows(&rows(shown)),
+            Images::Pixels(views) => {
+                let mut images = dataset::unit_range(&views.take(&rows(shown)), device);
+                if l.is_training() {
+                    images = Framing::random(images.size()[0] as usize, device)
+                        .unmirrored()
+                        .apply(&images);
+                }
+                cell_by_cell(l, &ResNet::features(l, &dataset::standardise(&images)))
+            }
+        };
+        features.unflatten(0, [-1, 2])
+    }
+}
+
+fn rows(shown: impl IntoIterator<Item = (usize, bool)>) -> Vec<usize> {
+    shown
+        .into_iter()
+        .flat_map(|(study, lateral)| [2 * study, 2 * study + usize::from(lateral)])
+        .collect()
+}
