@@ -1,131 +1,104 @@
-// What the node's API gives. Only the type checker reads this file.
+// What the node's API gives and takes. Only the type checker reads this file.
+// Do not edit it: `PLAINFILM_WRITE_TYPES=1 cargo test --release page_types` writes it from the Rust structs.
+
+type Field = keyof Typed;
+
+type Addendum = {
+/**
+ * The signed revision that it follows.
+ */
+amends: number, text: string, };
+
+type Agreement = { model: string, finding: string,
+/**
+ * Overruled by anything but present.
+ */
+present: [number, number],
+/**
+ * Overruled by present or uncertain.
+ */
+absent: [number, number],
+/**
+ * Undecided or not assessed, and then signed as present or uncertain.
+ */
+left_open: [number, number], };
+
+type Change = {
+/**
+ * Findings, as a person types them.
+ */
+set?: Array<string>,
+/**
+ * The ids of findings that go back to the model's proposal.
+ */
+reset?: Array<FindingId>,
+/**
+ * Every undecided finding that is not urgent.
+ */
+rest_absent?: boolean, typed?: Typed, };
+
+type ContradictionView = { text: string, fix: string, };
+
+type DeliveryState = "delivered" | "waiting" | "failing" | "given_up";
+
+type DeliveryView = { study: StudyId, revision: number, destination: string, delivered: boolean, queued: string, attempts: number, next_attempt: string | null, last_error: string | null, };
+
+type DeploymentStatus = { model: string, release: number | null, trial: string | null, previous_release: number | null, enrolled: boolean, channel: string, rejected: Array<Rejection>, last_check: string | null, last_outcome: string | null, last_check_refused: boolean, version: string, };
+
+type DicomAddress = { ae_title: string, listen: string, port: number, };
+
+type Finding = { id: FindingId, name: string, urgent: boolean, sided: boolean, graded: boolean, probability: number | null, proposed: State, edited: boolean, state: State, side: Side | null, severity: Severity | null, };
+
+type FindingId = string;
+
+type FindingName = { id: FindingId, name: string, };
+
+type HeatMap = { side: number, shares: Array<number>, };
+
+type HeatMaps = { frame: Region, maps: { [key in string]: HeatMap }, };
+
+type ImageId = number;
+
+type QueueStatus = { destination: string, waiting: number, failing: number, since: string | null, last_error: string | null, };
+
+type Raised = { name: string, urgent: boolean, state: State, };
+
+type Readings = { celsius: number | null, faults: Array<string>, };
+
+type Region = { left: number, top: number, right: number, bottom: number, };
+
+type Rejection = { release: number,
+/**
+ * `None` if a person rolled it back.
+ */
+failure: string | null, };
+
+type Severity = "mild" | "moderate" | "severe";
+
+type Show = "all" | "open" | "urgent" | "attention" | "signed";
+
+type Side = "left" | "right" | "bilateral";
+
+type Signature = { revision: number, by: string, at: string, addendum: Addendum | null, deliveries: Array<DeliveryView>, };
 
 type State = "present" | "absent" | "uncertain" | "omitted" | "undecided" | "not_assessed";
-type Field = "findings" | "impression";
-type Typed = Record<Field, string>;
-type Show = "open" | "urgent" | "attention" | "signed" | "all";
 
-interface User {
-  name: string;
-  full_name: string;
-  csrf: string;
-}
+type Status = { version: string, model: string, terms: string, findings: Array<FindingName>, dicom: DicomAddress, faults: Array<string>, updates: DeploymentStatus, panel: Readings, free_bytes: number, studies: { [key in StudyStatus]?: number }, queues: Array<QueueStatus>, agreement: Array<Agreement>, };
 
-interface Summary {
-  study: number;
-  status: "received" | "drafted" | "not_analysed" | "failed" | "signed";
-  revision: number;
-  revising: boolean;
-  received: string;
-  patient_name: string;
-  patient_id: string;
-  born: string | null;
-  sex: string | null;
-  accession: string;
-  study_date: string | null;
-  urgent: boolean;
-  raised: { name: string; urgent: boolean; state: State }[];
-  undecided: number | null;
-  reason: string | null;
-  flags: string[];
-  delivery: "delivered" | "waiting" | "failing" | "given_up" | null;
-}
+type Study = { model: string | null, edited_by: string | null, conflict: boolean, notes: Array<string>, findings: Array<Finding>, report: string, impression: string, typed: Typed, contradictions: Array<ContradictionView>, images: Array<StudyImage>, signatures: Array<Signature>, has_destination: boolean, study: StudyId, study_uid: string, status: StudyStatus, revision: number, revising: boolean, received: string, patient_name: string, patient_id: string, born: string | null, sex: string | null, accession: string, study_date: string | null, urgent: boolean, raised: Array<Raised>, undecided: number | null, reason: string | null, flags: Array<string>, delivery: DeliveryState | null, };
 
-interface Finding {
-  id: string;
-  name: string;
-  urgent: boolean;
-  sided: boolean;
-  graded: boolean;
-  probability: number | null;
-  proposed: State;
-  edited: boolean;
-  state: State;
-  side: string | null;
-  severity: string | null;
-}
+type StudyId = number;
 
-interface StudyImage {
-  id: number;
-  view: "frontal" | "lateral" | null;
-  turns: number;
-  in_report: boolean;
-  failed: boolean;
-}
+type StudyImage = { id: ImageId, view: View | null, turns: number, in_report: boolean, failed: boolean, };
 
-interface Signature {
-  revision: number;
-  by: string;
-  at: string;
-  addendum: { amends: number; text: string } | null;
-  deliveries: { destination: string; delivered: boolean; last_error: string | null }[];
-}
+type StudyStatus = "received" | "drafted" | "not_analysed" | "failed" | "signed";
 
-interface Study extends Summary {
-  model: string | null;
-  edited_by: string | null;
-  conflict: boolean;
-  has_destination: boolean;
-  notes: string[];
-  findings: Finding[];
-  report: string;
-  impression: string;
-  typed: Typed;
-  contradictions: { text: string; fix: string }[];
-  images: StudyImage[];
-  signatures: Signature[];
-}
+type Summary = { study: StudyId, study_uid: string, status: StudyStatus, revision: number, revising: boolean, received: string, patient_name: string, patient_id: string, born: string | null, sex: string | null, accession: string, study_date: string | null, urgent: boolean, raised: Array<Raised>, undecided: number | null, reason: string | null, flags: Array<string>, delivery: DeliveryState | null, };
 
-interface Change {
-  set?: string[];
-  reset?: string[];
-  rest_absent?: boolean;
-  typed?: Typed;
-}
+type Typed = { findings: string, impression: string, };
 
-interface HeatMap {
-  side: number;
-  shares: number[];
-}
-interface Frame {
-  left: number;
-  top: number;
-  right: number;
-  bottom: number;
-}
-interface HeatMaps {
-  frame: Frame;
-  maps: Record<string, HeatMap>;
-}
+type Uploaded = { study: StudyId | null, kept: boolean, };
 
-interface Agreement {
-  model: string;
-  finding: string;
-  present: number[];
-  absent: number[];
-  left_open: number[];
-}
+type User = { name: string, full_name: string, csrf: string, };
 
-interface Status {
-  version: string;
-  model: string;
-  terms: string;
-  findings: { id: string; name: string }[];
-  dicom: { ae_title: string; listen: string; port: number };
-  faults: string[];
-  updates: {
-    release: number | null;
-    trial: string | null;
-    enrolled: boolean;
-    channel: string;
-    last_check: string | null;
-    last_outcome: string | null;
-    last_check_refused: boolean;
-    rejected: { release: number; failure: string | null }[];
-  };
-  panel: { celsius: number | null; faults: string[] };
-  free_bytes: number;
-  studies: Record<string, number>;
-  queues: { destination: string; waiting: number; failing: number; since: string | null; last_error: string | null }[];
-  agreement: Agreement[];
-}
+type View = "frontal" | "lateral";

@@ -103,7 +103,7 @@ pub fn default_bundle() -> Bundle<'static> {
 /// The default bundle's composite: a chest that is no patient's.
 pub fn composite() -> GrayImage {
     let manifest = default_bundle().manifest;
-    let side = manifest.view_size as u32;
+    let side = manifest.input_size as u32;
     GrayImage::from_raw(side, side, manifest.known_answer.pixels).expect("the composite is square")
 }
 

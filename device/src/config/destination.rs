@@ -6,7 +6,8 @@ use std::str::FromStr;
 use serde::Deserialize;
 use ureq::http::Uri;
 
-use super::{Address, AeTitle, Tls};
+use super::tls::Tls;
+use super::values::{Address, AeTitle};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Written")]

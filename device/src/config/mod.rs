@@ -2,6 +2,8 @@
 
 mod destination;
 mod panel;
+mod retention;
+mod tls;
 mod values;
 
 use std::collections::HashSet;
@@ -11,14 +13,14 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use plainfilm_models::runtime::Runtime;
+use plainfilm_models::graphs::Runtime;
 use serde::Deserialize;
 
 pub use self::destination::{Destination, DicomPeer, Format, Target};
 pub use self::panel::{Panel, Pin};
+pub use self::retention::{Retention, RetentionRule};
+pub use self::tls::Tls;
 pub use self::values::{Address, AeTitle, Network, Seconds};
-use crate::store::retention::Retention;
-use crate::{model, update};
 
 pub const TEMPLATE: &str = include_str!("../../plainfilm.toml");
 const FILE_NAME: &str = "plainfilm.toml";
@@ -67,15 +69,6 @@ pub struct Http {
     pub listen: IpAddr,
     pub port: u16,
     pub tls: Option<Tls>,
-}
-
-/// PEM files.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tls {
-    pub certificate: Option<PathBuf>,
-    pub key: Option<PathBuf>,
-    pub ca: Option<PathBuf>,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -227,7 +220,8 @@ impl Config {
             is_plain && (1..=64).contains(&institution.trim().len()),
             "institution must have 1 to 64 bytes, and no \\"
         );
-        for (key, days, _) in self.retention.rules() {
+        for (rule, days) in self.retention.rules() {
+            let key = rule.key();
             ensure!((0.0..=100_000.0).contains(&days), "retention.{key} must be from 0 to 100000");
         }
         let mut names = HashSet::new();
@@ -240,7 +234,7 @@ impl Config {
     fn paths(&mut self) -> Vec<&mut PathBuf> {
         let mut optional = vec![&mut self.bundle, &mut self.watch.folder];
         let mut all_tls = vec![&mut self.dicom.tls, &mut self.http.tls, &mut self.update.tls];
-        if !self.update.from.as_deref().is_some_and(update::is_web) {
+        if !self.update.from.as_deref().is_some_and(is_web) {
             optional.push(&mut self.update.from);
         }
         for destination in &mut self.destinations {
@@ -255,10 +249,10 @@ impl Config {
         );
         optional.into_iter().flatten().chain(&mut self.fonts).collect()
     }
+}
 
-    pub fn model(&self) -> model::Choice {
-        model::Choice { bundle: self.bundle.clone() }
-    }
+pub fn is_web(place: &Path) -> bool {
+    place.to_str().is_some_and(|text| text.contains("://"))
 }
 
 #[cfg(test)]

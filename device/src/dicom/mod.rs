@@ -1,9 +1,9 @@
 //! DICOM on the wire, over dicom-rs's protocol data units. `docs/conformance.md` says what is offered.
 
-mod channel;
-mod command;
+pub mod channel;
+pub mod command;
 pub mod dataset;
-pub mod scp;
+
 pub mod scu;
 
 /// Derived from a UUID (PS3.5 section B.2).

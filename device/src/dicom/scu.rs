@@ -17,15 +17,15 @@ use crate::net::Stream;
 
 const APPLICATION_CONTEXT: &str = "1.2.840.10008.3.1.1.1";
 
-pub struct Sender {
+pub struct Association {
     channel: Channel,
     /// Those that the peer takes, each with its context.
     classes: Vec<(&'static str, u8, Encoding)>,
     messages: u16,
 }
 
-impl Sender {
-    pub fn associate(
+impl Association {
+    pub fn request(
         stream: Box<dyn Stream>,
         patience: Duration,
         [ours, theirs]: [&AeTitle; 2],

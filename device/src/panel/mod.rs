@@ -10,6 +10,7 @@ use embedded_hal::digital::{InputPin, OutputPin};
 use embedded_hal::i2c::I2c;
 
 use self::driver::{Fault, Panel};
+use crate::store::StudyId;
 
 /// The node, as the panel sees it.
 #[derive(Clone, Default)]
@@ -18,11 +19,11 @@ pub struct Situation {
     pub is_busy: bool,
     pub has_fault: bool,
     /// The unsigned studies with an urgent finding.
-    pub urgent: BTreeSet<i64>,
+    pub urgent: BTreeSet<StudyId>,
 }
 
 /// The panel, as the node reports it.
-#[derive(Clone, Default, serde::Serialize)]
+#[derive(Clone, Default, serde::Serialize, ts_rs::TS)]
 pub struct Readings {
     pub celsius: Option<f32>,
     pub faults: Vec<String>,
@@ -31,7 +32,7 @@ pub struct Readings {
 pub struct Indicator<Output, Input, Bus> {
     pub panel: Panel<Output, Input, Bus>,
     /// Not stored: after a restart the lamp asks again.
-    acknowledged: BTreeSet<i64>,
+    acknowledged: BTreeSet<StudyId>,
 }
 
 impl<Output: OutputPin, Input: InputPin, Bus: I2c> Indicator<Output, Input, Bus> {
@@ -40,11 +41,11 @@ impl<Output: OutputPin, Input: InputPin, Bus: I2c> Indicator<Output, Input, Bus>
     }
 
     /// Reads the button and sets the lamps. Gives the studies that a press has just acknowledged.
-    pub fn tick(&mut self, now: &Situation) -> (Vec<i64>, Result<(), Fault>) {
+    pub fn tick(&mut self, now: &Situation) -> (Vec<StudyId>, Result<(), Fault>) {
         let pressed = self.panel.was_pressed();
         self.acknowledged.retain(|study| now.urgent.contains(study));
         let waiting = now.urgent.difference(&self.acknowledged).copied();
-        let answered: Vec<i64> = waiting.filter(|_| pressed == Ok(true)).collect();
+        let answered: Vec<StudyId> = waiting.filter(|_| pressed == Ok(true)).collect();
         self.acknowledged.extend(&answered);
         let is_urgent = now.urgent.len() > self.acknowledged.len();
         let shown = self.panel.show([now.is_serving, now.is_busy, is_urgent, now.has_fault]);
@@ -75,12 +76,12 @@ mod tests {
         let answered = [&[][..], &[7], &[7], &[7], &[7, 8], &[7]].map(|urgent| {
             indicator
                 .tick(&Situation {
-                    urgent: urgent.iter().copied().collect(),
+                    urgent: urgent.iter().copied().map(StudyId).collect(),
                     ..Situation::default()
                 })
                 .0
         });
-        assert_eq!(answered.concat(), [7]);
+        assert_eq!(answered.concat(), [StudyId(7)]);
         lamp.done();
         button.done();
     }

@@ -1,36 +1,37 @@
 //! Changing a draft's findings or typed text. Each change is a new revision.
 
 use anyhow::{Context, Result, bail};
-use plainfilm_models::findings::{Edits, State};
+use plainfilm_models::Model;
+use plainfilm_models::draft::{Draft, Outcome};
+use plainfilm_models::findings::{Edit, Edits, FindingId, State};
+use plainfilm_models::text::Contradiction;
 use rusqlite::Connection;
 use serde::Deserialize;
 
 use super::as_stored;
-use crate::record::{Draft, Outcome};
-use crate::reporter::Reporter;
 use crate::store::revision::{Revision, Typed};
 use crate::store::studies::{self, Author, Person, Refused};
-use crate::store::{Store, deployment};
+use crate::store::{Store, StudyId, deployment};
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, ts_rs::TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct Change {
     /// Findings, as a person types them.
+    #[ts(as = "Option<_>", optional)]
     pub set: Vec<String>,
     /// The ids of findings that go back to the model's proposal.
-    pub reset: Vec<String>,
+    #[ts(as = "Option<_>", optional)]
+    pub reset: Vec<FindingId>,
     /// Every undecided finding that is not urgent.
+    #[ts(as = "Option<_>", optional)]
     pub rest_absent: bool,
+    #[ts(optional)]
     pub typed: Option<Typed>,
-}
-
-fn id_of(edit: &str) -> &str {
-    edit.split('=').next().unwrap_or_default()
 }
 
 /// A change that is worded, but not stored yet.
 pub struct Edited {
-    study: i64,
+    study: StudyId,
     revision: Revision,
 }
 
@@ -38,17 +39,17 @@ pub struct Edited {
 /// unless that is still the latest revision.
 pub fn prepare(
     store: &Store,
-    reporter: &Reporter,
-    (study, seen): (i64, Option<u32>),
+    model: &Model,
+    (study, seen): (StudyId, Option<u32>),
     change: &Change,
 ) -> Result<Edited> {
     let old = store.read(|db| studies::get(db, study)?.open_revision(seen).cloned())?;
-    if old.draft().is_some_and(|draft| !reporter.can_word(draft)) {
+    if old.draft().is_some_and(|draft| !model.can_word(draft)) {
         // Its own model is gone, and the one in use has other findings.
         store.write(|db| deployment::begin_again(db, study))?;
         bail!(Refused::Revising);
     }
-    Ok(Edited { study, revision: changed(reporter, old, change)? })
+    Ok(Edited { study, revision: changed(model, old, change)? })
 }
 
 impl Edited {
@@ -59,35 +60,40 @@ impl Edited {
     }
 }
 
-fn changed(reporter: &Reporter, mut revision: Revision, change: &Change) -> Result<Revision> {
+fn changed(model: &Model, mut revision: Revision, change: &Change) -> Result<Revision> {
     if change.rest_absent || !change.set.is_empty() || !change.reset.is_empty() {
         let no_findings = || Refused::Invalid("it was not analysed, so it has no findings".into());
         let old = revision.draft().with_context(no_findings)?;
-        let edits = edits_after(reporter, old, &revision.edits, change)?;
-        revision.record.outcome = Outcome::Drafted(reporter.redraft(old, &edits)?);
+        let edits = edits_after(model, old, &revision.edits, change)?;
+        revision.record.outcome = Outcome::Drafted(model.redraft(old, &edits)?);
         revision.edits = edits;
     }
     if let Some(Typed { findings, impression }) = &change.typed {
         revision.typed =
             Typed { findings: as_stored(findings)?, impression: as_stored(impression)? };
     }
-    revision.contradictions = reporter.contradictions(revision.draft(), &revision.typed);
+    revision.contradictions = contradictions(model, revision.draft(), &revision.typed)?;
     Ok(revision)
 }
 
-fn edits_after(
-    reporter: &Reporter,
-    draft: &Draft,
-    old: &[String],
-    change: &Change,
-) -> Result<Vec<String>> {
-    let scheme = reporter.scheme();
+fn edits_after(model: &Model, draft: &Draft, old: &Edits, change: &Change) -> Result<Edits> {
+    let mut edits = old.clone();
+    for &id in &change.reset {
+        edits.remove(id);
+    }
     let rest = draft.in_state(State::Undecided).filter(|entry| change.rest_absent && !entry.urgent);
-    let rest: Vec<String> = rest.map(|entry| format!("{}=absent", entry.id)).collect();
-    let new = Edits::parse(scheme, rest.iter().map(String::as_str))?
-        .then(&Edits::parse_list(scheme, &change.set.join(" "))?)
-        .typed(scheme);
-    let is_replaced =
-        |edit: &&String| new.iter().chain(&change.reset).any(|other| id_of(other) == id_of(edit));
-    Ok(old.iter().filter(|edit| !is_replaced(edit)).chain(&new).cloned().collect())
+    rest.for_each(|entry| edits.insert(Edit { id: entry.id, finding: State::Absent.into() }));
+    Ok(edits.then(&Edits::parse_list(model.scheme(), &change.set.join(" "))?))
+}
+
+/// Between a person's typed text and the draft's findings.
+pub fn contradictions(
+    model: &Model,
+    draft: Option<&Draft>,
+    typed: &Typed,
+) -> Result<Vec<Contradiction>> {
+    let Some(findings) = draft.map(Draft::edited_findings) else { return Ok(Vec::new()) };
+    let language = model.language()?;
+    let within = |text: &String| language.contradictions(&findings, text);
+    Ok([&typed.findings, &typed.impression].into_iter().flat_map(within).collect())
 }

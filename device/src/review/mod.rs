@@ -1,6 +1,8 @@
 //! What a radiologist does to a stored study, whether on the page or on the command line.
 
 pub mod edit;
+pub mod password;
+pub mod pixels;
 pub mod sign;
 pub mod view;
 

@@ -8,20 +8,15 @@ use serde::Deserialize;
 use super::as_stored;
 use crate::store::revision::{Addendum, Revision};
 use crate::store::studies::{self, Author, Person, Refused};
-use crate::store::{agreement, images};
+use crate::store::{ImageId, StudyId, agreement, images};
 
-#[derive(clap::Args, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signature {
-    /// The revision that you have read
-    #[arg(long, value_name = "N")]
+    /// The revision that the signer has read.
     pub revision: u32,
-    /// Sign although another patient's images have this study's UID
-    #[arg(long)]
     #[serde(default)]
     pub despite_conflict: bool,
-    /// Sign although the typed text seems to contradict a finding
-    #[arg(long)]
     #[serde(default)]
     pub despite_contradictions: bool,
 }
@@ -32,7 +27,7 @@ pub struct NewAddendum {
     /// The signed revision on screen.
     pub revision: u32,
     /// The images on screen, late ones included.
-    pub images: Vec<i64>,
+    pub images: Vec<ImageId>,
     pub text: String,
 }
 
@@ -40,7 +35,7 @@ fn unless(holds: bool, cause: impl Into<String>) -> Result<(), Refused> {
     if holds { Ok(()) } else { Err(Refused::Invalid(cause.into())) }
 }
 
-pub fn sign(db: &Connection, study: i64, signature: &Signature, signer: Person) -> Result<()> {
+pub fn sign(db: &Connection, study: StudyId, signature: &Signature, signer: Person) -> Result<()> {
     let study = studies::get(db, study)?;
     let seen = study.open_revision(Some(signature.revision))?;
     unless(
@@ -66,7 +61,12 @@ pub fn sign(db: &Connection, study: i64, signature: &Signature, signer: Person) 
     studies::add_revision(db, &study, seen.clone(), Author::Signer(signer))
 }
 
-pub fn add_addendum(db: &Connection, study: i64, new: &NewAddendum, signer: Person) -> Result<()> {
+pub fn add_addendum(
+    db: &Connection,
+    study: StudyId,
+    new: &NewAddendum,
+    signer: Person,
+) -> Result<()> {
     let study = studies::get(db, study)?;
     let signed = study.latest.as_ref().filter(|_| study.is_signed());
     let signed = signed.with_context(|| Refused::Invalid("it is not signed yet".into()))?;

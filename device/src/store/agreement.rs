@@ -1,13 +1,12 @@
 //! How often signers kept what the model proposed.
 
 use anyhow::Result;
+use plainfilm_models::draft::Draft;
 use rusqlite::{Connection, Row};
 use serde::Serialize;
 
-use crate::record::Draft;
-
 /// Of one model's signed studies. Each pair is how many, and in how many of them the signer differed.
-#[derive(Serialize)]
+#[derive(Serialize, ts_rs::TS)]
 pub struct Agreement {
     pub model: String,
     pub finding: String,
@@ -24,7 +23,7 @@ pub fn count(db: &Connection, model: &str, signed: &Draft) -> Result<()> {
         "INSERT INTO agreement VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
     )?;
     for entry in &signed.findings {
-        add.execute([model, &entry.name, entry.proposed.state.word(), entry.finding.state.word()])?;
+        add.execute([model, &entry.name, entry.proposed.state().word(), entry.state().word()])?;
     }
     Ok(())
 }

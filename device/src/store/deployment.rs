@@ -5,18 +5,50 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rusqlite::Connection;
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
+use rusqlite::{Connection, ToSql};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Json, Store, audit};
+use super::{Json, Store, StudyId, audit};
 use crate::clock::Moment;
 
-/// The key of the model that no release brought: the built-in one, or the settings' `bundle`.
-pub const BASE: &str = "base";
 /// A trial ends well after this many drafted studies.
 pub const TRIAL_STUDIES: u32 = 5;
 const REMEMBERED: usize = 10;
+
+const BASE: &str = "base";
+
+/// Which model a study belongs to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelKey {
+    /// The one that no release brought: the built-in one, or the settings' `bundle`.
+    Base,
+    /// By its bundle's SHA-256.
+    Released(String),
+}
+
+impl ToSql for ModelKey {
+    fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
+        self.sha256().unwrap_or(BASE).to_sql(parameter)
+    }
+}
+
+impl FromSql for ModelKey {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let text = value.as_str()?;
+        Ok(if text == BASE { Self::Base } else { Self::Released(text.to_owned()) })
+    }
+}
+
+impl ModelKey {
+    pub fn sha256(&self) -> Option<&str> {
+        match self {
+            Self::Base => None,
+            Self::Released(sha256) => Some(sha256),
+        }
+    }
+}
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,7 +59,7 @@ pub struct Deployment {
     /// The last is in use, and the others are what it falls back on.
     pub installed: Vec<Installed>,
     pub rejected: Vec<Rejection>,
-    /// The keys of the last bundles that passed a trial. A return to one needs none.
+    /// The hashes of the last bundles that passed a trial. A return to one needs none.
     pub proven: Vec<String>,
     pub last_check: Option<Check>,
 }
@@ -36,8 +68,8 @@ pub struct Deployment {
 pub struct Installed {
     pub release: u64,
     pub model: String,
-    /// The bundle's SHA-256.
-    pub key: String,
+    #[serde(rename = "key")]
+    pub sha256: String,
     /// `None` once it has proved itself.
     pub trial: Option<Trial>,
 }
@@ -46,12 +78,12 @@ pub struct Installed {
 pub struct Trial {
     pub drafted: u32,
     /// The studies with a chest that it refused and the last good model takes.
-    pub refused: BTreeSet<i64>,
+    pub refused: BTreeSet<StudyId>,
     /// Steps that were begun with it in a row and never ended, since the node died.
     pub unfinished: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, ts_rs::TS)]
 pub struct Rejection {
     pub release: u64,
     /// `None` if a person rolled it back.
@@ -65,13 +97,19 @@ pub struct Check {
     pub outcome: String,
 }
 
+impl Installed {
+    pub fn key(&self) -> ModelKey {
+        ModelKey::Released(self.sha256.clone())
+    }
+}
+
 impl Store {
     pub fn bundle_folder(&self) -> PathBuf {
         self.folder.join("models")
     }
 
-    pub fn bundle_file(&self, key: &str) -> PathBuf {
-        self.bundle_folder().join(format!("{key}.bundle"))
+    pub fn bundle_file(&self, sha256: &str) -> PathBuf {
+        self.bundle_folder().join(format!("{sha256}.bundle"))
     }
 }
 
@@ -93,17 +131,17 @@ impl Deployment {
         self.installed.last()
     }
 
-    pub fn active_key(&self) -> &str {
-        self.active().map_or(BASE, |active| &active.key)
+    pub fn active_key(&self) -> ModelKey {
+        self.active().map_or(ModelKey::Base, Installed::key)
     }
 
     /// The release of this model, if it is the one in use and on trial.
-    pub fn on_trial(&self, key: &str) -> Option<&Installed> {
-        self.active().filter(|active| active.key == key && active.trial.is_some())
+    pub fn on_trial(&self, key: &ModelKey) -> Option<&Installed> {
+        self.active().filter(|active| active.key() == *key && active.trial.is_some())
     }
 
-    pub fn last_good_key(&self) -> &str {
-        self.installed.iter().rfind(|it| it.trial.is_none()).map_or(BASE, |proven| &proven.key)
+    pub fn last_good_key(&self) -> ModelKey {
+        self.installed.iter().rfind(|it| it.trial.is_none()).map_or(ModelKey::Base, Installed::key)
     }
 
     /// No release up to this one is installed again.
@@ -113,19 +151,19 @@ impl Deployment {
     }
 
     /// It keeps the one before, for `rollback`, and the last that proved itself.
-    pub fn install(&mut self, release: u64, model: String, key: String) {
+    pub fn install(&mut self, release: u64, model: String, sha256: String) {
         let proven = self.installed.iter().rfind(|it| it.trial.is_none());
         let kept = [self.active(), proven].map(|it| it.map(|it| it.release));
         self.installed.retain(|it| kept.contains(&Some(it.release)));
-        let trial = (!self.proven.contains(&key)).then(Trial::default);
-        self.installed.push(Installed { release, model, key, trial });
+        let trial = (!self.proven.contains(&sha256)).then(Trial::default);
+        self.installed.push(Installed { release, model, sha256, trial });
     }
 
     /// Ends the trial of the release in use, and gives its number.
     pub fn confirm(&mut self) -> Option<u64> {
         let active = self.installed.last_mut()?;
         active.trial = None;
-        self.proven.insert(0, active.key.clone());
+        self.proven.insert(0, active.sha256.clone());
         self.proven.truncate(REMEMBERED);
         Some(active.release)
     }
@@ -145,24 +183,24 @@ pub fn reject(db: &Connection, release: u64, failure: Option<&str>) -> Result<()
 }
 
 /// The key of the model that began a study.
-pub fn model_of(db: &Connection, study: i64) -> Result<Option<String>> {
+pub fn model_of(db: &Connection, study: StudyId) -> Result<Option<ModelKey>> {
     let mut query = db.prepare_cached("SELECT (SELECT model FROM studies WHERE id = ?)")?;
     Ok(query.query_row([study], |row| row.get(0))?)
 }
 
-/// Gives a study to the model in use, which examines its images afresh.
-pub fn begin(db: &Connection, study: i64) -> Result<String> {
-    let key = Deployment::read(db)?.active_key().to_owned();
+/// Gives a study to the model in use, which analyses its images afresh.
+pub fn begin(db: &Connection, study: StudyId) -> Result<ModelKey> {
+    let key = Deployment::read(db)?.active_key();
     db.prepare_cached("UPDATE studies SET model = ? WHERE id = ?")?.execute((&key, study))?;
     db.prepare_cached(
-        "DELETE FROM examinations WHERE image IN (SELECT id FROM images WHERE study = ?)",
+        "DELETE FROM analyses WHERE image IN (SELECT id FROM images WHERE study = ?)",
     )?
     .execute([study])?;
     Ok(key)
 }
 
 /// Has the model in use draft an unsigned study again.
-pub fn begin_again(db: &Connection, study: i64) -> Result<()> {
+pub fn begin_again(db: &Connection, study: StudyId) -> Result<()> {
     db.execute(
         "UPDATE studies SET model = NULL, due = 0 WHERE id = ? AND status != 'signed'",
         [study],
@@ -171,7 +209,7 @@ pub fn begin_again(db: &Connection, study: i64) -> Result<()> {
 }
 
 /// Likewise, for all that this model began.
-pub fn take_studies_from(db: &Connection, key: &str) -> Result<()> {
+pub fn take_studies_from(db: &Connection, key: &ModelKey) -> Result<()> {
     db.execute(
         "UPDATE studies SET model = NULL, due = 0 WHERE model = ? AND status != 'signed'",
         [key],
@@ -180,11 +218,12 @@ pub fn take_studies_from(db: &Connection, key: &str) -> Result<()> {
 }
 
 /// Those of the installed releases, and of the models that began an unsigned study.
-pub fn needed_keys(db: &Connection) -> Result<Vec<String>> {
+pub fn needed_keys(db: &Connection) -> Result<Vec<ModelKey>> {
     let mut query = db.prepare_cached(
         "SELECT DISTINCT model FROM studies WHERE status != 'signed' AND model IS NOT NULL",
     )?;
-    let mut keys: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    keys.extend(Deployment::read(db)?.installed.into_iter().map(|it| it.key));
+    let mut keys: Vec<ModelKey> =
+        query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    keys.extend(Deployment::read(db)?.installed.iter().map(Installed::key));
     Ok(keys)
 }

@@ -1,22 +1,22 @@
 //! Images: filing them, and what the model made of each.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use dicom_dictionary_std::tags;
-use plainfilm_models::examination::{Chest, Examination};
 use plainfilm_models::radiograph;
+use plainfilm_models::reading::{Analysis, ChestView};
 use rusqlite::{Connection, OptionalExtension, params};
-use serde::{Deserialize, Serialize};
+
 use serde_json::json;
-use sha2::{Digest, Sha256};
+
 use tempfile::TempPath;
 
+use super::disk::{digest, sync_folder};
 use super::identity::Identity;
 use super::studies::Refused;
-use super::{Json, Store, audit, studies, sync_folder, worklist};
+use super::{ImageId, Json, Store, StudyId, audit, studies, worklist};
 use crate::clock;
 
 const FILES_A_FOLDER: i64 = 1000;
@@ -30,42 +30,36 @@ pub struct Instance {
     pub excluded: Option<String>,
 }
 
-pub struct Image {
-    pub id: i64,
+pub struct StoredImage {
+    pub id: ImageId,
     pub instance: Instance,
-    /// With the model's version.
-    pub verdict: Option<(String, Verdict)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Verdict {
-    /// Of the tags alone, if the image failed.
-    pub examination: Examination,
-    pub failure: Option<String>,
+    pub analysis: Option<Analysis>,
+    /// The version of the model that analysed it.
+    pub model: Option<String>,
 }
 
 pub enum Filing {
     /// With its study, and a warning for the log.
-    Stored(i64, Option<&'static str>),
+    Stored(StudyId, Option<&'static str>),
     Repeated {
-        study: i64,
+        study: StudyId,
         is_identical: bool,
     },
 }
 
-impl Image {
-    pub fn examination(&self) -> Option<&Examination> {
-        Some(&self.verdict.as_ref()?.1.examination)
+impl StoredImage {
+    pub fn chest(&self) -> Option<&ChestView> {
+        self.analysis.as_ref()?.outcome.as_ref().ok()
     }
 
-    pub fn chest(&self) -> Option<&Chest> {
-        self.examination()?.outcome.as_ref().ok()
+    pub fn has_failed(&self) -> bool {
+        self.analysis.as_ref().is_some_and(|analysis| analysis.failure.is_some())
     }
 }
 
 impl Store {
-    pub fn image_file(&self, image: i64) -> PathBuf {
-        self.folder.join(format!("images/{}/{image}.dcm", image / FILES_A_FOLDER))
+    pub fn image_file(&self, image: ImageId) -> PathBuf {
+        self.folder.join(format!("images/{}/{image}.dcm", image.0 / FILES_A_FOLDER))
     }
 
     /// `file` is on this disk already. It replaces an earlier copy only if that one is damaged.
@@ -81,10 +75,10 @@ impl Store {
             let (now, study) = (clock::now(), study_of(db, identity)?);
             let Instance { sop_uid, sop_class, series_uid, excluded } = instance;
             let mut known = db.prepare_cached(
-                "SELECT id, coalesce(verdict ->> 'failure' IS NOT NULL, 0)
-                 FROM images LEFT JOIN examinations ON image = id WHERE study = ? AND sop_uid = ?",
+                "SELECT id, coalesce(analysis ->> 'failure' IS NOT NULL, 0)
+                 FROM images LEFT JOIN analyses ON image = id WHERE study = ? AND sop_uid = ?",
             )?;
-            let known: Option<(i64, bool)> = known.query_row(params![study, sop_uid], |row| row.try_into()).optional()?;
+            let known: Option<(ImageId, bool)> = known.query_row(params![study, sop_uid], |row| row.try_into()).optional()?;
             if let Some((image, has_failed)) = known {
                 let earlier = self.image_file(image);
                 let is_identical = digest(&earlier).ok() == Some(digest(&file)?);
@@ -96,12 +90,12 @@ impl Store {
             }
             let image = db
                 .prepare_cached("INSERT INTO images (study, sop_uid, sop_class, series_uid, excluded) VALUES (?, ?, ?, ?, ?)")?
-                .insert(params![study, sop_uid, sop_class, series_uid, excluded])?;
+                .insert(params![study, sop_uid, sop_class, series_uid, excluded]).map(ImageId)?;
             db.prepare_cached(
                 "UPDATE studies SET last_received = ?1, late_images = late_images + (status = 'signed'),
                  due = CASE WHEN status != 'signed' THEN min(coalesce(due, ?1), ?1) END WHERE id = ?2",
             )?
-            .execute([now, study])?;
+            .execute((now, study))?;
             audit::log(db, Some(study), "received", json!({"image": image, "from": source}))?;
 
             // If the commit never comes, the next image gets this number and replaces the file.
@@ -121,14 +115,8 @@ impl Store {
     }
 }
 
-pub fn digest(path: &Path) -> io::Result<[u8; 32]> {
-    let mut hash = Sha256::new();
-    io::copy(&mut File::open(path)?, &mut hash)?;
-    Ok(hash.finalize().into())
-}
-
 /// Found or made. Two patients under one UID are two studies, and both are flagged.
-fn study_of(db: &Connection, identity: &Identity) -> Result<i64> {
+fn study_of(db: &Connection, identity: &Identity) -> Result<StudyId> {
     let (uid, patient) = (identity.text(tags::STUDY_INSTANCE_UID), identity.patient_key());
     let mut find =
         db.prepare_cached("SELECT id FROM studies WHERE study_uid = ? AND patient_key = ?")?;
@@ -137,7 +125,8 @@ fn study_of(db: &Connection, identity: &Identity) -> Result<i64> {
     }
     let mut flag =
         db.prepare_cached("UPDATE studies SET conflict = 1 WHERE study_uid = ? RETURNING id")?;
-    let others: Vec<i64> = flag.query_map([uid], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let others: Vec<StudyId> =
+        flag.query_map([uid], |row| row.get(0))?.collect::<Result<_, _>>()?;
     others.iter().try_for_each(|&other| worklist::refresh(db, other).map(drop))?;
     let conflict = !others.is_empty();
     let study = db
@@ -145,7 +134,7 @@ fn study_of(db: &Connection, identity: &Identity) -> Result<i64> {
             "INSERT INTO studies (study_uid, patient_key, identity, first_received, last_received, conflict)
              VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
         )?
-        .insert(params![uid, patient, Json(identity), clock::now(), conflict])?;
+        .insert(params![uid, patient, Json(identity), clock::now(), conflict]).map(StudyId)?;
     if conflict {
         db.execute(
             "DELETE FROM deliveries WHERE next_attempt IS NOT NULL
@@ -158,10 +147,10 @@ fn study_of(db: &Connection, identity: &Identity) -> Result<i64> {
 }
 
 /// In the order in which they came.
-pub fn of_study(db: &Connection, study: i64) -> Result<Vec<Image>> {
+pub fn of_study(db: &Connection, study: StudyId) -> Result<Vec<StoredImage>> {
     let mut query = db.prepare_cached(
-        "SELECT id, sop_uid, sop_class, series_uid, excluded, model, verdict
-         FROM images LEFT JOIN examinations ON image = id WHERE study = ? ORDER BY id",
+        "SELECT id, sop_uid, sop_class, series_uid, excluded, model, analysis
+         FROM images LEFT JOIN analyses ON image = id WHERE study = ? ORDER BY id",
     )?;
     let images = query.query_map([study], |row| {
         let instance = Instance {
@@ -170,40 +159,36 @@ pub fn of_study(db: &Connection, study: i64) -> Result<Vec<Image>> {
             series_uid: row.get(3)?,
             excluded: row.get(4)?,
         };
-        let verdict = row.get::<_, Option<Json<Verdict>>>(6)?.map(|verdict| verdict.0);
-        Ok(Image {
-            id: row.get(0)?,
-            instance,
-            verdict: row.get::<_, Option<String>>(5)?.zip(verdict),
-        })
+        let analysis = row.get::<_, Option<Json<Analysis>>>(6)?.map(|analysis| analysis.0);
+        Ok(StoredImage { id: row.get(0)?, instance, analysis, model: row.get(5)? })
     })?;
     Ok(images.collect::<Result<_, _>>()?)
 }
 
-pub fn ids(db: &Connection, study: i64) -> Result<Vec<i64>> {
+pub fn ids(db: &Connection, study: StudyId) -> Result<Vec<ImageId>> {
     let mut query = db.prepare_cached("SELECT id FROM images WHERE study = ? ORDER BY id")?;
     Ok(query.query_map([study], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-pub fn set_verdict(
+pub fn set_analysis(
     db: &Connection,
-    image: i64,
+    image: ImageId,
     model: &str,
-    verdict: &Verdict,
+    analysis: &Analysis,
     preview: &[u8],
 ) -> Result<()> {
     db.prepare_cached(
-        "INSERT OR REPLACE INTO examinations SELECT id, ?2, ?3, ?4 FROM images WHERE id = ?1",
+        "INSERT OR REPLACE INTO analyses SELECT id, ?2, ?3, ?4 FROM images WHERE id = ?1",
     )?
-    .execute(params![image, model, Json(verdict), preview])?;
+    .execute(params![image, model, Json(analysis), preview])?;
     Ok(())
 }
 
-/// Has the drafter examine the study's failed images again.
-pub fn retry(db: &Connection, study: i64, user: Option<&str>) -> Result<()> {
+/// Has the drafter analyse the study's failed images again.
+pub fn retry(db: &Connection, study: StudyId, user: Option<&str>) -> Result<()> {
     studies::get(db, study)?.open_revision(None)?;
     let failed = db.execute(
-        "DELETE FROM examinations WHERE verdict ->> 'failure' IS NOT NULL AND image IN (SELECT id FROM images WHERE study = ?)",
+        "DELETE FROM analyses WHERE analysis ->> 'failure' IS NOT NULL AND image IN (SELECT id FROM images WHERE study = ?)",
         [study],
     )?;
     ensure!(failed > 0, Refused::Invalid("none of its images has failed".into()));
@@ -211,7 +196,6 @@ pub fn retry(db: &Connection, study: i64, user: Option<&str>) -> Result<()> {
     audit::log(db, Some(study), "retried", json!({"images": failed, "user": user}))
 }
 
-pub fn preview(db: &Connection, image: i64) -> Result<Vec<u8>> {
-    Ok(db
-        .query_row("SELECT preview FROM examinations WHERE image = ?", [image], |row| row.get(0))?)
+pub fn preview(db: &Connection, image: ImageId) -> Result<Vec<u8>> {
+    Ok(db.query_row("SELECT preview FROM analyses WHERE image = ?", [image], |row| row.get(0))?)
 }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
+use ts_rs::TS;
 
-use super::{Json, audit};
+use super::{Json, StudyId, audit};
 use crate::clock::{self, Moment};
 
 const FIRST_RETRY_MILLIS: i64 = 1000;
@@ -16,7 +18,7 @@ const COLUMNS: &str =
 
 pub struct Delivery {
     pub id: i64,
-    pub study: i64,
+    pub study: StudyId,
     pub revision: u32,
     pub destination: String,
     pub queued: Moment,
@@ -26,6 +28,19 @@ pub struct Delivery {
     pub last_error: Option<String>,
     /// The formats that the destination has taken so far.
     pub taken: Vec<String>,
+}
+
+/// A delivery as the commands and the page show it.
+#[derive(Serialize, TS)]
+pub struct DeliveryView {
+    pub study: StudyId,
+    pub revision: u32,
+    pub destination: String,
+    pub delivered: bool,
+    pub queued: String,
+    pub attempts: u32,
+    pub next_attempt: Option<String>,
+    pub last_error: Option<String>,
 }
 
 pub struct Backlog {
@@ -38,7 +53,7 @@ pub struct Backlog {
 }
 
 /// What may leave the box.
-pub struct Release<'a> {
+pub struct DeliveryPolicy<'a> {
     pub destinations: Vec<&'a str>,
     pub drafts: bool,
     /// A draft waits this long after its last image or edit, in case another comes.
@@ -60,19 +75,24 @@ impl Delivery {
         })
     }
 
-    pub fn to_json(&self) -> Value {
-        json!({
-            "study": self.study, "revision": self.revision, "destination": self.destination,
-            "delivered": self.next_attempt.is_none(), "queued": clock::rfc3339(self.queued), "attempts": self.attempts,
-            "next_attempt": self.next_attempt.map(clock::rfc3339), "last_error": self.last_error,
-        })
+    pub fn view(&self) -> DeliveryView {
+        DeliveryView {
+            study: self.study,
+            revision: self.revision,
+            destination: self.destination.clone(),
+            delivered: self.next_attempt.is_none(),
+            queued: clock::rfc3339(self.queued),
+            attempts: self.attempts,
+            next_attempt: self.next_attempt.map(clock::rfc3339),
+            last_error: self.last_error.clone(),
+        }
     }
 }
 
-impl Release<'_> {
+impl DeliveryPolicy<'_> {
     /// The studies whose latest revision is ready to be queued or passed over. A signed report
     /// waits for as long as there is no destination.
-    pub fn ready(&self, db: &Connection) -> Result<Vec<i64>> {
+    pub fn ready(&self, db: &Connection) -> Result<Vec<StudyId>> {
         let mut query = db.prepare_cached(
             "SELECT id FROM studies INDEXED BY studies_unsent WHERE unsent AND status = 'signed' AND ?1
              UNION ALL
@@ -169,7 +189,7 @@ pub fn hurry(db: &Connection, destination: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn of_study(db: &Connection, study: i64) -> Result<Vec<Delivery>> {
+pub fn of_study(db: &Connection, study: StudyId) -> Result<Vec<Delivery>> {
     let mut query =
         db.prepare_cached(&format!("SELECT {COLUMNS} FROM deliveries WHERE study = ?"))?;
     Ok(query.query_map([study], Delivery::read)?.collect::<Result<_, _>>()?)
@@ -197,7 +217,7 @@ pub fn backlog(db: &Connection) -> Result<Vec<Backlog>> {
 }
 
 /// Gives up what waits for a study, and gives how many deliveries that was.
-pub fn give_up(db: &Connection, study: i64) -> Result<usize> {
+pub fn give_up(db: &Connection, study: StudyId) -> Result<usize> {
     let dropped =
         db.execute("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL", [study])?;
     db.execute("UPDATE studies SET given_up = 1 WHERE id = ?", [study])?;

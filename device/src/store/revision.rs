@@ -1,10 +1,13 @@
 //! One state of a study's report. The store keeps these as JSON, so a new field needs a default.
 
+use plainfilm_models::draft::{Draft, Record};
+use plainfilm_models::findings::Edits;
 use plainfilm_models::text::Contradiction;
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
+use super::{ImageId, StudyStatus};
 use crate::clock::Moment;
-use crate::record::{Draft, Record};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revision {
@@ -12,9 +15,9 @@ pub struct Revision {
     pub number: u32,
     pub created: Moment,
     pub record: Record,
-    /// All that people have set so far, as they type it.
-    pub edits: Vec<String>,
-    pub images: Vec<i64>,
+    /// All that people have set so far.
+    pub edits: Edits,
+    pub images: Vec<ImageId>,
     pub signer: Option<String>,
     #[serde(default)]
     pub editor: Option<String>,
@@ -28,13 +31,13 @@ pub struct Revision {
 }
 
 /// A person's own text for each section.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, TS)]
 pub struct Typed {
     pub findings: String,
     pub impression: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, TS)]
 pub struct Addendum {
     /// The signed revision that it follows.
     pub amends: u32,
@@ -49,7 +52,7 @@ impl Typed {
 
 impl Revision {
     /// It gets its number, time and author when it is stored.
-    pub fn new(record: Record, images: Vec<i64>) -> Self {
+    pub fn new(record: Record, images: Vec<ImageId>) -> Self {
         let (number, created, edits, signer, editor, typed, contradictions, addendum) =
             Default::default();
         Self {
@@ -66,8 +69,8 @@ impl Revision {
         }
     }
 
-    pub fn status(&self) -> &'static str {
-        if self.signer.is_some() { "signed" } else { self.record.outcome.status() }
+    pub fn status(&self) -> StudyStatus {
+        if self.signer.is_some() { StudyStatus::Signed } else { (&self.record.outcome).into() }
     }
 
     pub fn draft(&self) -> Option<&Draft> {
@@ -92,7 +95,7 @@ impl Revision {
     /// Beside a person's own text it never says that nothing was seen: they may have described something.
     pub fn drafted_impression(&self) -> &str {
         let names_a_finding =
-            |draft: &&Draft| draft.findings.iter().any(|it| it.finding.state.is_in_question());
+            |draft: &&Draft| draft.findings.iter().any(|it| it.state().is_in_question());
         let draft = self.draft().filter(|draft| self.typed.is_blank() || names_a_finding(draft));
         draft.map_or("", |draft| &draft.impression)
     }
@@ -100,7 +103,7 @@ impl Revision {
     /// Each with the finding that would resolve it, as a person types that.
     pub fn contradictions_in_words(&self) -> impl Iterator<Item = (String, String)> {
         self.contradictions.iter().filter_map(|Contradiction { sentence, finding, said }| {
-            let entry = self.draft()?.findings.iter().find(|entry| entry.id == *finding)?;
+            let entry = self.draft()?.entry(finding)?;
             let set = entry.finding.to_string().replace(':', ", ").replace('_', " ");
             Some((
                 format!("“{sentence}” But {} is {set}.", entry.name),

@@ -1,17 +1,19 @@
 //! Studies and their revisions. A revision is only ever added, and only addenda follow a signed one.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
+use plainfilm_models::draft::Entry;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::json;
 
 use super::identity::Identity;
 use super::revision::Revision;
-use super::{Json, audit, worklist};
+use super::{Json, StudyId, StudyStatus, audit, worklist};
 use crate::clock::{self, Moment};
-use crate::record::Entry;
 
 pub struct Study {
-    pub id: i64,
+    pub id: StudyId,
     pub identity: Identity,
     pub first_received: Moment,
     pub last_received: Moment,
@@ -59,8 +61,8 @@ impl Study {
         self.latest.as_ref().map_or(0, |revision| revision.number)
     }
 
-    pub fn status(&self) -> &'static str {
-        self.latest.as_ref().map_or("received", Revision::status)
+    pub fn status(&self) -> StudyStatus {
+        self.latest.as_ref().map_or(StudyStatus::Received, Revision::status)
     }
 
     pub fn is_signed(&self) -> bool {
@@ -70,7 +72,7 @@ impl Study {
     /// The findings that are present or uncertain.
     pub fn raised(&self) -> impl Iterator<Item = &Entry> {
         let entries = self.latest.iter().filter_map(Revision::draft).flat_map(|it| &it.findings);
-        entries.filter(|entry| entry.finding.state.is_raised())
+        entries.filter(|entry| entry.state().is_raised())
     }
 
     /// Whether an urgent finding waits for a signature.
@@ -99,7 +101,7 @@ impl Study {
     }
 }
 
-pub fn get(db: &Connection, id: i64) -> Result<Study> {
+pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
     let mut query = db.prepare_cached(
         "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up
          FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?",
@@ -120,24 +122,24 @@ pub fn get(db: &Connection, id: i64) -> Result<Study> {
     Ok(study.optional()?.ok_or(Refused::Unknown)?)
 }
 
-pub fn ids_after(db: &Connection, last: i64, count: u32) -> Result<Vec<i64>> {
+pub fn ids_after(db: &Connection, last: StudyId, count: u32) -> Result<Vec<StudyId>> {
     let mut query = db.prepare_cached("SELECT id FROM studies WHERE id > ? ORDER BY id LIMIT ?")?;
     Ok(query.query_map(params![last, count], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-pub fn signed_ids(db: &Connection) -> Result<Vec<i64>> {
+pub fn signed_ids(db: &Connection) -> Result<Vec<StudyId>> {
     let mut query = db.prepare("SELECT id FROM studies WHERE status = 'signed'")?;
     Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-pub fn revision(db: &Connection, study: i64, number: u32) -> Result<Revision> {
+pub fn revision(db: &Connection, study: StudyId, number: u32) -> Result<Revision> {
     let mut query =
         db.prepare_cached("SELECT content FROM revisions WHERE study = ? AND number = ?")?;
     Ok(query.query_row(params![study, number], |row| row.get::<_, Json<_>>(0))?.0)
 }
 
 /// The signed report and its addenda, in order, up to this revision. Empty if it is not signed.
-pub fn signed_revisions(db: &Connection, study: i64, number: u32) -> Result<Vec<Revision>> {
+pub fn signed_revisions(db: &Connection, study: StudyId, number: u32) -> Result<Vec<Revision>> {
     let (mut signed, mut next) = (Vec::new(), Some(number).filter(|&number| number > 0));
     while let Some(number) = next {
         let one = revision(db, study, number)?;
@@ -149,7 +151,7 @@ pub fn signed_revisions(db: &Connection, study: i64, number: u32) -> Result<Vec<
 }
 
 /// The last revision before this one that a destination has had.
-pub fn predecessor(db: &Connection, study: i64, number: u32) -> Result<Option<Revision>> {
+pub fn predecessor(db: &Connection, study: StudyId, number: u32) -> Result<Option<Revision>> {
     let mut query = db.prepare_cached(
         "SELECT max(number) FROM revisions WHERE study = ? AND number < ? AND delivered",
     )?;
@@ -163,14 +165,14 @@ pub fn flagged(db: &Connection) -> Result<i64> {
     })?)
 }
 
-pub fn counts(db: &Connection) -> Result<Vec<(String, i64)>> {
+pub fn counts(db: &Connection) -> Result<BTreeMap<StudyStatus, i64>> {
     let mut query = db.prepare_cached("SELECT status, count(*) FROM studies GROUP BY status")?;
     Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
 /// The study that has waited longest for the drafter. Nothing is put off by more than `horizon`
 /// milliseconds, so a later time only means that the clock has been set back.
-pub fn next_due(db: &Connection, horizon: i64) -> Result<Option<i64>> {
+pub fn next_due(db: &Connection, horizon: i64) -> Result<Option<StudyId>> {
     let mut query = db.prepare_cached(
         "SELECT coalesce((SELECT id FROM studies WHERE due > ?1 + ?2),
                          (SELECT id FROM studies WHERE due <= ?1 ORDER BY due))",
@@ -178,8 +180,8 @@ pub fn next_due(db: &Connection, horizon: i64) -> Result<Option<i64>> {
     Ok(query.query_row([clock::now(), horizon], |row| row.get(0))?)
 }
 
-pub fn put_off(db: &Connection, study: i64, until: Moment) -> Result<()> {
-    db.execute("UPDATE studies SET due = ? WHERE id = ? AND due IS NOT NULL", [until, study])?;
+pub fn put_off(db: &Connection, study: StudyId, until: Moment) -> Result<()> {
+    db.execute("UPDATE studies SET due = ? WHERE id = ? AND due IS NOT NULL", (until, study))?;
     Ok(())
 }
 
@@ -193,7 +195,7 @@ pub fn add_revision(
     let is_addendum = content.addendum.is_some();
     ensure!(study.is_signed() == is_addendum, Refused::Signed);
     let (event, editor, signer) = match author {
-        Author::Model => (content.record.outcome.status(), None, None),
+        Author::Model => (content.status().word(), None, None),
         Author::Editor(person) => ("edited", Some(person), None),
         Author::Signer(person) => {
             (if is_addendum { "addendum" } else { "signed" }, None, Some(person))

@@ -11,11 +11,12 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::studies::{self, Study};
+use super::{StudyId, StudyStatus};
 use crate::clock::Moment;
 
 const MAX_SEARCH_WORDS: usize = 8;
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Show {
     #[default]
@@ -84,10 +85,10 @@ pub fn folded(text: &str) -> String {
 }
 
 /// After any change to a study's status, flags or findings.
-pub fn refresh(db: &Connection, study: i64) -> Result<Study> {
+pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
     let study = studies::get(db, study)?;
-    let needs_attention =
-        study.flags().next().is_some() || matches!(study.status(), "not_analysed" | "failed");
+    let needs_attention = study.flags().next().is_some()
+        || matches!(study.status(), StudyStatus::NotAnalysed | StudyStatus::Failed);
     let (tier, place) = match study.is_signed() && study.late_images == 0 {
         true => (2, -study.first_received),
         false => (i64::from(!study.is_urgent()), study.first_received),
@@ -107,10 +108,12 @@ pub fn refresh(db: &Connection, study: i64) -> Result<Study> {
 }
 
 pub fn refill(db: &Connection) -> Result<()> {
-    studies::ids_after(db, 0, u32::MAX)?.into_iter().try_for_each(|id| refresh(db, id).map(drop))
+    studies::ids_after(db, StudyId::default(), u32::MAX)?
+        .into_iter()
+        .try_for_each(|id| refresh(db, id).map(drop))
 }
 
-pub fn urgent(db: &Connection) -> Result<BTreeSet<i64>> {
+pub fn urgent(db: &Connection) -> Result<BTreeSet<StudyId>> {
     let mut query = db.prepare_cached("SELECT study FROM worklist WHERE tier = 0")?;
     Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
@@ -141,7 +144,7 @@ impl Filter {
         (conditions.join(" AND "), values)
     }
 
-    pub fn page(&self, db: &Connection, offset: u32, limit: u32) -> Result<Vec<i64>> {
+    pub fn page(&self, db: &Connection, offset: u32, limit: u32) -> Result<Vec<StudyId>> {
         let ((condition, values), shown) = (self.condition(), self.show.condition());
         let mut query = db.prepare(&format!(
             "SELECT study FROM worklist WHERE {shown} AND {condition}

@@ -1,44 +1,30 @@
-//! `export-training`: signed studies as a corpus for the host. See `docs/review.md`.
+//! Signed studies as a corpus for the host. See `docs/review.md`.
 
 mod scrub;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use dicom_dictionary_std::tags;
 use image::{ImageBuffer, Luma};
-use plainfilm_models::examination::Chest;
 use plainfilm_models::findings::State;
+use plainfilm_models::image::{Region, resample, turned};
 use plainfilm_models::radiograph;
-use plainfilm_models::view::{Region, resample, turned};
+use plainfilm_models::reading::ChestView;
 use serde_json::{Value, json};
 
-use crate::output;
+use crate::log::complain;
 use crate::store::revision::{Revision, Typed};
 use crate::store::studies::{self, Study};
 use crate::store::{Store, audit, images};
-use crate::stored::Place;
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.jsonl";
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(flatten)]
-    place: Place,
-    /// A new or empty folder. The host looks for it as site/ in its --data
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-    /// Images are reduced to this many pixels on their longer side
-    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(224..))]
-    size: u32,
-}
-
-pub fn run(Arguments { place, out, size }: &Arguments) -> Result<ExitCode> {
-    let store = Store::open(&place.data_dir)?;
+pub fn export(store: &Store, out: &Path, size: u32) -> Result<ExitCode> {
     let is_empty = fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_empty || !out.exists(), "{} is not an empty folder", out.display());
     let mut signed = store.read(studies::signed_ids)?;
@@ -51,11 +37,11 @@ pub fn run(Arguments { place, out, size }: &Arguments) -> Result<ExitCode> {
     let (mut rows, mut left_out, mut has_failed) = (Vec::new(), BTreeMap::<_, usize>::new(), false);
     for id in signed {
         let study = store.read(|db| studies::get(db, id))?;
-        match fit_report(&study).map(|report| row(&store, &study, report, out, *size)) {
+        match fit_report(&study).map(|report| row(store, &study, report, out, size)) {
             Ok(Ok(row)) => rows.push(format!("{row}\n")),
             Ok(Err(error)) => {
                 has_failed = true;
-                output::complain(&format!("study {id}: {error:#}"));
+                complain(&format!("study {id}: {error:#}"));
             }
             Err(reason) => *left_out.entry(reason).or_default() += 1,
         }
@@ -66,9 +52,9 @@ pub fn run(Arguments { place, out, size }: &Arguments) -> Result<ExitCode> {
     fs::write(out.join(MANIFEST), rows.concat())
         .with_context(|| format!("cannot write {MANIFEST}"))?;
     for (reason, count) in left_out {
-        output::complain(&format!("left out {count} {reason}"));
+        complain(&format!("left out {count} {reason}"));
     }
-    output::complain(&format!(
+    complain(&format!(
         "wrote {} studies. Text in the pixels and names typed in a report may remain: look before you share them",
         rows.len()
     ));
@@ -112,7 +98,7 @@ fn row(store: &Store, study: &Study, report: &Revision, out: &Path, size: u32) -
     let entries = report.draft().into_iter().flat_map(|draft| &draft.findings);
     let known = entries.filter(|entry| {
         // A person omits a finding to describe it in their own words.
-        !matches!(entry.finding.state, State::NotAssessed | State::Omitted)
+        !matches!(entry.state(), State::NotAssessed | State::Omitted)
             && report.contradictions.iter().all(|doubt| doubt.finding != entry.id)
     });
     let scrubbed = |text| scrub::scrubbed(text, identity, report.signer.as_deref());
@@ -126,14 +112,14 @@ fn row(store: &Store, study: &Study, report: &Revision, out: &Path, size: u32) -
         "study": name,
         "patient": pseudonym("patient", &patient),
         "images": views,
-        "findings": known.map(|entry| (entry.id.clone(), entry.finding.to_string())).collect::<Value>(),
+        "findings": known.map(|entry| (entry.id.to_string(), entry.finding.to_string())).collect::<Value>(),
         "report": clean.findings_text(),
         "impression": clean.impression(),
     }))
 }
 
 /// Pixels alone, so that no tag can come along.
-fn write_png(source: &Path, chest: &Chest, size: u32, target: &Path) -> Result<()> {
+fn write_png(source: &Path, chest: &ChestView, size: u32, target: &Path) -> Result<()> {
     let picture = turned(radiograph::read(source)?.picture, chest.turns);
     let longer = picture.width.max(picture.height).max(size);
     let reduced = |side: u32| (u64::from(side) * u64::from(size)).div_ceil(longer.into()) as u32;

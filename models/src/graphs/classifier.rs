@@ -48,7 +48,7 @@ pub struct ViewScores {
 }
 
 /// How the evidence for a finding is shared among the cells of a square grid over the view.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ts_rs::TS)]
 pub struct HeatMap {
     pub side: usize,
     pub shares: Vec<f32>,

@@ -23,7 +23,7 @@ pub struct Image {
 }
 
 /// A rectangle, in fractions of an image's width and height.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 pub struct Region {
     pub left: f32,
     pub top: f32,

@@ -7,10 +7,10 @@ use std::process::Command;
 use std::time::Instant;
 use std::{fs, thread};
 
-use plainfilm_models::examination::{Examiner, study_scores};
-use plainfilm_models::radiograph;
-use plainfilm_models::runtime::{Timer, Writer};
-use plainfilm_models::view::View;
+use plainfilm_models::findings::Edits;
+use plainfilm_models::image::InputImage;
+use plainfilm_models::reading::study_scores;
+use plainfilm_models::{Model, Parts, radiograph};
 use plainfilm_tests::node::Site;
 use plainfilm_tests::{binary, default_bundle, in_data, peer, run_with_input};
 use serde_json::{Map, Value, json};
@@ -127,37 +127,30 @@ fn print_stages<'a>(name: &str, stages: impl IntoIterator<Item = (&'a str, f64)>
 }
 
 fn stages(site: &Site) {
-    let bundle = default_bundle();
-    let (manifest, files) = (
-        &bundle.manifest,
-        ["1001", "2001"].map(|view| site.path(&format!("studies/0/{view}.dcm"))),
-    );
-    let examiner = Examiner::load(&bundle).expect("the default bundle loads");
-    let writer = Writer::load(&bundle).expect("the writer loads");
-    let timer = Timer::load(&bundle).expect("TIMER loads").expect("the default bundle has it");
+    let model = Model::new(default_bundle());
+    let files = ["1001", "2001"].map(|view| site.path(&format!("studies/0/{view}.dcm")));
+    model.load(Parts::ALL).expect("the default bundle loads");
+    let analyser = model.analyser().expect("it was loaded");
     let read = || radiograph::read(&files[0]).expect("the file reads").picture;
-    let (picture, size) = (read(), examiner.view_size);
-    let view = View::of(&picture, size);
+    let (picture, size) = (read(), analyser.input_size);
+    let view = InputImage::of(&picture, size);
     let scores = || {
-        let examine = |file: &PathBuf| examiner.examine_file(file).expect("the file reads").0;
+        let analyse = |file: &PathBuf| analyser.analyse_file(file).0;
         let views = thread::scope(|scope| {
-            let lateral = scope.spawn(|| examine(&files[1]));
-            [examine(&files[0]), lateral.join().expect("it does not panic")]
+            let lateral = scope.spawn(|| analyse(&files[1]));
+            [analyse(&files[0]), lateral.join().expect("it does not panic")]
         });
         study_scores(views.iter()).expect("it is a chest")
     };
-    let write = |scores: &_| {
-        let findings = manifest.decisions.assess(&manifest.scheme, scores).findings;
-        writer.write(&findings).expect("the writer runs")
-    };
+    let write = |scores: &_| model.draft(scores, &Edits::default()).expect("the writer runs");
     let scored = scores();
     print_stages(
         "Plainfilm, one thread",
         [
             ("read", measure::call(read)),
-            ("shrink", measure::call(|| View::of(&picture, size))),
-            ("gate", measure::call(|| examiner.gate.sight(&view).expect("the gate runs"))),
-            ("classifier", measure::call(|| examiner.classifier.score(&view).expect("it runs"))),
+            ("shrink", measure::call(|| InputImage::of(&picture, size))),
+            ("gate", measure::call(|| analyser.gate.check(&view).expect("the gate runs"))),
+            ("classifier", measure::call(|| analyser.classifier.score(&view).expect("it runs"))),
             ("a study's report", measure::call(|| write(&scored))),
         ],
     );
@@ -165,8 +158,7 @@ fn stages(site: &Site) {
         "\nOne two-view study, warm, from files to report: {:.0} ms",
         measure::call(|| write(&scores()))
     );
-    let suggesting =
-        measure::call(|| timer.write(&scored, writer.language()).expect("TIMER writes"));
+    let suggesting = measure::call(|| model.timer_text(&scored).expect("TIMER writes"));
     println!("TIMER's text, if asked for: {suggesting:.0} ms");
 }
 

@@ -10,6 +10,7 @@ mod labelling;
 mod names;
 mod node;
 mod real_data;
+mod released;
 mod review;
 mod runtimes;
 mod timer;

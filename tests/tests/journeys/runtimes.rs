@@ -20,7 +20,7 @@ fn on_real_data_a_runtime_is_used_only_if_it_gives_the_known_answers() {
 
     let folder = tempfile::tempdir().unwrap();
     let (mut bundle, file) = (default_bundle(), folder.path().join("other.bundle"));
-    bundle.manifest.known_answer.probabilities[0] += 0.2;
+    bundle.manifest.known_answer.probabilities.values_mut().for_each(|it| *it += 0.2);
     std::fs::write(&file, bundle.to_bytes()).unwrap();
     for (runtime, options) in
         [("f16", format!("--bundle {}", file.display())), ("cuda", String::new())]

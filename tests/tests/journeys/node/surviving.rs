@@ -4,10 +4,10 @@ use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
+use plainfilm_tests::has_own_mounts;
 use plainfilm_tests::node::{
     Archive, PLACEHOLDER, Site, children, numbered, signal, tool, wait_for,
 };
-use plainfilm_tests::{has_own_mounts, in_repository};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
@@ -149,33 +149,4 @@ fn killed_a_hundred_times_with_the_archive_down_and_the_disk_full_it_loses_and_d
     assert!(archived.iter().all(|study| study["Series"].as_array().unwrap().len() == 3));
     assert_eq!(archive.list("/instances").len(), 3 * uids.len());
     site.run(&mut tool("umount --lazy store")).expect_code(0);
-}
-
-/// The fixture is a store as format 1 left it: a signed study that waits for its archive, and a child's.
-#[test]
-#[ignore = "needs the DICOM peers"]
-fn a_store_of_format_1_opens_whole_and_delivers() {
-    let site = Site::new("");
-    fs::create_dir_all(site.path("store/data")).unwrap();
-    fs::copy(
-        in_repository("tests/fixtures/store-1.sqlite"),
-        site.path("store/data/studies.sqlite"),
-    )
-    .unwrap();
-    let studies = site.studies();
-    let [signed, child] = &studies[..] else { panic!("{studies:?}") };
-    assert_eq!(
-        [&signed["signed_by"], &signed["patient_name"], &child["status"]],
-        ["Reader^Ada", "Quillfeather^Marigold", "not_analysed"]
-    );
-    assert_eq!(signed["findings"]["pleural_effusion"]["modifiers"], json!(["left", "mild"]));
-
-    let archive = Archive::new(&site);
-    let _orthanc = archive.start(&site);
-    site.configure(&format!(
-        "[[destination]]\nname = 'archive'\ndicom = 'ARCHIVE@127.0.0.1:{}'",
-        archive.dicom_port
-    ));
-    let _node = site.serve("");
-    assert_eq!(archive.download(&site, 3).len(), 3);
 }

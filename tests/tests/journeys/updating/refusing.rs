@@ -141,7 +141,9 @@ fn a_revoked_key() {
 #[test]
 fn a_signed_bundle_that_fails_its_known_answers() {
     let site = Site::enrolled("");
-    site.write_bundle("wrong", |bundle| bundle.manifest.known_answer.probabilities[1] += 0.02);
+    site.write_bundle("wrong", |bundle| {
+        bundle.manifest.known_answer.probabilities.values_mut().take(1).for_each(|it| *it += 0.02)
+    });
     assert!(site.host("publish new.bundle").expect_code(1).stderr.contains("known answers"));
     site.host("publish new.bundle --force").expect_code(0);
     assert_refused(&site, "repo", "does not give its known answers");

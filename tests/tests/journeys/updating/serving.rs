@@ -3,6 +3,7 @@ use std::os::unix::net::UnixDatagram;
 use std::time::Duration;
 
 use plainfilm_models::bundle::Bundle;
+use plainfilm_models::findings::FindingId;
 use plainfilm_tests::node::{Process, Site, children, signal, tool, wait_for};
 use serde_json::{Value, json};
 
@@ -19,11 +20,15 @@ fn wait_until_in_use(site: &Site, version: &str) {
 }
 
 fn rename_scoliosis(bundle: &mut Bundle) {
-    let scheme = serde_json::to_string(&bundle.manifest.scheme).unwrap();
-    bundle.manifest.scheme =
-        serde_json::from_str(&scheme.replace("\"id\":\"scoliosis\"", "\"id\":\"curve\"")).unwrap();
-    bundle.manifest.language =
-        bundle.manifest.language.replace("[finding.scoliosis]", "[finding.curve]");
+    let manifest = serde_json::to_string(&bundle.manifest).unwrap();
+    let renamed = manifest
+        .replace("\"id\":\"scoliosis\"", "\"id\":\"curve\"")
+        .replace("\"finding\":\"scoliosis\"", "\"finding\":\"curve\"");
+    bundle.manifest =
+        serde_json::from_str(&renamed.replace("finding.scoliosis", "finding.curve")).unwrap();
+    let known = &mut bundle.manifest.known_answer.probabilities;
+    let probability = known.remove(&FindingId::of("scoliosis")).unwrap();
+    known.insert(FindingId::of("curve"), probability);
 }
 
 fn models(studies: &[Value]) -> Vec<&str> {

@@ -1,0 +1,140 @@
+//! The device's command line.
+
+mod answer;
+mod audit;
+mod describe;
+mod draft;
+mod export_training;
+mod heat_maps;
+mod inputs;
+mod json;
+mod manual;
+mod model;
+mod output;
+mod parallel;
+mod place;
+mod queue;
+mod review;
+mod serve;
+mod status;
+mod studies;
+mod terminal;
+mod update;
+mod user;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use plainfilm_models::findings::EditError;
+
+use self::place::Place;
+use crate::log::complain;
+use crate::review::pixels;
+use crate::{config, drafting};
+
+const WRONG_CALL: u8 = 2;
+const FINDING_HELP: &str = "\
+A FINDING is ID=STATE[:MODIFIER]..., as in pleural_effusion=present:left:mild.
+  States:    present, absent, uncertain, omitted, undecided, not_assessed
+  Modifiers: left, right, bilateral; mild, moderate, severe
+`plainfilm model` lists the ids.";
+
+/// Drafts chest radiograph reports, offline. Research software, not a medical device.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Classify the findings in radiographs and draft their reports
+    #[command(after_help = FINDING_HELP)]
+    Draft(draft::Arguments),
+    /// Write the report for findings that you give
+    #[command(after_help = FINDING_HELP)]
+    Describe(describe::Arguments),
+    /// Show the model's version, terms and findings
+    Model(model::Show),
+    /// Run the DICOM node and the review page: receive images, draft reports, send them once signed
+    Serve(serve::Arguments),
+    /// Print the node's settings file, with every default
+    Config,
+    /// List the stored studies, or show one
+    Studies(studies::Arguments),
+    /// Change findings of a stored study; its text follows
+    #[command(after_help = FINDING_HELP)]
+    Amend(review::Amend),
+    /// Sign a stored study's report, which sends it
+    Sign(review::Sign),
+    /// Have the node analyse a study's failed images again
+    Retry(review::Retry),
+    /// List the results that wait to be delivered, and why
+    Queue(queue::Arguments),
+    /// Print the audit trail, one JSON object a line
+    Audit(Place),
+    /// Manage who may use the review page
+    #[command(subcommand)]
+    User(user::Command),
+    /// Write the signed studies as a training corpus, without identifiers
+    ExportTraining(export_training::Arguments),
+    /// Install the newest model that an update repository offers this box
+    Update(update::Update),
+    /// Go back to the model before, and never install this release again
+    Rollback(Place),
+    /// Show the model in use, and how the last update went
+    Status(status::Arguments),
+    /// Write the man pages and shell completions
+    Manual(manual::Arguments),
+    /// The node's child process
+    #[command(hide = true)]
+    Analyse(model::Running),
+    /// The child process that decodes an image for the review page
+    #[command(hide = true)]
+    Render { turns: usize, file: PathBuf },
+}
+
+pub fn run() -> ExitCode {
+    dispatch(Cli::parse().command).unwrap_or_else(|error| {
+        let reader_left = error
+            .downcast_ref()
+            .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe);
+        if !reader_left {
+            complain(&format!("{error:#}"));
+        }
+        if error.is::<EditError>() { ExitCode::from(WRONG_CALL) } else { ExitCode::FAILURE }
+    })
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    let done = |()| ExitCode::SUCCESS;
+    match command {
+        Command::Draft(arguments) => draft::run(&arguments),
+        Command::Describe(arguments) => describe::run(&arguments),
+        Command::Model(arguments) => model::show(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments).map(done),
+        Command::Config => {
+            io::stdout().write_all(config::TEMPLATE.as_bytes()).map(done).map_err(Into::into)
+        }
+        Command::Studies(arguments) => studies::run(&arguments).map(done),
+        Command::Amend(arguments) => review::amend(&arguments).map(done),
+        Command::Sign(arguments) => review::sign(&arguments).map(done),
+        Command::Retry(arguments) => review::retry(&arguments).map(done),
+        Command::Queue(arguments) => queue::run(&arguments).map(done),
+        Command::Audit(place) => audit::run(&place).map(done),
+        Command::User(command) => user::run(&command).map(done),
+        Command::ExportTraining(arguments) => export_training::run(&arguments),
+        Command::Update(arguments) => update::update(&arguments).map(done),
+        Command::Rollback(place) => update::rollback(&place).map(done),
+        Command::Status(arguments) => status::run(&arguments).map(done),
+        Command::Manual(arguments) => manual::write(Cli::command(), &arguments).map(done),
+        Command::Render { turns, file } => pixels::write(&file, turns).map(done),
+        Command::Analyse(running) => {
+            drafting::worker::run(running.choice.file(), running.runtime).map(done)
+        }
+    }
+}

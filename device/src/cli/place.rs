@@ -1,0 +1,50 @@
+//! The options that the commands on a store share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::config::Config;
+use crate::store::Store;
+
+const MAX_NAME_BYTES: usize = 64;
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// The folder of the study store
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Site {
+    #[command(flatten)]
+    place: Place,
+    /// The node's settings [default: DIR/plainfilm.toml, if it is there]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Place {
+    pub fn open(&self) -> Result<Store> {
+        Store::open(&self.data_dir)
+    }
+}
+
+impl Site {
+    pub fn open(&self) -> Result<(Store, Config)> {
+        let folder = &self.place.data_dir;
+        Ok((Store::open(folder)?, Config::read(self.config.as_deref(), folder)?))
+    }
+}
+
+pub fn person(name: &str) -> Result<String, String> {
+    let is_plain =
+        !name.contains(|letter: char| letter.is_control() || matches!(letter, '\\' | '='));
+    let fits = is_plain
+        && name.len() <= MAX_NAME_BYTES
+        && name.contains(char::is_alphabetic)
+        && name.split('^').count() <= 5;
+    fits.then(|| name.trim().to_owned())
+        .ok_or(format!("give a name of up to {MAX_NAME_BYTES} bytes, without \\ or ="))
+}

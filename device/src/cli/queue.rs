@@ -1,0 +1,57 @@
+//! `queue`: what waits to be delivered.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+
+use super::place::Place;
+use crate::clock;
+use crate::log::printable;
+use crate::store::{StudyId, queue};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// Send what waits for one destination to another, as after renaming it
+    #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
+    redirect: Vec<String>,
+    /// Stop trying to deliver what waits for this study
+    #[arg(long, value_name = "STUDY")]
+    give_up: Option<StudyId>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Arguments { place, redirect, give_up, json }: &Arguments) -> Result<()> {
+    let store = place.open()?;
+    if let [from, to] = &redirect[..] {
+        store.write(|db| {
+            ensure!(queue::redirect(db, from, to)? > 0, "nothing waits for {from}");
+            Ok(())
+        })?;
+    }
+    if let Some(study) = *give_up {
+        store.write(|db| {
+            ensure!(queue::give_up(db, study)? > 0, "nothing waits for study {study}");
+            Ok(())
+        })?;
+    }
+    for delivery in store.read(queue::waiting)? {
+        let line = match json {
+            true => serde_json::to_string(&delivery.view())?,
+            false => printable(&format!(
+                "study {}, revision {}, to {} since {}: {} attempts, {}",
+                delivery.study,
+                delivery.revision,
+                delivery.destination,
+                clock::local(delivery.queued).format("%F %R"),
+                delivery.attempts,
+                delivery.last_error.as_deref().unwrap_or("not tried yet")
+            )),
+        };
+        writeln!(io::stdout(), "{line}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! `status`: the model in use, and how the last update went.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use plainfilm_models::graphs::Runtime;
+use serde::Serialize;
+
+use super::json;
+use super::place::Site;
+use crate::config::Config;
+use crate::deployment::{DeploymentStatus, bundle_folder};
+use crate::log::printable;
+use crate::model::{self, ANALYSER, NO_PARTS};
+use crate::store::Store;
+use crate::store::deployment::Deployment;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    site: Site,
+    /// Print one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct StatusLine {
+    #[serde(flatten)]
+    deployment: DeploymentStatus,
+    runtime: String,
+}
+
+pub fn run(Arguments { site, json }: &Arguments) -> Result<()> {
+    let (store, config) = site.open()?;
+    let status = StatusLine::read(&store, &config)?;
+    Ok(if *json { json::print(&status) } else { status.print() }?)
+}
+
+impl StatusLine {
+    /// What a node would run now.
+    fn read(store: &Store, config: &Config) -> Result<Self> {
+        let mut deployment = store.read(Deployment::read)?;
+        deployment.installed.retain(|it| !bundle_folder::is_damaged(store, &it.sha256));
+        let release = deployment.active().map(|active| store.bundle_file(&active.sha256));
+        let parts = if config.runtime == Runtime::F32 { NO_PARTS } else { ANALYSER };
+        let model =
+            model::open(release.as_deref().or(config.bundle.as_deref()), config.runtime, parts)?;
+        let runtime = if model.runtime_fault().is_some() { Runtime::F32 } else { config.runtime };
+        Ok(Self {
+            deployment: DeploymentStatus::new(&deployment, model.version()),
+            runtime: runtime.to_string(),
+        })
+    }
+
+    fn print(self) -> io::Result<()> {
+        let status = self.deployment;
+        let mut rows = vec![
+            ("model", Some(status.model)),
+            ("release", Some(status.release.map_or("none".to_owned(), |it| it.to_string()))),
+            ("trial", status.trial),
+            ("previous release", status.previous_release.map(|it| it.to_string())),
+            ("enrolled", Some(if status.enrolled { "yes" } else { "no" }.to_owned())),
+            ("channel", Some(status.channel)),
+        ];
+        rows.extend(status.rejected.iter().map(|it| {
+            let cause = it.failure.as_deref().unwrap_or("rolled back");
+            ("rejected", Some(format!("release {}: {cause}", it.release)))
+        }));
+        rows.extend([
+            ("last check", status.last_check),
+            ("last outcome", status.last_outcome),
+            ("version", Some(status.version.to_owned())),
+            ("runtime", Some(self.runtime)),
+        ]);
+        let mut rows = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
+        rows.try_for_each(|(label, value)| {
+            writeln!(io::stdout(), "{label:<18}{}", printable(&value))
+        })
+    }
+}

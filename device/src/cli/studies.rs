@@ -1,0 +1,147 @@
+//! `studies`: the stored studies, for a person or as JSON.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use dicom_dictionary_std::tags;
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::json::{self, DraftLine, Patient, Subject};
+use super::place::Place;
+use crate::clock;
+use crate::log::printable;
+use crate::store::queue::{self, Delivery, DeliveryView};
+use crate::store::{Store, StudyId, StudyStatus, images, studies};
+use crate::wording::SIGNED_NOTICE;
+
+/// Rows are read this many at a time, so that a slow reader of the output holds no transaction open.
+const PAGE: u32 = 200;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// Only this study
+    #[arg(value_name = "STUDY")]
+    study: Option<StudyId>,
+    /// Show the patients' names and IDs
+    #[arg(long)]
+    identify: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+pub struct StudyLine {
+    #[serde(flatten)]
+    draft: DraftLine,
+    study: StudyId,
+    revision: u32,
+    revising: bool,
+    received: String,
+    signed_by: Option<String>,
+    flags: Vec<&'static str>,
+    contradictions: Vec<String>,
+    addenda: Vec<String>,
+    deliveries: Vec<DeliveryView>,
+}
+
+impl StudyLine {
+    pub fn read(store: &Store, db: &Connection, id: StudyId, identify: bool) -> Result<Self> {
+        let study = studies::get(db, id)?;
+        let shown = |tag| {
+            Some(study.identity.text(tag).to_owned()).filter(|text| identify && !text.is_empty())
+        };
+        let subject = Subject {
+            files: images::ids(db, id)?.into_iter().map(|image| store.image_file(image)).collect(),
+            study_uid: Some(study.identity.text(tags::STUDY_INSTANCE_UID).to_owned()),
+            patient: Patient { name: shown(tags::PATIENT_NAME), id: shown(tags::PATIENT_ID) },
+        };
+        let mut draft =
+            DraftLine::new(&subject, study.latest.as_ref().map(|revision| &revision.record));
+        if let Some(latest) = study.latest.as_ref().filter(|latest| !latest.typed.is_blank()) {
+            (draft.report, draft.impression) =
+                (Some(latest.findings_text()), Some(latest.impression()));
+        }
+        let signed = studies::signed_revisions(db, id, study.revision_number())?;
+        if study.is_signed() {
+            (draft.status, draft.notice) = (StudyStatus::Signed, SIGNED_NOTICE.to_owned());
+        }
+        let addenda = signed.iter().filter_map(|revision| revision.addendum.as_ref());
+        let contradictions =
+            study.latest.iter().flat_map(|latest| latest.contradictions_in_words());
+        let mut deliveries = queue::of_study(db, id)?;
+        let first = signed.first().map_or(study.revision_number(), |report| report.number);
+        deliveries.retain(|delivery| delivery.revision >= first);
+        Ok(Self {
+            draft,
+            study: id,
+            revision: study.revision_number(),
+            revising: study.is_due,
+            received: clock::rfc3339(study.first_received),
+            signed_by: signed.first().and_then(|report| report.signer.clone()),
+            flags: study.flags().collect(),
+            contradictions: contradictions.map(|(text, _)| text).collect(),
+            addenda: addenda.map(|addendum| addendum.text.clone()).collect(),
+            deliveries: deliveries.iter().map(Delivery::view).collect(),
+        })
+    }
+
+    /// `whole` adds the report.
+    pub fn print(&self, whole: bool) -> io::Result<()> {
+        let (Self { draft, study, revision, .. }, mut out) = (self, io::stdout().lock());
+        let [id, name] =
+            [&draft.patient_id, &draft.patient_name].map(|it| it.as_deref().unwrap_or_default());
+        let (received, status) = (self.received.replace('T', " "), draft.status);
+        let heading =
+            format!("{study:>6}  {received:.16}  {status:<12}  revision {revision}  {id} {name}");
+        writeln!(out, "{}", printable(heading.trim_end()))?;
+        let mut parts = vec![
+            ("flags", spaced(&self.flags)),
+            ("reason", spaced(&draft.reason)),
+            ("notes", spaced(&draft.notes)),
+        ];
+        if whole {
+            parts.extend([
+                ("report", spaced(&draft.report)),
+                ("impression", spaced(&draft.impression)),
+                ("contradictions", spaced(&self.contradictions)),
+                ("addenda", spaced(&self.addenda)),
+                ("undecided", spaced(draft.undecided.iter().flatten())),
+                ("not assessed", spaced(draft.not_assessed.iter().flatten())),
+                ("notice", draft.notice.clone()),
+            ]);
+        }
+        parts.retain(|(_, text)| !text.is_empty());
+        parts
+            .iter()
+            .try_for_each(|(label, text)| writeln!(out, "        {label}: {}", printable(text)))
+    }
+}
+
+fn spaced(parts: impl IntoIterator<Item = impl ToString>) -> String {
+    parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+pub fn run(Arguments { place, study, identify, json }: &Arguments) -> Result<()> {
+    let store = place.open()?;
+    let read = |db: &Connection, id| StudyLine::read(&store, db, id, *identify);
+    let print =
+        |line: &StudyLine| if *json { json::print(line) } else { line.print(study.is_some()) };
+    if let Some(id) = *study {
+        return Ok(print(&store.read(|db| read(db, id)).context(format!("study {id}"))?)?);
+    }
+    let mut last = StudyId::default();
+    loop {
+        let page = store.read(|db| {
+            let ids = studies::ids_after(db, last, PAGE)?.into_iter();
+            ids.map(|id| read(db, id)).collect::<Result<Vec<_>>>()
+        })?;
+        let Some(end) = page.last() else { return Ok(()) };
+        page.iter().try_for_each(print)?;
+        last = end.study;
+    }
+}

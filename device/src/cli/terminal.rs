@@ -1,0 +1,104 @@
+//! An answer, laid out for a person.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use plainfilm_models::draft::{Draft, Entry, Outcome};
+use plainfilm_models::findings::State;
+use textwrap::WordSplitter;
+
+use super::answer::Answer;
+use crate::log::printable;
+use crate::wording::{NOTHING_STATED, notice, percent};
+
+const WIDTH: usize = 80;
+const BAR_CELLS: usize = 20;
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const ALERT: Style = AnsiColor::Red.on_default().bold();
+const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+
+pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
+    let draft = match &answer.record.outcome {
+        Outcome::Drafted(draft) => draft,
+        Outcome::NotAnalysed(refusal) => {
+            heading(out, answer)?;
+            return writeln!(out, "{CAUTION}Not analysed:{CAUTION:#} {refusal}.\n");
+        }
+        Outcome::Failed(_) => return Ok(()),
+    };
+    heading(out, answer)?;
+    writeln!(out, "{CAUTION}{}{CAUTION:#}\n", notice(draft))?;
+    if draft.findings.iter().any(|entry| entry.probability.is_some()) {
+        table(out, draft)?;
+        let any = |abnormal| format!("Probability of any finding: {}. ", percent(abnormal));
+        let any = draft.abnormal_probability.map(any).unwrap_or_default();
+        writeln!(out, "\n{DIM}{any}Model {}.{DIM:#}\n", answer.record.model)?;
+    }
+    let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
+    section(out, title, if draft.report.is_empty() { NOTHING_STATED } else { &draft.report })?;
+    section(out, "IMPRESSION", &draft.impression)?;
+    section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
+    section(
+        out,
+        "SUGGESTED BY TIMER (not in the draft; check on the image)",
+        &draft.suggestions.join("\n"),
+    )?;
+    let heat_maps = answer.heat_maps.iter().map(|path| printable(&path.to_string_lossy()));
+    section(out, "HEAT MAPS", &heat_maps.collect::<Vec<_>>().join("\n"))
+}
+
+fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
+    for file in &answer.subject.files {
+        writeln!(out, "{BOLD}{}{BOLD:#}", printable(&file.to_string_lossy()))?;
+    }
+    let patient: Vec<_> =
+        [&answer.subject.patient.name, &answer.subject.patient.id].into_iter().flatten().collect();
+    if !patient.is_empty() {
+        let parts: Vec<_> = patient.into_iter().map(|part| printable(part)).collect();
+        writeln!(out, "Patient: {}", parts.join(", "))?;
+    }
+    answer.record.notes.iter().try_for_each(|note| writeln!(out, "{}", printable(note)))
+}
+
+fn table(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
+    let groups = [
+        (State::Present, "Present", ALERT),
+        (State::Uncertain, "Uncertain", CAUTION),
+        (State::Undecided, "Undecided: needs a look", CAUTION),
+        (State::Absent, "Absent", BOLD),
+        (State::Omitted, "Omitted", DIM),
+    ];
+    let probability = |entry: &Entry| entry.probability.unwrap_or_default();
+    for (state, title, style) in groups {
+        let mut entries: Vec<&Entry> = draft.in_state(state).collect();
+        entries.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
+        if !entries.is_empty() {
+            writeln!(out, "{style}{title}{style:#}")?;
+        }
+        for entry in entries {
+            let filled = (probability(entry) * BAR_CELLS as f32).round() as usize;
+            let bar =
+                format!("{}{DIM}{}{DIM:#}", "█".repeat(filled), "·".repeat(BAR_CELLS - filled));
+            let remarks = entry
+                .modifiers
+                .iter()
+                .map(|it| it.as_str())
+                .chain(entry.edited.then_some("set by you"));
+            let remarks = remarks.collect::<Vec<_>>().join(", ");
+            let row =
+                format!("  {:<27}{:>4} {bar} {remarks}", entry.id, percent(probability(entry)));
+            writeln!(out, "{}", row.trim_end())?;
+        }
+    }
+    Ok(())
+}
+
+fn section(out: &mut impl Write, title: &str, text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let indented = textwrap::Options::new(WIDTH).initial_indent("  ").subsequent_indent("  ");
+    let indented = indented.break_words(false).word_splitter(WordSplitter::NoHyphenation);
+    writeln!(out, "{BOLD}{title}{BOLD:#}\n{}\n", textwrap::fill(text, indented))
+}

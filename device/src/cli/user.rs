@@ -1,0 +1,82 @@
+//! `user`: the accounts of the review page.
+
+use std::io::{self, BufRead, IsTerminal, Read, Write};
+
+use anyhow::{Context, Result, ensure};
+
+use super::place::{Place, person};
+use crate::log::printable;
+use crate::review::password;
+use crate::store::users::{self, User};
+
+const MAX_NAME_BYTES: usize = 64;
+const MAX_LINE_BYTES: u64 = 4096;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add a user. The password comes from the terminal, or is the first line of standard input
+    Add {
+        #[command(flatten)]
+        account: Account,
+        /// The name on signed reports, as FAMILY^GIVEN [default: NAME]
+        #[arg(long, value_parser = person)]
+        full_name: Option<String>,
+    },
+    /// Set a new password, which ends the user's logins
+    Password(Account),
+    /// Remove a user. Their signatures stay
+    Remove(Account),
+    /// List the users
+    List(Place),
+}
+
+#[derive(clap::Args)]
+pub struct Account {
+    #[arg(value_parser = user_name)]
+    name: String,
+    #[command(flatten)]
+    place: Place,
+}
+
+fn user_name(name: &str) -> Result<String, String> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_@".contains(c));
+    (is_plain && (1..=MAX_NAME_BYTES).contains(&name.len())).then(|| name.to_owned()).ok_or(format!(
+        "use up to {MAX_NAME_BYTES} of a-z, 0-9 and . - _ @; the name on reports goes in --full-name"
+    ))
+}
+
+fn new_password_hash() -> Result<String> {
+    if io::stdin().is_terminal() {
+        let typed = rpassword::prompt_password("Password: ")?;
+        let hash = password::hash(&typed)?;
+        ensure!(typed == rpassword::prompt_password("Again: ")?, "the two passwords differ");
+        return Ok(hash);
+    }
+    let line = io::stdin().lock().take(MAX_LINE_BYTES).lines().next().transpose();
+    let line = line.context("cannot read the password")?.unwrap_or_default();
+    password::hash(line.trim_start_matches('\u{feff}'))
+}
+
+pub fn run(command: &Command) -> Result<()> {
+    match command {
+        Command::Add { account: Account { name, place }, full_name } => {
+            let store = place.open()?;
+            let full_name = full_name.as_ref().unwrap_or(name).clone();
+            let user = User { name: name.clone(), full_name, password_hash: new_password_hash()? };
+            store.write(|db| users::add(db, &user))
+        }
+        Command::Password(Account { name, place }) => {
+            let (store, hash) = (place.open()?, new_password_hash()?);
+            store.write(|db| users::set_password(db, name, &hash))
+        }
+        Command::Remove(Account { name, place }) => {
+            place.open()?.write(|db| users::remove(db, name))
+        }
+        Command::List(place) => {
+            for User { name, full_name, .. } in place.open()?.read(users::all)? {
+                writeln!(io::stdout(), "{name:<20} {}", printable(&full_name))?;
+            }
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The models that the node has in memory: the base one, and the last two releases that were asked for.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, ensure};
+use plainfilm_models::Model;
+use plainfilm_models::graphs::Runtime;
+
+use super::bundle_folder;
+use crate::config::Config;
+use crate::model::{self, WRITER};
+use crate::panics::locked;
+use crate::store::deployment::{self, Deployment, ModelKey};
+use crate::store::{Store, StudyId};
+
+const LOADED_RELEASES: usize = 2;
+
+pub struct Models {
+    pub base: Arc<Model>,
+    base_file: Option<PathBuf>,
+    releases: Mutex<VecDeque<(ModelKey, Arc<Model>)>>,
+}
+
+/// Images are analysed in a child process, so this one only words findings.
+fn open(file: Option<PathBuf>) -> Result<Arc<Model>> {
+    model::open(file.as_deref(), Runtime::F32, WRITER).map(Arc::new)
+}
+
+impl Models {
+    pub fn new(config: &Config) -> Result<Self> {
+        let base_file = config.bundle.clone();
+        Ok(Self { base: open(base_file.clone())?, base_file, releases: Mutex::default() })
+    }
+
+    /// `None` for the built-in model.
+    pub fn file(&self, store: &Store, key: &ModelKey) -> Option<PathBuf> {
+        key.sha256().map(|sha256| store.bundle_file(sha256)).or_else(|| self.base_file.clone())
+    }
+
+    pub fn get(&self, store: &Store, key: &ModelKey) -> Result<Arc<Model>> {
+        let Some(sha256) = key.sha256() else { return Ok(self.base.clone()) };
+        let mut releases = locked(&self.releases);
+        let loaded =
+            releases.iter().position(|(known, _)| known == key).and_then(|at| releases.remove(at));
+        let model = match loaded {
+            Some((_, model)) => model,
+            None => {
+                ensure!(!bundle_folder::is_damaged(store, sha256), "its bundle is damaged");
+                releases.truncate(LOADED_RELEASES - 1);
+                open(self.file(store, key))?
+            }
+        };
+        releases.push_front((key.clone(), model.clone()));
+        Ok(model)
+    }
+
+    /// The one in use, or the base one while the drafter has yet to find that it is broken.
+    pub fn current(&self, store: &Store) -> Result<Arc<Model>> {
+        let deployment = store.read(Deployment::read)?;
+        Ok(self.get(store, &deployment.active_key()).unwrap_or_else(|_| self.base.clone()))
+    }
+
+    /// The one that began it, if that is still there.
+    pub fn of_study(&self, store: &Store, study: StudyId) -> Result<Arc<Model>> {
+        let key = store.read(|db| deployment::model_of(db, study))?;
+        key.and_then(|key| self.get(store, &key).ok()).map_or_else(|| self.current(store), Ok)
+    }
+}

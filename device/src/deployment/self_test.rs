@@ -1,0 +1,47 @@
+//! Testing a downloaded bundle against its own known answers.
+
+use std::path::Path;
+use std::process::{Output, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use plainfilm_models::ModelError;
+
+use crate::child;
+
+const TEST_TIMEOUT: Duration = Duration::from_secs(300);
+
+pub enum Tested {
+    /// With the model's version.
+    Passed(String),
+    WrongAnswers,
+}
+
+/// In a child process, so that a bundle that crashes or hangs takes nothing with it. An error may
+/// be the box's fault, as when memory is short.
+pub fn run(bundle: &Path) -> Result<Tested> {
+    let mut command = child::command("model")?;
+    command.args(["--test", "--bundle"]).arg(bundle);
+    let command = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, start) = (command.spawn().context("cannot start the test")?, Instant::now());
+    while child.try_wait()?.is_none() {
+        if start.elapsed() > TEST_TIMEOUT {
+            child.kill().and_then(|()| child.wait())?;
+            bail!("its test did not end");
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    let Output { status, stdout, stderr } = child.wait_with_output()?;
+    let [version, complaint] =
+        [stdout, stderr].map(|text| String::from_utf8_lossy(&text).trim().to_owned());
+    match status.success() {
+        true => Ok(Tested::Passed(version)),
+        false if complaint.ends_with(&ModelError::WrongAnswers.to_string()) => {
+            Ok(Tested::WrongAnswers)
+        }
+        false => {
+            bail!("its test failed ({status}), and the next update tries again: {complaint:.300}")
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! From a study's analysed images to its next revision.
+
+use anyhow::Result;
+use plainfilm_models::Model;
+use plainfilm_models::draft::{Outcome, Record};
+use plainfilm_models::findings::Edits;
+use plainfilm_models::reading::study_scores;
+use tracing::info;
+
+use super::Assignment;
+use crate::clock;
+use crate::deployment::trial;
+use crate::node::Node;
+use crate::panics::contained;
+use crate::review::edit;
+use crate::store::deployment::Deployment;
+use crate::store::images::{self, StoredImage};
+use crate::store::revision::Revision;
+use crate::store::studies::{self, Author, Study};
+
+pub fn revise(
+    node: &Node,
+    Assignment { key, model, .. }: &Assignment,
+    study: &Study,
+    images: &[StoredImage],
+) -> Result<()> {
+    let revision = revision(model, study, images)?;
+    let (status, quiet) = (revision.status(), clock::millis(node.config.quiet_seconds.0));
+    if let Outcome::Failed(cause) = &revision.record.outcome
+        && study_scores(images.iter().filter_map(|image| image.analysis.as_ref())).is_ok()
+        && node.store.read(Deployment::read)?.on_trial(key).is_some()
+    {
+        return trial::fail(&node.store, key, &format!("it could not write a report: {cause}"));
+    }
+    // A lateral may come before its frontal, so a refusal waits for the quiet time.
+    let must_wait = matches!(revision.record.outcome, Outcome::NotAnalysed(_))
+        && (0..quiet).contains(&(clock::now() - study.last_received));
+    let is_revised = node.store.write(|db| {
+        if images::ids(db, study.id)? != revision.images {
+            return Ok(false);
+        }
+        if must_wait {
+            return studies::put_off(db, study.id, study.last_received + quiet).map(|()| false);
+        }
+        if revision.draft().is_some() && study.latest.as_ref().and_then(Revision::draft).is_none() {
+            trial::count_draft(db, key)?;
+        }
+        studies::add_revision(db, &studies::get(db, study.id)?, revision, Author::Model)
+            .map(|()| true)
+    })?;
+    if is_revised {
+        info!("study {}: {status}, revision {}", study.id, study.revision_number() + 1);
+        node.wake();
+    }
+    Ok(())
+}
+
+/// It keeps all that people have set and typed.
+fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revision> {
+    let latest = study.latest.as_ref();
+    let (edits, typed) = latest.map(|it| (it.edits.clone(), it.typed.clone())).unwrap_or_default();
+    let record = record(model, images, &edits);
+    let contradictions = edit::contradictions(model, record.outcome.draft().ok(), &typed)?;
+    let images = images.iter().map(|image| image.id).collect();
+    Ok(Revision { edits, typed, contradictions, ..Revision::new(record, images) })
+}
+
+fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {
+    let named = || (1..).map(|number| format!("image {number}")).zip(images);
+    let analysed: Vec<_> =
+        named().filter_map(|(name, image)| Some((name, image.analysis.as_ref()?))).collect();
+    let excluded: Vec<_> = named()
+        .filter_map(|(name, image)| Some((name, image.instance.excluded.as_ref()?)))
+        .collect();
+    let bare = |outcome| Record { model: model.version().to_owned(), notes: Vec::new(), outcome };
+    if let ([], [(_, reason), ..]) = (&analysed[..], &excluded[..]) {
+        return bare(Outcome::NotAnalysed(reason.to_string()));
+    }
+    let mut record = contained(|| Ok(model.draft_study(&analysed, edits)))
+        .unwrap_or_else(|error| bare(Outcome::Failed(error.to_string())));
+    if record.outcome.draft().is_ok() {
+        record
+            .notes
+            .extend(excluded.iter().map(|(name, cause)| format!("Left out {name}: {cause}.")));
+    }
+    record
+}

@@ -1,0 +1,207 @@
+//! The one way in, whatever brought the object.
+
+mod class;
+pub mod scp;
+pub mod watch;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use dicom_dictionary_std::{tags, uids};
+use plainfilm_models::radiograph;
+use tempfile::NamedTempFile;
+use tracing::{error, info, warn};
+
+pub use self::class::Class;
+use crate::node::{Arrival, Node};
+use crate::store::identity::Identity;
+use crate::store::images::{Filing, Instance};
+use crate::store::{Store, StudyId, disk};
+
+/// Free space is looked at again after this many bytes.
+const DISK_CHECK_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the disk is nearly full")]
+    DiskFull,
+    #[error("the image could not be stored")]
+    StoreFault,
+    #[error("the image is over limits.image_mib")]
+    TooLarge,
+    #[error("the object is of a class that is not taken")]
+    OtherClass,
+    #[error("{0}")]
+    Unreadable(String),
+}
+
+/// What became of an object that was not refused.
+pub struct Receipt {
+    pub sop_class: String,
+    pub sop_uid: String,
+    /// Whether the store has these very bytes.
+    pub is_kept: bool,
+    pub study: Option<StudyId>,
+}
+
+/// An object on its way in. After a refusal the rest is still read, so that the sender gets its answer.
+pub struct Upload<'a> {
+    node: &'a Node,
+    file: Result<NamedTempFile, Refusal>,
+    bytes: u64,
+    /// The UID of the study that it has to belong to.
+    study: Option<String>,
+    /// With it, a PNG or JPEG is taken too.
+    identity: Option<Identity>,
+}
+
+pub fn folder(store: &Store) -> PathBuf {
+    store.folder().join("incoming")
+}
+
+impl Refusal {
+    /// For C-STORE (PS3.4 table B.2-1) and STOW-RS alike.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::DiskFull | Self::StoreFault | Self::TooLarge => 0xA700,
+            Self::OtherClass => 0x0122,
+            Self::Unreadable(_) => 0xC000,
+        }
+    }
+
+    /// Whether the same object may get in later.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::DiskFull | Self::StoreFault)
+    }
+
+    fn fault(error: impl Into<anyhow::Error>) -> Self {
+        error!("cannot store an image: {:#}", error.into());
+        Self::StoreFault
+    }
+}
+
+fn check_disk(node: &Node) -> Result<(), Refusal> {
+    node.has_room().map_err(Refusal::fault)?.then_some(()).ok_or(Refusal::DiskFull)
+}
+
+impl<'a> Upload<'a> {
+    pub fn new(node: &'a Node) -> Self {
+        let file = check_disk(node)
+            .and_then(|()| NamedTempFile::new_in(folder(&node.store)).map_err(Refusal::fault));
+        Self { node, file, bytes: 0, study: None, identity: None }
+    }
+
+    pub fn of_study(self, study: Option<String>) -> Self {
+        Self { study, ..self }
+    }
+
+    pub fn or_picture_of(self, identity: Option<Identity>) -> Self {
+        Self { identity, ..self }
+    }
+
+    /// Fails only when the object is too far over the limit to be worth reading on.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let (before, limit) =
+            (self.bytes, u64::from(self.node.config.limits.image_mib.get()) << 20);
+        self.bytes += bytes.len() as u64;
+        ensure!(self.bytes <= 2 * limit + DISK_CHECK_BYTES, Refusal::TooLarge);
+        let Ok(file) = &mut self.file else { return Ok(()) };
+        let room = if self.bytes > limit {
+            Err(Refusal::TooLarge)
+        } else if before / DISK_CHECK_BYTES < self.bytes / DISK_CHECK_BYTES {
+            check_disk(self.node)
+        } else {
+            Ok(())
+        };
+        if let Err(refusal) = room.and_then(|()| file.write_all(bytes).map_err(Refusal::fault)) {
+            self.file = Err(refusal);
+        }
+        Ok(())
+    }
+
+    /// A kept image is on disk when this returns. `source` must hold no patient data.
+    pub fn finish(self, source: &str) -> Result<Receipt, Refusal> {
+        let filed = self
+            .file
+            .and_then(|file| file_away(self.node, file, (self.study, self.identity), source));
+        let outcome = filed.as_ref().map_or(Arrival::Refused, |filed| filed.0);
+        self.node.count(outcome);
+        filed
+            .map(|filed| filed.1)
+            .inspect_err(|refusal| warn!("refused an object from {source}: {refusal}"))
+    }
+}
+
+fn unreadable(cause: &str) -> Refusal {
+    Refusal::Unreadable(cause.to_owned())
+}
+
+fn file_away(
+    node: &Node,
+    file: NamedTempFile,
+    (study, typed): (Option<String>, Option<Identity>),
+    source: &str,
+) -> Result<(Arrival, Receipt), Refusal> {
+    let header =
+        radiograph::read_header(file.path()).map_err(|error| unreadable(&error.to_string()))?;
+    let Some(header) = header else {
+        let identity = typed.ok_or_else(|| unreadable("the file is not DICOM"))?;
+        let content = disk::digest(file.path()).map_err(Refusal::fault)?;
+        let study = identity.text(tags::STUDY_INSTANCE_UID);
+        let instance = Instance {
+            sop_uid: format!("2.25.{}", node.store.seed.uuid(&format!("{study} {content:?}"))),
+            sop_class: uids::SECONDARY_CAPTURE_IMAGE_STORAGE.to_owned(),
+            series_uid: String::new(),
+            excluded: None,
+        };
+        return keep(node, file, &identity, instance, source);
+    };
+    let required = |tag, name: &str| {
+        header.text(tag).ok_or_else(|| unreadable(&format!("the object has no {name}")))
+    };
+    let sop_class = header.sop_class.clone().unwrap_or_default();
+    let class = Class::of(&sop_class).ok_or(Refusal::OtherClass)?;
+    let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
+    if class == Class::Ignored {
+        return Ok((Arrival::Ignored, Receipt { sop_class, sop_uid, is_kept: false, study: None }));
+    }
+    let study_uid = required(tags::STUDY_INSTANCE_UID, "Study Instance UID")?;
+    if study.is_some_and(|expected| expected != study_uid) {
+        return Err(unreadable("the object is of another study than the request names"));
+    }
+    let is_radiograph = class == Class::Radiograph
+        || matches!(header.tags().modality.as_deref(), Some("CR" | "DX"));
+    let instance = Instance {
+        sop_uid,
+        sop_class,
+        series_uid: header.text(tags::SERIES_INSTANCE_UID).unwrap_or_default(),
+        excluded: (!is_radiograph)
+            .then(|| "the image is a secondary capture whose modality is not CR or DX".to_owned()),
+    };
+    keep(node, file, &Identity::of(&header), instance, source)
+}
+
+fn keep(
+    node: &Node,
+    file: NamedTempFile,
+    identity: &Identity,
+    instance: Instance,
+    source: &str,
+) -> Result<(Arrival, Receipt), Refusal> {
+    file.as_file().sync_all().map_err(Refusal::fault)?;
+    let added = node.store.add_image(file.into_temp_path(), identity, &instance, source);
+    let Instance { sop_class, sop_uid, .. } = instance;
+    let receipt = |study, is_kept| Receipt { sop_class, sop_uid, is_kept, study: Some(study) };
+    match added.map_err(Refusal::fault)? {
+        Filing::Repeated { study, is_identical } => {
+            Ok((Arrival::Repeated, receipt(study, is_identical)))
+        }
+        Filing::Stored(study, flag) => {
+            info!("study {study}: stored an image from {source}");
+            flag.inspect(|flag| warn!("study {study}: {flag}"));
+            node.wake();
+            Ok((Arrival::Stored, receipt(study, true)))
+        }
+    }
+}

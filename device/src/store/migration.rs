@@ -1,0 +1,113 @@
+//! Bringing a store to this release's format, in one transaction.
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, TransactionBehavior};
+use serde_json::{Value, json};
+
+use super::{Json, random, worklist};
+
+const FORMAT: u32 = 4;
+const OLDEST_FORMAT: u32 = 3;
+const FORMAT_3: &str = include_str!("schema/3.sql");
+const FROM_3_TO_4: [&str; 3] = [
+    include_str!("schema/4/studies.sql"),
+    include_str!("schema/4/review.sql"),
+    include_str!("schema/4/delivery.sql"),
+];
+const KEEP_REVISIONS: &str =
+    "CREATE TRIGGER revisions_never_change BEFORE UPDATE OF content ON revisions
+     BEGIN SELECT RAISE(ABORT, 'a revision never changes'); END";
+
+/// 0 for a database that holds no store yet.
+fn format(database: &Connection) -> Result<u32> {
+    let format = database.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+    ensure!(
+        format == 0 || (OLDEST_FORMAT..=FORMAT).contains(&format),
+        "it has format {format}, and this release reads formats {OLDEST_FORMAT} to {FORMAT}"
+    );
+    Ok(format)
+}
+
+pub fn migrate(database: &mut Connection) -> Result<()> {
+    if format(database)? == FORMAT {
+        return Ok(());
+    }
+    database.query_row("PRAGMA journal_mode = WAL", [], |_| Ok(()))?;
+    let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Asked again, since another process may have got there first.
+    let from = format(&transaction)?;
+    if from == 0 {
+        transaction.execute_batch(FORMAT_3)?;
+        transaction.execute("INSERT INTO node (seed) VALUES (?)", [random::<16>()?])?;
+    }
+    if from < FORMAT {
+        FROM_3_TO_4.iter().try_for_each(|part| transaction.execute_batch(part))?;
+        convert_revisions(&transaction)?;
+        worklist::refill(&transaction)?;
+        transaction.pragma_update(None, "user_version", FORMAT)?;
+    }
+    Ok(transaction.commit()?)
+}
+
+/// Only their form changes: every word, state and time stays.
+fn convert_revisions(db: &Connection) -> Result<()> {
+    db.execute_batch("DROP TRIGGER revisions_never_change")?;
+    let mut all = db.prepare("SELECT rowid FROM revisions")?;
+    let rows: Vec<i64> = all.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let mut read = db.prepare("SELECT content FROM revisions WHERE rowid = ?")?;
+    let mut write = db.prepare("UPDATE revisions SET content = ? WHERE rowid = ?")?;
+    for row in rows {
+        let Json(mut revision) =
+            read.query_row([row], |row| row.get(0)).context("a revision is damaged")?;
+        convert_revision(&mut revision);
+        write.execute((Json(revision), row))?;
+    }
+    Ok(db.execute_batch(KEEP_REVISIONS)?)
+}
+
+fn convert_revision(revision: &mut Value) {
+    for (row, entry) in items(revision, "/record/outcome/drafted/findings").enumerate() {
+        entry["observation"] = json!(row);
+        entry["modifiers"] = modifiers(&entry["finding"]);
+        convert_finding(&mut entry["proposed"]);
+        convert_finding(&mut entry["finding"]);
+    }
+    items(revision, "/contradictions").for_each(|it| convert_finding(&mut it["said"]));
+}
+
+fn items<'a>(value: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> {
+    value.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
+/// In format 3 a finding occurred once, with a side and a severity.
+fn convert_finding(finding: &mut Value) {
+    *finding =
+        json!([{"state": finding["state"], "modifiers": modifiers(finding), "sentence": null}]);
+}
+
+fn modifiers(finding: &Value) -> Value {
+    [&finding["side"], &finding["severity"]].into_iter().filter_map(Value::as_str).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_store_migrates_whole_or_not_at_all_and_other_formats_are_refused() {
+        let mut database = Connection::open_in_memory().unwrap();
+        database.execute_batch(FORMAT_3).unwrap();
+        database.execute_batch("PRAGMA foreign_keys = OFF; PRAGMA user_version = 3; INSERT INTO revisions VALUES (1, 1, 'damaged', 0)").unwrap();
+        assert!(migrate(&mut database).is_err());
+        assert_eq!(format(&database).unwrap(), 3);
+
+        database.execute_batch("DELETE FROM revisions").unwrap();
+        migrate(&mut database).unwrap();
+        assert_eq!(format(&database).unwrap(), FORMAT);
+        for other in [OLDEST_FORMAT - 1, FORMAT + 1] {
+            database.pragma_update(None, "user_version", other).unwrap();
+            let error = migrate(&mut database).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("it has format {other}, and")), "{error}");
+        }
+    }
+}

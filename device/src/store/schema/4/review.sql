@@ -1,0 +1,1 @@
+-- From format 3 to 4: the worklist and its users.

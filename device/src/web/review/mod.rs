@@ -1,0 +1,96 @@
+//! The review page and its API. Only the login form and the page's own files are open to all.
+
+mod access;
+mod attempts;
+mod failure;
+mod images;
+mod login;
+mod pages;
+mod status;
+mod studies;
+#[cfg(test)]
+mod types;
+mod views;
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::Response;
+use axum::routing::{get, post};
+use tokio::sync::Semaphore;
+
+use crate::node::Node;
+
+const MAX_JSON_BYTES: usize = 256 << 10;
+const MAX_LOGIN_BYTES: usize = 8 << 10;
+const DECODERS: usize = 2;
+const HEADERS: [(&str, &str); 6] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+    ("cache-control", "no-store"),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+];
+
+struct Review {
+    node: Arc<Node>,
+    attempts: Mutex<attempts::Attempts>,
+    views: Mutex<views::Views>,
+    timer_texts: Mutex<studies::TimerTexts>,
+    /// One password at a time, since each takes 19 MiB.
+    hashing: Semaphore,
+    decoding: Semaphore,
+}
+
+type Shared = axum::extract::State<Arc<Review>>;
+
+pub fn routes(node: &Arc<Node>) -> Router {
+    let review = Arc::new(Review {
+        node: node.clone(),
+        attempts: Mutex::default(),
+        views: Mutex::default(),
+        timer_texts: Mutex::default(),
+        hashing: Semaphore::new(1),
+        decoding: Semaphore::new(DECODERS),
+    });
+    let guarded = Router::new()
+        .route("/", get(pages::WORKLIST))
+        .route("/studies/{study}", get(pages::STUDY))
+        .route("/status", get(pages::STATUS))
+        .route("/api/login", get(login::who).delete(login::log_out))
+        .route("/api/status", get(status::status))
+        .route("/api/images", post(images::upload))
+        .route("/api/studies", get(studies::list))
+        .route("/api/studies/{study}", get(studies::show).patch(studies::edit))
+        .route("/api/studies/{study}/suggestions", get(studies::suggestions))
+        .route("/api/studies/{study}/signature", post(studies::sign))
+        .route("/api/studies/{study}/addenda", post(studies::add_addendum))
+        .route("/api/studies/{study}/retry", post(studies::retry))
+        .route("/api/studies/{study}/images/{image}", get(images::pixels))
+        .route("/api/studies/{study}/images/{image}/heat", get(images::heat_maps))
+        .fallback((StatusCode::NOT_FOUND, "There is no such page.\n"))
+        .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
+        .layer(from_fn_with_state(review.clone(), access::guard));
+    let login = get(login::form).post(login::log_in).layer(DefaultBodyLimit::max(MAX_LOGIN_BYTES));
+    Router::new()
+        .route("/login", login)
+        .route("/assets/{file}", get(pages::asset))
+        .merge(guarded)
+        .layer(map_response(with_headers))
+        .with_state(review)
+}
+
+async fn with_headers(mut response: Response) -> Response {
+    for (name, value) in HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}

@@ -1,0 +1,24 @@
+//! Words that the terminal, the page and the outgoing reports share.
+
+use plainfilm_models::draft::Draft;
+
+pub const NOTICE: &str =
+    "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
+pub const SIGNED_NOTICE: &str =
+    "Drafted with research software that is not a certified medical device.";
+pub const NOTHING_STATED: &str = "No finding is stated.";
+const UNCHECKED: &str =
+    "TIMER's text is not checked against the findings, and may contradict them.";
+
+pub fn notice(draft: &Draft) -> String {
+    if draft.checked { NOTICE.to_owned() } else { format!("{NOTICE}\n{UNCHECKED}") }
+}
+
+/// Never 0% or 100%, which no classifier has earned.
+pub fn percent(probability: f32) -> String {
+    match (100.0 * probability).round() as u8 {
+        0 => "<1%".to_owned(),
+        100.. => ">99%".to_owned(),
+        percent => format!("{percent}%"),
+    }
+}
