@@ -1,4 +1,4 @@
-use plainfilm_models::findings::{Finding, Findings, State};
+use plainfilm_models::findings::{Finding, FindingId, Findings, State};
 use plainfilm_models::text::Language;
 use plainfilm_tests::{binary, default_bundle, run, run_with_input};
 use proptest::prelude::{Just, Strategy, prop_oneof};
@@ -35,29 +35,26 @@ fn every_line_gets_its_own_answer() {
 fn random_findings_come_back_from_their_report_and_few_need_repair() {
     const SETS: usize = 1000;
     let manifest = default_bundle().manifest;
-    let kinds = manifest.scheme.kinds();
+
     let language = Language::parse(&manifest.language, &manifest.scheme).unwrap();
-    let finding = |place: usize| {
+    let finding = |id: FindingId| {
         let raised: Vec<Finding> = language
-            .statements(place)
+            .statements(id)
             .into_iter()
-            .filter(|finding| finding.state.is_raised())
+            .filter(|finding| finding.state().is_raised())
             .collect();
         let unstated = select(vec![State::Omitted, State::Undecided, State::NotAssessed])
             .prop_map(Finding::from);
-        prop_oneof![1 => select(raised), 4 => Just(State::Absent.into()), 5 => unstated]
+        (Just(id), prop_oneof![1 => select(raised), 4 => Just(State::Absent.into()), 5 => unstated])
     };
-    let strategy = (0..kinds.len()).map(finding).collect::<Vec<_>>().prop_map(Findings::from_iter);
+    let strategy =
+        manifest.scheme.ids().map(finding).collect::<Vec<_>>().prop_map(Findings::from_iter);
     let mut runner = TestRunner::deterministic();
     let sets: Vec<Findings> =
         (0..SETS).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
 
     let line = |set: &Findings| {
-        let typed: Vec<_> = kinds
-            .iter()
-            .zip(set.iter())
-            .map(|(kind, finding)| format!("{}={finding}", kind.id))
-            .collect();
+        let typed: Vec<_> = set.iter().map(|(id, finding)| format!("{id}={finding}")).collect();
         typed.join(" ") + "\n"
     };
     let input: String = sets.iter().map(line).collect();
