@@ -14,6 +14,7 @@ use crate::node::Node;
 use crate::panics::contained;
 use crate::review::edit;
 use crate::store::deployment::Deployment;
+use crate::store::history;
 use crate::store::images::{self, StoredImage};
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Author, Study};
@@ -45,7 +46,7 @@ pub fn revise(
         if revision.draft().is_some() && study.latest.as_ref().and_then(Revision::draft).is_none() {
             trial::count_draft(db, key)?;
         }
-        studies::add_revision(db, &studies::get(db, study.id)?, revision, Author::Model)
+        history::add_revision(db, &studies::get(db, study.id)?, revision, Author::Model)
             .map(|()| true)
     })?;
     if is_revised {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::as_stored;
 use crate::store::revision::{Revision, Typed};
 use crate::store::studies::{self, Author, Person, Refused};
-use crate::store::{Store, StudyId, deployment};
+use crate::store::{Store, StudyId, deployment, history};
 
 #[derive(Default, Deserialize, ts_rs::TS)]
 #[serde(default, deny_unknown_fields)]
@@ -56,7 +56,7 @@ impl Edited {
     pub fn store(self, db: &Connection, editor: Person) -> Result<()> {
         let study = studies::get(db, self.study)?;
         study.open_revision(Some(self.revision.number))?;
-        studies::add_revision(db, &study, self.revision, Author::Editor(editor))
+        history::add_revision(db, &study, self.revision, Author::Editor(editor))
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::as_stored;
 use crate::store::revision::{Addendum, Revision};
 use crate::store::studies::{self, Author, Person, Refused};
-use crate::store::{ImageId, StudyId, agreement, images};
+use crate::store::{ImageId, StudyId, agreement, history, images};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,7 +58,7 @@ pub fn sign(db: &Connection, study: StudyId, signature: &Signature, signer: Pers
         signature.despite_contradictions || seen.contradictions.is_empty(),
         "its typed text contradicts a finding; correct one, or confirm both (on the command line, with --despite-contradictions)",
     )?;
-    studies::add_revision(db, &study, seen.clone(), Author::Signer(signer))
+    history::add_revision(db, &study, seen.clone(), Author::Signer(signer))
 }
 
 pub fn add_addendum(
@@ -77,5 +77,5 @@ pub fn add_addendum(
     unless(!text.is_empty(), "the addendum is empty")?;
     let addendum = Some(Addendum { amends: signed.number, text });
     let revision = Revision { addendum, images, ..signed.clone() };
-    studies::add_revision(db, &study, revision, Author::Signer(signer))
+    history::add_revision(db, &study, revision, Author::Signer(signer))
 }

@@ -92,7 +92,7 @@ impl Store {
                 .prepare_cached("INSERT INTO images (study, sop_uid, sop_class, series_uid, excluded) VALUES (?, ?, ?, ?, ?)")?
                 .insert(params![study, sop_uid, sop_class, series_uid, excluded]).map(ImageId)?;
             db.prepare_cached(
-                "UPDATE studies SET last_received = ?1, late_images = late_images + (status = 'signed'),
+                "UPDATE studies SET last_received = ?1, dismissed = NULL, late_images = late_images + (status = 'signed'),
                  due = CASE WHEN status != 'signed' THEN min(coalesce(due, ?1), ?1) END WHERE id = ?2",
             )?
             .execute((now, study))?;

@@ -4,6 +4,7 @@ pub mod agreement;
 pub mod audit;
 pub mod deployment;
 pub mod disk;
+pub mod history;
 pub mod identity;
 mod ids;
 pub mod images;

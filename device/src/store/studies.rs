@@ -1,15 +1,14 @@
-//! Studies and their revisions. A revision is only ever added, and only addenda follow a signed one.
+//! Reading studies and their revisions.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use plainfilm_models::draft::Entry;
 use rusqlite::{Connection, OptionalExtension, params};
-use serde_json::json;
 
 use super::identity::Identity;
 use super::revision::Revision;
-use super::{Json, StudyId, StudyStatus, audit, worklist};
+use super::{Json, StudyId, StudyStatus};
 use crate::clock::{self, Moment};
 
 pub struct Study {
@@ -23,6 +22,8 @@ pub struct Study {
     pub is_due: bool,
     /// A person has dropped a delivery of it.
     pub given_up: bool,
+    /// Why a person took it off the worklist without a report.
+    pub dismissed: Option<String>,
     pub latest: Option<Revision>,
 }
 
@@ -77,7 +78,7 @@ impl Study {
 
     /// Whether an urgent finding waits for a signature.
     pub fn is_urgent(&self) -> bool {
-        !self.is_signed() && self.raised().any(|entry| entry.urgent)
+        !self.is_signed() && self.dismissed.is_none() && self.raised().any(|entry| entry.urgent)
     }
 
     /// Warnings for whoever reads it.
@@ -103,7 +104,7 @@ impl Study {
 
 pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
     let mut query = db.prepare_cached(
-        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up
+        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up, dismissed
          FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?",
     )?;
     let study = query.query_row([id], |row| {
@@ -116,6 +117,7 @@ pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
             late_images: row.get(4)?,
             is_due: row.get(5)?,
             given_up: row.get(7)?,
+            dismissed: row.get(8)?,
             latest: row.get::<_, Option<Json<_>>>(6)?.map(|revision| revision.0),
         })
     });
@@ -183,58 +185,4 @@ pub fn next_due(db: &Connection, horizon: i64) -> Result<Option<StudyId>> {
 pub fn put_off(db: &Connection, study: StudyId, until: Moment) -> Result<()> {
     db.execute("UPDATE studies SET due = ? WHERE id = ? AND due IS NOT NULL", (until, study))?;
     Ok(())
-}
-
-/// `study` must have been read in this transaction.
-pub fn add_revision(
-    db: &Connection,
-    study: &Study,
-    content: Revision,
-    author: Author,
-) -> Result<()> {
-    let is_addendum = content.addendum.is_some();
-    ensure!(study.is_signed() == is_addendum, Refused::Signed);
-    let (event, editor, signer) = match author {
-        Author::Model => (content.status().word(), None, None),
-        Author::Editor(person) => ("edited", Some(person), None),
-        Author::Signer(person) => {
-            (if is_addendum { "addendum" } else { "signed" }, None, Some(person))
-        }
-    };
-    let revision = Revision {
-        number: study.revision_number() + 1,
-        created: clock::now(),
-        editor: editor.map(|person| person.name.to_owned()),
-        signer: signer.map(|person| person.name.to_owned()),
-        ..content
-    };
-    db.prepare_cached("INSERT INTO revisions (study, number, content) VALUES (?, ?, ?)")?
-        .execute(params![study.id, revision.number, Json(&revision)])?;
-    if is_addendum {
-        db.execute(
-            "UPDATE studies SET revision = ?, unsent = unsent + 1, late_images = 0 WHERE id = ?",
-            params![revision.number, study.id],
-        )?;
-    } else {
-        db.prepare_cached(
-            "UPDATE studies SET revision = ?, status = ?, due = NULL, unsent = 1, given_up = 0,
-             last_edited = coalesce(?, last_edited) WHERE id = ?",
-        )?
-        .execute(params![
-            revision.number,
-            revision.status(),
-            editor.map(|_| revision.created),
-            study.id
-        ])?;
-        // An older draft must not arrive after this.
-        db.prepare_cached("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL")?
-            .execute([study.id])?;
-    }
-    worklist::refresh(db, study.id)?;
-    let person = editor.or(signer);
-    let detail = json!({
-        "revision": revision.number, "model": revision.record.model,
-        "by": person.map(|person| person.name), "user": person.and_then(|person| person.user),
-    });
-    audit::log(db, Some(study.id), event, detail)
 }
