@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod anatomy;
 pub mod bundle;
 pub mod decoding;
 pub mod draft;

@@ -35,7 +35,7 @@ impl Drafter {
             return Ok(());
         }
         let (analysis, preview) = match self.attempt(node, key, image)? {
-            Attempt::Analysed(analysis, preview) => (analysis, preview),
+            Attempt::Analysed(analysis, preview) => (*analysis, preview),
             Attempt::Killed => {
                 self.worker = None;
                 self.kills = (image, if self.kills.0 == image { self.kills.1 + 1 } else { 1 });

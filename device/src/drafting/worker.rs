@@ -35,7 +35,7 @@ pub struct Worker {
 }
 
 pub enum Attempt {
-    Analysed(Analysis, Vec<u8>),
+    Analysed(Box<Analysis>, Vec<u8>),
     /// The child is gone, through no clear fault of the image.
     Killed,
 }
@@ -90,7 +90,7 @@ impl Worker {
                 "the decoder crashed".to_owned()
             }
         };
-        Ok(Attempt::Analysed(Analysis::failed(path, cause), Vec::new()))
+        Ok(Attempt::Analysed(Box::new(Analysis::failed(path, cause)), Vec::new()))
     }
 }
 

@@ -1,20 +1,27 @@
 //! The gate graph: `image [1, 1, S, S]` to `looks [1, 10]`, the probabilities of [`ImageClass::ALL`],
 //! and `strangeness [1, 2]`, the distance from the frontal and the lateral chests of training.
+//! A gate that knows anatomy also gives `signs [1, 8]`, by [`Sign`], and `outlines [1, 3, M, M]`,
+//! the logits of the heart and of the lungs from the image's left.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Graph;
+use super::{Graph, Outputs};
+use crate::anatomy::{self, AnatomyLimits, AnatomyOutputs, Outlines, Sign, Signs};
 use crate::image::InputImage;
 
 /// A class that is less sure than this counts as something else.
 const MIN_PROBABILITY: f32 = 0.5;
+/// As a share of the input.
+const MIN_LUNG_AREA: f32 = 0.04;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GateSettings {
     pub size: usize,
     /// For frontal, then lateral views.
     pub max_strangeness: [f32; 2],
+    /// Only a gate that knows anatomy has these. Its input is equalised, and not standardised.
+    pub anatomy: Option<AnatomyLimits>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,17 +35,19 @@ pub enum ImageClass {
     Other,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct GateVerdict {
     pub class: ImageClass,
     /// Whether it is a chest that lies among those of training. A classifier alone would
     /// put an image of a kind that it never saw into one of its classes.
     pub familiar: bool,
+    /// Of an upright frontal view.
+    pub anatomy: Option<AnatomyOutputs>,
 }
 
 pub struct Gate {
     graph: Graph,
-    settings: GateSettings,
+    pub settings: GateSettings,
 }
 
 impl ImageClass {
@@ -52,18 +61,19 @@ impl ImageClass {
         all[8] = Self::Negative;
         all
     };
+    pub const UPRIGHT_FRONTAL: Self = Self::Chest { lateral: false, turns: 0 };
 }
 
 impl GateVerdict {
     /// Only an upright chest can be held against those of training.
-    pub fn is_chest(self) -> bool {
+    pub fn is_chest(&self) -> bool {
         self.familiar && matches!(self.class, ImageClass::Chest { turns: 0, .. })
     }
 }
 
 impl GateSettings {
-    /// From the graph's two outputs.
-    pub fn judge(self, looks: &[f32], strangeness: &[f32]) -> GateVerdict {
+    /// From the graph's first two outputs.
+    fn judge(self, looks: &[f32], strangeness: &[f32]) -> GateVerdict {
         let sure = ImageClass::ALL
             .into_iter()
             .zip(looks)
@@ -73,6 +83,7 @@ impl GateSettings {
         GateVerdict {
             class,
             familiar: matches!(class, ImageClass::Chest { lateral, .. } if within(lateral.into())),
+            anatomy: None,
         }
     }
 }
@@ -85,12 +96,32 @@ impl Gate {
     }
 
     pub fn check(&self, input: &InputImage) -> Result<GateVerdict> {
-        let outputs = self.graph.run_on_image(&input.resized(self.settings.size).standardised())?;
+        let (input, knows_anatomy) =
+            (input.resized(self.settings.size), self.settings.anatomy.is_some());
+        let pixels = if knows_anatomy { input.equalised() } else { input.standardised() };
+        let outputs = self.graph.run_on_image(&pixels)?;
         let (looks, strangeness) = (outputs.floats("looks")?, outputs.floats("strangeness")?);
         ensure!(
             looks.len() == ImageClass::ALL.len() && strangeness.len() == 2,
             "the gate's outputs have the wrong size"
         );
-        Ok(self.settings.judge(&looks, &strangeness))
+        let mut verdict = self.settings.judge(&looks, &strangeness);
+        if knows_anatomy && verdict.class == ImageClass::UPRIGHT_FRONTAL {
+            let anatomy = anatomy_outputs(&outputs)?;
+            // A second opinion, from the outlines: a chest has lungs in it.
+            verdict.familiar &=
+                anatomy.outlines.lungs.iter().map(|it| it.area()).sum::<f32>() >= MIN_LUNG_AREA;
+            verdict.anatomy = Some(anatomy);
+        }
+        Ok(verdict)
     }
+}
+
+fn anatomy_outputs(outputs: &Outputs) -> Result<AnatomyOutputs> {
+    let wrong_signs = |_| anyhow!("the gate does not give {} signs", Sign::ALL.len());
+    let signs = Signs(outputs.floats("signs")?.try_into().map_err(wrong_signs)?);
+    let maps = outputs.floats("outlines")?;
+    let side = (maps.len() / 3).isqrt();
+    ensure!(side > 0 && 3 * side * side == maps.len(), "the gate's outlines are not three squares");
+    Ok(AnatomyOutputs { signs, outlines: Outlines::trace(&maps), doubt: anatomy::doubt(&maps) })
 }

@@ -1,6 +1,7 @@
 //! Grey images, and the one preprocessing that host and device share: trim, shrink, standardise.
 
 mod border;
+mod equalise;
 mod shrink;
 
 use std::ops::Range;
@@ -33,6 +34,24 @@ pub struct Region {
 
 impl Region {
     pub const WHOLE: Self = Self { left: 0.0, top: 0.0, right: 1.0, bottom: 1.0 };
+
+    pub fn width(self) -> f32 {
+        self.right - self.left
+    }
+
+    pub fn height(self) -> f32 {
+        self.bottom - self.top
+    }
+
+    /// The smallest rectangle around both.
+    pub fn joined(self, other: Self) -> Self {
+        Self {
+            left: self.left.min(other.left),
+            top: self.top.min(other.top),
+            right: self.right.max(other.right),
+            bottom: self.bottom.max(other.bottom),
+        }
+    }
 
     /// The same rectangle in fractions of `frame`.
     pub fn within(self, frame: Self) -> Self {

@@ -14,7 +14,7 @@ pub(super) fn sample_view(
 ) -> anyhow::Result<ChestView> {
     let input = InputImage::of(&manifest.known_answer.image(), manifest.input_size);
     let scores = classifier.score(&input)?;
-    Ok(ChestView { lateral: false, turns: 0, frame: input.frame, scores })
+    Ok(ChestView::new(input.frame, scores))
 }
 
 fn scores_of(sample: &Analysis) -> StudyScores {

@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
+use crate::anatomy::{Anatomy, Sign};
 use crate::graphs::{Classifier, Gate, ImageClass};
 use crate::image::{Image, InputImage};
-use crate::radiograph::{self, Radiograph, ReadError};
+use crate::radiograph::{self, Radiograph, ReadError, Tags};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
 const MAX_ASPECT: f32 = 2.0;
@@ -25,7 +26,7 @@ impl Analyser {
             tags.and_then(Refusal::from_tags).or(radiograph.colourful.then_some(Refusal::Colour));
         let outcome = match refusal {
             Some(refusal) => Err(refusal),
-            None => self.analyse_pixels(&radiograph.picture)?,
+            None => self.analyse_pixels(&radiograph.picture, tags)?,
         };
         let patient_id = tags.and_then(|tags| tags.patient_id.clone());
         Ok(Analysis { patient_id, outcome, failure: None })
@@ -45,7 +46,11 @@ impl Analyser {
         analyse().unwrap_or_else(|error| (Analysis::failed(path, format!("{error:#}")), None))
     }
 
-    fn analyse_pixels(&self, image: &Image) -> Result<Result<ChestView, Refusal>> {
+    fn analyse_pixels(
+        &self,
+        image: &Image,
+        tags: Option<&Tags>,
+    ) -> Result<Result<ChestView, Refusal>> {
         let mut input = InputImage::of(image, self.input_size);
         if let Some(refusal) = unfit(image, &input) {
             return Ok(Err(refusal));
@@ -57,24 +62,37 @@ impl Analyser {
             (input, turned_by) = (input.turned(turns), turns);
             verdict = self.gate.check(&input)?;
         }
-        Ok(match verdict.class {
-            ImageClass::Chest { lateral, .. } if verdict.is_chest() => Ok(ChestView {
-                lateral,
-                turns: turned_by,
-                frame: input.frame,
-                scores: self.classifier.score(&input)?,
-            }),
+        let lateral = match verdict.class {
+            ImageClass::Chest { lateral, .. } if verdict.is_chest() => lateral,
             ImageClass::Negative if self.gate.check(&input.inverted())?.is_chest() => {
-                Err(Refusal::Negative)
+                return Ok(Err(Refusal::Negative));
             }
-            _ => Err(Refusal::NotChest),
-        })
+            _ => return Ok(Err(Refusal::NotChest)),
+        };
+        let mut anatomy = None;
+        if let Some((outputs, limits)) = verdict.anatomy.zip(self.gate.settings.anatomy) {
+            // A child's age in the tags was refused before, so any that is left is an adult's.
+            let has_age = tags.is_some_and(|tags| tags.age_years.is_some());
+            if !has_age && limits.is_shown(Sign::Child, outputs.signs) {
+                return Ok(Err(Refusal::LooksLikeChild));
+            }
+            let tagged = None;
+            anatomy = Some(Box::new(Anatomy::new(&outputs, &limits, input.frame, tagged)));
+        }
+        Ok(Ok(ChestView {
+            lateral,
+            stored_mirrored: false,
+            turns: turned_by,
+            frame: input.frame,
+            scores: self.classifier.score(&input)?,
+            anatomy,
+        }))
     }
 }
 
 fn unfit(image: &Image, input: &InputImage) -> Option<Refusal> {
-    let width = image.width as f32 * (input.frame.right - input.frame.left);
-    let height = image.height as f32 * (input.frame.bottom - input.frame.top);
+    let width = image.width as f32 * input.frame.width();
+    let height = image.height as f32 * input.frame.height();
     if input.pixels.iter().all(|&pixel| pixel.abs_diff(input.pixels[0]) <= 2) {
         Some(Refusal::Blank)
     } else if width.min(height) < MIN_IMAGE_SIDE {

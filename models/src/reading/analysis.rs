@@ -5,9 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Refusal;
-use crate::graphs::ViewScores;
-use crate::image::Region;
+use super::{ChestView, Refusal};
 use crate::radiograph::{self, Tags};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,17 +14,6 @@ pub struct Analysis {
     pub outcome: Result<ChestView, Refusal>,
     /// Why the file could not be read or scored. The outcome is then what its tags alone say.
     pub failure: Option<String>,
-}
-
-/// A frontal or lateral view of a chest.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ChestView {
-    pub lateral: bool,
-    /// The clockwise quarter turns that set it upright.
-    pub turns: usize,
-    /// The part of the upright image that the heat maps cover.
-    pub frame: Region,
-    pub scores: ViewScores,
 }
 
 impl Analysis {
@@ -55,11 +42,15 @@ impl Analysis {
         match (&self.failure, &self.outcome) {
             (Some(cause), _) => Some(format!("Left out {name}: {cause}.")),
             (_, Err(refusal)) => Some(format!("Left out {name}: {refusal}.")),
-            (_, Ok(view)) if view.turns > 0 => Some(format!(
-                "Turned {name} by {} degrees clockwise to set it upright.",
-                90 * view.turns
-            )),
-            (_, Ok(_)) => None,
+            (_, Ok(view)) => {
+                let degrees = 90 * view.turns;
+                let flipped = format!("Flipped {name}, since its tags say that it was mirrored.");
+                let turned =
+                    format!("Turned {name} by {degrees} degrees clockwise to set it upright.");
+                let notes =
+                    [view.stored_mirrored.then_some(flipped), (degrees > 0).then_some(turned)];
+                notes.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
+            }
         }
     }
 }

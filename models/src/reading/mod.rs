@@ -3,14 +3,16 @@
 
 mod analyser;
 mod analysis;
+mod chest_view;
 mod decision;
 mod refusal;
 mod study;
 
 pub use self::analyser::Analyser;
-pub use self::analysis::{Analysis, ChestView};
+pub use self::analysis::Analysis;
+pub use self::chest_view::ChestView;
 pub use self::decision::{
     Assessment, Calibration, Decisions, Rule, StudyScores, Thresholds, log_odds,
 };
 pub use self::refusal::{MIN_AGE_YEARS, MIN_IMAGE_SIDE, Refusal, Term};
-pub use self::study::study_scores;
+pub use self::study::{quality, ratio_lines, study_scores};

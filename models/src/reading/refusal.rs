@@ -50,6 +50,8 @@ pub enum Refusal {
     MixedPatients,
     #[error("the patient is under {MIN_AGE_YEARS}, and the model is for adults")]
     Child,
+    #[error("the chest looks like a child's, no tag gives the age, and the model is for adults")]
+    LooksLikeChild,
     #[error("there is only a lateral view, and a frontal one is needed")]
     LateralOnly,
     #[error("the image is For Processing, not For Presentation")]

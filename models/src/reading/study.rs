@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Analysis, Refusal, StudyScores};
+use super::{Analysis, ChestView, Refusal, StudyScores};
+use crate::anatomy::{Flaw, RatioLines};
 
 /// The scores of the chest views, or the most telling reason why there are none to use.
 pub fn study_scores<'a>(
@@ -14,8 +15,8 @@ pub fn study_scores<'a>(
         return Err(Refusal::MixedPatients);
     }
     let refusal = analyses.clone().filter_map(|image| image.outcome.as_ref().err().copied()).min();
-    if refusal == Some(Refusal::Child) {
-        return Err(Refusal::Child);
+    if let Some(child @ (Refusal::Child | Refusal::LooksLikeChild)) = refusal {
+        return Err(child);
     }
     let chests = analyses.filter_map(|image| image.outcome.as_ref().ok());
     let views = |lateral| {
@@ -32,17 +33,28 @@ pub fn study_scores<'a>(
     StudyScores::new(views(false), views(true)).ok_or(refusal)
 }
 
+/// What is wrong with the study's frontal images, taken together.
+pub fn quality<'a>(analyses: impl Iterator<Item = &'a Analysis> + Clone) -> Vec<Flaw> {
+    Flaw::common(analyses.filter_map(Analysis::frontal).map(ChestView::quality))
+}
+
+/// Of the first image that can be measured, with its position among the analyses.
+pub fn ratio_lines<'a>(
+    analyses: impl Iterator<Item = &'a Analysis>,
+) -> Option<(usize, RatioLines)> {
+    analyses.enumerate().find_map(|(at, analysis)| Some((at, analysis.frontal()?.ratio_lines()?)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::graphs::ViewScores;
     use crate::image::Region;
     use crate::radiograph::Tags;
-    use crate::reading::ChestView;
 
     fn chest(lateral: bool, patient: &str) -> Analysis {
         let scores = ViewScores { raised: vec![0.5], ..ViewScores::default() };
-        let chest = ChestView { lateral, turns: 0, frame: Region::WHOLE, scores };
+        let chest = ChestView { lateral, ..ChestView::new(Region::WHOLE, scores) };
         Analysis { patient_id: Some(patient.to_owned()), outcome: Ok(chest), failure: None }
     }
 
@@ -73,6 +85,10 @@ mod tests {
             (vec![chest(true, "a"), refused(Refusal::NoImage)], Some(Refusal::LateralOnly)),
             (vec![chest(true, "a"), refused(Refusal::Negative)], Some(Refusal::Negative)),
             (vec![chest(false, "a"), refused(Refusal::Child)], Some(Refusal::Child)),
+            (
+                vec![chest(false, "a"), refused(Refusal::LooksLikeChild)],
+                Some(Refusal::LooksLikeChild),
+            ),
             (vec![chest(false, "a"), chest(false, "b")], Some(Refusal::MixedPatients)),
             (vec![refused(Refusal::NoImage)], Some(Refusal::NoImage)),
         ] {

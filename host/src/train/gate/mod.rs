@@ -70,7 +70,10 @@ pub fn train(
                 }
             } as f32;
     }
-    stage.save_json(LIMITS, &GateSettings { size: GateNetwork::SIZE, max_strangeness })?;
+    stage.save_json(
+        LIMITS,
+        &GateSettings { size: GateNetwork::SIZE, max_strangeness, anatomy: None },
+    )?;
 
     weights.train_where(|name| name.starts_with(GateNetwork::LOOKS_PREFIX));
     fit(

@@ -1,0 +1,149 @@
+//! Where the heart and lungs lie on a frontal image, and what follows from that: its quality, the
+//! cardiothoracic ratio, sides and zones. See `docs/anatomy.md`.
+
+mod flaw;
+mod outline;
+mod outlines;
+mod place;
+mod ratio;
+mod sign;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::flaw::Flaw;
+pub use self::outline::{Outline, Point};
+pub use self::outlines::{Outlines, Structure, doubt};
+pub use self::place::{Evidence, Landmarks, Place, Zone};
+pub use self::ratio::{RatioLines, Span};
+pub use self::sign::{AnatomyLimits, Sign, Signs};
+use crate::image::Region;
+
+/// Around the lungs and heart, in shares of their box: for the shoulders, neck and upper abdomen.
+const THORAX_MARGINS: Region = Region { left: 0.12, top: 0.15, right: 0.12, bottom: 0.18 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Projection {
+    Pa,
+    Ap,
+}
+
+/// All of it is in fractions of the whole upright image.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Anatomy {
+    pub outlines: Outlines,
+    /// In order, and each once.
+    pub quality: Vec<Flaw>,
+    pub projection: Projection,
+    pub ratio: Option<RatioLines>,
+    /// The whole chest with a margin, or else all that was exposed.
+    pub thorax: Region,
+}
+
+/// What the network gave for one frontal image.
+#[derive(Clone, Debug)]
+pub struct AnatomyOutputs {
+    pub signs: Signs,
+    /// In fractions of the network's input.
+    pub outlines: Outlines,
+    /// See [`doubt`].
+    pub doubt: f32,
+}
+
+impl Anatomy {
+    /// `frame` is the part of the image that the network saw. A tag's projection outranks the pixels'.
+    pub fn new(
+        outputs: &AnatomyOutputs,
+        limits: &AnatomyLimits,
+        frame: Region,
+        tagged: Option<Projection>,
+    ) -> Self {
+        let outlines = outputs.outlines.moved(|point| point.out_of(frame));
+        let quality = limits.flaws(outputs.signs);
+        let looks_ap = limits.is_shown(Sign::Anteroposterior, outputs.signs);
+        let projection = tagged.unwrap_or(if looks_ap { Projection::Ap } else { Projection::Pa });
+        let is_plausible = outlines.are_plausible();
+        let is_measurable = projection == Projection::Pa
+            && is_plausible
+            && outputs.doubt <= limits.max_doubt
+            && !quality.iter().any(|flaw| flaw.spoils_ratio());
+        let ratio = RatioLines::across(&outlines).filter(|_| is_measurable);
+        let thorax = thorax(&outlines, frame).filter(|_| is_plausible).unwrap_or(frame);
+        Self { outlines, quality, projection, ratio, thorax }
+    }
+
+    /// It may instead be dextrocardia, which only a person can tell.
+    pub fn looks_mirrored(&self) -> bool {
+        self.quality.contains(&Flaw::Mirrored)
+    }
+
+    /// The left lung is taken to be on the side that the heart points to.
+    pub fn outline(&self, structure: Structure) -> &Outline {
+        let left = usize::from(!self.looks_mirrored());
+        match structure {
+            Structure::Heart => &self.outlines.heart,
+            Structure::LeftLung => &self.outlines.lungs[left],
+            Structure::RightLung => &self.outlines.lungs[1 - left],
+        }
+    }
+}
+
+/// It takes in the heart and the longer lung, so fluid that shortens an outline does not shrink it.
+fn thorax(outlines: &Outlines, frame: Region) -> Option<Region> {
+    let chest = outlines.lung_bounds()?.joined(outlines.heart.bounds()?);
+    Some(Region {
+        left: (chest.left - THORAX_MARGINS.left * chest.width()).max(frame.left),
+        top: (chest.top - THORAX_MARGINS.top * chest.height()).max(frame.top),
+        right: (chest.right + THORAX_MARGINS.right * chest.width()).min(frame.right),
+        bottom: (chest.bottom + THORAX_MARGINS.bottom * chest.height()).min(frame.bottom),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: AnatomyLimits = AnatomyLimits { signs: Signs([1.0; 8]), max_doubt: 0.1 };
+    const RIGHT_HALF: Region = Region { left: 0.5, ..Region::WHOLE };
+
+    fn anatomy(shown: &[Sign], doubt: f32, tagged: Option<Projection>) -> Anatomy {
+        let signs = Signs(Sign::ALL.map(|sign| if shown.contains(&sign) { 2.0 } else { 0.0 }));
+        let outputs = AnatomyOutputs { signs, outlines: Outlines::made_up(), doubt };
+        Anatomy::new(&outputs, &LIMITS, RIGHT_HALF, tagged)
+    }
+
+    #[test]
+    fn the_ratio_is_given_only_on_a_whole_sure_pa_image() {
+        let ratio =
+            |shown, doubt, tagged| anatomy(shown, doubt, tagged).ratio.map(RatioLines::ratio);
+        assert_eq!(ratio(&[], 0.0, None), Some(0.5));
+        assert_eq!(ratio(&[Sign::Anteroposterior], 0.0, Some(Projection::Pa)), Some(0.5));
+        assert_eq!(ratio(&[Sign::CutTop, Sign::Mirrored], 0.0, None), Some(0.5));
+        assert_eq!(ratio(&[], 0.0, Some(Projection::Ap)), None);
+        assert_eq!(ratio(&[], 0.2, None), None);
+        for shown in &[[Sign::Anteroposterior], [Sign::CutLeft], [Sign::CutBottom], [Sign::Tilt]] {
+            assert_eq!(ratio(shown, 0.0, None), None, "{shown:?}");
+        }
+    }
+
+    #[test]
+    fn everything_is_placed_on_the_whole_image_and_sides_follow_the_heart() {
+        let plain = anatomy(&[], 0.0, None);
+        let lines = plain.ratio.unwrap();
+        assert_eq!([lines.thorax.left, lines.thorax.right], [0.55, 0.95]);
+        assert!((plain.thorax.left - 0.502).abs() < 1e-4 && (plain.thorax.top - 0.11).abs() < 1e-4);
+        let mirrored = anatomy(&[Sign::Mirrored, Sign::CutLeft, Sign::CutRight], 0.0, None);
+        assert_eq!(mirrored.quality, [Flaw::Mirrored, Flaw::SideCutOff]);
+        assert_eq!(plain.outline(Structure::LeftLung).bounds().unwrap().right, 0.95);
+        assert_eq!(mirrored.outline(Structure::RightLung), plain.outline(Structure::LeftLung));
+    }
+
+    #[test]
+    fn one_lung_alone_gives_no_ratio_and_no_smaller_frame() {
+        let mut outlines = Outlines::made_up();
+        outlines.lungs[1] = outlines.lungs[1].moved(|it| Point { y: it.y.min(0.35), ..it });
+        let outputs = AnatomyOutputs { signs: Signs([0.0; 8]), outlines, doubt: 0.0 };
+        let found = Anatomy::new(&outputs, &LIMITS, RIGHT_HALF, None);
+        assert_eq!((found.ratio, found.thorax), (None, RIGHT_HALF));
+    }
+}

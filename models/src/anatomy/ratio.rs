@@ -1,0 +1,57 @@
+//! The cardiothoracic ratio: the heart's greatest width over that of the chest, inside the ribs.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{Outlines, Point};
+
+/// A level line, in fractions of the upright image.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Span {
+    pub left: f32,
+    pub right: f32,
+    pub y: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct RatioLines {
+    pub heart: Span,
+    pub thorax: Span,
+}
+
+impl Span {
+    /// From the leftmost point to the rightmost, midway between their heights.
+    fn across(points: impl Iterator<Item = Point> + Clone) -> Option<Self> {
+        let by_x = |a: &Point, b: &Point| a.x.total_cmp(&b.x);
+        let (left, right) = (points.clone().min_by(by_x)?, points.max_by(by_x)?);
+        Some(Self { left: left.x, right: right.x, y: (left.y + right.y) / 2.0 })
+    }
+
+    pub fn width(self) -> f32 {
+        self.right - self.left
+    }
+
+    fn is_valid(self) -> bool {
+        [self.left, self.right, self.y].iter().all(|at| (0.0..=1.0).contains(at))
+            && self.width() > 0.0
+    }
+}
+
+impl RatioLines {
+    pub(super) fn across(outlines: &Outlines) -> Option<Self> {
+        let [first, second] = &outlines.lungs;
+        let heart = Span::across(outlines.heart.points())?;
+        let thorax = Span::across(first.points().chain(second.points()))?;
+        Some(Self { heart, thorax }).filter(|lines| lines.is_valid())
+    }
+
+    /// To three decimals.
+    pub fn ratio(self) -> f32 {
+        (self.heart.width() / self.thorax.width() * 1e3).round() / 1e3
+    }
+
+    /// Both lie on the image, and the heart's is the shorter.
+    pub fn is_valid(self) -> bool {
+        self.heart.is_valid() && self.thorax.is_valid() && self.heart.width() < self.thorax.width()
+    }
+}
