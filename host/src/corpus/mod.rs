@@ -1,5 +1,6 @@
 //! Labelled studies, read from their publishers' layouts.
 
+pub mod anatomy;
 mod chexpert;
 mod completion;
 mod finding_names;

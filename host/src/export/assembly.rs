@@ -53,9 +53,11 @@ impl<'a> Assembly<'a> {
     /// Carried weights keep their terms.
     pub fn terms(&self) -> String {
         let mut terms = self.base().map(|base| base.terms.clone()).unwrap_or_default();
-        for source in &self.run.recipe.sources {
-            if !terms.contains(&source.terms) {
-                terms = format!("{terms} {}", source.terms);
+        let recipe = &self.run.recipe;
+        let of_anatomy = recipe.anatomy.iter().flat_map(|it| &it.sources).flat_map(|it| &it.terms);
+        for own in recipe.sources.iter().map(|source| &source.terms).chain(of_anatomy) {
+            if !terms.contains(own) {
+                terms = format!("{terms} {own}");
             }
         }
         terms.trim().to_owned()

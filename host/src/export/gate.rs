@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use plainfilm_models::graphs::GateSettings;
+use plainfilm_models::image::InputImage;
 use tch::Device;
 
 use super::agreement::{NamedGraph, checked_graph};
-use super::examples::examples;
+use super::examples::{examples, examples_as};
 use crate::corpus::Study;
 use crate::layers::Precision;
+use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::gate::GateNetwork;
 use crate::run::{Run, StageName};
 use crate::train::gate::LIMITS;
@@ -17,9 +19,20 @@ pub fn export(
     studies: &[Study],
     precision: Precision,
 ) -> Result<(GateSettings, [NamedGraph; 1])> {
-    let stage = run.stage(StageName::Gate);
+    let stage = run.last_stage_of(&[StageName::Gate, StageName::Anatomy]);
     let weights = stage.weights(Device::Cpu)?;
     let settings: GateSettings = stage.load_json(LIMITS)?;
-    let examples = examples(run, studies, settings.size)?;
-    Ok((settings, [checked_graph(&GateNetwork, &weights, &examples, precision)?]))
+    let graph = match settings.anatomy {
+        Some(_) => {
+            let examples = examples_as(run, studies, settings.size, InputImage::equalised)?;
+            checked_graph(&AnatomyNetwork, &weights, &examples, precision)
+        }
+        None => checked_graph(
+            &GateNetwork,
+            &weights,
+            &examples(run, studies, settings.size)?,
+            precision,
+        ),
+    };
+    Ok((settings, [graph?]))
 }

@@ -1,6 +1,7 @@
 //! Each exported graph's signature, over the one definition of its network.
 
 use crate::layers::{Layers, Share};
+use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::classifier::Classifier;
 use crate::networks::gate::GateNetwork;
 use crate::networks::generator::cell_by_cell;
@@ -61,7 +62,22 @@ impl Exported for GateNetwork {
 
     fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
         let features = self.features(l, &inputs[0]);
-        vec![l.softmax(&self.looks(l, &features)), self.strangeness(l, &features)]
+        vec![
+            l.softmax(&self.looks(l, &features)),
+            Self::strangeness(l, &features, Self::pooled_width()),
+        ]
+    }
+}
+
+impl Exported for AnatomyNetwork {
+    const NAME: &str = graphs::Gate::GRAPH;
+    const INPUTS: &[&str] = &["image"];
+    const OUTPUTS: &[&str] = &["looks", "strangeness", "signs", "outlines"];
+
+    fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
+        let outputs = self.forward(l, &inputs[0]);
+        let strangeness = GateNetwork::strangeness(l, &outputs.pooled, Self::POOLED_WIDTH);
+        vec![l.softmax(&outputs.classes), strangeness, outputs.signs, outputs.maps]
     }
 }
 

@@ -57,9 +57,8 @@ impl GateNetwork {
         l.linear("looks.output", &hidden, HIDDEN, ImageClass::ALL.len() as i64)
     }
 
-    /// `[N, 2]`: squared Mahalanobis distances, per dimension.
-    pub fn strangeness<L: Layers>(&self, l: &L, features: &L::Value) -> L::Value {
-        let width = Self::pooled_width();
+    /// `[N, 2]`: squared Mahalanobis distances, per dimension, of the first `width` features.
+    pub fn strangeness<L: Layers>(l: &L, features: &L::Value, width: i64) -> L::Value {
         let pooled = l.narrow(features, 1, 0, width);
         let [frontal, lateral] = Self::WHITENINGS.map(|name| l.linear(name, &pooled, width, width));
         let white = l.reshape(&l.concat(&[&frontal, &lateral], 1), &[2, width, 1]);

@@ -1,5 +1,6 @@
 //! One file per network.
 
+pub mod anatomy;
 pub mod bert;
 pub mod classifier;
 pub mod dinov2;

@@ -1,5 +1,6 @@
 //! The TOML file that describes a run.
 
+mod anatomy;
 mod carry_over;
 mod images;
 mod text;
@@ -12,6 +13,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::anatomy::AnatomyRecipe;
 pub use self::carry_over::{CarryOver, Part};
 pub use self::images::{ClassifierRecipe, GateRecipe, RefinementRecipe, TeacherRecipe};
 pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe, check_text_recipes};
@@ -32,6 +34,8 @@ pub struct Recipe {
     pub teacher: Option<TeacherRecipe>,
     pub classifier: Option<ClassifierRecipe>,
     pub refinement: Option<RefinementRecipe>,
+    /// A gate that also outlines the chest. It takes the place of the next, which needs no outlines.
+    pub anatomy: Option<AnatomyRecipe>,
     pub gate: Option<GateRecipe>,
     pub writer: Option<WriterRecipe>,
     pub reconstructor: Option<ReconstructorRecipe>,
@@ -73,7 +77,7 @@ impl Recipe {
 
     pub fn trains(&self, part: Part) -> bool {
         match part {
-            Part::Gate => self.gate.is_some(),
+            Part::Gate => self.anatomy.is_some() || self.gate.is_some(),
             Part::Classifier => self.classifier.is_some(),
             Part::Writer => self.writer.is_some(),
         }
@@ -81,7 +85,7 @@ impl Recipe {
 
     fn leave_out(&mut self, part: Part) {
         match part {
-            Part::Gate => self.gate = None,
+            Part::Gate => (self.anatomy, self.gate) = (None, None),
             Part::Classifier => {
                 (self.teacher, self.classifier, self.refinement, self.generator, self.adapter) =
                     Default::default();
@@ -102,6 +106,10 @@ impl Recipe {
                 "it needs a [{name}], or a [carry_over] that names a bundle to take one from"
             );
         }
+        ensure!(
+            self.anatomy.is_none() || self.gate.is_none(),
+            "[anatomy] trains the gate, so leave out [gate]"
+        );
         let classifier = ("classifier", self.classifier.is_some());
         let writer = ("writer", self.writer.is_some());
         for (name, is_given, (needed, is_there)) in [
@@ -126,6 +134,7 @@ impl Recipe {
         if let Some(writer) = &self.writer {
             check_text_recipes(writer, self.reconstructor.as_ref(), self.reinforcement.as_ref())?;
         }
+        check(&self.anatomy, "anatomy", AnatomyRecipe::check)?;
         check(&self.gate, "gate", GateRecipe::check)?;
         check(&self.teacher, "teacher", TeacherRecipe::check)?;
         check(&self.writer_adapter, "writer_adapter", AdapterRecipe::check)?;

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use plainfilm_models::findings::{Severity, Side};
@@ -12,6 +12,7 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::corpus::anatomy::AnatomyImage;
 use crate::corpus::{Label, Split, Study};
 
 /// Reading all of a large corpus would delay every start by hours, so a file is known by its
@@ -50,13 +51,24 @@ pub fn of_images(studies: &[Study]) -> Result<String> {
         studies.iter().filter(|study| study.split != Split::Test).flat_map(|study| &study.images);
     let files =
         images.flat_map(|image| image.masks.iter().map(|mask| &mask.path).chain([&image.path]));
-    let digest = |file: &&std::path::PathBuf| {
+    of_files(files.cloned().collect())
+}
+
+/// Changes when the anatomy network's images, or what is known of them, do.
+pub fn of_anatomy(data: &Path, images: &[AnatomyImage]) -> Result<String> {
+    let used = Vec::from_iter(images.iter().filter(|image| image.split != Split::Test));
+    let files = used.iter().flat_map(|image| image.masks.iter().flatten().chain([&image.path]));
+    let files = of_files(files.map(|file| data.join(file)).collect())?;
+    Ok(format!("{:x}", Sha256::digest(serde_json::to_vec(&(used, files))?)))
+}
+
+fn of_files(files: Vec<PathBuf>) -> Result<String> {
+    let digest = |file: &PathBuf| {
         of_file(file).with_context(|| {
             format!("cannot read {}; `check` lists all such images", file.display())
         })
     };
-    let digests: Vec<[u8; 32]> =
-        Vec::from_iter(files).par_iter().map(digest).collect::<Result<_>>()?;
+    let digests: Vec<[u8; 32]> = files.par_iter().map(digest).collect::<Result<_>>()?;
     Ok(format!("{:x}", Sha256::digest(digests.as_flattened())))
 }
 

@@ -22,8 +22,9 @@ use self::record::Record;
 pub use self::stage::Stage;
 pub use self::stage_name::StageName;
 use crate::atomic;
+use crate::corpus::anatomy::{self, AnatomyImage, Selection};
 use crate::corpus::{self, LabelRules, STANDARD_FINDING_NAMES, Study};
-use crate::recipe::{Part, Recipe, section};
+use crate::recipe::{AnatomyRecipe, Part, Recipe, section};
 
 const LOCK_FILE: &str = "lock";
 /// The run's copy of the bundle that its recipe carries parts over from.
@@ -154,7 +155,9 @@ impl Run {
     /// A stage that trains as this run's does, but elsewhere and from another seed.
     pub fn stage_in(&self, name: StageName, parent: &Path, seed: u64) -> Stage {
         let mut stage = Stage::new(name.folder(), parent, seed);
-        stage.mixed_precision = self.recipe.mixed_precision;
+        let own = self.recipe.anatomy.as_ref().filter(|_| name == StageName::Anatomy);
+        stage.mixed_precision =
+            self.recipe.mixed_precision || own.is_some_and(|it| it.mixed_precision);
         stage
     }
 
@@ -170,6 +173,15 @@ impl Run {
         let (mut stages, mut labels, mut images) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
         for &name in StageName::value_variants() {
             let Some(recipe) = name.settings(&self.recipe, self.image_size()) else { continue };
+            if name == StageName::Anatomy {
+                // It has sources of its own, and no use for findings.
+                let data = fingerprint::of_anatomy(&self.data, &self.anatomy_images(studies)?)?;
+                let (stage, seed) = (self.stage(name), self.recipe.seed);
+                let settings = json!({"seed": seed, "data": data, "recipe": recipe, "mixed_precision": stage.mixed_precision});
+                stage.check_settings(&settings)?;
+                stages.push((name, stage, settings));
+                continue;
+            }
             let own = corpus::up_to(name.purpose(), studies);
             let data = labels.entry(own.len()).or_insert_with(|| fingerprint::of_labels(own));
             let mut settings = json!({"seed": self.recipe.seed, "data": data, "recipe": recipe});
@@ -187,6 +199,18 @@ impl Run {
             stages.push((name, stage, settings));
         }
         Ok(stages)
+    }
+
+    /// The recipe must have the anatomy stage.
+    pub fn anatomy_images(&self, studies: &[Study]) -> Result<Vec<AnatomyImage>> {
+        let AnatomyRecipe { sources, test_patients, unseen_parts, .. } =
+            section(&self.recipe.anatomy);
+        let max_images = self.recipe.max_studies.unwrap_or(usize::MAX);
+        anatomy::read(
+            &self.data,
+            &Selection { sources, test_patients, unseen_parts, max_images },
+            studies,
+        )
     }
 
     pub fn parsed_language(&self) -> Result<Language> {

@@ -60,6 +60,13 @@ impl Stage {
         Ok(())
     }
 
+    /// One of several rounds of training, with a folder and random numbers of its own.
+    pub fn round(&self, number: u64) -> Result<Self> {
+        let folder = self.folder.join(format!("round-{number}"));
+        fs::create_dir_all(&folder)?;
+        Ok(Self { folder, seed: self.seed.wrapping_add(number << 32), ..*self })
+    }
+
     pub fn begin(&self, settings: &Value) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
         self.save_json(SETTINGS, settings)

@@ -13,6 +13,7 @@ pub enum StageName {
     Reconstructor,
     Reinforcement,
     WriterAdapter,
+    Anatomy,
     Gate,
     Teacher,
     Classifier,
@@ -43,6 +44,7 @@ impl StageName {
             Self::Reconstructor => "reconstructor",
             Self::Reinforcement => "reinforcement",
             Self::WriterAdapter => "writer-adapter",
+            Self::Anatomy => "anatomy",
             Self::Gate => "gate",
             Self::Teacher => "teacher",
             Self::Classifier => "classifier",
@@ -66,6 +68,7 @@ impl StageName {
                 recipe.writer,
                 Self::Reinforcement.settings(recipe, size)
             ])),
+            Self::Anatomy => Some(json!([recipe.anatomy.as_ref()?])),
             Self::Gate => Some(json!([recipe.gate.as_ref()?, size])),
             Self::Teacher => Some(json!([recipe.teacher.as_ref()?, size])),
             Self::Classifier => Some(json!([recipe.classifier.as_ref()?, recipe.teacher])),

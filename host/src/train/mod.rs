@@ -2,6 +2,7 @@
 
 mod adamw;
 mod adapter;
+pub mod anatomy;
 pub mod classifier;
 mod fit;
 mod flat;
@@ -94,6 +95,10 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
                     &start.weights(device)?,
                     &text,
                 )
+            }
+            StageName::Anatomy => {
+                let images = run.anatomy_images(&all_studies)?;
+                anatomy::train(&stage, section(&recipe.anatomy), &run.data, &images, device)
             }
             StageName::Gate => {
                 gate::train(&stage, section(&recipe.gate), &images_for(name), device)

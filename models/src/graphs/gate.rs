@@ -12,8 +12,6 @@ use crate::image::InputImage;
 
 /// A class that is less sure than this counts as something else.
 const MIN_PROBABILITY: f32 = 0.5;
-/// As a share of the input.
-const MIN_LUNG_AREA: f32 = 0.04;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GateSettings {
@@ -62,6 +60,11 @@ impl ImageClass {
         all
     };
     pub const UPRIGHT_FRONTAL: Self = Self::Chest { lateral: false, turns: 0 };
+
+    /// Its place in [`Self::ALL`].
+    pub fn index(self) -> usize {
+        Self::ALL.iter().take_while(|&&class| class != self).count()
+    }
 }
 
 impl GateVerdict {
@@ -107,11 +110,7 @@ impl Gate {
         );
         let mut verdict = self.settings.judge(&looks, &strangeness);
         if knows_anatomy && verdict.class == ImageClass::UPRIGHT_FRONTAL {
-            let anatomy = anatomy_outputs(&outputs)?;
-            // A second opinion, from the outlines: a chest has lungs in it.
-            verdict.familiar &=
-                anatomy.outlines.lungs.iter().map(|it| it.area()).sum::<f32>() >= MIN_LUNG_AREA;
-            verdict.anatomy = Some(anatomy);
+            verdict.anatomy = Some(anatomy_outputs(&outputs)?);
         }
         Ok(verdict)
     }

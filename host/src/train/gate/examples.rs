@@ -76,16 +76,16 @@ impl Examples {
         Self { features: Tensor::cat(&features, 0), origins }
     }
 
+    /// The pooled features of some examples.
     pub fn rows(&self, wanted: impl Fn(&Origin) -> bool) -> Tensor {
         let rows: Vec<bool> = self.origins.iter().map(wanted).collect();
-        self.features.index(&[Some(Tensor::from_slice(&rows).to(self.features.device()))])
+        let pooled = self.features.narrow(1, 0, GateNetwork::pooled_width());
+        pooled.index(&[Some(Tensor::from_slice(&rows).to(self.features.device()))])
     }
 
     /// Each example's place in [`ImageClass::ALL`].
     pub fn classes(&self) -> Tensor {
-        let class = |origin: &Origin| {
-            ImageClass::ALL.iter().take_while(|&&class| class != origin.class).count() as i32
-        };
+        let class = |origin: &Origin| origin.class.index() as i32;
         let classes: Vec<i32> = self.origins.iter().map(class).collect();
         Tensor::from_slice(&classes).to(self.features.device()).to_kind(Kind::Int64)
     }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Tensor};
 
 use self::examples::{Examples, Origin};
-use self::whitening::Whitening;
+pub(super) use self::whitening::Whitening;
 use super::fit::{Task, fit};
 use crate::corpus::{SourceId, Split};
 use crate::data::dataset::ImageDataset;

@@ -2,8 +2,6 @@
 
 use tch::{Kind, Tensor};
 
-use crate::networks::gate::GateNetwork;
-
 /// Added to the correlations' diagonal, so that directions with hardly any variance do not decide.
 const SHRINKAGE: f64 = 0.05;
 
@@ -12,13 +10,9 @@ pub struct Whitening {
     pub bias: Tensor,
 }
 
-fn pooled(features: &Tensor) -> Tensor {
-    features.narrow(1, 0, GateNetwork::pooled_width())
-}
-
 impl Whitening {
-    pub fn of(features: &Tensor) -> Self {
-        let x = pooled(features).to_kind(Kind::Double);
+    pub fn of(pooled: &Tensor) -> Self {
+        let x = pooled.to_kind(Kind::Double);
         let (mean, deviation) =
             (x.mean_dim(0, true, Kind::Double), x.std_dim(0, false, true) + 1e-6);
         let standard = (&x - &mean) / &deviation;
@@ -29,11 +23,7 @@ impl Whitening {
         Self { kernel: kernel.to_kind(Kind::Float).contiguous(), bias: bias.to_kind(Kind::Float) }
     }
 
-    pub fn strangeness(&self, features: &Tensor) -> Tensor {
-        pooled(features).linear(&self.kernel, Some(&self.bias)).square().mean_dim(
-            1,
-            false,
-            Kind::Float,
-        )
+    pub fn strangeness(&self, pooled: &Tensor) -> Tensor {
+        pooled.linear(&self.kernel, Some(&self.bias)).square().mean_dim(1, false, Kind::Float)
     }
 }
