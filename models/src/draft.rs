@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::findings::{Finding, FindingId, Findings, Modifier, State};
+use crate::findings::{Finding, FindingId, Findings, Modifier, Rest, State};
 use crate::graphs::Observation;
 use crate::reading::Assessment;
 use crate::text::prose;
@@ -35,6 +35,7 @@ pub struct Draft {
     /// In the scheme's order.
     pub findings: Vec<Entry>,
     pub report: String,
+    /// Several items are numbered, each on a line of its own.
     pub impression: String,
     /// Whether the check had to change the decoder's text.
     pub repaired: bool,
@@ -42,6 +43,9 @@ pub struct Draft {
     pub checked: bool,
     /// Sentences of TIMER's that a person might add.
     pub suggestions: Vec<String>,
+    /// Whether a signer has declared the rest normal, or this previews that.
+    #[serde(default)]
+    pub rest: Rest,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -61,6 +65,12 @@ pub struct Entry {
     /// The summary of its occurrences' modifiers.
     pub modifiers: Vec<Modifier>,
     pub edited: bool,
+    /// Absent only because the rest was declared normal.
+    #[serde(default)]
+    pub covered: bool,
+    /// Absent, but not worth a denial in the report.
+    #[serde(default)]
+    pub unworded: bool,
 }
 
 impl Outcome {

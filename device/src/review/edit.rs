@@ -94,6 +94,5 @@ pub fn contradictions(
 ) -> Result<Vec<Contradiction>> {
     let Some(findings) = draft.map(Draft::edited_findings) else { return Ok(Vec::new()) };
     let language = model.language()?;
-    let within = |text: &String| language.contradictions(&findings, text);
-    Ok([&typed.findings, &typed.impression].into_iter().flat_map(within).collect())
+    Ok(language.review(&findings, &[&typed.findings, &typed.impression]).contradictions)
 }

@@ -31,8 +31,7 @@ pub fn label(bundle_file: Option<&Path>, as_json: bool) -> Result<()> {
 }
 
 fn in_json(scheme: &Scheme, findings: &Findings) -> String {
-    let entry =
-        |id| json!({"state": findings.state(id), "modifiers": scheme.summary(id, &findings[id])});
+    let entry = |id| json!({"state": findings.state(id), "modifiers": scheme.summary(id, &findings[id]), "occurrences": findings[id]});
     let findings: Map<_, _> = scheme.ids().map(|id| (id.to_string(), entry(id))).collect();
     json!({"findings": findings}).to_string()
 }

@@ -1,11 +1,12 @@
 //! How well texts that were written from the corpus's own labels say them, with no check or repair.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::slice;
 
 use anyhow::Result;
 use plainfilm_models::decoding::Writer;
 use plainfilm_models::findings::{FindingId, Findings, State};
-use plainfilm_models::text::{Language, prose, sentences};
+use plainfilm_models::text::{Brief, Language, Topic, Wording, prose, sentences};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
@@ -16,12 +17,17 @@ use crate::metrics::statistics::{mean, share};
 use crate::networks::facts::{self, Fact, FactSet};
 use crate::networks::reconstructor::Reconstructor;
 
-pub type Text = Vec<Vec<String>>;
+type Sentences = Vec<Vec<String>>;
+
+pub struct Text {
+    report: String,
+    is_faithful: bool,
+}
 
 /// A study's labels, and the sentences of its report that state a finding.
 pub struct Assignment {
     pub findings: Findings,
-    reference: Text,
+    reference: Sentences,
     /// The scheme's.
     ids: Vec<FindingId>,
 }
@@ -61,15 +67,33 @@ pub fn assignments(studies: &[Study], split: Split, language: &Language) -> Vec<
     studies.iter().filter(|study| study.split == split).filter_map(assignment).collect()
 }
 
-/// The decoder's likeliest text for each.
-pub fn unchecked(writer: &Writer, assignments: &[Assignment]) -> Result<Vec<Text>> {
-    let distinct: HashSet<&Findings> = assignments.iter().map(|one| &one.findings).collect();
-    let write = |findings| {
-        Ok((findings, writer.candidates(findings)?.into_iter().next().unwrap_or_default()))
+/// A text for each assignment, in which every topic has the sentences that `word` gives it.
+pub fn written(
+    language: &Language,
+    assignments: &[Assignment],
+    word: impl Fn(&Topic) -> Result<Sentences> + Sync,
+) -> Result<Vec<Text>> {
+    let topics = assignments.iter().flat_map(|one| language.topics(&Brief::of(&one.findings)));
+    let wording = |topic: Topic| {
+        let sentences = word(&topic)?;
+        let repaired = !language.is_faithful(&topic, &sentences);
+        Ok((topic, Wording { text: language.prose(&sentences), repaired }))
     };
-    let texts: HashMap<&Findings, Text> =
-        distinct.into_par_iter().map(write).collect::<Result<_>>()?;
-    Ok(assignments.iter().map(|one| texts[&one.findings].clone()).collect())
+    let wordings: HashMap<Topic, Wording> =
+        topics.collect::<HashSet<_>>().into_par_iter().map(wording).collect::<Result<_>>()?;
+    let text = |one: &Assignment| {
+        let report =
+            language.compose(&Brief::of(&one.findings), |it| anyhow::Ok(wordings[it].clone()))?;
+        Ok(Text { report: report.findings_text, is_faithful: !report.repaired })
+    };
+    assignments.iter().map(text).collect()
+}
+
+/// With the decoder's likeliest sentences.
+pub fn unchecked(writer: &Writer, assignments: &[Assignment]) -> Result<Vec<Text>> {
+    written(writer.language(), assignments, |topic| {
+        Ok(writer.candidates(topic)?.into_iter().next().unwrap_or_default())
+    })
 }
 
 pub fn figures(
@@ -78,25 +102,32 @@ pub fn figures(
     language: &Language,
     reconstructor: Option<&Reconstructor>,
 ) -> WritingFigures {
-    let pairs = || assignments.iter().zip(texts);
-    let tokens: Vec<_> = pairs().map(|(one, text)| [text, &one.reference].map(tokens)).collect();
+    let reports: Vec<String> = texts.iter().map(|text| text.report.clone()).collect();
+    let written: Vec<_> = reports.iter().map(|report| sentences(report)).collect();
+    let pairs = written.iter().zip(assignments);
+    let tokens: Vec<_> = pairs.map(|(text, one)| [text, &one.reference].map(tokens)).collect();
     let tokens: Vec<_> =
         tokens.iter().map(|[text, reference]| (&text[..], &reference[..])).collect();
-    let reports: Vec<String> = texts.iter().map(|text| prose(text)).collect();
     let labelled = reports.iter().map(|report| facts::of(&language.label(report))).collect();
+    // It learns modifiers sentence by sentence, and so it reads.
+    let reconstructed = |reader: &Reconstructor| {
+        let each: Vec<_> = written.iter().flatten().map(|it| prose(slice::from_ref(it))).collect();
+        let mut found = reader.read(&each).into_iter();
+        written.iter().map(|text| found.by_ref().take(text.len()).flatten().collect()).collect()
+    };
     WritingFigures {
         studies: texts.len(),
         distinct_texts: reports.iter().collect::<BTreeSet<_>>().len(),
         bleu: bleu(&tokens),
         rouge_l: mean(tokens.iter().map(|(text, reference)| rouge_l(text, reference))),
-        faithful: share(pairs().map(|(one, text)| language.is_faithful(&one.findings, text))),
+        faithful: share(texts.iter().map(|text| text.is_faithful)),
         by_labeller: Reading::new(assignments, labelled),
         by_reconstructor: reconstructor
-            .map(|reader| Reading::new(assignments, reader.read(&reports))),
+            .map(|reader| Reading::new(assignments, reconstructed(reader))),
     }
 }
 
-fn tokens(text: &Text) -> Vec<&str> {
+fn tokens(text: &Sentences) -> Vec<&str> {
     let words = text.iter().flat_map(|words| words.iter().map(String::as_str).chain(["."]));
     words.filter(|word| *word != ",").collect()
 }
@@ -111,7 +142,7 @@ impl Assignment {
             (
                 place,
                 self.findings.state(id) == State::Present,
-                found.contains(&(id, Fact::State(State::Present))),
+                found.contains(&Fact::State(id, State::Present)),
             )
         })
     }

@@ -1,8 +1,8 @@
 //! The writer's two graphs.
 
 use anyhow::Result;
-use plainfilm_models::decoding::{Prompt, Vocabulary, WriterSettings};
-use plainfilm_models::findings::{Findings, State};
+use plainfilm_models::decoding::{Vocabulary, WriterSettings};
+use plainfilm_models::text::Language;
 use tch::{Device, Tensor};
 
 use super::agreement::{NamedGraph, checked_graph};
@@ -10,14 +10,19 @@ use super::graphs::{Decoder, Encoder, Exported};
 use crate::layers::{Precision, Torch, Weights};
 use crate::recipe::section;
 use crate::run::{Run, StageName};
-use crate::train::writer::model::{MAX_TOKENS_PER_FINDING, WriterModel, prompt_tensors};
+use crate::train::writer::model::{MAX_TOKENS, WriterModel, prompt_tensors};
+use crate::train::writer::text::TextDataset;
+
+/// How many random topics tract and tch are compared on.
+const CHECKED_TOPICS: usize = 8;
 
 /// Of the run's last writer.
 pub fn export(run: &Run, precision: Precision) -> Result<(WriterSettings, [NamedGraph; 2])> {
     let stages = [StageName::Writer, StageName::Reinforcement, StageName::WriterAdapter];
     let (recipe, weights) =
         (section(&run.recipe.writer), run.last_stage_of(&stages).weights(Device::Cpu)?);
-    let model = crate::train::writer::model_of(&run.stage(StageName::Writer), recipe, &run.scheme)?;
+    let language = Language::parse(&run.language, &run.scheme)?;
+    let model = crate::train::writer::model_of(&run.stage(StageName::Writer), recipe, &language)?;
     graphs(&model, &weights, recipe.beam_width, precision)
 }
 
@@ -27,14 +32,11 @@ pub fn graphs(
     beam_width: usize,
     precision: Precision,
 ) -> Result<(WriterSettings, [NamedGraph; 2])> {
-    let WriterModel { scheme, ref vocabulary, network } = *model;
-    // Between them, these give every finding each of its four states.
-    let encoder_inputs = |shift: usize| {
-        let findings: Findings =
-            scheme.ids().zip(shift..).map(|(id, turn)| (id, State::ALL[turn % 4])).collect();
-        Vec::from(prompt_tensors(&[Prompt::new(scheme, vocabulary, &findings)], Device::Cpu))
-    };
-    let prompts: Vec<Vec<Tensor>> = (0..4).map(encoder_inputs).collect();
+    let WriterModel { language, ref vocabulary, network, .. } = *model;
+    let topics = TextDataset::new(&[], language.scheme(), language)
+        .composed(CHECKED_TOPICS, &mut rand::SeedableRng::seed_from_u64(0));
+    let encoder_inputs = |topic| Vec::from(prompt_tensors(&[model.prompt(topic)], Device::Cpu));
+    let prompts: Vec<_> = topics.iter().map(|example| encoder_inputs(&example.topic)).collect();
     let decoder_inputs = |prompt: &Vec<Tensor>| {
         let mut inputs = Encoder(network).outputs(&Torch::inference(weights), prompt);
         inputs[0] = inputs[0].repeat([beam_width as i64, 1]);
@@ -47,9 +49,8 @@ pub fn graphs(
     let steps: Vec<Vec<Tensor>> = prompts.iter().map(decoder_inputs).collect();
     let encoder = checked_graph(&Encoder(network), weights, &prompts, precision)?;
     let decoder = checked_graph(&Decoder(network), weights, &steps, precision)?;
-    let max_tokens = MAX_TOKENS_PER_FINDING * scheme.kinds().len();
     Ok((
-        WriterSettings { vocabulary: vocabulary.clone(), beam_width, max_tokens },
+        WriterSettings { vocabulary: vocabulary.clone(), beam_width, max_tokens: MAX_TOKENS },
         [encoder, decoder],
     ))
 }

@@ -1,41 +1,63 @@
-//! Findings as TS-MRGen sees them: a set of labels, each a state, a side or a severity of one finding.
+//! Findings as TS-MRGen sees them: a set of labels, each a finding's state or one of its modifiers.
 
 use std::collections::BTreeSet;
 
-use plainfilm_models::findings::{Finding, FindingId, Findings, Scheme, Severity, Side, State};
+use plainfilm_models::findings::{FindingId, Findings, Modifier, Scheme, Severity, Side, State};
+use plainfilm_models::text::{Language, Topic};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+/// The size that RL-DA adds. The decoder never sees the number.
+const ANY_SIZE: u16 = 12;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fact {
-    State(State),
-    Side(Side),
-    Severity(Severity),
+    State(FindingId, State),
+    Side(FindingId, Side),
+    Severity(FindingId, Severity),
+    /// Any other modifier. A topic has one finding, and a label for each pair would be too rare to learn.
+    Detail(Modifier),
 }
 
-/// A finding, and something said of it.
-pub type FindingFact = (FindingId, Fact);
-pub type FactSet = BTreeSet<FindingFact>;
+pub type FactSet = BTreeSet<Fact>;
 
-pub fn all(scheme: &Scheme) -> Vec<FindingFact> {
-    let mut labels = Vec::new();
-    for id in scheme.ids() {
-        let states = State::ALL.iter().copied().filter(|state| state.is_stated()).map(Fact::State);
-        let sides = Side::ALL.iter().copied().filter(|_| scheme.is_sided(id)).map(Fact::Side);
-        let grades =
-            Severity::ALL.iter().copied().filter(|_| scheme.is_graded(id)).map(Fact::Severity);
-        labels.extend(states.chain(sides).chain(grades).map(|fact| (id, fact)));
+impl Fact {
+    fn of(id: FindingId, modifier: Modifier) -> Self {
+        let side = Side::from_word(&modifier).map(|side| Self::Side(id, side));
+        let severity = Severity::from_word(&modifier).map(|grade| Self::Severity(id, grade));
+        let size = modifier.millimetres().map(|_| Modifier::size(ANY_SIZE));
+        side.or(severity).unwrap_or(Self::Detail(size.unwrap_or(modifier)))
     }
-    labels
+}
+
+fn modifiers(scheme: &Scheme, id: FindingId) -> impl Iterator<Item = Modifier> {
+    scheme.groups_of(id).filter(|group| !group.advice).flat_map(|group| {
+        group.words.iter().copied().chain(group.millimetres.then(|| Modifier::size(ANY_SIZE)))
+    })
+}
+
+pub fn all(scheme: &Scheme) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    for id in scheme.ids() {
+        let states = State::ALL.iter().filter(|state| state.is_stated());
+        let states = states.map(|&state| Fact::State(id, state));
+        for fact in states.chain(modifiers(scheme, id).map(|modifier| Fact::of(id, modifier))) {
+            if !facts.contains(&fact) {
+                facts.push(fact);
+            }
+        }
+    }
+    facts
 }
 
 pub fn of(findings: &Findings) -> FactSet {
-    let facts = |(id, finding): (FindingId, &Finding)| {
-        let (state, side, severity) = (finding.state(), finding.side(), finding.severity());
-        let facts = [Some(Fact::State(state)), side.map(Fact::Side), severity.map(Fact::Severity)];
-        facts.into_iter().flatten().map(move |fact| (id, fact))
-    };
-    findings.stated().flat_map(facts).collect()
+    let mut facts = FactSet::new();
+    for (id, finding) in findings.stated() {
+        let modifiers = finding.leading().flat_map(|occurrence| &occurrence.modifiers);
+        facts.extend(modifiers.map(|&modifier| Fact::of(id, modifier)));
+        facts.insert(Fact::State(id, finding.state()));
+    }
+    facts
 }
 
 /// The Clinical Reconstruction Score, when `found` is the reconstructor's.
@@ -46,31 +68,37 @@ pub fn f1(given: &FactSet, found: &FactSet) -> f64 {
     }
 }
 
-/// RL-DA: one more label, drawn uniformly from those that contradict none (a finding has one
-/// state, side and severity) and that supplement only what is there (a modifier needs its finding).
-pub fn augmented(scheme: &Scheme, findings: &Findings, rng: &mut impl Rng) -> Findings {
-    let added = |(id, fact): FindingFact| {
-        let given = &findings[id];
-        let (mut own_state, mut own_side, mut own_grade) =
-            (given.state(), given.side(), given.severity());
-        let fits = match fact {
-            Fact::State(state) => !std::mem::replace(&mut own_state, state).is_stated(),
-            Fact::Side(side) => own_state.is_raised() && own_side.replace(side).is_none(),
-            Fact::Severity(grade) => own_state.is_raised() && own_grade.replace(grade).is_none(),
+/// RL-DA: one more label, drawn uniformly from those that contradict none and that supplement only
+/// what is there. That is a further modifier for an occurrence, or a further denial beside others.
+pub fn augmented(language: &Language, topic: &Topic, rng: &mut impl Rng) -> Topic {
+    let (scheme, (id, occurrence)) = (language.scheme(), &topic.statements[0]);
+    let candidates: Vec<Topic> = if topic.is_denial() {
+        let denied = || topic.statements.iter().map(|&(id, _)| id);
+        let mut others = language.denied_with(*id);
+        others
+            .retain(|other| denied().len() < Topic::MAX_DENIALS && denied().all(|id| id != *other));
+        let with = |other| {
+            let ids = scheme.ids().filter(|&id| id == other || denied().any(|own| own == id));
+            Topic::denying(ids, topic.may_sweep)
         };
-        fits.then(|| (id, Finding::with(own_state, own_side, own_grade)))
+        others.into_iter().map(with).collect()
+    } else {
+        let with = |modifier| {
+            let mut richer = occurrence.clone();
+            let is_open = scheme.group_holding(*id, modifier)?.among(&richer.modifiers).is_none();
+            richer.modifiers.push(modifier);
+            let fits = is_open && scheme.conflict(*id, &richer).is_none();
+            fits.then(|| Topic::of(*id, scheme.completed(*id, &richer)))
+        };
+        modifiers(scheme, *id).filter_map(with).collect()
     };
-    let candidates: Vec<_> = all(scheme).into_iter().filter_map(added).collect();
-    let mut findings = findings.clone();
-    if let Some((id, finding)) = candidates.choose(rng) {
-        findings.set(*id, finding.clone());
-    }
-    findings
+    candidates.choose(rng).unwrap_or(topic).clone()
 }
 
 #[cfg(test)]
 mod tests {
     use plainfilm_models::findings::Edits;
+    use plainfilm_models::text::STANDARD_LANGUAGE;
     use rand::SeedableRng;
     use rand_chacha::ChaCha8Rng;
 
@@ -87,25 +115,30 @@ mod tests {
         assert_eq!(score("", ""), 1.0);
         assert_eq!(score("edema=present", "edema=absent"), 0.0);
         assert_eq!(score("edema=present:left", "edema=present:right"), 0.5);
+        assert_eq!(score("cavity=present:9mm", "cavity=present:upper"), 0.5);
     }
 
     #[test]
     fn augmenting_adds_every_label_that_the_two_rules_allow_and_no_other() {
-        let scheme = Scheme::standard();
-        let given = typed("edema=present:left fracture=absent");
+        let language = Language::parse(STANDARD_LANGUAGE, &Scheme::standard()).unwrap();
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        let mut added = FactSet::new();
-        for _ in 0..2000 {
-            let labels = of(&augmented(&scheme, &given, &mut rng));
-            assert!(labels.is_superset(&of(&given)) && labels.len() == 4);
-            added.extend(labels.difference(&of(&given)));
-        }
-        let [edema, fracture] = ["edema", "fracture"].map(FindingId::of);
-        let allowed = |&(id, fact): &FindingFact| match fact {
-            Fact::State(_) => id != edema && id != fracture,
-            Fact::Side(_) => false,
-            Fact::Severity(_) => id == edema,
+        let mut reached = |line: &str| {
+            let findings = typed(line);
+            let (id, finding) = findings.iter().next().unwrap();
+            let topic = Topic::of(id, finding.occurrences()[0].clone());
+            let draws = (0..200).map(|_| of(&augmented(&language, &topic, &mut rng).findings()));
+            draws.collect::<BTreeSet<_>>()
         };
-        assert_eq!(added, all(&scheme).into_iter().filter(allowed).collect());
+        let sets = |lines: &[String]| lines.iter().map(|line| of(&typed(line))).collect();
+        let changes = ["new", "unchanged", "improved", "worse"];
+        assert_eq!(
+            reached("cardiomegaly=present:mild"),
+            sets(&changes.map(|change| format!("cardiomegaly=present:mild:{change}")))
+        );
+        let others = ["consolidation", "pleural_effusion"];
+        assert_eq!(
+            reached("pneumothorax=absent"),
+            sets(&others.map(|other| format!("pneumothorax=absent {other}=absent")))
+        );
     }
 }

@@ -10,7 +10,7 @@ use tch::{Device, Tensor};
 use super::bert::Bert;
 use super::word_pieces::WordPieces;
 use crate::layers::{Layers, Torch, Weights};
-use crate::networks::facts::{self, FactSet, FindingFact};
+use crate::networks::facts::{self, Fact, FactSet};
 
 const BATCH: usize = 32;
 
@@ -24,7 +24,7 @@ pub struct ReconstructorConfig {
 pub struct Reconstructor {
     bert: Bert,
     pieces: WordPieces,
-    pub labels: Vec<FindingFact>,
+    pub labels: Vec<Fact>,
     pub weights: Weights,
 }
 

@@ -1,7 +1,6 @@
 //! TS-MRGen's data-to-text module (Nishino et al. 2020, section 3.3).
 
-use plainfilm_models::decoding::{Prompt, Vocabulary};
-use plainfilm_models::findings::Scheme;
+use plainfilm_models::decoding::{PromptShape, Vocabulary};
 
 use crate::layers::{Layers, Share};
 
@@ -13,6 +12,7 @@ pub struct WriterNetwork {
     pub words: i64,
     pub labels: i64,
     pub slots: i64,
+    pub label_words: i64,
     pub embedding: i64,
     pub hidden: i64,
 }
@@ -48,17 +48,23 @@ fn gru<L: Layers>(
 }
 
 impl WriterNetwork {
-    pub fn new(embedding: usize, hidden: usize, scheme: &Scheme, vocabulary: &Vocabulary) -> Self {
+    pub fn new(
+        embedding: usize,
+        hidden: usize,
+        shape: PromptShape,
+        vocabulary: &Vocabulary,
+    ) -> Self {
         Self {
             words: vocabulary.size() as i64,
-            labels: Prompt::label_count(scheme) as i64,
-            slots: Prompt::slots(scheme) as i64,
+            labels: shape.labels as i64,
+            slots: shape.slots as i64,
+            label_words: shape.label_words as i64,
             embedding: embedding as i64,
             hidden: hidden as i64,
         }
     }
 
-    /// From a batch of [`Prompt`]s to the decoder's first state and its memory.
+    /// From a batch of prompts to the decoder's first state and its memory.
     pub fn encode<L: Layers>(
         self,
         l: &L,
@@ -67,8 +73,8 @@ impl WriterNetwork {
         mask: &L::Value,
     ) -> (L::Value, Memory<L::Value>) {
         let Self { slots, embedding, hidden, .. } = self;
-        let embedded = l.embedding("encoder.words", words, self.words, embedding); // [N, slots, 6, E]
-        let positions = 0..Prompt::LABEL_WORDS as i64;
+        let embedded = l.embedding("encoder.words", words, self.words, embedding); // [N, slots, label words, E]
+        let positions = 0..self.label_words;
         let word = |position| l.reshape(&l.narrow(&embedded, 2, position, 1), &[slots, embedding]);
         let words: Vec<L::Value> = positions.map(word).collect();
         let forward = self.read(l, "encoder.forward", words.iter());

@@ -12,7 +12,7 @@ pub struct WriterRecipe {
     pub embedding: usize,
     pub hidden: usize,
     pub beam_width: usize,
-    /// Reports put together from single sentences for each epoch, beside the real ones.
+    /// Random topics in the language's own words, for each epoch, beside the real sentences.
     pub composed_reports: usize,
     pub schedule: Schedule,
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use plainfilm_models::findings::{FindingId, Scheme, State};
-use plainfilm_models::text::{prose, sentences};
+use plainfilm_models::text::{Language, prose, sentences};
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Reduction, Tensor};
 
@@ -13,7 +13,7 @@ use crate::corpus::{Reader, Split, Study};
 use crate::layers::{Torch, Weights};
 use crate::metrics::clinical::Tally;
 use crate::networks::bert::Bert;
-use crate::networks::facts::{self, Fact, FactSet, FindingFact};
+use crate::networks::facts::{self, Fact, FactSet};
 use crate::networks::reconstructor::{Reconstructor, ReconstructorConfig};
 use crate::recipe::ReconstructorRecipe;
 use crate::run::Stage;
@@ -65,7 +65,9 @@ pub fn train(
     weights.train_where(|_| true);
 
     let whole = corpus_text.studies(Split::Train).filter_map(Labelled::whole_report);
-    let real = whole.chain(corpus_text.real.iter().map(Labelled::from)).collect();
+    let real = whole
+        .chain(corpus_text.real.iter().map(|it| Labelled::of(corpus_text.language, it)))
+        .collect();
     let mut training = Training { stage, recipe, corpus_text, network, real, label_weights: start };
     training.label_weights = class_balance(&network.labels, &training.examples(0)).to(device);
     fit(stage, recipe.schedule, weights, &training)
@@ -78,7 +80,7 @@ pub fn load(stage: &Stage, scheme: &Scheme, device: Device) -> Result<Reconstruc
 }
 
 /// The inverse of each label's effective number of examples (Cui et al. 2019), with a mean of 1.
-fn class_balance(labels: &[FindingFact], examples: &[Labelled]) -> Tensor {
+fn class_balance(labels: &[Fact], examples: &[Labelled]) -> Tensor {
     let weight = |label| {
         let count = examples.iter().filter(|example| example.labels.contains(label)).count();
         (1.0 - BALANCE) / (1.0 - BALANCE.powi(count.max(1) as i32))
@@ -87,23 +89,21 @@ fn class_balance(labels: &[FindingFact], examples: &[Labelled]) -> Tensor {
     (&weights / weights.mean(Kind::Double)).to_kind(Kind::Float)
 }
 
-impl From<&Example> for Labelled {
-    fn from(example: &Example) -> Self {
+impl Labelled {
+    fn of(language: &Language, example: &Example) -> Self {
         Self {
-            text: prose(&example.sentences),
-            labels: facts::of(&example.findings),
+            text: language.prose(&example.sentences),
+            labels: facts::of(&example.topic.findings()),
             settled: None,
         }
     }
-}
 
-impl Labelled {
     fn whole_report(study: &Study) -> Option<Self> {
         let findings = study.labels.findings();
         // Only IU has a second opinion on its labels.
-        let is_settled = |place: &FindingId| match study.source.reader {
-            Reader::Iu => study.labels[*place].is_undisputed(),
-            _ => study.labels[*place].reference.truth().is_some(),
+        let is_settled = |id: &FindingId| match study.source.reader {
+            Reader::Iu => study.labels[*id].is_undisputed(),
+            _ => study.labels[*id].reference.truth().is_some(),
         };
         Some(Self {
             text: prose(&sentences(study.report.as_ref()?)),
@@ -112,10 +112,8 @@ impl Labelled {
         })
     }
 
-    fn knows(&self, &(place, fact): &FindingFact) -> bool {
-        let is_settled = |settled: &Vec<FindingId>| {
-            fact == Fact::State(State::Present) && settled.contains(&place)
-        };
+    fn knows(&self, fact: &Fact) -> bool {
+        let is_settled = |settled: &Vec<FindingId>| matches!(fact, Fact::State(id, State::Present) if settled.contains(id));
         self.settled.as_ref().is_none_or(is_settled)
     }
 }
@@ -126,7 +124,11 @@ impl Task for Training<'_> {
     fn examples(&self, epoch: usize) -> Vec<Labelled> {
         let mut rng = self.stage.rng("order", epoch);
         let composed = self.corpus_text.composed(self.recipe.composed_reports, &mut rng);
-        let examples = self.real.iter().cloned().chain(composed.iter().map(Labelled::from));
+        let examples = self
+            .real
+            .iter()
+            .cloned()
+            .chain(composed.iter().map(|it| Labelled::of(self.corpus_text.language, it)));
         let batch_size = self.recipe.schedule.batch_size;
         batched_by_length(examples.collect(), batch_size, |example| example.text.len(), &mut rng)
     }
@@ -134,7 +136,7 @@ impl Task for Training<'_> {
     fn loss(&self, weights: &Weights, batch: &[Labelled], _progress: f64) -> Tensor {
         let texts: Vec<&str> = batch.iter().map(|example| example.text.as_str()).collect();
         let logits = self.network.logits(&Torch::training(weights), &texts);
-        let table = |holds: fn(&Labelled, &FindingFact) -> bool| {
+        let table = |holds: fn(&Labelled, &Fact) -> bool| {
             let row = |example| self.network.labels.iter().map(move |label| holds(example, label));
             let cells: Vec<bool> = batch.iter().flat_map(row).collect();
             Tensor::from_slice(&cells).send(weights.device()).to_kind(Kind::Float).view_as(&logits)
@@ -150,11 +152,16 @@ impl Task for Training<'_> {
             self.corpus_text.composed(HELD_OUT_COMPOSED, &mut self.stage.rng("held out", 0));
         let whole =
             self.corpus_text.studies(Split::Val).filter_map(Labelled::whole_report).collect();
-        let of = |examples: &[Example]| examples.iter().map(Labelled::from).collect::<Vec<_>>();
+        let of = |examples: &[Example]| {
+            examples
+                .iter()
+                .map(|it| Labelled::of(self.corpus_text.language, it))
+                .collect::<Vec<_>>()
+        };
         let sets = [
-            ("whole", whole),
-            ("cut", of(&self.corpus_text.held_out)),
-            ("composed", of(&composed)),
+            ("whole reports", whole),
+            ("real sentences", of(&self.corpus_text.held_out)),
+            ("composed sentences", of(&composed)),
         ];
         let f1 = |(name, examples): (&str, Vec<Labelled>)| {
             let texts: Vec<String> = examples.iter().map(|example| example.text.clone()).collect();
@@ -164,7 +171,7 @@ impl Task for Training<'_> {
                     tally.add(example.labels.contains(label), found.contains(label));
                 }
             }
-            (format!("F1 on {name} reports"), json!(tally.f1()))
+            (format!("F1 on {name}"), json!(tally.f1()))
         };
         Ok(sets.into_iter().map(f1).collect())
     }

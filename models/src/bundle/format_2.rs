@@ -60,7 +60,8 @@ struct KnownAnswer {
     films: usize,
     pixels: Vec<u8>,
     probabilities: Vec<f32>,
-    report: String,
+    /// Reports are now put in another order, so it is no longer the answer.
+    _report: String,
 }
 
 #[derive(Deserialize)]
@@ -75,14 +76,16 @@ struct Timer {
 impl From<Scheme> for findings::Scheme {
     fn from(old: Scheme) -> Self {
         let standard = Self::standard();
-        let groups = standard.groups().iter().filter(|it| ["side", "severity"].contains(&&*it.id));
-        let kind = |old: FindingKind| {
-            let groups = [old.sided.then_some("side"), old.graded.then_some("severity")];
+        let kind = |FindingKind { id, name, sided, graded, urgent, part_of }| {
+            let groups = [sided.then_some("side"), graded.then_some("severity")];
             let groups = groups.into_iter().flatten().map(String::from).collect();
-            let FindingKind { id, name, urgent, part_of, .. } = old;
-            findings::FindingKind { id, name, groups, urgent, part_of }
+            // It had no organs and no ranks. A finding that is still known takes today's.
+            let unknown = || findings::FindingKind::named(id, &name);
+            let today = standard.kind(&id).cloned().unwrap_or_else(unknown);
+            findings::FindingKind { name, groups, urgent, part_of, ..today }
         };
-        Self::new(groups.cloned().collect(), old.finding.into_iter().map(kind).collect())
+        let kinds = old.finding.into_iter().map(kind).collect();
+        standard.with_kinds(kinds)
     }
 }
 
@@ -127,7 +130,7 @@ impl From<Manifest> for manifest::Manifest {
                 images: known.films,
                 pixels: known.pixels,
                 probabilities: scheme.ids().zip(known.probabilities).collect(),
-                report: Some(known.report),
+                report: None,
             },
             timer: old.timer.map(|timer| decoding::TimerSettings {
                 vocabulary: timer.vocabulary,

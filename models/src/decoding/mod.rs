@@ -1,11 +1,13 @@
 //! The two writers: loops and beams around graphs that each take one step.
 
 mod beam;
+mod prompt;
 mod sampling;
 mod timer;
 mod vocabulary;
 mod writer;
 
+pub use self::prompt::{Prompt, PromptShape};
 pub use self::timer::{Consensus, Decoding, Timer, TimerSettings, WordKind};
-pub use self::vocabulary::{Prompt, Vocabulary};
+pub use self::vocabulary::Vocabulary;
 pub use self::writer::{MAX_BEAM_WIDTH, Writer, WriterSettings};

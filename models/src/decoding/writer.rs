@@ -2,18 +2,22 @@
 //! number of memories. The decoder takes `tokens [B]`, `state [B, H]` and those memories, and
 //! gives `logits [B, V]` and the next state.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use tract_onnx::prelude::Tensor;
 
 use super::beam::{BeamSearch, Decoder};
-use super::{Prompt, Vocabulary};
-use crate::findings::{Findings, Scheme};
+use super::{Prompt, PromptShape, Vocabulary};
+use crate::findings::Findings;
 use crate::graphs::{Graph, Outputs};
-use crate::text::{Language, Report};
+use crate::text::{Brief, Language, Report, Topic, Wording};
 
 pub const MAX_BEAM_WIDTH: usize = 64;
 const MAX_TOKENS: usize = 2000;
+const MAX_REMEMBERED: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WriterSettings {
@@ -26,8 +30,10 @@ pub struct Writer {
     encoder: Graph,
     decoder: Graph,
     settings: WriterSettings,
-    scheme: Scheme,
+    shape: PromptShape,
     language: Language,
+    /// An edit leaves most topics as they were, and studies share many.
+    remembered: Mutex<HashMap<Topic, Wording>>,
 }
 
 impl Writer {
@@ -37,7 +43,6 @@ impl Writer {
     pub fn new(
         [encoder, decoder]: [&[u8]; 2],
         settings: WriterSettings,
-        scheme: Scheme,
         language: Language,
     ) -> Result<Self> {
         ensure!(
@@ -48,8 +53,9 @@ impl Writer {
         Ok(Self {
             encoder: Graph::load(Self::ENCODER_GRAPH, encoder)?,
             decoder: Graph::load(Self::DECODER_GRAPH, decoder)?,
+            shape: PromptShape::of(&language),
             language,
-            scheme,
+            remembered: Mutex::default(),
             settings,
         })
     }
@@ -58,29 +64,45 @@ impl Writer {
         &self.language
     }
 
-    /// A report that states exactly these findings.
+    /// A report that states every one of these findings, and nothing else.
     pub fn write(&self, findings: &Findings) -> Result<Report> {
-        Ok(self.language.compose(findings, &self.candidates(findings)?))
+        self.report(&Brief::of(findings))
+    }
+
+    pub fn report(&self, brief: &Brief) -> Result<Report> {
+        self.language.compose(brief, |topic| self.word(topic))
+    }
+
+    fn word(&self, topic: &Topic) -> Result<Wording> {
+        let remembered = || self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(wording) = remembered().get(topic) {
+            return Ok(wording.clone());
+        }
+        let wording = self.language.choose(topic, &self.candidates(topic)?);
+        let mut remembered = remembered();
+        if remembered.len() == MAX_REMEMBERED {
+            remembered.clear();
+        }
+        remembered.insert(topic.clone(), wording.clone());
+        Ok(wording)
     }
 
     /// The decoder's own texts, likeliest first and unchecked.
-    pub fn candidates(&self, findings: &Findings) -> Result<Vec<Vec<Vec<String>>>> {
-        if findings.stated().next().is_none() {
-            return Ok(Vec::new());
-        }
+    pub fn candidates(&self, topic: &Topic) -> Result<Vec<Vec<Vec<String>>>> {
         let WriterSettings { ref vocabulary, beam_width: width, max_tokens } = self.settings;
-        let Prompt { labels, words, mask } = Prompt::new(&self.scheme, vocabulary, findings);
-        let slots = labels.len();
+        let Prompt { labels, words, mask } =
+            Prompt::new(&self.language, self.shape, vocabulary, topic);
+        let PromptShape { slots, label_words, .. } = self.shape;
         let encoded = self.encoder.run([
             ("labels", Tensor::from_shape(&[1, slots], &labels)?.into()),
-            ("words", Tensor::from_shape(&[1, slots, Prompt::LABEL_WORDS], &words)?.into()),
+            ("words", Tensor::from_shape(&[1, slots, label_words], &words)?.into()),
             ("mask", Tensor::from_shape(&[1, slots, 1], &mask)?.into()),
         ])?;
         let states = vec![encoded.floats("state")?];
         let mut steps = Steps { graph: &self.decoder, width, states, memories: &encoded };
         let search =
             BeamSearch { width, max_tokens, start: Vocabulary::START, end: Vocabulary::END };
-        Ok(search.run(&mut steps)?.iter().map(|ids| vocabulary.decode(ids)).collect())
+        Ok(search.run(&mut steps)?.iter().map(|ids| topic.filled(vocabulary.decode(ids))).collect())
     }
 }
 

@@ -1,18 +1,15 @@
-//! Findings as a person types them: `ID=STATE[:MODIFIER]...[:{SENTENCE}]`, with `+` between the
-//! occurrences of one finding.
+//! What a person decides about a study's findings.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use ts_rs::TS;
 
-use super::suggestion::suggestion;
-use super::{Finding, FindingId, Findings, Modifier, Occurrence, Scheme, State};
+use super::notation::{canonical, read, split_list};
+use super::{Finding, FindingId, Findings, Scheme, State};
 
-/// Longer input is no finding.
-const MAX_TYPED_CHARS: usize = 8000;
 const MAX_ECHOED_CHARS: usize = 120;
-const MAX_OCCURRENCES: usize = 12;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
@@ -32,18 +29,45 @@ pub struct Edit {
 
 /// All that a person has decided. It outlives a model, so it may name findings that one lacks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "Vec<Edit>", from = "Vec<Edit>")]
-pub struct Edits(BTreeMap<FindingId, Finding>);
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
+pub struct Edits {
+    findings: BTreeMap<FindingId, Finding>,
+    pub rest: Rest,
+}
+
+/// What is said of the findings that nobody has raised or set.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Rest {
+    /// They stay as the model left them.
+    #[default]
+    Unreviewed,
+    /// A signer declares them normal. That answers no urgent question.
+    Normal,
+    /// What the text would be if a signer also answered every question with no. It is never stored.
+    PreviewedNormal,
+}
 
 impl Edit {
     pub fn parse(scheme: &Scheme, text: &str) -> Result<Self, EditError> {
-        read(Some(scheme), text).map_err(|cause| mistyped(text, cause))
+        Self::read(Some(scheme), text)
+    }
+
+    fn read(scheme: Option<&Scheme>, text: &str) -> Result<Self, EditError> {
+        let (id, finding) = read(scheme, text).map_err(|cause| EditError::Mistyped {
+            typed: text.chars().take(MAX_ECHOED_CHARS).collect(),
+            cause,
+        })?;
+        Ok(Self { id, finding })
     }
 
     /// Whether the scheme has its finding, and allows its modifiers.
     pub fn fits(&self, scheme: &Scheme) -> bool {
-        let mut modifiers = self.finding.occurrences().iter().flat_map(|one| &one.modifiers);
-        scheme.kind(&self.id).is_some() && modifiers.all(|&word| scheme.takes(self.id, word))
+        let mut occurrences = self.finding.occurrences().iter();
+        scheme.kind(&self.id).is_some()
+            && occurrences.all(|occurrence| scheme.conflict(self.id, occurrence).is_none())
     }
 }
 
@@ -63,75 +87,59 @@ impl TryFrom<String> for Edit {
     type Error = EditError;
 
     fn try_from(text: String) -> Result<Self, EditError> {
-        read(None, &text).map_err(|cause| mistyped(&text, cause))
+        Self::read(None, &text)
     }
 }
 
 impl Edits {
+    /// How a signer types that the rest is normal.
+    pub const REST_IS_NORMAL: &str = "rest=normal";
+
     pub fn parse<'a>(
         scheme: &Scheme,
         typed: impl IntoIterator<Item = &'a str>,
     ) -> Result<Self, EditError> {
-        let mut edits = Self::default();
-        for text in typed {
-            let edit = Edit::parse(scheme, text)?;
-            if let Some(earlier) = edits.get(edit.id).filter(|&other| *other != edit.finding) {
-                let first = format!("{}={earlier}", edit.id);
-                return Err(EditError::Contradiction { first, second: edit.to_string() });
-            }
-            edits.insert(edit);
-        }
-        Ok(edits)
+        Self::read(Some(scheme), typed)
     }
 
     /// Findings on one line, with spaces, commas or semicolons between them.
     pub fn parse_list(scheme: &Scheme, line: &str) -> Result<Self, EditError> {
-        let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"' | '\u{feff}');
-        let joints = ['=', ':', '+'];
-        let mut typed: Vec<String> = Vec::new();
-        for word in split_outside_braces(line, is_gap).filter(|word| !word.is_empty()) {
-            match typed.last_mut() {
-                Some(last) if last.ends_with(joints) || word.starts_with(joints) => {
-                    last.push_str(word)
-                }
-                _ => typed.push(word.to_owned()),
-            }
-        }
-        Self::parse(scheme, typed.iter().map(String::as_str))
+        Self::parse(scheme, split_list(line).iter().map(String::as_str))
     }
 
     /// These, and then the later ones.
     pub fn then(mut self, later: &Self) -> Self {
         later.iter().for_each(|edit| self.insert(edit));
+        self.rest = self.rest.max(later.rest);
         self
     }
 
     pub fn insert(&mut self, edit: Edit) {
-        self.0.insert(edit.id, edit.finding);
+        self.findings.insert(edit.id, edit.finding);
     }
 
     /// Takes the finding back to the model's proposal.
     pub fn remove(&mut self, id: FindingId) -> Option<Finding> {
-        self.0.remove(&id)
+        self.findings.remove(&id)
     }
 
     pub fn get(&self, id: FindingId) -> Option<&Finding> {
-        self.0.get(&id)
+        self.findings.get(&id)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.findings.is_empty() && self.rest == Rest::Unreviewed
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Edit> + '_ {
-        self.0.iter().map(|(&id, finding)| Edit { id, finding: finding.clone() })
+        self.findings.iter().map(|(&id, finding)| Edit { id, finding: finding.clone() })
     }
 
     /// As a person types them, in the scheme's order.
     pub fn typed(&self, scheme: &Scheme) -> Vec<String> {
         let mut edits: Vec<_> = self.iter().collect();
         edits.sort_by_key(|edit| scheme.position(&edit.id).unwrap_or(usize::MAX));
-        edits.into_iter().map(String::from).collect()
+        edits.into_iter().map(String::from).chain(self.typed_rest()).collect()
     }
 
     /// The findings after those edits that fit the scheme. A finding in question reopens a wider
@@ -143,139 +151,75 @@ impl Edits {
         };
         let mut edited = findings.clone();
         overwrite(&mut edited);
-        edited.reopen_wider(scheme);
+        for (part, wider) in scheme.parts() {
+            // It is no longer ruled out, but the person's own finding is no cause to ask them.
+            if edited.state(part).is_in_question() && edited.state(wider) == State::Absent {
+                edited.set(wider, State::Omitted);
+            }
+        }
         // A wider finding that the person set stays as set.
         overwrite(&mut edited);
+        for kind in scheme.kinds() {
+            let is_unset = self.get(kind.id).is_none();
+            let is_covered = match (self.rest, edited.state(kind.id)) {
+                (Rest::Unreviewed, _) | (_, State::Present | State::Uncertain | State::Absent) => {
+                    false
+                }
+                (Rest::PreviewedNormal, State::Undecided) => true,
+                (Rest::Normal, State::Undecided) => is_unset && !kind.urgent,
+                (_, State::Omitted | State::NotAssessed) => is_unset,
+            };
+            if is_covered {
+                edited.set(kind.id, State::Absent);
+            }
+        }
         edited
     }
+
+    fn typed_rest(&self) -> Option<String> {
+        (self.rest == Rest::Normal).then(|| Self::REST_IS_NORMAL.to_owned())
+    }
+
+    fn read<'a>(
+        scheme: Option<&Scheme>,
+        typed: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Self, EditError> {
+        let mut edits = Self::default();
+        for text in typed {
+            if text.split('=').map(canonical).eq(Self::REST_IS_NORMAL.split('=')) {
+                edits.rest = Rest::Normal;
+                continue;
+            }
+            let edit = Edit::read(scheme, text)?;
+            if let Some(earlier) = edits.get(edit.id).filter(|&other| *other != edit.finding) {
+                let first = format!("{}={earlier}", edit.id);
+                return Err(EditError::Contradiction { first, second: edit.to_string() });
+            }
+            edits.insert(edit);
+        }
+        Ok(edits)
+    }
 }
 
-impl From<Edits> for Vec<Edit> {
+impl FromIterator<Edit> for Edits {
+    fn from_iter<I: IntoIterator<Item = Edit>>(edits: I) -> Self {
+        let findings = edits.into_iter().map(|edit| (edit.id, edit.finding)).collect();
+        Self { findings, rest: Rest::Unreviewed }
+    }
+}
+
+impl From<Edits> for Vec<String> {
     fn from(edits: Edits) -> Self {
-        edits.iter().collect()
+        edits.iter().map(String::from).chain(edits.typed_rest()).collect()
     }
 }
 
-impl From<Vec<Edit>> for Edits {
-    fn from(edits: Vec<Edit>) -> Self {
-        Self(edits.into_iter().map(|edit| (edit.id, edit.finding)).collect())
+impl TryFrom<Vec<String>> for Edits {
+    type Error = EditError;
+
+    fn try_from(typed: Vec<String>) -> Result<Self, EditError> {
+        Self::read(None, typed.iter().map(String::as_str))
     }
-}
-
-fn mistyped(text: &str, cause: String) -> EditError {
-    EditError::Mistyped { typed: text.chars().take(MAX_ECHOED_CHARS).collect(), cause }
-}
-
-fn split_outside_braces(text: &str, is_gap: impl Fn(char) -> bool) -> impl Iterator<Item = &str> {
-    let mut inside = false;
-    text.split(move |letter| {
-        inside = letter == '{' || inside && letter != '}';
-        !inside && is_gap(letter)
-    })
-}
-
-/// Without a scheme, any finding and any modifier is taken.
-fn read(scheme: Option<&Scheme>, text: &str) -> Result<Edit, String> {
-    if text.chars().count() > MAX_TYPED_CHARS {
-        return Err(format!("longer than {MAX_TYPED_CHARS} characters"));
-    }
-    let (id, value) = text.split_once('=').unwrap_or((text, ""));
-    let id = canonical(id);
-    let id = match scheme {
-        Some(scheme) => known_id(scheme, &id)?,
-        None => FindingId::new(&id).ok_or("unknown finding")?,
-    };
-    let mut occurrences = Vec::new();
-    for text in split_outside_braces(value, |letter| letter == '+') {
-        if occurrences.len() == MAX_OCCURRENCES {
-            return Err(format!("more than {MAX_OCCURRENCES} of one finding"));
-        }
-        occurrences.push(read_occurrence(scheme, id, text)?);
-    }
-    if let [first, _, ..] = &occurrences[..]
-        && let Some(other) = occurrences.iter().find(|one| !one.state.is_raised())
-    {
-        let beside = if other == first { &occurrences[1] } else { first };
-        return Err(format!("{other} cannot be joined with {beside}"));
-    }
-    Ok(Edit { id, finding: Finding::of(occurrences) })
-}
-
-fn known_id(scheme: &Scheme, typed: &str) -> Result<FindingId, String> {
-    scheme.kind(typed).map(|kind| kind.id).ok_or_else(|| {
-        let ids: Vec<_> = scheme.kinds().iter().map(|kind| kind.id.as_str()).collect();
-        let named = scheme.kinds().iter().find(|kind| kind.name.split(' ').any(|it| it == typed));
-        format!("unknown finding; {}", suggestion(named.map_or(typed, |kind| &kind.id), &ids))
-    })
-}
-
-fn read_occurrence(
-    scheme: Option<&Scheme>,
-    id: FindingId,
-    text: &str,
-) -> Result<Occurrence, String> {
-    let (coded, sentence) = match text.split_once('{') {
-        None => (text, None),
-        Some((coded, rest)) => {
-            let inner = rest.trim_end().strip_suffix('}').filter(|it| !it.contains(['{', '}']));
-            let inner = inner.ok_or("a sentence comes last, within one pair of braces")?;
-            let sentence = inner.split_whitespace().collect::<Vec<_>>().join(" ");
-            (coded.trim_end().trim_end_matches(':'), Some(sentence).filter(|it| !it.is_empty()))
-        }
-    };
-    let mut words = coded.split(':').map(canonical);
-    let state = words.next().filter(|word| !word.is_empty());
-    let state = state.ok_or_else(|| format!("no state; write, for example, {id}=present"))?;
-    let state = State::from_word(&state).ok_or_else(|| {
-        let states: Vec<_> = State::ALL.iter().map(|state| state.word()).collect();
-        format!("unknown state; {}", suggestion(&state, &states))
-    })?;
-    if sentence.is_some() && !state.is_stated() {
-        return Err(format!("a finding that is {state} has no sentence"));
-    }
-
-    let mut occurrence = Occurrence { state, modifiers: Vec::new(), sentence };
-    for word in words {
-        match scheme {
-            Some(scheme) => add_modifier(scheme, id, &mut occurrence, &word)?,
-            None => occurrence.modifiers.push(Modifier::new(&word).ok_or("unknown modifier")?),
-        }
-    }
-    Ok(occurrence)
-}
-
-fn add_modifier(
-    scheme: &Scheme,
-    id: FindingId,
-    occurrence: &mut Occurrence,
-    word: &str,
-) -> Result<(), String> {
-    let groups = scheme.groups_of(id);
-    let modifier = Modifier::new(word);
-    let known = modifier.and_then(|it| Some((it, groups.clone().find(|group| group.holds(it))?)));
-    let Some((modifier, group)) = known else {
-        let other = scheme.groups().iter().find(|group| modifier.is_some_and(|it| group.holds(it)));
-        let words: Vec<_> = groups.flat_map(|group| &group.words).map(Modifier::as_str).collect();
-        return Err(match other {
-            Some(group) => format!("{id} has no {}", group.name),
-            None => format!("unknown modifier; {}", suggestion(word, &words)),
-        });
-    };
-    match occurrence.modifiers.iter().find(|&&other| group.holds(other)) {
-        Some(&other) if other == modifier => return Ok(()),
-        Some(other) => return Err(format!("{other} contradicts {word}")),
-        None if !occurrence.state.is_raised() => {
-            let state = occurrence.state;
-            return Err(format!("{word} contradicts {state}: a modifier needs its finding"));
-        }
-        None => occurrence.modifiers.push(modifier),
-    }
-    occurrence.modifiers.sort_by_key(|&word| groups.clone().position(|group| group.holds(word)));
-    Ok(())
-}
-
-fn canonical(word: &str) -> String {
-    word.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
 #[cfg(test)]
@@ -323,6 +267,15 @@ mod tests {
             ("edema=present:left:right", "left contradicts right"),
             ("edema=absent:mild", "mild contradicts absent"),
             ("cardiomegaly=present:left", "has no side"),
+            ("ptx=present", "did you mean pneumothorax?"),
+            ("pneumonia=present:left:middle_lobe", "left contradicts middle_lobe"),
+            ("edema=present:resolved", "write edema=absent:resolved"),
+            ("edema=absent:resolved:mild", "mild contradicts absent"),
+            ("edema=present+absent", "absent cannot be joined with present"),
+            ("lung_lesion=present:17", "with its unit"),
+            ("lung_lesion=present:900mm", "from 1mm to 500mm"),
+            ("support_devices=present:30mm", "30mm needs above_carina"),
+            ("edema=present:{Open", "one pair of braces"),
         ] {
             let error = parse(&[typed]).unwrap_err().to_string();
             assert!(error.contains(typed) && error.contains(expected), "{error}");
@@ -342,6 +295,35 @@ mod tests {
     }
 
     #[test]
+    fn a_size_may_be_typed_in_either_unit() {
+        let scheme = Scheme::standard();
+        for typed in ["17mm:left", "17 mm:left", "left:1.7cm", "left:1.7 CM", "left:17.2-mm"] {
+            let edits = Edits::parse_list(&scheme, &format!("lung_lesion=present:{typed}"));
+            assert_eq!(edits.unwrap().typed(&scheme), ["lung_lesion=present:left:17mm"]);
+        }
+    }
+
+    #[test]
+    fn the_rest_being_normal_answers_no_urgent_question_and_overrules_no_person() {
+        let scheme = Scheme::standard();
+        let ids = ["pneumothorax", "atelectasis", "fracture", "scarring", "cardiomegaly", "edema"];
+        let proposed = "pneumothorax=undecided atelectasis=undecided fracture=not_assessed \
+                        cardiomegaly=present";
+        let proposed = Edits::parse_list(&scheme, proposed).unwrap();
+        let proposed = proposed.applied_to(&scheme, &Findings::default());
+        let signed = parse(&["Rest = Normal", "edema=omitted"]).unwrap();
+        let states = |edits: &Edits| {
+            let after = edits.applied_to(&scheme, &proposed);
+            ids.map(|id| after.state(FindingId::of(id)).word()).join(" ")
+        };
+        assert_eq!(states(&signed), "undecided absent absent absent present omitted");
+        let preview = Edits { rest: Rest::PreviewedNormal, ..signed.clone() };
+        assert_eq!(states(&preview), "absent absent absent absent present omitted");
+        assert_eq!(Vec::from(signed), ["edema=omitted", "rest=normal"]);
+        assert_eq!(Vec::from(preview), ["edema=omitted"]);
+    }
+
+    #[test]
     fn two_states_for_one_finding_are_named_as_a_pair() {
         let error = parse(&["edema=present", "edema=absent"]).unwrap_err();
         assert_eq!(error.to_string(), "edema=present contradicts edema=absent");
@@ -355,8 +337,8 @@ mod tests {
         let found = Findings::from_iter([(opacity, State::Absent)]);
         let after =
             |typed: &[&str]| parse(typed).unwrap().applied_to(&scheme, &found).state(opacity);
-        assert_eq!(after(&["consolidation=present"]), State::Undecided);
-        assert_eq!(after(&["consolidation=undecided"]), State::Undecided);
+        assert_eq!(after(&["consolidation=present"]), State::Omitted);
+        assert_eq!(after(&["consolidation=undecided"]), State::Omitted);
         assert_eq!(after(&["consolidation=absent"]), State::Absent);
         assert_eq!(after(&["consolidation=present", "lung_opacity=absent"]), State::Absent);
     }

@@ -35,6 +35,15 @@ impl Occurrence {
         self.modifiers.iter().any(|own| *own == modifier)
     }
 
+    pub fn is_resolved(&self) -> bool {
+        self.has(Modifier::RESOLVED)
+    }
+
+    /// Whether a report has something to tell of it, beyond a bare denial.
+    pub fn is_reported(&self) -> bool {
+        self.state.is_raised() || self.is_resolved() || self.sentence.is_some()
+    }
+
     pub fn side(&self) -> Option<Side> {
         self.modifiers.iter().find_map(|modifier| Side::from_word(modifier))
     }
@@ -49,6 +58,8 @@ impl Occurrence {
 }
 
 impl Finding {
+    pub const MAX_OCCURRENCES: usize = 12;
+
     /// Without any occurrence, it is omitted.
     pub fn of(occurrences: Vec<Occurrence>) -> Self {
         if occurrences.is_empty() { State::Omitted.into() } else { Self(occurrences) }

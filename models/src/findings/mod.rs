@@ -2,7 +2,9 @@
 
 mod edit;
 mod finding;
+mod group;
 mod names;
+mod notation;
 mod scheme;
 mod state;
 mod suggestion;
@@ -11,10 +13,11 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 use std::sync::LazyLock;
 
-pub use edit::{Edit, EditError, Edits};
+pub use edit::{Edit, EditError, Edits, Rest};
 pub use finding::{Finding, Occurrence};
+pub use group::{ModifierGroup, Summary};
 pub use names::{FindingId, Modifier};
-pub use scheme::{FindingKind, ModifierGroup, Scheme, Summary};
+pub use scheme::{FindingKind, Organ, Scheme};
 pub use state::{Severity, Side, State};
 
 static OMITTED: LazyLock<Finding> = LazyLock::new(|| State::Omitted.into());

@@ -72,6 +72,19 @@ name! {
 impl Modifier {
     /// No chest holds anything longer.
     pub const MAX_MILLIMETRES: u16 = 500;
+    /// The one change that goes with `absent`.
+    pub const RESOLVED: &str = "resolved";
+
+    /// From `17mm` or `1.7cm`, to the nearest millimetre.
+    pub fn measured(text: &str) -> Option<Self> {
+        let (number, unit) = [("mm", 1.0), ("cm", 10.0)]
+            .into_iter()
+            .find_map(|(ending, unit)| Some((text.strip_suffix(ending)?, unit)))?;
+        let number = number.trim_end_matches(['_', '-']);
+        let is_plain = number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let size = (number.parse::<f32>().ok().filter(|_| is_plain)? * unit).round();
+        (1.0..=Self::MAX_MILLIMETRES.into()).contains(&size).then(|| Self::size(size as u16))
+    }
 
     pub fn size(millimetres: u16) -> Self {
         Self::new(&format!("{millimetres}mm")).expect("a size is short")
@@ -79,6 +92,7 @@ impl Modifier {
 
     /// Of a size.
     pub fn millimetres(self) -> Option<u16> {
-        self.strip_suffix("mm")?.parse().ok()
+        let size = self.strip_suffix("mm")?.parse().ok()?;
+        (1..=Self::MAX_MILLIMETRES).contains(&size).then_some(size)
     }
 }

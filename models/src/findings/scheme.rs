@@ -4,86 +4,74 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Finding, FindingId, Modifier, Severity, Side};
+use super::{Finding, FindingId, Modifier, ModifierGroup, Occurrence, Severity, Side, State};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Organ {
+    pub id: String,
+    pub name: String,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct FindingKind {
     pub id: FindingId,
     /// Lower-case words for lists and tables.
     pub name: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// The id of an [`Organ`].
+    #[serde(default)]
+    pub organ: String,
     /// The ids of the modifier groups that it takes.
     #[serde(default)]
     pub groups: Vec<String>,
     #[serde(default)]
+    pub weight: i32,
+    #[serde(default)]
     pub urgent: bool,
-    /// A wider finding that cannot be ruled out while this one is in question.
+    #[serde(default)]
+    pub incidental: bool,
+    #[serde(default)]
+    pub pertinent: bool,
+    #[serde(default)]
+    pub signer_only: bool,
     #[serde(default)]
     pub part_of: Option<FindingId>,
 }
 
-/// Modifiers of which an occurrence has at most one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
-pub struct ModifierGroup {
-    pub id: String,
-    /// For a person: "side".
-    pub name: String,
-    #[serde(default)]
-    pub words: Vec<Modifier>,
-    /// It takes a size, such as `17mm`, and has no words.
-    #[serde(default)]
-    pub millimetres: bool,
-    #[serde(default)]
-    pub summary: Summary,
-}
-
-/// What stands for the differing modifiers of several occurrences.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Summary {
-    #[default]
-    Nothing,
-    /// The group's last word, as `bilateral` stands for `left` and `right`.
-    LastWord,
-    /// The latest in the group's order, or the largest size.
-    Highest,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scheme {
+    #[serde(rename = "organ", default)]
+    organs: Vec<Organ>,
     #[serde(rename = "group")]
     groups: Vec<ModifierGroup>,
     #[serde(rename = "finding")]
     kinds: Vec<FindingKind>,
 }
 
-impl ModifierGroup {
-    pub fn holds(&self, modifier: Modifier) -> bool {
-        self.rank(modifier).is_some()
-    }
-
-    fn rank(&self, modifier: Modifier) -> Option<usize> {
-        match modifier.millimetres() {
-            Some(size) => self.millimetres.then_some(size.into()),
-            None => self.words.iter().position(|&word| word == modifier),
-        }
-    }
-
-    /// The one modifier that stands for all of `modifiers` in this group, if one does.
-    pub fn summarise(&self, modifiers: impl Iterator<Item = Modifier>) -> Option<Modifier> {
-        let own: Vec<_> = modifiers.filter(|&modifier| self.holds(modifier)).collect();
-        let highest = own.iter().copied().max_by_key(|&modifier| self.rank(modifier))?;
-        match self.summary {
-            _ if own.iter().all(|&modifier| modifier == highest) => Some(highest),
-            Summary::Nothing => None,
-            Summary::LastWord => self.words.last().copied(),
-            Summary::Highest => Some(highest),
+impl FindingKind {
+    /// Of no organ, with no modifiers, and in no way special.
+    pub fn named(id: FindingId, name: &str) -> Self {
+        Self {
+            id,
+            name: name.to_owned(),
+            aliases: Vec::new(),
+            organ: String::new(),
+            groups: Vec::new(),
+            weight: 0,
+            urgent: false,
+            incidental: false,
+            pertinent: false,
+            signer_only: false,
+            part_of: None,
         }
     }
 }
 
 impl Scheme {
-    pub fn new(groups: Vec<ModifierGroup>, kinds: Vec<FindingKind>) -> Self {
-        Self { groups, kinds }
+    /// The same organs and modifier groups, with other findings.
+    pub fn with_kinds(self, kinds: Vec<FindingKind>) -> Self {
+        Self { kinds, ..self }
     }
 
     /// The scheme that the host trains new bundles on. The device uses its bundle's.
@@ -91,7 +79,11 @@ impl Scheme {
         toml::from_str(include_str!("../../data/scheme.toml")).expect("scheme.toml is valid")
     }
 
-    /// In the order in which a report states them.
+    /// In the order in which a report takes them.
+    pub fn organs(&self) -> &[Organ] {
+        &self.organs
+    }
+
     pub fn kinds(&self) -> &[FindingKind] {
         &self.kinds
     }
@@ -109,6 +101,14 @@ impl Scheme {
         self.kinds.iter().position(|kind| kind.id == id)
     }
 
+    /// What a report is sorted by: the finding's organ, then its own position.
+    pub fn order(&self, id: FindingId) -> (usize, usize) {
+        let position = self.position(&id).unwrap_or(usize::MAX);
+        let organ = self.kinds.get(position).map(|kind| &kind.organ);
+        let organ = self.organs.iter().position(|own| Some(&own.id) == organ);
+        (organ.unwrap_or(self.organs.len()), position)
+    }
+
     pub fn groups(&self) -> &[ModifierGroup] {
         &self.groups
     }
@@ -119,8 +119,87 @@ impl Scheme {
     }
 
     pub fn takes(&self, id: FindingId, modifier: impl Into<Modifier>) -> bool {
-        let modifier = modifier.into();
-        self.groups_of(id).any(|group| group.holds(modifier))
+        self.group_holding(id, modifier.into()).is_some()
+    }
+
+    pub fn group_holding(&self, id: FindingId, modifier: Modifier) -> Option<&ModifierGroup> {
+        self.groups_of(id).find(|group| group.holds(modifier))
+    }
+
+    /// Puts a finding's modifiers in the order of its groups.
+    pub fn sort(&self, id: FindingId, modifiers: &mut [Modifier]) {
+        modifiers.sort_by_cached_key(|&word| self.groups_of(id).position(|it| it.holds(word)));
+    }
+
+    /// With what its modifiers imply: that the lingula is on the left, or that a 50 mm lesion is a mass.
+    pub fn completed(&self, id: FindingId, occurrence: &Occurrence) -> Occurrence {
+        let given = &occurrence.modifiers;
+        let implied = self.groups_of(id).filter_map(|group| group.implied_by(occurrence));
+        let is_open = |word: &Modifier| {
+            self.group_holding(id, *word).is_some_and(|group| group.among(given).is_none())
+        };
+        let mut modifiers: Vec<_> = given.iter().copied().chain(implied.filter(is_open)).collect();
+        self.sort(id, &mut modifiers);
+        Occurrence { modifiers, ..occurrence.clone() }
+    }
+
+    /// Why an occurrence cannot have all its modifiers at once, if it cannot.
+    pub fn conflict(&self, id: FindingId, occurrence: &Occurrence) -> Option<String> {
+        occurrence.modifiers.iter().find_map(|&word| self.objection(id, occurrence, word))
+    }
+
+    /// Without the modifiers that it cannot have, and with the others in order.
+    pub fn pruned(&self, id: FindingId, mut occurrence: Occurrence) -> Occurrence {
+        self.sort(id, &mut occurrence.modifiers);
+        let is_wrong = |all: &Occurrence, word| self.objection(id, all, word).is_some();
+        while let Some(at) = occurrence.modifiers.iter().position(|&it| is_wrong(&occurrence, it)) {
+            occurrence.modifiers.remove(at);
+        }
+        occurrence
+    }
+
+    fn objection(&self, id: FindingId, occurrence: &Occurrence, word: Modifier) -> Option<String> {
+        let (modifiers, state) = (&occurrence.modifiers, occurrence.state);
+        let Some(group) = self.group_holding(id, word) else {
+            return Some(format!("{id} cannot be {word}"));
+        };
+        let first = group.among(modifiers).filter(|&first| first != word);
+        let implied = group.implies.get(&word).copied();
+        let against_implied = implied.and_then(|implied| {
+            self.group_holding(id, implied)?.among(modifiers).filter(|&it| it != implied)
+        });
+        let fits_state = match occurrence.is_resolved() {
+            true => state == State::Absent && (word == Modifier::RESOLVED || group.locates),
+            false => state.is_raised(),
+        };
+        if let Some(other) = first.or(against_implied) {
+            Some(format!("{other} contradicts {word}"))
+        } else if !fits_state && state.is_raised() {
+            Some(format!("resolved contradicts {state}; write {id}=absent:resolved"))
+        } else if !fits_state {
+            Some(format!("{word} contradicts {state}: a modifier needs its finding"))
+        } else {
+            let needed = group.needs.filter(|needed| !modifiers.contains(needed));
+            needed.map(|needed| format!("{word} needs {needed} beside it"))
+        }
+    }
+
+    /// How much an occurrence matters to the referrer.
+    pub fn weight(&self, id: FindingId, occurrence: &Occurrence) -> i32 {
+        let modifiers = self.completed(id, occurrence).modifiers;
+        let added = self.groups_of(id).filter_map(|it| it.weights.get(&it.among(&modifiers)?));
+        self.kind(&id).map_or(0, |kind| kind.weight) + added.sum::<i32>()
+    }
+
+    /// Whether an occurrence is of no consequence today, as an old fracture is.
+    pub fn is_incidental(&self, id: FindingId, occurrence: &Occurrence) -> bool {
+        let has = |test: &dyn Fn(&ModifierGroup, Modifier) -> bool| {
+            let mut groups = self.groups_of(id);
+            groups.any(|it| it.among(&occurrence.modifiers).is_some_and(|word| test(it, word)))
+        };
+        let is_by_kind = self.kind(&id).is_some_and(|kind| kind.incidental);
+        (is_by_kind || has(&|group, word| group.incidental.contains(&word)))
+            && !has(&|group, word| group.advice || group.notable.contains(&word))
     }
 
     pub fn is_sided(&self, id: FindingId) -> bool {

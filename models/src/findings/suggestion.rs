@@ -3,7 +3,7 @@
 /// Below this likeness, the nearest spelling may well mean something else.
 const MIN_LIKENESS: f64 = 0.5;
 /// A valid word, and others that people use for it.
-const SYNONYMS: [(&str, &[&str]); 11] = [
+const SYNONYMS: [(&str, &[&str]); 9] = [
     ("present", &["positive", "yes", "true", "1"]),
     ("absent", &["negative", "no", "none", "false", "normal", "0"]),
     ("uncertain", &["possible", "maybe", "probable"]),
@@ -13,8 +13,6 @@ const SYNONYMS: [(&str, &[&str]); 11] = [
     ("bilateral", &["both"]),
     ("mild", &["small", "trace", "minimal", "slight"]),
     ("severe", &["large", "massive", "marked"]),
-    ("cardiomegaly", &["heart"]),
-    ("pneumothorax", &["ptx"]),
 ];
 
 /// The end of an error message: the nearest valid word, or else all of them.

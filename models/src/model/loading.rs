@@ -5,11 +5,12 @@ use std::thread;
 
 use anyhow::{Result, ensure};
 
-use super::self_test::sample_view;
 use super::{Lazy, Model, ModelError};
+use crate::bundle::Manifest;
 use crate::decoding::{Timer, TimerSettings, Writer};
 use crate::graphs::{Classifier, Gate, Runtime};
-use crate::reading::{Analyser, StudyScores};
+use crate::image::InputImage;
+use crate::reading::{Analyser, ChestView, StudyScores};
 use crate::text::Language;
 
 /// Which parts of a model to load ahead of their use.
@@ -41,6 +42,16 @@ fn side_by_side<A, B: Send>(
     })
 }
 
+/// The composite is no radiograph, so the gate is not asked.
+pub(super) fn sample_view(
+    classifier: &Classifier,
+    manifest: &Manifest,
+) -> anyhow::Result<ChestView> {
+    let input = InputImage::of(&manifest.known_answer.image(), manifest.input_size);
+    let scores = classifier.score(&input)?;
+    Ok(ChestView::new(input.frame, scores))
+}
+
 impl Model {
     /// This is quicker than loading each part at its first use, and finds a faulty one early.
     pub fn load(&self, parts: Parts) -> Result<(), ModelError> {
@@ -69,7 +80,7 @@ impl Model {
             let graphs =
                 [bundle.graph(Writer::ENCODER_GRAPH)?, bundle.graph(Writer::DECODER_GRAPH)?];
             let language = Language::parse(&bundle.manifest.language, scheme)?;
-            Writer::new(graphs, bundle.manifest.writer.clone(), scheme.clone(), language)
+            Writer::new(graphs, bundle.manifest.writer.clone(), language)
         })
     }
 

@@ -10,10 +10,10 @@ pub use self::loading::Parts;
 use crate::bundle::{Bundle, BundleError, Manifest};
 use crate::decoding::{Timer, Writer};
 use crate::draft::{Draft, Entry, Outcome, Record};
-use crate::findings::{Edits, Findings, Scheme};
+use crate::findings::{Edits, FindingId, Findings, Rest, Scheme, State};
 use crate::graphs::Runtime;
 use crate::reading::{Analyser, Analysis, Assessment, Refusal, StudyScores, study_scores};
-use crate::text::Language;
+use crate::text::{Brief, Language, NormalReport};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
@@ -26,6 +26,8 @@ pub enum ModelError {
     Inference(String),
     #[error("on this machine the model does not give its known answers")]
     WrongAnswers,
+    #[error("the wording of the normal report says that there is {0}")]
+    NotNormal(FindingId),
 }
 
 impl ModelError {
@@ -42,6 +44,7 @@ type Lazy<T> = OnceLock<Result<T, String>>;
 pub struct Model {
     bundle: Bundle<'static>,
     runtime: Runtime,
+    normal_report: Option<NormalReport>,
     /// With why the runtime that was asked for is not in use, if it is not.
     analyser: Lazy<(Analyser, Option<String>)>,
     writer: Lazy<Writer>,
@@ -60,7 +63,18 @@ impl Model {
 
     /// In `runtime` if that gives the bundle's known answers, or else in f32.
     pub fn with_runtime(bundle: Bundle<'static>, runtime: Runtime) -> Self {
-        Self { bundle, runtime, analyser: Lazy::new(), writer: Lazy::new(), timer: Lazy::new() }
+        let (analyser, writer, timer) = Default::default();
+        Self { bundle, runtime, normal_report: None, analyser, writer, timer }
+    }
+
+    /// With a site's own words for a study that its signer declares wholly normal.
+    pub fn with_normal_report(self, report: NormalReport) -> Result<Self, ModelError> {
+        let raised =
+            self.language()?.label(&format!("{}\n\n{}", report.findings, report.impression));
+        match raised.iter().find(|(_, finding)| finding.state().is_raised()) {
+            Some((id, _)) => Err(ModelError::NotNormal(id)),
+            None => Ok(Self { normal_report: Some(report), ..self }),
+        }
     }
 
     pub fn bundle(&self) -> &Bundle<'static> {
@@ -130,7 +144,16 @@ impl Model {
 
     /// From the proposals that an earlier draft holds, with other edits.
     pub fn redraft(&self, earlier: &Draft, edits: &Edits) -> Result<Draft, ModelError> {
-        self.word(Some(&earlier.assessment()), edits)
+        let mut assessment = earlier.assessment();
+        for id in self.scheme().ids().filter(|id| earlier.entry(id).is_none()) {
+            assessment.findings.set(id, State::NotAssessed);
+        }
+        let mut draft = self.word(Some(&assessment), edits)?;
+        // The stored scores are those of the model that made the proposals, which may be another.
+        for entry in &mut draft.findings {
+            entry.observation = earlier.entry(&entry.id).and_then(|old| old.observation);
+        }
+        Ok(draft)
     }
 
     /// From a person's findings alone.
@@ -138,9 +161,9 @@ impl Model {
         self.word(None, edits)
     }
 
-    /// Whether the draft has this model's findings, in its order.
+    /// Whether this model knows every finding of the draft.
     pub fn can_word(&self, draft: &Draft) -> bool {
-        draft.findings.iter().map(|entry| entry.id).eq(self.scheme().ids())
+        draft.findings.iter().all(|entry| self.scheme().kind(&entry.id).is_some())
     }
 
     /// TIMER's sentences, which nothing has checked. There are none if the bundle lacks TIMER.
@@ -164,7 +187,24 @@ impl Model {
         let (scheme, nothing) = (self.scheme(), Findings::default());
         let proposed = assessment.map_or(&nothing, |found| &found.findings);
         let findings = edits.applied_to(scheme, proposed);
-        let report = self.writer()?.write(&findings).map_err(ModelError::inference)?;
+        let unreviewed = Edits::from_iter(edits.iter()).applied_to(scheme, proposed);
+        let is_normal = edits.rest != Rest::Unreviewed;
+        // Once the rest is normal, a no to the model's suspicion needs no sentence of its own.
+        let is_chosen = |&id: &FindingId| {
+            edits.get(id).is_some_and(|set| set.state() == State::Absent)
+                && !(is_normal && proposed.state(id).is_in_question())
+        };
+        let brief = Brief {
+            findings: &findings,
+            chosen_denials: scheme.ids().filter(is_chosen).collect(),
+            rest_is_normal: is_normal,
+            unreviewed: scheme
+                .ids()
+                .filter(|&id| assessment.is_some() && !is_normal && edits.get(id).is_none())
+                .collect(),
+            normal_report: self.normal_report.as_ref(),
+        };
+        let report = self.writer()?.report(&brief).map_err(ModelError::inference)?;
         let entries = scheme.kinds().iter().map(|kind| Entry {
             id: kind.id,
             name: kind.name.clone(),
@@ -175,6 +215,8 @@ impl Model {
             finding: findings[kind.id].clone(),
             modifiers: scheme.summary(kind.id, &findings[kind.id]),
             edited: edits.get(kind.id) == Some(&findings[kind.id]),
+            covered: findings[kind.id] != unreviewed[kind.id],
+            unworded: findings.state(kind.id) == State::Absent && !report.worded.contains(&kind.id),
         });
         Ok(Draft {
             abnormal_probability: assessment.and_then(|found| found.abnormal_probability),
@@ -184,6 +226,7 @@ impl Model {
             repaired: report.repaired,
             checked: true,
             suggestions: Vec::new(),
+            rest: edits.rest,
         })
     }
 }

@@ -1,21 +1,11 @@
 //! The bundle's sample, and the answers that are known for it.
 
+use super::loading::sample_view;
 use super::{Model, ModelError, Parts};
-use crate::bundle::{KnownAnswer, Manifest};
+use crate::bundle::KnownAnswer;
 use crate::findings::Edits;
-use crate::graphs::Classifier;
 use crate::image::InputImage;
-use crate::reading::{Analysis, ChestView, StudyScores, study_scores};
-
-/// The composite is no radiograph, so the gate is not asked.
-pub(super) fn sample_view(
-    classifier: &Classifier,
-    manifest: &Manifest,
-) -> anyhow::Result<ChestView> {
-    let input = InputImage::of(&manifest.known_answer.image(), manifest.input_size);
-    let scores = classifier.score(&input)?;
-    Ok(ChestView::new(input.frame, scores))
-}
+use crate::reading::{Analysis, StudyScores, study_scores};
 
 fn scores_of(sample: &Analysis) -> StudyScores {
     study_scores([sample].into_iter()).expect("the sample is a frontal view")

@@ -2,69 +2,65 @@
 
 use std::slice;
 
-use super::labels::Labels;
 use super::lexicon::Cue;
-use super::{Grammar, prose};
-use crate::findings::State;
+use super::{Language, prose};
+use crate::findings::{FindingId, Findings, Side, State};
 
-/// Signs that no finding of the scheme stands for. A sentence without one adds nothing to a draft.
-const SIGNS: &str = "arthritic atherosclerosis atherosclerotic blunted blunting bullae bullous cabg \
-    calcification calcifications clips coarse congestion crowding deformity demineralized ectasia ectatic \
-    elevated elevation eventration flattened flattening kyphosis lymph markings osteopenia osteopenic \
-    postsurgical sternotomy surgical";
 /// Besides the language's own cues, these call something normal.
 const REASSURING: &str = "adequate aerated age-appropriate appropriate clear expanded free good inflated \
     intact limits midline negative normally preserved satisfactory sharp symmetric well well-aerated \
     well-expanded well-inflated";
 
-/// The places of the findings that a sentence speaks of.
+/// The findings that a sentence speaks of.
 #[derive(Clone, Debug)]
 pub struct Claims {
-    raised: Vec<usize>,
-    denied: Vec<usize>,
+    raised: Vec<FindingId>,
+    denied: Vec<FindingId>,
     /// Denied without being named, as "the lungs are clear" denies scarring.
-    swept: Vec<usize>,
+    swept: Vec<FindingId>,
 }
 
 impl Claims {
     /// Whether two sentences contradict or repeat each other.
     pub fn clash_with(&self, other: &Self) -> bool {
-        let speaks_of = |one: &Self, place: &usize| {
-            [&one.raised, &one.denied, &one.swept].iter().any(|places| places.contains(place))
+        let speaks_of = |one: &Self, id: &FindingId| {
+            [&one.raised, &one.denied, &one.swept].iter().any(|ids| ids.contains(id))
         };
-        let both_deny = self.denied.iter().filter(|place| other.denied.contains(place)).count();
+        let both_deny = self.denied.iter().filter(|id| other.denied.contains(id)).count();
         // "The lungs are clear" says more than "no airspace disease", and reports often have both.
         let allowed = usize::from(self.swept.is_empty() != other.swept.is_empty());
         both_deny > allowed
-            || self.raised.iter().any(|place| speaks_of(other, place))
-            || other.raised.iter().any(|place| speaks_of(self, place))
+            || self.raised.iter().any(|id| speaks_of(other, id))
+            || other.raised.iter().any(|id| speaks_of(self, id))
     }
 }
 
-impl Grammar {
+impl Language {
     pub fn claims(&self, words: &[String]) -> Claims {
         let labels = self.label_sentence(words);
-        let places = |raised: bool| {
-            let stated = labels.stated().filter(|(_, finding)| finding.state.is_raised() == raised);
-            stated.map(|(place, _)| place).collect()
+        let ids = |raised: bool| {
+            let stated = labels.stated().filter(|(_, it)| it.state().is_raised() == raised);
+            stated.map(|(id, _)| id).collect()
         };
-        Claims { raised: places(true), denied: places(false), swept: self.swept(words) }
+        Claims { raised: ids(true), denied: ids(false), swept: self.swept(words) }
     }
 
-    /// The sentences that a person might add to the draft of `findings`. Each names a sign that a
-    /// draft cannot, and says of the scheme's findings only what the draft does. None denies anything
-    /// or calls it normal: what the draft does not deny has not been ruled out.
-    pub fn suggestions(&self, findings: &Labels, sentences: &[Vec<String>]) -> Vec<String> {
+    /// The sentences that a person might add to the draft of `findings`. Each names an incidental
+    /// sign that the classifier cannot see, and otherwise says only what the draft does. None denies
+    /// anything or calls it normal: what the draft does not deny has not been ruled out.
+    pub fn suggestions(&self, findings: &Findings, sentences: &[Vec<String>]) -> Vec<String> {
         let is_suggested = |words: &&Vec<String>| {
             let labels = self.label_sentence(words);
-            let is_borne_out = labels.stated().all(|(place, said)| {
-                let known = findings[place];
-                said.state == known.state
-                    && said.state != State::Absent
-                    && said.side.is_none_or(|side| known.side == Some(side))
-                    && said
-                        .severity
-                        .is_none_or(|grade| known.severity.is_none_or(|own| own == grade))
+            let is_unseen = |id: FindingId| {
+                findings.state(id) == State::NotAssessed
+                    && self.scheme.kind(&id).is_some_and(|kind| kind.incidental)
+            };
+            let is_borne_out = labels.stated().all(|(id, said)| {
+                let known = &findings[id];
+                (said.state() == known.state() || is_unseen(id))
+                    && said.state() != State::Absent
+                    && said.side().is_none_or(|side| known.side() == Some(side))
+                    && said.severity().zip(known.severity()).is_none_or(|(said, own)| said == own)
             });
             let terms = self.lexicon.terms(words);
             let has = |cues: &[Cue]| terms.iter().any(|term| term.is(cues));
@@ -72,9 +68,11 @@ impl Grammar {
                 |list: &str| list.split(' ').any(|listed| words.iter().any(|word| word == listed));
             let reassures = has(&[Cue::Negation, Cue::NegationAfter, Cue::Normal, Cue::Borderline])
                 || uses(REASSURING);
-            let guesses_a_side = has(&[Cue::Left, Cue::Right, Cue::Bilateral])
-                && labels.stated().all(|(_, said)| said.side.is_none());
-            uses(SIGNS) && is_borne_out && !reassures && !guesses_a_side
+            let mut modifiers = terms.iter().flat_map(|term| term.modifiers());
+            let guesses_a_side = modifiers.any(|word| Side::from_word(&word).is_some())
+                && labels.stated().all(|(_, said)| said.side().is_none());
+            let adds_a_sign = labels.stated().any(|(id, _)| is_unseen(id));
+            adds_a_sign && is_borne_out && !reassures && !guesses_a_side
         };
         sentences.iter().filter(is_suggested).map(|words| prose(slice::from_ref(words))).collect()
     }

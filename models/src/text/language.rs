@@ -1,13 +1,12 @@
-//! How reports are worded. It is data in the bundle, so an update can change it.
+//! How reports are read and worded. It is data in the bundle, so an update can change it.
 
 use std::collections::BTreeMap;
 
+use super::format_1;
 use super::lexicon::{Phrases, Role};
 use super::pattern::{Pattern, Rules};
-use super::phrasing::Templates;
-use super::sentences;
-use super::source::{Entry, ImpressionWording, Source, Sweeping};
-use crate::findings::{FindingId, Scheme};
+use super::source::{self, Entry, ImpressionWording, NormalStatement, Slots, Source, Verdict};
+use crate::findings::{FindingId, Modifier, Scheme};
 
 /// The language that the host puts in new bundles. The device uses its bundle's.
 pub const STANDARD_LANGUAGE: &str = include_str!("../../data/language.toml");
@@ -18,148 +17,216 @@ pub enum LanguageError {
     Malformed(String),
     #[error("the language's {key} {cause}")]
     Pattern { key: String, cause: String },
-    #[error("the language has no {what} for {id}")]
-    Missing { id: String, what: &'static str },
+    #[error("the language has no phrases for {0}")]
+    Missing(String),
     #[error("the language speaks of {0}, which is not in the scheme")]
-    UnknownFinding(String),
-    #[error("the phrasing {sentence:?} is not a writable sentence that says just {finding}")]
+    UnknownFinding(FindingId),
+    #[error("the sentence {sentence:?} does not say just {finding}")]
     WrongPhrasing { finding: String, sentence: String },
 }
 
 /// Reads findings from reports, and decides what a draft may say.
 #[derive(Clone, Debug)]
-pub(super) struct Grammar {
+pub struct Language {
     pub(super) scheme: Scheme,
+    pub(super) rules: Rules,
+    pub(super) shorthand: Phrases<String>,
     pub(super) lexicon: Phrases<Role>,
-    pub(super) sentence: Pattern,
+    pub(super) filler: Phrases<()>,
+    pub(super) all_is_normal: Verdict<Phrases<()>>,
+    pub(super) nothing_is_wrong: Verdict<Phrases<()>>,
+    pub(super) acute: Phrases<()>,
+    pub(super) exceptional: Vec<Modifier>,
+    pub(super) writing: source::Writing,
+    pub(super) grammar: Pattern,
     /// What stands in for a phrase when a real sentence is simplified; often nothing.
     pub(super) plainer: Phrases<String>,
-    pub(super) denial_lists: Vec<Vec<String>>,
-    pub(super) grades: BTreeMap<String, [String; 3]>,
+    pub(super) say: Slots,
     pub(super) impression: ImpressionWording,
-    /// In the scheme's order.
-    pub(super) wordings: Vec<Wording>,
+    pub(super) normal: Vec<NormalStatement>,
+    pub(super) findings: BTreeMap<FindingId, Known>,
 }
 
-/// What is known about one finding, beyond its phrases in the lexicon.
+/// What the language knows of one finding, beyond its phrases in the lexicon.
 #[derive(Clone, Debug)]
-pub(super) struct Wording {
+pub(super) struct Known {
+    pub entry: Entry,
     pub context: Phrases<()>,
-    /// A denial with one of these phrases also denies the findings at `swept`.
     pub sweeping: Phrases<()>,
-    pub swept: Vec<usize>,
-    /// The only denial that may stand beside one of those findings.
-    pub otherwise: Option<Vec<String>>,
-    pub templates: Templates,
 }
 
-impl Grammar {
-    /// Pairs of places: a finding, and the wider one that it is part of.
-    pub fn parts(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
-        let place = |id: FindingId| self.scheme.position(&id);
-        self.scheme.parts().filter_map(move |(part, wider)| Some((place(part)?, place(wider)?)))
+impl Language {
+    pub fn parse(toml: &str, scheme: &Scheme) -> Result<Self, LanguageError> {
+        let source = source_of(toml)?;
+        let patterns = Patterns(&source.rules);
+        if let Some(&id) = source.finding.keys().find(|id| scheme.kind(id).is_none()) {
+            return Err(LanguageError::UnknownFinding(id));
+        }
+        let mut findings = BTreeMap::new();
+        for id in scheme.ids() {
+            let entry = source.finding.get(&id).filter(|entry| !entry.phrases.trim().is_empty());
+            let entry = entry.ok_or_else(|| LanguageError::Missing(id.to_string()))?.clone();
+            let context = patterns.set(&format!("{id}.context"), &entry.context)?;
+            let sweeping = patterns.set(&format!("{id}.sweeping"), &entry.sweeping.phrases)?;
+            findings.insert(id, Known { entry, context, sweeping });
+        }
+        let verdict = |Verdict { keys, others }: &Verdict<String>| {
+            Ok(Verdict {
+                keys: patterns.set("keys", keys)?,
+                others: patterns.set("others", others)?,
+            })
+        };
+        let (reading, writing) = (&source.reading, &source.writing);
+        let deletions = (&String::new(), &writing.deletable);
+        let language = Self {
+            scheme: scheme.clone(),
+            shorthand: patterns.rewrites("shorthand", &source.shorthand)?,
+            lexicon: patterns.lexicon(&source, scheme)?,
+            filler: patterns.set("filler", &reading.filler)?,
+            all_is_normal: verdict(&reading.all_is_normal)?,
+            nothing_is_wrong: verdict(&reading.nothing_is_wrong)?,
+            acute: patterns.set("acute", &reading.acute)?,
+            grammar: patterns.parse("sentence", &writing.sentence)?,
+            plainer: patterns.rewrites("plainer", writing.plainer.iter().chain([deletions]))?,
+            exceptional: source.reading.exceptional,
+            writing: source.writing,
+            say: source.say,
+            impression: source.impression,
+            normal: source.normal,
+            rules: source.rules,
+            findings,
+        };
+        language.check_phrasings()?;
+        Ok(language)
     }
 
-    pub fn parse(toml: &str, scheme: &Scheme) -> Result<Self, LanguageError> {
-        let mut source: Source = toml::from_str(toml)
-            .map_err(|error| LanguageError::Malformed(error.message().into()))?;
-        let rules = &source.rules;
+    pub fn scheme(&self) -> &Scheme {
+        &self.scheme
+    }
 
+    /// Whether each modifier is a label of its own in the writer's input, or a word of its finding's.
+    pub fn has_modifier_labels(&self) -> bool {
+        self.writing.modifier_labels
+    }
+
+    /// Of a finding of the scheme.
+    pub(super) fn entry(&self, id: FindingId) -> &Entry {
+        &self.findings[&id].entry
+    }
+}
+
+fn source_of(toml: &str) -> Result<Source, LanguageError> {
+    let malformed = |error: toml::de::Error| LanguageError::Malformed(error.message().into());
+    let mut table: toml::Table = toml.parse().map_err(malformed)?;
+    match table.remove("format") {
+        Some(format) if format.as_integer() == Some(source::FORMAT) => {}
+        Some(format) => return Err(LanguageError::Malformed(format!("it has format {format}"))),
+        None => {
+            let mut standard: toml::Table = STANDARD_LANGUAGE.parse().map_err(malformed)?;
+            standard.remove("format");
+            table = format_1::convert(table, standard)
+                .ok_or_else(|| LanguageError::Malformed("it states no format".into()))?;
+        }
+    }
+    table.try_into().map_err(malformed)
+}
+
+/// Expands patterns, and names the key of a faulty one.
+struct Patterns<'a>(&'a Rules);
+
+impl Patterns<'_> {
+    fn parse(&self, key: &str, text: &str) -> Result<Pattern, LanguageError> {
+        Pattern::parse(text, self.0)
+            .map_err(|cause| LanguageError::Pattern { key: key.into(), cause })
+    }
+
+    fn phrases(&self, key: &str, text: &str) -> Result<Vec<Vec<String>>, LanguageError> {
+        let phrases = self.parse(key, text)?.phrases();
+        phrases.map_err(|cause| LanguageError::Pattern { key: key.into(), cause })
+    }
+
+    fn set(&self, key: &str, text: &str) -> Result<Phrases<()>, LanguageError> {
+        let mut set = Phrases::new();
+        self.phrases(key, text)?.into_iter().for_each(|phrase| set.insert(phrase, ()));
+        Ok(set)
+    }
+
+    fn rewrites<'t>(
+        &self,
+        key: &str,
+        table: impl IntoIterator<Item = (&'t String, &'t String)>,
+    ) -> Result<Phrases<String>, LanguageError> {
+        let mut rewrites = Phrases::new();
+        for (words, text) in table {
+            for phrase in self.phrases(key, text)? {
+                rewrites.insert(phrase, words.clone());
+            }
+        }
+        Ok(rewrites)
+    }
+
+    fn lexicon(&self, source: &Source, scheme: &Scheme) -> Result<Phrases<Role>, LanguageError> {
         let mut lexicon = Phrases::new();
+        let groups = scheme.ids().flat_map(|id| scheme.groups_of(id));
+        let mut modifiers: Vec<_> = groups.flat_map(|group| group.words.iter().copied()).collect();
+        modifiers.sort_unstable();
+        modifiers.dedup();
+        let phrases_of = |word: &Modifier| {
+            let text = source.modifier.get(word);
+            self.phrases(word, text.ok_or_else(|| LanguageError::Missing(word.to_string()))?)
+        };
+        for word in modifiers {
+            phrases_of(&word)?.into_iter().for_each(|it| lexicon.insert(it, Role::Modifier(word)));
+        }
+        let modifiers = lexicon.clone();
+
         for (&cue, text) in &source.cues {
-            for phrase in expand(&format!("{cue:?} cue"), text, rules)? {
+            for phrase in self.phrases(&format!("{cue:?} cue"), text)? {
                 lexicon.insert(phrase, Role::Cue(cue));
             }
         }
-        let mut wordings = Vec::new();
-        for (place, kind) in scheme.kinds().iter().enumerate() {
-            let entry = source.finding.remove(&*kind.id).unwrap_or_default();
-            add_phrases(&mut lexicon, place, &kind.id, &entry, rules)?;
-            wordings.push(Wording::new(&kind.id, entry, scheme, rules)?);
-        }
-        // The grammar would let a draft speak of it, and no label would show that.
-        if let Some(id) = source.finding.into_keys().next() {
-            return Err(LanguageError::UnknownFinding(id));
-        }
-
-        let mut plainer = Phrases::new();
-        let deletions = (&String::new(), &source.writing.deletable);
-        for (words, text) in source.writing.plainer.iter().chain([deletions]) {
-            for phrase in expand("deletable or plainer words", text, rules)? {
-                plainer.insert(phrase, words.clone());
+        for (&id, entry) in &source.finding {
+            let recasts = entry.recasts.as_ref().map_or("", |recast| &recast.phrases);
+            for (key, text, role) in [
+                ("phrases", &*entry.phrases, Role::Name(id)),
+                ("suggestions", &entry.suggestions, Role::Suggestion(id)),
+                ("denials", &entry.denials, Role::Denial(id)),
+                ("hints", &entry.hints, Role::Hint(id)),
+                ("recasts", recasts, Role::Recast(id)),
+                ("sites", &entry.sites, Role::Site(id)),
+                ("wider_sites", &entry.wider_sites, Role::WiderSite(id)),
+                ("signs", &entry.signs, Role::Sign(id)),
+            ] {
+                for phrase in self.phrases(&format!("{id}.{key}"), text)? {
+                    if matches!(role, Role::Name(_) | Role::Suggestion(_) | Role::Denial(_)) {
+                        for word in modifiers_within(&phrase, &modifiers, scheme, id) {
+                            lexicon.insert(phrase.clone(), Role::Modifier(word));
+                        }
+                    }
+                    lexicon.insert(phrase, role);
+                }
+            }
+            let naming = scheme.groups_of(id).filter(|group| entry.named_by.contains(&group.id));
+            for word in naming.flat_map(|group| &group.words) {
+                phrases_of(word)?.into_iter().for_each(|it| lexicon.insert(it, Role::Name(id)));
             }
         }
-
-        let language = Self {
-            scheme: scheme.clone(),
-            lexicon,
-            sentence: Pattern::parse(&source.writing.sentence, rules)
-                .map_err(|cause| LanguageError::Pattern { key: "sentence".into(), cause })?,
-            plainer,
-            denial_lists: source.writing.denial_lists,
-            grades: source.writing.grades,
-            impression: source.impression,
-            wordings,
-        };
-        language.check_repairs()?;
-        Ok(language)
+        Ok(lexicon)
     }
 }
 
-impl Wording {
-    fn new(id: &str, entry: Entry, scheme: &Scheme, rules: &Rules) -> Result<Self, LanguageError> {
-        let Entry { context, sweeping, present, uncertain, absent, .. } = entry;
-        if present.is_empty() || uncertain.is_empty() || absent.is_empty() {
-            return Err(LanguageError::Missing { id: id.into(), what: "phrasings" });
-        }
-        let Sweeping { phrases, denies, otherwise } = sweeping.unwrap_or_default();
-        let place_of = |id: String| scheme.position(&id).ok_or(LanguageError::UnknownFinding(id));
-        Ok(Self {
-            context: phrase_set(&format!("{id}.context"), &context, rules)?,
-            sweeping: phrase_set(&format!("{id}.sweeping"), &phrases, rules)?,
-            swept: denies.into_iter().map(place_of).collect::<Result<_, _>>()?,
-            otherwise: otherwise.map(|text| sentences(&text).concat()),
-            templates: Templates { present, uncertain, absent },
-        })
-    }
-}
-
-fn add_phrases(
-    lexicon: &mut Phrases<Role>,
-    place: usize,
-    id: &str,
-    entry: &Entry,
-    rules: &Rules,
-) -> Result<(), LanguageError> {
-    if entry.phrases.trim().is_empty() {
-        return Err(LanguageError::Missing { id: id.into(), what: "phrases" });
-    }
-    for (key, text, role) in [
-        ("phrases", &entry.phrases, Role::Name(place)),
-        ("suggestions", &entry.suggestions, Role::Suggestion(place)),
-        ("denials", &entry.denials, Role::Denial(place)),
-        ("hints", &entry.hints, Role::Hint(place)),
-        ("sites", &entry.sites, Role::Site(place)),
-        ("wider_sites", &entry.wider_sites, Role::WiderSite(place)),
-        ("signs", &entry.signs, Role::Sign(place)),
-    ] {
-        for phrase in expand(&format!("{id}.{key}"), text, rules)? {
-            lexicon.insert(phrase, role);
-        }
-    }
-    Ok(())
-}
-
-fn phrase_set(key: &str, text: &str, rules: &Rules) -> Result<Phrases<()>, LanguageError> {
-    let mut set = Phrases::new();
-    for phrase in expand(key, text, rules)? {
-        set.insert(phrase, ());
-    }
-    Ok(set)
-}
-
-fn expand(key: &str, text: &str, rules: &Rules) -> Result<Vec<Vec<String>>, LanguageError> {
-    Pattern::parse(text, rules)
-        .and_then(|pattern| pattern.phrases())
-        .map_err(|cause| LanguageError::Pattern { key: key.into(), cause })
+/// "Interstitial markings" are interstitial, but a "nodule or mass" is neither one nor the other.
+fn modifiers_within(
+    phrase: &[String],
+    modifiers: &Phrases<Role>,
+    scheme: &Scheme,
+    id: FindingId,
+) -> Vec<Modifier> {
+    let terms = modifiers.terms(phrase);
+    let within: Vec<_> = terms.iter().flat_map(|term| term.modifiers()).collect();
+    let agreed = scheme.groups_of(id).filter_map(|group| {
+        let first = group.among(&within)?;
+        within.iter().all(|&other| other == first || !group.holds(other)).then_some(first)
+    });
+    agreed.collect()
 }

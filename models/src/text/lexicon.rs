@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use crate::findings::{FindingId, Modifier};
+
 /// A phrase that says how to read the findings around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -21,44 +23,73 @@ pub(super) enum Cue {
     Comma,
     With,
     Stop,
+    Asserting,
+    Except,
+    Elsewhere,
+    ElsewhereAfter,
+    Earlier,
+    Definite,
+    Colon,
+    Dash,
+    No,
+    NoAnswer,
     Other,
-    Left,
-    Right,
-    Bilateral,
-    Mild,
-    Moderate,
-    Severe,
 }
 
-/// What a phrase does. The number is a finding's place in the scheme.
+/// What a phrase does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Cue(Cue),
+    Modifier(Modifier),
     /// Names the finding: "effusion".
-    Name(usize),
-    /// Makes it uncertain at most: "congestion".
-    Suggestion(usize),
+    Name(FindingId),
+    /// Makes it uncertain at most: "heart failure".
+    Suggestion(FindingId),
     /// Rules it out: "clear".
-    Denial(usize),
+    Denial(FindingId),
     /// Names it only in the right context: "curvature".
-    Hint(usize),
+    Hint(FindingId),
+    /// Turns a mention of another finding into one of this: "misplaced".
+    Recast(FindingId),
     /// Anatomy that waits for a sign or for "normal": "heart".
-    Site(usize),
+    Site(FindingId),
     /// Anatomy that includes the site, so that only "normal" carries over.
-    WiderSite(usize),
+    WiderSite(FindingId),
     /// What is wrong with the site: "enlarged".
-    Sign(usize),
+    Sign(FindingId),
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Term<'a> {
     pub roles: &'a [Role],
     pub words: Range<usize>,
+    size: Option<Modifier>,
 }
 
 impl Term<'_> {
     pub fn is(&self, cues: &[Cue]) -> bool {
         self.roles.iter().any(|role| matches!(role, Role::Cue(cue) if cues.contains(cue)))
+    }
+
+    pub fn modifiers(&self) -> impl Iterator<Item = Modifier> + '_ {
+        let phrases = self.roles.iter().filter_map(|role| match role {
+            Role::Modifier(modifier) => Some(*modifier),
+            _ => None,
+        });
+        phrases.chain(self.size)
+    }
+
+    pub fn is_modifier(&self) -> bool {
+        self.modifiers().next().is_some()
+    }
+
+    pub fn is_site(&self) -> bool {
+        self.roles.iter().any(|role| matches!(role, Role::Site(_) | Role::WiderSite(_)))
+    }
+
+    /// Whether it names a finding outright.
+    pub fn names(&self) -> bool {
+        self.roles.iter().any(|role| matches!(role, Role::Name(_) | Role::Suggestion(_)))
     }
 
     /// Whether one noun phrase ends here and another begins.
@@ -107,13 +138,41 @@ impl<T: PartialEq> Phrases<T> {
         found
     }
 
+    pub fn has_word(&self, word: &str) -> bool {
+        self.next.get(word).is_some_and(|node| !node.values.is_empty())
+    }
+
     pub fn occur_in(&self, words: &[String]) -> bool {
         !self.find(words).is_empty()
     }
 }
 
+impl Phrases<String> {
+    /// The sentence with each phrase replaced by the words that stand in for it.
+    pub fn rewrite(&self, words: &[String]) -> Vec<String> {
+        let (mut rewritten, mut done) = (Vec::with_capacity(words.len()), 0);
+        for (phrase, replacement) in self.find(words) {
+            rewritten.extend_from_slice(&words[done..phrase.start]);
+            rewritten.extend(replacement[0].split_whitespace().map(String::from));
+            done = phrase.end;
+        }
+        rewritten.extend_from_slice(&words[done..]);
+        rewritten
+    }
+}
+
 impl Phrases<Role> {
+    /// A size has no roles here, since it is no phrase of the language.
     pub fn terms(&self, words: &[String]) -> Vec<Term<'_>> {
-        self.find(words).into_iter().map(|(words, roles)| Term { roles, words }).collect()
+        let phrases = self.find(words).into_iter().map(|(words, roles)| (words, roles, None));
+        let size = |(at, word): (usize, &String)| {
+            let is_number = word.starts_with(|letter: char| letter.is_ascii_digit());
+            Some((at..at + 1, &[][..], Some(is_number.then(|| Modifier::measured(word))??)))
+        };
+        let all = phrases.chain(words.iter().enumerate().filter_map(size));
+        let mut terms: Vec<_> =
+            all.map(|(words, roles, size)| Term { roles, words, size }).collect();
+        terms.sort_by_key(|term| term.words.start);
+        terms
     }
 }

@@ -56,6 +56,18 @@ impl Pattern {
         }
     }
 
+    /// One phrase that matches. `choose` is given the number of options at each choice, and the
+    /// first option of all leaves out what is optional.
+    pub fn phrase(&self, choose: &mut impl FnMut(usize) -> usize) -> Vec<String> {
+        match self {
+            Self::Word(word) => vec![word.clone()],
+            Self::Sequence(parts) => parts.iter().flat_map(|part| part.phrase(choose)).collect(),
+            Self::Choice(options) if options.len() == 1 => options[0].phrase(choose),
+            Self::Choice(options) => options[choose(options.len())].phrase(choose),
+            Self::Repeat(_) => Vec::new(),
+        }
+    }
+
     /// Every phrase that matches.
     pub fn phrases(&self) -> Result<Vec<Vec<String>>, String> {
         match self {
@@ -109,7 +121,7 @@ impl Parser<'_> {
                 Some("(") => self.choice(text, Some(")"), depth + 1)?,
                 Some("[") => {
                     let inner = self.choice(text, Some("]"), depth + 1)?;
-                    Pattern::Choice(vec![inner, Pattern::Sequence(Vec::new())])
+                    Pattern::Choice(vec![Pattern::Sequence(Vec::new()), inner])
                 }
                 Some("{") => Pattern::Repeat(self.choice(text, Some("}"), depth + 1)?.into()),
                 Some(word) => match word.strip_prefix('$') {
@@ -159,7 +171,7 @@ mod tests {
     fn a_pattern_lists_its_phrases() {
         let phrases = parse("[x] $item").unwrap().phrases().unwrap();
         let phrases: Vec<_> = phrases.iter().map(|words| words.join(" ")).collect();
-        assert_eq!(phrases, ["x a", "x b c", "a", "b c"]);
+        assert_eq!(phrases, ["a", "b c", "x a", "x b c"]);
     }
 
     #[test]

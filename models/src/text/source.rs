@@ -6,28 +6,73 @@ use serde::Deserialize;
 
 use super::lexicon::Cue;
 use super::pattern::Rules;
+use crate::findings::{FindingId, Modifier};
+
+pub(super) const FORMAT: i64 = 2;
+
+pub(super) type Slots = BTreeMap<String, Slot>;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Slot {
+    Always(String),
+    /// By the facts that must all hold, with spaces between them.
+    Depending(BTreeMap<String, String>),
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Source {
     pub rules: Rules,
+    /// Plain words, and the shorthand that stands for them.
+    pub shorthand: BTreeMap<String, String>,
     pub cues: BTreeMap<Cue, String>,
+    pub modifier: BTreeMap<Modifier, String>,
+    pub reading: Reading,
     pub writing: Writing,
+    pub say: Slots,
     pub impression: ImpressionWording,
-    pub finding: BTreeMap<String, Entry>,
+    pub normal: Vec<NormalStatement>,
+    pub finding: BTreeMap<FindingId, Entry>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub(super) struct Reading {
+    pub filler: String,
+    pub all_is_normal: Verdict<String>,
+    pub nothing_is_wrong: Verdict<String>,
+    pub acute: String,
+    pub exceptional: Vec<Modifier>,
+}
+
+/// The words of a clause about the whole study.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Verdict<Words> {
+    pub keys: Words,
+    pub others: Words,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Writing {
+    pub modifier_labels: bool,
     pub sentence: String,
-    #[serde(default)]
-    pub denial_lists: Vec<Vec<String>>,
+    pub denial_list: DenialList,
+    pub denied_together: Vec<Vec<FindingId>>,
+    pub plural: Vec<Modifier>,
+    pub capitals: Vec<String>,
     pub deletable: String,
     /// Plainer words, and the phrases that they stand in for.
     pub plainer: BTreeMap<String, String>,
-    /// Each slot's words for mild, moderate and severe.
-    pub grades: BTreeMap<String, [String; 3]>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DenialList {
+    pub before: String,
+    pub before_last: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -35,29 +80,59 @@ pub(super) struct Writing {
 pub(super) struct ImpressionWording {
     pub undecided: String,
     pub nothing_seen: String,
+    pub normal: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NormalStatement {
+    pub denies: Vec<FindingId>,
+    pub text: String,
+    pub otherwise: Option<String>,
+    #[serde(default)]
+    pub not_beside: Vec<FindingId>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Entry {
     pub phrases: String,
+    pub named_by: Vec<String>,
     pub suggestions: String,
     pub denials: String,
     pub hints: String,
     pub context: String,
+    pub recasts: Option<Recast>,
     pub sites: String,
     pub wider_sites: String,
     pub signs: String,
-    pub sweeping: Option<Sweeping>,
-    pub present: Vec<String>,
-    pub uncertain: Vec<String>,
-    pub absent: Vec<String>,
+    pub sweeping: Sweeping,
+    pub not_beside: Vec<FindingId>,
+    pub caveat: Option<String>,
+    pub noun: Noun,
+    pub say: Slots,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Recast {
+    pub finding: FindingId,
+    pub phrases: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sweeping {
     pub phrases: String,
-    pub denies: Vec<String>,
+    pub denies: Vec<FindingId>,
     pub otherwise: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Noun {
+    #[default]
+    Countable,
+    Uncountable,
+    Plural,
 }

@@ -1,30 +1,67 @@
 //! The one tokeniser, and its inverse.
 
 /// Headings of the sections that describe the image.
-const RESULT_HEADINGS: &[&str] = &["findings", "finding", "impression", "conclusion", "report"];
+const RESULT_HEADINGS: &[&str] =
+    &["findings", "finding", "impression", "conclusion", "report", "opinion", "comment"];
 /// Headings of the sections that do not: "Indication: pneumonia" reports no pneumonia.
-const REFERRAL_HEADINGS: &[&str] =
-    &["indication", "indications", "history", "comparison", "technique", "exam", "examination"];
+const REFERRAL_HEADINGS: &[&str] = &[
+    "indication",
+    "indications",
+    "history",
+    "hx",
+    "details",
+    "information",
+    "info",
+    "question",
+    "reason",
+    "symptoms",
+    "clinical",
+    "comparison",
+    "comparisons",
+    "technique",
+    "exam",
+    "examination",
+    "study",
+    "procedure",
+];
 const MAX_HEADING_WORDS: usize = 3;
 /// No sentence ends with one of these, so a line break after it is only wrapping.
 const DANGLING: &[&str] = &[
-    ",", "a", "an", "and", "are", "for", "in", "is", "no", "of", "or", "the", "to", "with",
+    ",", ":", "a", "an", "and", "are", "for", "in", "is", "no", "of", "or", "the", "to", "with",
     "without",
 ];
-const ABBREVIATIONS: &[&str] = &["vs", "dr", "approx", "e.g", "i.e"];
+const ABBREVIATIONS: &[&str] =
+    &["vs", "dr", "approx", "e.g", "i.e", "lt", "rt", "bilat", "sm", "mod", "pulm"];
+/// These are often capitalised in the middle of a sentence.
+const SIDES: &[&str] = &["left", "right", "lt", "rt"];
+const ANSWERS: &[&str] = &["yes", "no", "none", "nil"];
+/// What templates and shorthand are typed with. Only the labeller needs them.
+const MARKS: &[&str] = &[":", "-", "?", "#"];
 
 /// Splits a report into sentences of lower-case words and commas. Headings, list numbers and
 /// the referral (indication, history, comparison, technique) are left out.
 pub fn sentences(text: &str) -> Vec<Vec<String>> {
+    let mut sentences = marked_sentences(text);
+    sentences.iter_mut().for_each(|words| words.retain(|word| !MARKS.contains(&word.as_str())));
+    sentences.retain(|words| !words.is_empty());
+    sentences
+}
+
+/// As [`sentences`], with the marks as words.
+pub(super) fn marked_sentences(text: &str) -> Vec<Vec<String>> {
     let mut splitter = Splitter::default();
     for line in text.lines() {
         splitter.begin_line(line.trim_start());
         let mut rest = line;
-        while let Some(first) = rest.chars().next() {
+        loop {
+            // A bare "ve" is what is left of "-ve".
+            rest = rest.strip_prefix("+ve").unwrap_or(rest);
+            let Some(first) = rest.chars().next() else { break };
             let (word, after) = rest.split_at(word_length(rest));
             if word.is_empty() {
-                splitter.mark(first);
+                let before = &line[..line.len() - rest.len()];
                 rest = &rest[first.len_utf8()..];
+                splitter.mark(before, first, rest);
             } else {
                 rest = splitter.word(word, after);
             }
@@ -32,6 +69,14 @@ pub fn sentences(text: &str) -> Vec<Vec<String>> {
     }
     splitter.end_sentence();
     splitter.done
+}
+
+/// Whether the text begins with an answer that is a sentence by itself.
+fn is_bare_answer(text: &str) -> bool {
+    let text = text.trim_start();
+    let (word, after) = text.split_at(word_length(text));
+    ANSWERS.iter().any(|answer| answer.eq_ignore_ascii_case(word))
+        && !after.trim_start().starts_with(char::is_alphanumeric)
 }
 
 /// Joins sentences into text with sentence case and full stops.
@@ -87,7 +132,8 @@ struct Splitter {
     in_referral: bool,
     /// How many sentences were done when the referral began.
     referral_start: Option<usize>,
-    seen_results: bool,
+    /// The last sentence was part of the referral.
+    after_referral: bool,
 }
 
 impl Splitter {
@@ -115,7 +161,10 @@ impl Splitter {
 
         let capital = word.starts_with(char::is_uppercase);
         let title_case = capital && word.chars().nth(1).is_some_and(char::is_lowercase);
-        if title_case && self.after_lower_case && !self.dangles() {
+        let goes_on = SIDES.contains(&lower.as_str()) && self.words.len() == 1
+            || ANSWERS.contains(&lower.as_str())
+                && !after.trim_start().starts_with(char::is_alphanumeric);
+        if title_case && self.after_lower_case && !self.dangles() && !goes_on {
             self.end_sentence();
         }
         if self.words.is_empty() {
@@ -132,30 +181,54 @@ impl Splitter {
         if !referral && !RESULT_HEADINGS.contains(&word) {
             return false;
         }
-        // "Clinical history:" and "Reason for exam:" are headings from their first word.
+        // "Clinical history:" and "Reason for exam:" are headings from their first word, but
+        // "Limited study:" is none.
+        let has_lead = self.words.first().is_some_and(|first| first != "reason");
+        if matches!(word, "study" | "procedure") && has_lead {
+            return false;
+        }
         if referral && self.words.len() < MAX_HEADING_WORDS {
             self.words.clear();
         }
         self.end_sentence();
-        self.in_referral = referral;
+        (self.in_referral, self.after_referral) = (referral, false);
         if referral {
             self.referral_start.get_or_insert(self.done.len());
-        } else if !std::mem::replace(&mut self.seen_results, true) && word == "findings" {
+        } else if let Some(start) = self.referral_start.take()
+            && matches!(word, "findings" | "report")
+        {
             // Only now is it known how far the referral went.
-            self.done.truncate(self.referral_start.unwrap_or(self.done.len()));
+            self.done.truncate(start);
         }
         true
     }
 
-    fn mark(&mut self, mark: char) {
+    fn mark(&mut self, before: &str, mark: char, after: &str) {
+        let has_words = !self.words.is_empty();
+        let follows_word = before.ends_with(char::is_alphanumeric);
         match mark {
-            '.' | ';' | '!' | '?' => self.end_sentence(),
-            ',' if !self.words.is_empty() => self.push(",".into()),
-            '/' if !self.words.is_empty() => {
+            // "?pneumonia" asks about what follows, and "pneumonia?" about what went before.
+            '?' if !follows_word && after.trim_start().starts_with(char::is_alphabetic) => {
+                self.push("query".into());
+            }
+            '?' if has_words => {
+                self.push("?".into());
+                if !is_bare_answer(after) {
+                    self.end_sentence();
+                }
+            }
+            '.' | ';' | '!' | '|' => self.end_sentence(),
+            ',' if has_words => self.push(",".into()),
+            '/' if has_words => {
                 self.words.pop_if(|last| last == "and");
                 self.push("or".into());
             }
-            ':' => self.after_lower_case = false,
+            '&' if has_words => self.push("and".into()),
+            '#' if !after.starts_with(|next: char| next.is_ascii_digit()) => self.push("#".into()),
+            ':' | '=' | '-' | '\u{2013}' | '\u{2014}' if has_words => {
+                self.push(if matches!(mark, ':' | '=') { ":" } else { "-" }.into());
+                self.after_lower_case = false;
+            }
             _ => {}
         }
     }
@@ -168,13 +241,23 @@ impl Splitter {
     }
 
     fn dangles(&self) -> bool {
-        self.words.last().is_some_and(|last| DANGLING.contains(&last.as_str()))
+        match &self.words[..] {
+            // The answer of "Effusion: no" is whole.
+            [.., mark, last] if last == "no" && MARKS.contains(&mark.as_str()) => false,
+            words => words.last().is_some_and(|last| DANGLING.contains(&last.as_str())),
+        }
     }
 
     fn end_sentence(&mut self) {
         self.words.pop_if(|last| last == ",");
         let words = std::mem::take(&mut self.words);
-        if !words.is_empty() && !std::mem::take(&mut self.in_referral) {
+        if words.is_empty() {
+            return;
+        }
+        let is_question = words.iter().any(|word| word == "?" || word == "query");
+        self.after_referral =
+            std::mem::take(&mut self.in_referral) || self.after_referral && is_question;
+        if !self.after_referral {
             self.done.push(words);
         }
     }

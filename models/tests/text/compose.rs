@@ -1,114 +1,168 @@
-use plainfilm_models::text::Report;
+use std::convert::Infallible;
+
+use plainfilm_models::findings::{Rest, State};
+use plainfilm_models::text::{Brief, NormalReport, Report};
 
 use super::*;
 
-fn compose(given: &str, candidates: &[&str]) -> Report {
-    let candidates: Vec<_> = candidates.iter().map(|text| sentences(text)).collect();
-    LANGUAGE.compose(&findings(given), &candidates)
+/// In the language's own words.
+fn report(brief: &Brief) -> Report {
+    let Ok(report) = LANGUAGE.compose(brief, |it| Ok::<_, Infallible>(LANGUAGE.choose(it, &[])));
+    report
 }
 
-fn is_faithful(given: &str, text: &str) -> bool {
-    LANGUAGE.is_faithful(&findings(given), &sentences(text))
+fn described(given: &str) -> Report {
+    report(&Brief::of(&findings(given)))
 }
 
-#[test]
-fn the_best_faithful_candidate_is_taken_in_the_schemes_order() {
-    let report = compose(
-        "cardiomegaly=present pleural_effusion=present:left",
-        &[
-            "Cardiomegaly. Right effusion.",
-            "There is a left effusion. Enlarged heart.",
-            "Cardiomegaly. Left effusion.",
-        ],
-    );
-    assert_eq!(report.findings_text, "Enlarged heart. There is a left effusion.");
-    assert!(!report.repaired);
+/// With the rest declared normal.
+fn signed_with(given: &str, normal_report: Option<&NormalReport>) -> Report {
+    let mut edits = Edits::parse_list(&SCHEME, given).unwrap();
+    let chosen_denials = Brief::of(&findings(given)).chosen_denials;
+    edits.rest = Rest::Normal;
+    let findings = edits.applied_to(&SCHEME, &Findings::default());
+    report(&Brief { chosen_denials, rest_is_normal: true, normal_report, ..Brief::of(&findings) })
 }
 
-#[test]
-fn the_closest_candidate_is_mended() {
-    let report = compose(
-        "cardiomegaly=present edema=absent pneumothorax=present:left:severe",
-        &["Cardiomegaly.", "No edema. Small left pneumothorax. Enlarged heart."],
-    );
-    assert_eq!(report.findings_text, "Enlarged heart. No edema. Large left pneumothorax.");
-    assert!(report.repaired);
-    assert!(compose("edema=absent", &[]).repaired);
+fn signed(given: &str) -> Report {
+    signed_with(given, None)
 }
 
 #[test]
-fn nothing_stated_gives_no_text() {
-    let report = compose("edema=not_assessed", &["No edema."]);
-    let empty = Report { findings_text: String::new(), impression: String::new(), repaired: false };
-    assert_eq!(report, empty);
+fn the_first_faithful_candidate_is_taken_and_otherwise_the_topic_is_repaired() {
+    let topic = topic("pleural_effusion=present:left");
+    let candidates = ["Right pleural effusion.", "Left pleural effusion is seen."];
+    let candidates = candidates.map(|text| LANGUAGE.sentences(text));
+    let own = LANGUAGE.sentences("A left pleural effusion is present.");
+    let chosen = LANGUAGE.choose(&topic, &[candidates[0].clone(), own]);
+    assert_eq!((&*chosen.text, chosen.repaired), ("A left pleural effusion is present.", false));
+    let repaired = LANGUAGE.choose(&topic, &candidates);
+    assert_eq!((&*repaired.text, repaired.repaired), ("There is a left pleural effusion.", true));
 }
 
 #[test]
 fn a_candidate_must_say_everything_once_and_nothing_else() {
-    let given = "edema=present:mild pneumothorax=absent";
-    assert!(is_faithful(given, "Mild edema. No pneumothorax."));
+    let is_faithful = |given, text| LANGUAGE.is_faithful(&topic(given), &LANGUAGE.sentences(text));
+    assert!(is_faithful("edema=present:mild", "Mild pulmonary edema."));
     for text in [
-        "Mild edema.",
-        "Edema. No pneumothorax.",
-        "Mild left edema. No pneumothorax.",
-        "Possible mild edema. No pneumothorax.",
-        "Mild edema. No pneumothorax. No edema.",
-        "Mild edema. No pneumothorax. Mild edema.",
-        "Mild edema. No pneumothorax. There is no pneumothorax.",
-        "Mild edema. No pneumothorax. No acute disease.",
+        "Pulmonary edema.",
+        "Mild left pulmonary edema.",
+        "Possible mild pulmonary edema.",
+        "Mild pulmonary edema. No pneumothorax.",
+        "Mild pulmonary edema. Mild pulmonary edema.",
+        "Mild pulmonary edema. No acute disease.",
     ] {
-        assert!(!is_faithful(given, text), "{text}");
+        assert!(!is_faithful("edema=present:mild", text), "{text}");
     }
-    for state in ["omitted", "undecided", "not_assessed"] {
-        let given = format!("pneumothorax=absent fracture={state}");
-        assert!(!is_faithful(&given, "No pneumothorax or fracture."), "{state}");
-    }
-}
-
-#[test]
-fn a_sweeping_sentence_needs_all_that_it_denies_to_be_settled() {
-    for (text, denied, swept) in [
-        ("The lungs are clear.", "lung_opacity", "scarring"),
-        ("Clear lungs.", "lung_opacity", "lung_lesion"),
-        ("The mediastinum is normal.", "enlarged_cardiomediastinum", "hiatal_hernia"),
-    ] {
-        for (state, permitted) in [
-            ("absent", true),
-            ("omitted", true),
-            ("present", false),
-            ("uncertain", false),
-            ("undecided", false),
-            ("not_assessed", false),
-        ] {
-            let given = findings(&format!("{denied}=absent {swept}={state}"));
-            assert_eq!(LANGUAGE.permits(&given, &words(text)), permitted, "{text} {state}");
-        }
-    }
-    let report = compose("lung_opacity=absent scarring=undecided", &["The lungs are clear."]);
-    assert_eq!(report.findings_text, "No lung opacity.");
-}
-
-#[test]
-fn an_opacity_is_denied_only_apart_from_those_that_are_reported() {
-    let given = "lung_opacity=absent consolidation=present:left pneumothorax=absent";
-    let report = compose(given, &["No lung opacity. Left consolidation. No pneumothorax."]);
-    assert_eq!(report.findings_text, "Left consolidation. No other lung opacity. No pneumothorax.");
-    assert!(report.repaired && is_faithful(given, &report.findings_text));
+    assert!(!is_faithful("scoliosis=present", "There is thoracic scoliosis."));
+    assert!(!is_faithful("lung_opacity=absent", "The lungs are clear."));
     assert!(!is_faithful("lung_opacity=absent", "No other lung opacity."));
 }
 
 #[test]
-fn the_impression_leads_with_what_is_urgent_and_never_says_normal() {
+fn a_sweeping_sentence_needs_all_that_it_denies_to_be_settled() {
+    for (state, permitted) in
+        [("absent", true), ("omitted", true), ("undecided", false), ("not_assessed", false)]
+    {
+        let given = findings(&format!("lung_opacity=absent scarring={state}"));
+        assert_eq!(LANGUAGE.topics(&Brief::of(&given))[0].may_sweep, permitted, "{state}");
+    }
+    assert_eq!(
+        described("lung_opacity=absent consolidation=present:left").findings_text,
+        "There is consolidation in the left lung. No other lung opacity."
+    );
+}
+
+#[test]
+fn a_report_goes_organ_by_organ_with_what_is_there_first() {
+    let report = signed(
+        "fracture=present:left:rib:old:multiple pneumothorax=present:right:apical:mild \
+         lung_lesion=present:left:upper:8mm:new:recommend_ct support_devices=present:right:picc:svc",
+    );
+    assert_eq!(
+        report.findings_text,
+        "A right-sided PICC line ends in the superior vena cava. There is a new 8 mm nodule in the \
+         left upper zone. The lungs are otherwise clear. No focal consolidation. There is a small \
+         right apical pneumothorax. No pleural effusion. The heart size and mediastinal contours are \
+         within normal limits. There are multiple old left rib fractures."
+    );
+    assert_eq!(
+        report.impression,
+        "1. Small right apical pneumothorax.\n2. New 8 mm left upper zone nodule. CT is recommended."
+    );
+}
+
+#[test]
+fn a_normal_report_is_short_and_a_site_can_word_it() {
+    let report = signed("");
+    assert!(report.findings_text.starts_with("The lungs are clear."));
+    assert_eq!(report.impression, "No acute cardiopulmonary abnormality.");
+    assert!(format!("{} {}", report.findings_text, report.impression).split(' ').count() <= 40);
+
+    let site = NormalReport { findings: "Normal chest.".into(), impression: "Normal.".into() };
+    let own = signed_with("edema=absent", Some(&site));
+    assert_eq!(
+        (&*own.findings_text, &*own.impression),
+        ("Normal chest. No pulmonary edema.", "Normal.")
+    );
+    assert_eq!(signed_with("scarring=present", Some(&site)), signed("scarring=present"));
+}
+
+#[test]
+fn an_open_question_keeps_its_organ_and_the_study_from_being_called_normal() {
+    let report = signed("consolidation=undecided");
+    assert!(
+        !report.findings_text.contains("clear") && !report.findings_text.contains("consolidation")
+    );
+    assert_eq!(report.impression, "Undecided and needing a look: consolidation.");
+}
+
+#[test]
+fn a_models_denials_are_only_the_pertinent_and_never_sweep() {
+    let findings: Findings = SCHEME.ids().map(|id| (id, State::Absent)).collect();
+    let brief = Brief {
+        chosen_denials: [].into(),
+        unreviewed: SCHEME.ids().collect(),
+        ..Brief::of(&findings)
+    };
+    assert!(LANGUAGE.topics(&brief).iter().all(|topic| !topic.may_sweep));
+    let report = report(&brief);
+    assert!(report.worded.iter().eq(&Vec::from_iter(
+        findings.iter().map(|(id, _)| id).filter(|id| SCHEME.kind(id).unwrap().pertinent)
+    )));
+    assert_eq!(
+        report.impression,
+        "None of the assessed findings was seen. Small nodules are not ruled out."
+    );
+}
+
+#[test]
+fn a_typed_sentence_replaces_the_generated_one_and_keeps_its_rank() {
+    let report =
+        signed("pneumothorax=present:left:{a sliver of air at the left apex} cardiomegaly=present");
+    assert!(
+        report.findings_text.contains(" A sliver of air at the left apex. No pleural effusion.")
+    );
+    assert_eq!(report.impression, "1. A sliver of air at the left apex.\n2. Cardiomegaly.");
+}
+
+#[test]
+fn the_impression_leads_with_what_matters() {
     for (given, expected) in [
         (
-            "cardiomegaly=uncertain fracture=present edema=uncertain pneumothorax=present:left \
-             scarring=undecided pneumonia=undecided scoliosis=absent",
-            "Left pneumothorax. Possible pulmonary edema. Fracture. Possible cardiomegaly. \
-             Undecided and needing a look: pneumonia, scarring.",
+            "tortuous_aorta=present:mild pleural_effusion=present:left:severe+present:right:mild \
+             lung_lesion=present:55mm pneumonia=undecided",
+            "1. 55 mm lung mass.\n2. Large left pleural effusion.\n3. Small right pleural effusion.\n\
+             Undecided and needing a look: pneumonia.",
         ),
         ("edema=absent fracture=not_assessed", "None of the assessed findings was seen."),
-        ("edema=absent fracture=undecided", "Undecided and needing a look: fracture."),
+        ("edema=absent:resolved", "The pulmonary edema has resolved."),
+        ("edema=not_assessed", ""),
     ] {
-        assert_eq!(compose(given, &[]).impression, expected);
+        assert_eq!(described(given).impression, expected);
     }
+    assert_eq!(
+        signed("fracture=present:old:rib").impression,
+        "1. No acute cardiopulmonary abnormality.\n2. Old rib fracture."
+    );
 }

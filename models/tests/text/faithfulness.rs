@@ -1,6 +1,6 @@
 //! Whatever the decoder offers, the draft states exactly its findings.
 
-use plainfilm_models::findings::{Finding, State};
+use plainfilm_models::findings::{FindingId, Modifier, Occurrence, State};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -8,58 +8,45 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
-const STRAY_WORDS: &[&str] =
-    &["no", "left", "large", "possible", "or", "and", ",", "stable", "xxxx", "<unk>", "edema", ""];
-const STRAY_SENTENCES: &[&str] = &[
-    "The lungs are clear.",
-    "No pneumothorax or pleural effusion.",
-    "The cardiomediastinal silhouette is normal.",
-    "No acute disease.",
-    "Cardiomegaly.",
+const STRAY_WORDS: &[&str] = &[
+    "no", "left", "large", "possible", "or", "and", ",", "stable", "thoracic", "9mm", "<unk>",
+    "edema",
 ];
 
-fn any_findings() -> impl Strategy<Value = Findings> {
-    let unstated = [State::Omitted, State::Undecided, State::NotAssessed].map(Finding::from);
-    let each = SCHEME.ids().map(|place| {
-        prop_oneof![
-            4 => select(unstated.to_vec()),
-            2 => Just(Finding::from(State::Absent)),
-            1 => select(LANGUAGE.statements(place)),
-        ]
-    });
-    each.collect::<Vec<_>>().prop_map(|all| SCHEME.ids().zip(all).collect())
+/// With any modifiers that it can have together.
+fn any_occurrence() -> impl Strategy<Value = (FindingId, Occurrence)> {
+    (select(SCHEME.ids().collect::<Vec<_>>()), vec(any::<(bool, Index)>(), 12), any::<bool>())
+        .prop_map(|(id, choices, is_sure)| {
+            let groups = SCHEME.groups_of(id).filter(|group| !group.advice).zip(choices);
+            let modifiers = groups.filter(|(_, (is_taken, _))| *is_taken).map(
+                |(group, (_, choice))| match group.millimetres {
+                    true => Modifier::size(1 + choice.index(120) as u16),
+                    false => *choice.get(&group.words),
+                },
+            );
+            let mut occurrence = Occurrence::new(State::Present, modifiers);
+            occurrence.state = match is_sure {
+                _ if occurrence.is_resolved() => State::Absent,
+                true => State::Present,
+                false => State::Uncertain,
+            };
+            (id, SCHEME.pruned(id, occurrence))
+        })
 }
 
-fn faithful_candidate(given: &Findings, wording: Index) -> Vec<Vec<String>> {
-    let phrase = |(place, finding): (_, &Finding)| match LANGUAGE.remainder(given, place) {
-        Some(words) => (place, words.to_vec()),
-        None => (place, wording.get(&LANGUAGE.phrasings(place, finding)).clone()),
-    };
-    let mut phrased: Vec<_> = given.stated().map(phrase).collect();
-    phrased.sort_by_key(|(place, words)| LANGUAGE.position(&[*place], words));
-    phrased.into_iter().map(|(_, words)| words).collect()
-}
-
-fn corrupt(candidate: &mut Vec<Vec<String>>, (fault, sentence, word): (u8, Index, Index)) {
-    if candidate.is_empty() || fault == 0 {
-        return candidate.push(words(word.get::<&str>(STRAY_SENTENCES)));
-    }
-    let at = sentence.index(candidate.len());
-    let other = word.get(candidate).clone();
-    let place = word.index(candidate[at].len() + 1);
+fn corrupt(words: &mut Vec<String>, (fault, place, stray): (u8, Index, Index)) {
+    let at = place.index(words.len() + 1);
     match fault {
-        1 => drop(candidate.remove(at)),
-        2 => candidate.push(other),
-        3 => candidate[at].insert(place, sentence.get(STRAY_WORDS).to_string()),
-        4 => candidate[at].truncate(place),
-        5 => drop(candidate[at].drain(..place)),
-        _ => candidate[at].extend(["and".into()].into_iter().chain(other)),
+        0 => words.insert(at, stray.get(STRAY_WORDS).to_string()),
+        1 => words.truncate(at),
+        2 => drop(words.drain(..at)),
+        _ => drop(words.drain(at.saturating_sub(1)..at)),
     }
 }
 
 proptest! {
     #![proptest_config(Config {
-        cases: 1000,
+        cases: 4000,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
@@ -67,45 +54,40 @@ proptest! {
 
     #[test]
     fn corrupted_candidates_never_reach_the_draft(
-        given in any_findings(),
-        other in any_findings(),
-        beams in vec((any::<(bool, Index)>(), vec((0..7u8, any::<Index>(), any::<Index>()), 0..6)), 0..4),
+        (id, given) in any_occurrence(),
+        beams in vec((vec(any::<Index>(), 1..8), vec((0..4u8, any::<Index>(), any::<Index>()), 0..3)), 0..3),
     ) {
-        let candidates: Vec<_> = beams.into_iter().map(|((related, wording), faults)| {
-            let mut candidate = faithful_candidate(if related { &given } else { &other }, wording);
-            faults.into_iter().for_each(|fault| corrupt(&mut candidate, fault));
+        let topic = Topic::of(id, given.clone());
+        let candidates: Vec<_> = beams.into_iter().map(|(choices, faults)| {
+            let mut choices = choices.iter().cycle();
+            let mut candidate = LANGUAGE.phrasing(&topic, |options| choices.next().unwrap().index(options));
+            faults.into_iter().for_each(|fault| corrupt(&mut candidate[0], fault));
             candidate
         }).collect();
 
-        let report = LANGUAGE.compose(&given, &candidates);
-        prop_assert_eq!(typed(&LANGUAGE.label(&report.findings_text)), typed(&given));
-        prop_assert!(LANGUAGE.is_faithful(&given, &sentences(&report.findings_text)));
-        let any_faithful = candidates.iter().any(|beam| LANGUAGE.is_faithful(&given, beam));
-        prop_assert_eq!(report.repaired, !any_faithful && given.stated().next().is_some());
+        let text = LANGUAGE.choose(&topic, &candidates).text;
+        let read = LANGUAGE.label(&text);
+        let read: Vec<_> = read.iter().flat_map(|(id, it)| it.occurrences().iter().map(move |one| (id, SCHEME.completed(id, one)))).collect();
+        prop_assert_eq!(read, [(id, SCHEME.completed(id, &given))], "{}", text);
     }
 
     #[test]
-    fn a_faithful_candidate_is_only_put_in_order(given in any_findings(), wording: Index) {
-        let candidate = faithful_candidate(&given, wording);
-        let report = LANGUAGE.compose(&given, &[candidate.iter().rev().cloned().collect()]);
-        prop_assert!(!report.repaired);
-        prop_assert_eq!(sentences(&report.findings_text), candidate);
-    }
-
-    #[test]
-    fn any_text_gets_labels_that_the_scheme_allows(
+    fn any_text_gets_labels_that_can_be_typed_back(
         pieces in vec(prop_oneof![
-            select(STANDARD_LANGUAGE.split(['|', ' ', '"']).collect::<Vec<_>>()).prop_map(String::from),
-            select(STRAY_WORDS).prop_map(String::from),
-            any::<char>().prop_map(String::from),
-        ], 0..60),
+            4 => select(STANDARD_LANGUAGE.split(['|', ' ', '"']).collect::<Vec<_>>()).prop_map(String::from),
+            1 => select(STRAY_WORDS).prop_map(String::from),
+            1 => select(vec![":", "-", "?", "#", ".", "\n", "2", "x", "cm"]).prop_map(String::from),
+            1 => any::<char>().prop_map(String::from),
+        ], 0..40),
     ) {
         let text = pieces.join(" ");
-        for (place, finding) in LANGUAGE.label(&text).stated() {
-            prop_assert!(LANGUAGE.statements(place).contains(finding));
+        let labels = LANGUAGE.label(&text);
+        prop_assert_eq!(&findings(&typed(&labels)), &labels);
+        for found in LANGUAGE.review(&findings("pneumothorax=present:left edema=absent"), &[&text]).contradictions {
+            prop_assert!(found.edit().fits(&SCHEME));
         }
-        for (words, _) in LANGUAGE.training_sentences(&text) {
-            prop_assert!(LANGUAGE.is_writable(&words));
+        for (words, topic) in LANGUAGE.training_sentences(&text) {
+            prop_assert!(LANGUAGE.is_faithful(&topic, &[words]));
         }
     }
 }

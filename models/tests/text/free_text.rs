@@ -10,7 +10,7 @@ fn a_suggestion_adds_a_sign_and_says_nothing_else_that_the_findings_do_not() {
         ("low_lung_volumes=present", crowding, true),
         ("low_lung_volumes=absent", crowding, false),
         ("low_lung_volumes=undecided", crowding, false),
-        ("low_lung_volumes=not_assessed", crowding, false),
+        ("low_lung_volumes=not_assessed", crowding, true),
         ("low_lung_volumes=omitted", crowding, false),
         ("cardiomegaly=present", "Mild cardiomegaly with sternotomy.", true),
         ("cardiomegaly=present:severe", "Mild cardiomegaly with sternotomy.", false),
@@ -26,7 +26,10 @@ fn a_suggestion_adds_a_sign_and_says_nothing_else_that_the_findings_do_not() {
         ("", "Sternotomy wires are intact.", false),
         ("", "Atherosclerotic aorta with normal vascularity.", false),
     ] {
-        let suggestions = LANGUAGE.suggestions(&findings(typed), &sentences(sentence));
+        let unseen =
+            "bronchovascular_crowding surgical_changes elevated_diaphragm aortic_calcification";
+        let given = format!("{typed} {}=not_assessed", unseen.replace(' ', "=not_assessed "));
+        let suggestions = LANGUAGE.suggestions(&findings(&given), &sentences(sentence));
         assert_eq!(suggestions == [sentence], expected, "{typed}: {sentence}");
     }
 }

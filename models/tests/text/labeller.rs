@@ -1,9 +1,12 @@
 use super::*;
 
+/// Every case is tried, so that one run shows all that is wrong.
 fn check(cases: &[(&str, &str)]) {
-    for (text, expected) in cases {
-        assert_eq!(typed(&LANGUAGE.label(text)), *expected, "{text:?}");
-    }
+    let wrong = cases.iter().filter_map(|(text, expected)| {
+        let found = typed(&LANGUAGE.label(text));
+        (found != typed(&findings(expected))).then(|| format!("{text:?} gave {found}"))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>().join("\n"), "");
 }
 
 #[test]
@@ -18,10 +21,12 @@ fn negation_covers_its_list_and_no_more() {
         ("No edema, small effusion", "edema=absent pleural_effusion=present:mild"),
         ("No edema but an effusion", "edema=absent pleural_effusion=present"),
         ("No edema, the heart is enlarged", "cardiomegaly=present edema=absent"),
-        ("The edema has resolved", "edema=absent"),
-        ("No change in the edema", "edema=present"),
-        ("Without interval change of the atelectasis", "atelectasis=present"),
         ("No shadow to suggest pneumonia", "pneumonia=absent"),
+        ("Effusion was excluded", "pleural_effusion=absent"),
+        ("Pneumonia is ruled out", "pneumonia=absent"),
+        ("Pneumonia has not been ruled out", "pneumonia=uncertain"),
+        ("Not just atelectasis but also pneumonia", "atelectasis=present pneumonia=present"),
+        ("No acute bony abnormality", "fracture=absent"),
     ]);
 }
 
@@ -30,10 +35,92 @@ fn hedges_and_alternatives_are_uncertain() {
     check(&[
         ("We cannot exclude a fracture", "fracture=uncertain"),
         ("A fracture is not excluded", "fracture=uncertain"),
-        ("Mild vascular congestion", "edema=uncertain:mild"),
-        ("Possibly an artefact, old fracture", "fracture=present"),
+        ("Possibly an artefact, old fracture", "fracture=present:old"),
         ("Pneumonia vs. atelectasis", "pneumonia=uncertain atelectasis=uncertain"),
         ("An opacity may represent pneumonia", "lung_opacity=present pneumonia=uncertain"),
+        ("? RUL mass", "lung_lesion=uncertain:right:upper_lobe:mass"),
+        ("Opacity, ?atelectasis", "lung_opacity=present atelectasis=uncertain"),
+        ("Left effusion?", "pleural_effusion=uncertain:left"),
+    ]);
+}
+
+#[test]
+fn a_templates_headings_take_their_answers() {
+    check(&[
+        ("Effusion: None.", "pleural_effusion=absent"),
+        ("EDEMA: NONE SEEN", "edema=absent"),
+        ("Fracture - no", "fracture=absent"),
+        ("Fracture? No.", "fracture=absent"),
+        ("Fracture = negative", "fracture=absent"),
+        ("Pleural effusion\tNo", "pleural_effusion=absent"),
+        ("PTX -ve", "pneumothorax=absent"),
+        ("Pneumothorax absent", "pneumothorax=absent"),
+        ("Pneumothorax:\nNone\nEdema:\nMild", "pneumothorax=absent edema=present:mild"),
+        ("Pneumothorax: No\nEdema: Yes", "pneumothorax=absent edema=present"),
+        ("Edema: no, Effusion: yes, right", "edema=absent pleural_effusion=present:right"),
+        ("Edema: small Pleural effusion: none", "edema=present:mild pleural_effusion=absent"),
+        ("Edema: No Pleural effusion: No", "edema=absent pleural_effusion=absent"),
+        ("Pneumothorax: There is no pneumothorax.", "pneumothorax=absent"),
+        ("Pneumothorax: no definite evidence", "pneumothorax=absent"),
+        ("Pneumothorax: possible", "pneumothorax=uncertain"),
+        ("Atelectasis/consolidation: nil", "atelectasis=absent consolidation=absent"),
+        ("Lines and tubes: None. Heart: Normal.", "support_devices=absent cardiomegaly=absent"),
+        (
+            "Heart: enlarged Mediastinum: normal",
+            "cardiomegaly=present enlarged_cardiomediastinum=absent",
+        ),
+        ("Pneumothorax: N/A. Effusion:", ""),
+        ("Effusion: no change", "pleural_effusion=present:unchanged"),
+        ("Effusion: resolved", "pleural_effusion=absent:resolved"),
+        ("Small effusion - no pneumothorax", "pleural_effusion=present:mild pneumothorax=absent"),
+        ("Effusion without loculation", "pleural_effusion=present"),
+    ]);
+}
+
+#[test]
+fn shorthand_reads_as_its_plain_words() {
+    check(&[
+        ("Lg R PTX", "pneumothorax=present:right:severe"),
+        ("small Lt effusion", "pleural_effusion=present:left:mild"),
+        ("Bilat. effs, L>R", "pleural_effusion=present:bilateral"),
+        ("RML consol w/o eff", "consolidation=present:right:middle_lobe pleural_effusion=absent"),
+        ("r/o PNA", "pneumonia=uncertain"),
+        ("Old # R clavicle", "fracture=present:right:clavicle:old"),
+        ("CTR within normal limits", "cardiomegaly=absent"),
+        ("NG tube & CVC", "support_devices=present:enteric_tube+present:central_line"),
+    ]);
+}
+
+#[test]
+fn change_is_read_and_only_a_whole_resolution_denies() {
+    check(&[
+        ("The edema has resolved", "edema=absent:resolved"),
+        (
+            "Interval removal of the left chest tube",
+            "support_devices=absent:left:chest_drain:resolved",
+        ),
+        ("No change in the edema", "edema=present:unchanged"),
+        ("The edema has not resolved", "edema=present:unchanged"),
+        ("Without interval change of the atelectasis", "atelectasis=present:unchanged"),
+        ("The effusion has almost resolved", "pleural_effusion=present:improved"),
+        ("Incomplete resolution of pneumonia", "pneumonia=present:improved"),
+        ("Worsening edema", "edema=present:worse"),
+        ("Large PTX not seen on the prior study", "pneumothorax=present:severe:new"),
+        ("Resolved edema and new pneumothorax", "edema=absent:resolved pneumothorax=present:new"),
+    ]);
+}
+
+#[test]
+fn what_is_not_about_this_image_is_not_stated() {
+    check(&[
+        ("H/O pneumonia", ""),
+        ("Clinical information: fall, ?fracture\nFindings: edema", "edema=present"),
+        ("Reason for exam: cough. Pneumonia? Edema.", "edema=present"),
+        ("A fold simulates a pneumothorax", ""),
+        ("No pneumothorax on the prior study", ""),
+        ("A chest drain is advised", ""),
+        ("Recommend CT for the nodule", "lung_lesion=present:nodule:recommend_ct"),
+        ("Right mass. CT is recommended.", "lung_lesion=present:right:mass:recommend_ct"),
     ]);
 }
 
@@ -50,46 +137,74 @@ fn anatomy_takes_the_description_that_belongs_to_it() {
         ),
         (
             "Heart, hila and mediastinum look normal",
-            "enlarged_cardiomediastinum=absent cardiomegaly=absent",
+            "enlarged_cardiomediastinum=absent cardiomegaly=absent hilar_enlargement=absent",
         ),
         ("The heart is slightly large", "cardiomegaly=present:mild"),
+        ("Heart size is borderline enlarged", "cardiomegaly=present:borderline"),
         (
             "Normal heart and large hiatal hernia",
             "cardiomegaly=absent hiatal_hernia=present:severe",
         ),
         ("The heart is not normal", ""),
-        ("The heart abuts enlarged lymph nodes", ""),
+        ("The heart abuts enlarged lymph nodes", "lymphadenopathy=present"),
     ]);
 }
 
 #[test]
-fn sides_and_severities_go_to_their_own_finding() {
+fn modifiers_go_to_their_own_occurrence() {
     check(&[
         (
             "Large left pneumothorax and tiny right effusion",
             "pneumothorax=present:left:severe pleural_effusion=present:right:mild",
         ),
         ("Left and right effusions", "pleural_effusion=present:bilateral"),
-        ("Small left effusion. Large right effusion.", "pleural_effusion=present:bilateral:severe"),
+        (
+            "Large right and small left effusions",
+            "pleural_effusion=present:right:severe+present:left:mild",
+        ),
+        (
+            "Small left effusion. Large right effusion.",
+            "pleural_effusion=present:left:mild+present:right:severe",
+        ),
+        (
+            "Atelectasis in the right upper lobe and left base",
+            "atelectasis=present:right:upper_lobe+present:left:lower",
+        ),
         (
             "Scarring at the right apex, cardiomegaly",
-            "cardiomegaly=present lung_opacity=present:right scarring=present:right",
+            "cardiomegaly=present scarring=present:right:apical",
         ),
         (
-            "Left opacity, consistent with pneumonia",
-            "lung_opacity=present:left pneumonia=present:left",
+            "Left basal opacity, consistent with pneumonia",
+            "lung_opacity=present:left:lower pneumonia=present:left:lower",
         ),
+        ("A 1.2 x 2.5 cm lingular nodule", "lung_lesion=present:left:lingula:25mm"),
+        ("Mass measuring 45mm, right hilum", "lung_lesion=present:right:hilar:45mm"),
+        ("Right PICC with its tip in the SVC", "support_devices=present:right:picc:svc"),
+        (
+            "ETT 3 cm above the carina",
+            "support_devices=present:endotracheal_tube:above_carina:30mm",
+        ),
+        ("The NG tube is malpositioned", "misplaced_tube=present:enteric_tube"),
+        ("Effusion beside a small lymph node", "pleural_effusion=present"),
         ("No large left effusion", "pleural_effusion=absent"),
         ("Severe left fracture", "fracture=present:left"),
     ]);
 }
 
 #[test]
-fn lookalikes_are_no_mention_and_each_finding_stands_alone() {
+fn lookalikes_are_told_apart() {
     check(&[
-        ("Pericardial effusion and subcutaneous emphysema", ""),
-        ("Degenerative left shoulder", ""),
-        ("Scarring. A calcified nodule.", "scarring=present calcified_granuloma=present"),
+        (
+            "Pericardial effusion and subcutaneous emphysema",
+            "pericardial_effusion=present subcutaneous_emphysema=present",
+        ),
+        ("Degenerative left shoulder", "arthritis=present:left"),
+        ("A calcified left apical nodule", "calcified_granuloma=present:left:apical"),
+        (
+            "Calcified hilar nodes, tortuous aorta",
+            "calcified_lymph_nodes=present:hilar tortuous_aorta=present",
+        ),
     ]);
 }
 
@@ -97,7 +212,8 @@ fn lookalikes_are_no_mention_and_each_finding_stands_alone() {
 fn present_beats_uncertain_beats_absent() {
     check(&[
         ("No edema. Possible left edema. No edema.", "edema=uncertain:left"),
-        ("Possible left edema. Right edema. Possible edema.", "edema=present:right"),
+        ("Possible left edema. Right edema. Possible edema.", "edema=uncertain:left+present:right"),
+        ("Small left effusion. IMPRESSION: Left effusion.", "pleural_effusion=present:left:mild"),
     ]);
 }
 

@@ -1,77 +1,69 @@
-use plainfilm_models::findings::State;
-use plainfilm_models::text::prose;
+use plainfilm_models::findings::{Modifier, Occurrence, State};
 
 use super::*;
 
 #[test]
-fn every_phrasing_is_writable_and_says_just_its_finding() {
-    for kind in SCHEME.kinds() {
-        let statements = LANGUAGE.statements(kind.id);
-        let choices = |allowed: bool| if allowed { 4 } else { 1 };
-        assert_eq!(
-            statements.len(),
-            1 + 2 * choices(SCHEME.is_sided(kind.id)) * choices(SCHEME.is_graded(kind.id))
-        );
-        for finding in statements {
-            let phrasings = LANGUAGE.phrasings(kind.id, &finding);
-            assert!((2..=3).contains(&phrasings.len()), "{}={finding}", kind.id);
-            for words in phrasings {
-                let text = prose(std::slice::from_ref(&words));
-                assert!(LANGUAGE.is_writable(&words), "{text}");
-                assert!(LANGUAGE.swept(&words).is_empty(), "{text}");
-                assert_eq!(typed(&LANGUAGE.label(&text)), format!("{}={finding}", kind.id));
+fn every_modifier_of_every_finding_is_worded_and_read_back() {
+    let mut wrong = Vec::new();
+    for id in SCHEME.ids() {
+        for group in SCHEME.groups_of(id).filter(|group| !group.advice) {
+            let size = group.millimetres.then(|| Modifier::size(18));
+            for word in group.words.iter().copied().chain(size) {
+                let raised = [State::Present, State::Uncertain];
+                let states =
+                    if word == Modifier::RESOLVED { &[State::Absent][..] } else { &raised };
+                for &state in states {
+                    let occurrence = Occurrence::new(state, group.needs.into_iter().chain([word]));
+                    let topic = Topic::of(id, occurrence);
+                    let own = LANGUAGE.phrasing(&topic, |_| 0);
+                    if !LANGUAGE.is_faithful(&topic, &own) {
+                        let text = LANGUAGE.prose(&own);
+                        wrong.push(format!(
+                            "{id}={state}:{word}: {text} {}",
+                            typed(&LANGUAGE.label(&text))
+                        ));
+                    }
+                }
             }
         }
-        assert!(LANGUAGE.phrasings(kind.id, &State::Undecided.into()).is_empty());
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
-fn denial_lists_deny_every_two_or_more_of_their_findings() {
-    let lists = LANGUAGE.denial_lists();
-    assert_eq!(lists.len(), 26 + 4 + 4);
-    assert!(lists.contains(&words("No pneumothorax, pleural effusion or pleural thickening")));
-    for words in lists {
-        assert!(
-            LANGUAGE.label_sentence(&words).stated().all(|(_, said)| said.state() == State::Absent)
-        );
+fn any_two_findings_that_are_denied_together_are_read_back() {
+    let mut wrong = Vec::new();
+    for first in SCHEME.ids() {
+        for second in LANGUAGE.denied_with(first).into_iter().skip_while(|&id| id != first).skip(1)
+        {
+            let topic = Topic::denying([first, second], false);
+            let own = LANGUAGE.phrasing(&topic, |_| 0);
+            wrong.extend((!LANGUAGE.is_faithful(&topic, &own)).then(|| LANGUAGE.prose(&own)));
+        }
     }
-}
-
-#[test]
-fn a_language_needs_none_of_the_keys_that_stored_bundles_lack() {
-    let mut source: toml::Table = STANDARD_LANGUAGE.parse().unwrap();
-    source["writing"].as_table_mut().unwrap().remove("denial_lists").unwrap();
-    source["finding"]["lung_opacity"]["sweeping"]
-        .as_table_mut()
-        .unwrap()
-        .remove("otherwise")
-        .unwrap();
-    let language = Language::parse(&source.to_string(), &SCHEME).unwrap();
-    let report = language.compose(&findings("lung_opacity=absent edema=present"), &[]);
-    assert_eq!(report.findings_text, "No lung opacity. Pulmonary edema.");
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
 fn a_faulty_language_is_refused_with_its_cause() {
     for (from, to, cause) in [
         ("[cues]", "[cues", "is not valid"),
+        ("format = 2", "format = 3", "it has format 3"),
         ("phrases = \"cardiomegaly\"", "", "no phrases for cardiomegaly"),
-        ("[finding.edema]", "[finding.oedema]", "no phrases for edema"),
-        ("absent = [\"no scoliosis\",", "absent = [] #", "no phrasings for scoliosis"),
-        ("[impression]", "[finding.gout]\n[impression]", "gout, which is not in the scheme"),
+        ("\npatchy = \"patchy\"", "", "no phrases for patchy"),
+        ("[finding.edema]", "[finding.gout]", "gout, which is not in the scheme"),
         (
             "phrases = \"cardiomegaly\"",
             "phrases = \"(big\"",
             "cardiomegaly.phrases has an unclosed",
         ),
+        ("say.noun = \"osteopenia\"", "say.noun = \"{noun}\"", "slot noun that fills itself"),
+        ("say.noun = \"osteopenia\"", "say.noun = \"{nuon}\"", "osteopenia.say has no slot nuon"),
         (
-            "otherwise = \"no other lung",
-            "otherwise = \"other lung",
-            "says just lung_opacity=absent",
+            "say.noun = \"osteopenia\"",
+            "say.noun = \"edema\"",
+            "does not say just osteopenia=present",
         ),
-        ("[\"no scoliosis\"", "[\"scoliosis\"", "says just scoliosis=absent"),
-        ("[\"no lung opacity\"", "[\"the lungs are clear\"", "says just lung_opacity=absent"),
     ] {
         let toml = STANDARD_LANGUAGE.replace(from, to);
         let error = Language::parse(&toml, &SCHEME).map(drop).unwrap_err().to_string();

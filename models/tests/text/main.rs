@@ -1,17 +1,17 @@
 //! Reading and writing reports, through the standard language.
 
 mod compose;
-mod contradiction;
 mod faithfulness;
 mod free_text;
 mod labeller;
 mod language;
+mod review;
 mod writable;
 
 use std::sync::LazyLock;
 
 use plainfilm_models::findings::{Edits, Findings, Scheme};
-use plainfilm_models::text::{Language, STANDARD_LANGUAGE, sentences};
+use plainfilm_models::text::{Language, STANDARD_LANGUAGE, Topic};
 
 static SCHEME: LazyLock<Scheme> = LazyLock::new(Scheme::standard);
 static LANGUAGE: LazyLock<Language> =
@@ -19,7 +19,7 @@ static LANGUAGE: LazyLock<Language> =
 
 /// Findings as a person types them; the others are omitted.
 fn findings(typed: &str) -> Findings {
-    let edits = Edits::parse(&SCHEME, typed.split_whitespace()).unwrap();
+    let edits = Edits::parse_list(&SCHEME, typed).unwrap();
     edits.applied_to(&SCHEME, &Findings::default())
 }
 
@@ -31,5 +31,12 @@ fn typed(findings: &Findings) -> String {
 }
 
 fn words(sentence: &str) -> Vec<String> {
-    sentences(sentence).concat()
+    LANGUAGE.sentences(sentence).concat()
+}
+
+/// Of one occurrence, or of denials.
+fn topic(typed: &str) -> Topic {
+    let findings = findings(typed);
+    let statements = findings.iter().map(|(id, it)| (id, it.occurrences()[0].clone()));
+    Topic { statements: statements.collect(), may_sweep: false }
 }

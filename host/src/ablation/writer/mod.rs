@@ -112,11 +112,11 @@ pub fn ablate(
     let mut systems = vec![
         System {
             name: "nearest neighbour",
-            seeds: vec![scored(baselines::nearest(&corpus_text.real, &assignments))],
+            seeds: vec![scored(baselines::nearest(&corpus_text, &assignments)?)],
         },
         System {
             name: "templates",
-            seeds: vec![scored(baselines::templates(&language, &assignments))],
+            seeds: vec![scored(baselines::templates(&language, &assignments)?)],
         },
     ];
     for (name, arm) in recipe.arms() {
@@ -144,11 +144,10 @@ pub fn ablate(
                         ),
                     }
                 })?;
-            let model = train::writer::model_of(&start, &recipe.writer, &scheme)?;
+            let model = train::writer::model_of(&start, &recipe.writer, &language)?;
             let (settings, [encoder, decoder]) =
                 export::writer::graphs(&model, &weights, recipe.writer.beam_width, Precision::F32)?;
-            let writer =
-                Writer::new([&encoder.1, &decoder.1], settings, scheme.clone(), language.clone())?;
+            let writer = Writer::new([&encoder.1, &decoder.1], settings, language.clone())?;
             Ok(scored(writing::unchecked(&writer, &assignments)?))
         };
         systems

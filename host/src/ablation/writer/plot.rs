@@ -20,7 +20,9 @@ pub fn f1_by_frequency(
     let frequency = |place: usize| {
         training
             .iter()
-            .filter(|example| example.findings.state(scheme.kinds()[place].id) == State::Present)
+            .filter(|example| {
+                example.topic.findings().state(scheme.kinds()[place].id) == State::Present
+            })
             .count()
             .max(1) as f64
     };

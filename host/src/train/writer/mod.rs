@@ -6,7 +6,7 @@ pub mod text;
 
 use anyhow::Result;
 use plainfilm_models::decoding::Vocabulary;
-use plainfilm_models::findings::{Findings, Scheme};
+use plainfilm_models::text::{Language, Topic};
 use serde_json::{Map, Value, json};
 use tch::{Device, Tensor};
 
@@ -21,7 +21,7 @@ use crate::recipe::{AdapterRecipe, WriterRecipe};
 use crate::run::Stage;
 
 const VOCABULARY: &str = "vocabulary";
-const RANDOM_SETS: usize = 200;
+const RANDOM_TOPICS: usize = 1000;
 
 struct Training<'a> {
     stage: &'a Stage,
@@ -37,11 +37,14 @@ pub fn train(
     corpus_text: &TextDataset,
     device: Device,
 ) -> Result<Weights> {
-    let vocabulary = Vocabulary::new(corpus_text.scheme, corpus_text.composer.words());
+    // A checkpoint is tied to the words that its stage began with.
+    let vocabulary = stage.load_json(VOCABULARY).unwrap_or_else(|_| {
+        Vocabulary::new(corpus_text.scheme, corpus_text.words().iter().map(String::as_str))
+    });
     stage.save_json(VOCABULARY, &vocabulary)?;
-    let model = WriterModel::new(recipe, corpus_text.scheme, vocabulary);
+    let model = WriterModel::new(recipe, corpus_text.language, vocabulary);
     let weights = Weights::new([], device);
-    let silence = Pair { findings: Findings::default(), tokens: vec![Vocabulary::END] };
+    let silence = Pair { topic: Topic::denying([], false), tokens: vec![Vocabulary::END] };
     stage.seed_torch("start", 0);
     weights.complete("", || drop(model.predict(&Torch::inference(&weights), &[silence], 1.0)))?;
     weights.train_where(|_| true);
@@ -60,7 +63,7 @@ pub fn adapt(
     corpus_text: &TextDataset,
 ) -> Result<Weights> {
     weights.train_where(|_| true);
-    let model = model_of(writer_stage, writer, corpus_text.scheme)?;
+    let model = model_of(writer_stage, writer, corpus_text.language)?;
     let (words, composed_reports) = (model.vocabulary.size(), writer.composed_reports);
     let task = Training {
         stage,
@@ -76,9 +79,9 @@ pub fn adapt(
 pub fn model_of<'a>(
     stage: &Stage,
     recipe: &WriterRecipe,
-    scheme: &'a Scheme,
+    language: &'a Language,
 ) -> Result<WriterModel<'a>> {
-    Ok(WriterModel::new(recipe, scheme, stage.load_json(VOCABULARY)?))
+    Ok(WriterModel::new(recipe, language, stage.load_json(VOCABULARY)?))
 }
 
 impl Predictor for Training<'_> {
@@ -110,11 +113,11 @@ impl Task for Training<'_> {
         let pairs = model.pairs(&corpus_text.held_out);
         let loss = (!pairs.is_empty())
             .then(|| model.predict(&l, &pairs, 1.0).cross_entropy().double_value(&[]));
-        // The same sets for every seed and stage, so that their figures compare.
-        let random = corpus_text.composed(RANDOM_SETS, &mut rand::SeedableRng::seed_from_u64(0));
-        let requests: Vec<_> = random.iter().map(|example| (&example.findings, 0.0)).collect();
+        // The same topics for every seed and stage, so that their figures compare.
+        let random = corpus_text.composed(RANDOM_TOPICS, &mut rand::SeedableRng::seed_from_u64(0));
+        let requests: Vec<_> = random.iter().map(|example| (&example.topic, 0.0)).collect();
         let is_faithful =
-            |pair: &Pair| corpus_text.language.is_faithful(&pair.findings, &model.sentences(pair));
+            |pair: &Pair| corpus_text.language.is_faithful(&pair.topic, &model.sentences(pair));
         let faithful = share(model.generate(&l, &requests).iter().map(is_faithful));
         let metrics = [("cross-entropy", loss), ("greedy texts faithful", faithful)];
         Ok(metrics.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect())

@@ -1,8 +1,7 @@
 //! Self-critical training of the writer, and RL-DA (Nishino et al. 2020, sections 3.4 and 3.5).
 
 use anyhow::Result;
-use plainfilm_models::findings::Findings;
-use plainfilm_models::text::prose;
+use plainfilm_models::text::Topic;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
@@ -34,27 +33,27 @@ pub fn train(
 ) -> Result<Weights> {
     let weights = writer_stage.weights(device)?;
     weights.train_where(|_| true);
-    let model = model_of(writer_stage, writer, corpus_text.scheme)?;
+    let model = model_of(writer_stage, writer, corpus_text.language)?;
     let ReinforcementRecipe { composed_reports, schedule, .. } = *recipe;
     let supervised =
         Training { stage, corpus_text, model, composed_reports, batch_size: schedule.batch_size };
     fit(stage, schedule, &weights, &Reinforcement { supervised, recipe, reconstructor })
 }
 
-/// Equation 7. `rewards` is given a drawn text for each of the findings, then a greedy one.
+/// Equation 7. `rewards` is given a drawn text for each topic, then a greedy one.
 fn self_critical_loss(
     model: &WriterModel,
     weights: &Weights,
-    findings: &[&Findings],
+    topics: &[&Topic],
     temperature: f64,
     rewards: impl Fn(&[Pair]) -> Vec<f64>,
 ) -> Tensor {
     // Without dropout, so that texts are scored by the very policy that drew them.
     let l = Torch::inference(weights);
-    let at = |temperature: f64| findings.iter().map(move |&findings| (findings, temperature));
+    let at = |temperature: f64| topics.iter().map(move |&topic| (topic, temperature));
     let texts = model.generate(&l, &at(temperature).chain(at(0.0)).collect::<Vec<_>>());
     let rewards = rewards(&texts);
-    let (of_drawn, of_greedy) = rewards.split_at(findings.len());
+    let (of_drawn, of_greedy) = rewards.split_at(topics.len());
     let advantages = of_drawn.iter().zip(of_greedy).map(|(drawn, greedy)| drawn - greedy);
     // Most draws do just as well as the greedy text, and would add no gradient.
     let (drawn, per_token): (Vec<Pair>, Vec<f32>) = (texts.into_iter().zip(advantages))
@@ -66,7 +65,7 @@ fn self_critical_loss(
     }
     let per_token = Tensor::from_slice(&per_token).to(weights.device());
     -(model.predict(&l, &drawn, temperature).log_likelihoods() * per_token).sum(Kind::Float)
-        / findings.len() as f64
+        / topics.len() as f64
 }
 
 impl Reinforcement<'_> {
@@ -77,10 +76,12 @@ impl Reinforcement<'_> {
         let mut rewards: Vec<f64> =
             texts.iter().zip(references.iter().cycle()).map(overlap).collect();
         if rouge_weight < 1.0 {
-            let reports = texts.iter().map(|text| prose(&self.supervised.model.sentences(text)));
+            let model = &self.supervised.model;
+            let reports = texts.iter().map(|text| model.language.prose(&model.sentences(text)));
             let found = self.reconstructor.read(&reports.collect::<Vec<_>>());
             for ((reward, text), found) in rewards.iter_mut().zip(texts).zip(found) {
-                *reward += (1.0 - rouge_weight) * facts::f1(&facts::of(&text.findings), &found);
+                *reward +=
+                    (1.0 - rouge_weight) * facts::f1(&facts::of(&text.topic.findings()), &found);
             }
         }
         rewards
@@ -99,20 +100,19 @@ impl Task for Reinforcement<'_> {
         let ReinforcementRecipe { rl_weight, rouge_weight, augmented_weight, temperature, .. } =
             *self.recipe;
         let Training { stage, model, .. } = &self.supervised;
-        let reinforced = |findings: Vec<&Findings>, rouge_weight| {
+        let reinforced = |topics: Vec<&Topic>, rouge_weight| {
             let rewards = |texts: &[Pair]| self.rewards(texts, batch, rouge_weight);
-            self_critical_loss(model, weights, &findings, temperature, rewards)
+            self_critical_loss(model, weights, &topics, temperature, rewards)
         };
-        let given = || batch.iter().map(|pair| &pair.findings);
+        let given = || batch.iter().map(|pair| &pair.topic);
         let mut loss = self.supervised.loss(weights, batch, progress) * (1.0 - rl_weight);
         if rl_weight > 0.0 {
             loss += reinforced(given().collect(), rouge_weight) * rl_weight;
         }
         if rl_weight * augmented_weight > 0.0 {
             let mut rng = stage.rng("augmentation", progress.to_bits() as usize);
-            let augmented =
-                given().map(|findings| facts::augmented(model.scheme, findings, &mut rng));
-            let augmented: Vec<Findings> = augmented.collect();
+            let augmented = given().map(|topic| facts::augmented(model.language, topic, &mut rng));
+            let augmented: Vec<Topic> = augmented.collect();
             loss += reinforced(augmented.iter().collect(), 0.0) * (rl_weight * augmented_weight);
         }
         loss
@@ -126,7 +126,8 @@ impl Task for Reinforcement<'_> {
 #[cfg(test)]
 mod tests {
     use plainfilm_models::decoding::Vocabulary;
-    use plainfilm_models::findings::{Scheme, State};
+    use plainfilm_models::findings::Scheme;
+    use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 
     use super::*;
     use crate::recipe::Schedule;
@@ -138,20 +139,20 @@ mod tests {
         let schedule = Schedule { epochs: 1, batch_size: 2, learning_rate: 0.1, weight_decay: 0.0 };
         let recipe =
             WriterRecipe { embedding: 4, hidden: 8, beam_width: 1, composed_reports: 0, schedule };
-        let model = WriterModel::new(&recipe, &scheme, Vocabulary::new(&scheme, []));
+        let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
+        let model = WriterModel::new(&recipe, &language, Vocabulary::new(&scheme, []));
         let wanted = model.vocabulary.encode(&[vec!["mild".to_owned()]]).unwrap()[0];
-        let mut findings = Findings::default();
-        findings.set(scheme.kinds()[0].id, State::Present);
+        let topic = Topic::denying(scheme.ids().take(1), false);
 
         let weights = Weights::new([], Device::Cpu);
-        let draw = || model.generate(&Torch::inference(&weights), &[(&findings, 1.0); 64]);
+        let draw = || model.generate(&Torch::inference(&weights), &[(&topic, 1.0); 64]);
         weights.complete("", || drop(draw())).unwrap();
         weights.train_where(|_| true);
         let mut optimiser = AdamW::new(&weights, 0.0);
         let reward = |text: &Pair| if text.tokens[0] == wanted { reward_if_so } else { 0.0 };
         for step in 1..=60 {
             let rewards = |texts: &[Pair]| texts.iter().map(reward).collect();
-            let loss = self_critical_loss(&model, &weights, &[&findings; 64], 1.0, rewards);
+            let loss = self_critical_loss(&model, &weights, &[&topic; 64], 1.0, rewards);
             if loss.requires_grad() {
                 loss.backward();
                 optimiser.step(step, 0.05);

@@ -1,12 +1,20 @@
-use plainfilm_models::findings::{Edits, Findings, Scheme};
-use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+use plainfilm_models::text::Contradiction;
+
+use super::*;
+
+fn edits(found: &[Contradiction]) -> String {
+    found.iter().map(|it| it.edit().to_string()).collect::<Vec<_>>().join(" ")
+}
 
 #[test]
 fn typed_text_is_held_against_the_findings() {
-    let scheme = Scheme::standard();
-    let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
-    for (findings, text, expected) in [
-        ("pneumothorax=absent", "Small LEFT apical pneumothorax", "pneumothorax=present:left:mild"),
+    let mut wrong = Vec::new();
+    for (given, text, expected) in [
+        (
+            "pneumothorax=absent",
+            "Small LEFT apical pneumothorax",
+            "pneumothorax=present:left:mild:apical",
+        ),
         ("pneumothorax=present", "Stable.\nNo pneumothorax.", "pneumothorax=absent"),
         ("pneumothorax=present", "Possible pneumothorax.", "pneumothorax=uncertain"),
         ("pneumothorax=undecided", "No pneumothorax.", ""),
@@ -17,9 +25,8 @@ fn typed_text_is_held_against_the_findings() {
         ("pleural_effusion=present:bilateral", "The left effusion is loculated.", ""),
         ("cardiomegaly=present:mild", "Severe cardiomegaly.", "cardiomegaly=present:severe"),
         ("cardiomegaly=present", "Heart size is normal.", "cardiomegaly=absent"),
-        ("fracture=not_assessed", "Old rib fracture.", "fracture=present"),
         ("fracture=omitted", "No fracture.", ""),
-        ("scarring=present", "The lungs are clear.", "scarring=absent"),
+        ("scarring=present", "The lungs are clear.", ""),
         ("scarring=present", "The lungs are otherwise clear.", ""),
         ("consolidation=present lung_opacity=absent", "The opacity is new.", ""),
         ("cardiomegaly=present edema=absent", "Normal chest X-ray.", "cardiomegaly=absent"),
@@ -55,7 +62,8 @@ fn typed_text_is_held_against_the_findings() {
             "pneumothorax=absent",
         ),
         ("pneumothorax=present:right", "No tension pneumothorax.", ""),
-        ("pneumothorax=present:right", "No large pneumothorax.", ""),
+        ("pneumothorax=present:right:mild", "No large pneumothorax.", ""),
+        ("pneumothorax=present:right", "No large pneumothorax.", "pneumothorax=absent"),
         ("pneumothorax=present:right", "No pneumothorax on the prior study.", ""),
         ("pneumothorax=present:right", "Bones:\nNormal.", ""),
         (
@@ -71,17 +79,21 @@ fn typed_text_is_held_against_the_findings() {
         (
             "pneumothorax=absent",
             "Large PTX not seen on the prior study.",
-            "pneumothorax=present:severe",
+            "pneumothorax=present:severe:new",
         ),
-        ("pneumonia=absent", "RLL PNA.", "pneumonia=present:right"),
+        ("pneumonia=absent", "RLL PNA.", "pneumonia=present:right:lower_lobe"),
         ("pneumonia=absent", "History of pneumonia.", ""),
         (
             "pleural_effusion=absent",
             "Nearly resolved left effusion.",
-            "pleural_effusion=present:left",
+            "pleural_effusion=present:left:improved",
         ),
         ("support_devices=absent", "Lines and tubes: None.", ""),
-        ("support_devices=absent", "ETT 3 cm above the carina.", "support_devices=present"),
+        (
+            "support_devices=absent",
+            "ETT 3 cm above the carina.",
+            "support_devices=present:endotracheal_tube:above_carina:30mm",
+        ),
         ("consolidation=present", "No airspace disease.", "consolidation=absent"),
         (
             "cardiomegaly=present",
@@ -89,10 +101,55 @@ fn typed_text_is_held_against_the_findings() {
             "cardiomegaly=absent",
         ),
         ("pneumothorax=omitted", "A 2 cm right apical pneumothorax.", ""),
+        (
+            "pneumothorax=absent",
+            "Large right pneumothorax, recommend chest drain.",
+            "pneumothorax=present:right:severe",
+        ),
+        (
+            "pneumothorax=absent",
+            "New pneumothorax since the prior film.",
+            "pneumothorax=present:new",
+        ),
+        ("lung_opacity=present:left", "The right lung is clear.", ""),
+        ("lung_opacity=present:left", "The left lung is clear.", "lung_opacity=absent"),
+        ("atelectasis=present", "The lungs are clear.", "atelectasis=absent"),
+        ("lung_lesion=present", "No other nodules.", ""),
+        ("tortuous_aorta=present", "Mediastinal contours are normal.", ""),
+        ("mediastinal_mass=present", "Mediastinal contours are normal.", "mediastinal_mass=absent"),
+        ("fracture=present:old", "No acute bony abnormality.", ""),
+        ("fracture=present:acute", "No acute bony abnormality.", "fracture=absent"),
+        (
+            "pleural_effusion=present:left:mild",
+            "Large effusion.",
+            "pleural_effusion=present:left:severe",
+        ),
+        (
+            "pleural_effusion=present:bilateral",
+            "No left effusion.",
+            "pleural_effusion=present:right",
+        ),
+        ("pneumothorax=present", "Pneumothorax. No pneumothorax.", "pneumothorax=absent"),
+        ("pneumothorax=present:{None}", "", ""),
+        ("edema=present:{Resolved_edema}", "", "edema=absent:resolved"),
     ] {
-        let edits = Edits::parse_list(&scheme, findings).unwrap();
-        let found = language.contradictions(&edits.applied_to(&scheme, &Findings::default()), text);
-        let found: Vec<_> = found.iter().map(|it| format!("{}={}", it.finding, it.said)).collect();
-        assert_eq!(found.join(" "), expected, "{text}");
+        let found = edits(&LANGUAGE.review(&findings(given), &[text]).contradictions);
+        wrong
+            .extend((found != expected).then(|| format!("{given} beside {text:?} gave {found:?}")));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn text_about_what_nobody_has_decided_is_an_offer_to_code_it() {
+    for (given, text, expected) in [
+        ("fracture=not_assessed", "Old left rib fracture.", "fracture=present:left:rib:old"),
+        ("", "Left effusion. The effusion is small.", "pleural_effusion=present:left:mild"),
+        ("pneumothorax=undecided", "No pneumothorax.", "pneumothorax=absent"),
+        ("pneumothorax=undecided", "No left pneumothorax.", ""),
+        ("fracture=not_assessed", "No fracture.", ""),
+    ] {
+        let review = LANGUAGE.review(&findings(given), &[text]);
+        assert_eq!((&*edits(&review.offers), review.contradictions), (expected, vec![]), "{text}");
     }
 }

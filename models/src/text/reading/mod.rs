@@ -1,0 +1,116 @@
+//! From report text to findings, after the CheXpert labeller (Irvin et al. 2019): find the
+//! mentions, class each one, and give each modifier to the mention that it describes.
+
+mod answers;
+mod mentions;
+mod modifiers;
+mod shorthand;
+mod states;
+
+use super::Language;
+use crate::findings::{Finding, FindingId, Findings, Modifier, Occurrence, State};
+
+/// Reading a sentence takes more than linear time, so an endless one is read in pieces.
+const MAX_SENTENCE_WORDS: usize = 200;
+
+/// What a sentence says of one occurrence.
+#[derive(Clone, Debug)]
+pub(super) struct Statement {
+    pub id: FindingId,
+    /// A denial keeps its modifiers here, since "no large effusion" denies less than "no effusion".
+    pub said: Occurrence,
+    /// A denial of what has not been said, as in "no other nodules".
+    pub excepts: bool,
+}
+
+/// What one sentence says.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub statements: Vec<Statement>,
+    /// Recommendations, which belong to whatever was raised last.
+    pub advice: Vec<Modifier>,
+    /// A modifier belongs to no finding, or is said twice.
+    pub is_muddled: bool,
+}
+
+impl Language {
+    /// What a report says about each finding: present, absent, uncertain or omitted.
+    pub fn label(&self, text: &str) -> Findings {
+        self.labels_of(self.sentences(text).iter().map(Vec::as_slice))
+    }
+
+    /// As [`Self::label`], for one of [`Self::sentences`].
+    pub fn label_sentence(&self, words: &[String]) -> Findings {
+        self.labels_of([words].into_iter())
+    }
+
+    pub(super) fn read(&self, words: &[String]) -> Reading {
+        let mut reading = Reading::default();
+        for words in words.chunks(MAX_SENTENCE_WORDS) {
+            let terms = self.lexicon.terms(words);
+            self.add_statements(words, &terms, &self.mentions(words, &terms), &mut reading);
+        }
+        reading
+    }
+
+    /// The statement as a person would code it.
+    pub(super) fn coded(&self, Statement { id, said, .. }: &Statement) -> Occurrence {
+        let mut coded = self.scheme.completed(*id, &self.scheme.pruned(*id, said.clone()));
+        // The size already says whether it is a nodule or a mass.
+        let by_size = self.scheme.groups_of(*id).filter(|group| group.by_size.is_some());
+        let size = Occurrence::new(coded.state, coded.millimetres().map(Modifier::size));
+        let implied = self.scheme.completed(*id, &size).modifiers;
+        for group in by_size {
+            coded.modifiers.retain(|&word| Some(word) != group.among(&implied));
+        }
+        coded
+    }
+
+    fn labels_of<'a>(&self, sentences: impl Iterator<Item = &'a [String]>) -> Findings {
+        let (mut findings, mut last_raised) = (Findings::default(), None);
+        for reading in sentences.map(|words| self.read(words)) {
+            for statement in &reading.statements {
+                let (id, coded) = (statement.id, self.coded(statement));
+                last_raised = coded.state.is_raised().then(|| (id, coded.clone())).or(last_raised);
+                findings.set(id, self.joined(id, &findings[id], coded));
+            }
+            if let Some(((id, raised), &advice)) = last_raised.clone().zip(reading.advice.first()) {
+                let advised =
+                    Occurrence::new(raised.state, raised.modifiers.into_iter().chain([advice]));
+                findings.set(id, self.joined(id, &findings[id], self.scheme.pruned(id, advised)));
+            }
+        }
+        findings
+    }
+
+    /// A report often names one occurrence twice, as in its findings and its impression. Present
+    /// beats uncertain, and either beats absent.
+    pub(super) fn joined(&self, id: FindingId, known: &Finding, new: Occurrence) -> Finding {
+        let mut all = known.occurrences().to_vec();
+        all.retain(Occurrence::is_reported);
+        if !new.is_reported() {
+            return if all.is_empty() { new.into() } else { known.clone() };
+        }
+        let is_same = |old: &Occurrence| {
+            self.scheme.groups_of(id).all(|group| {
+                let pair = group.among(&old.modifiers).zip(group.among(&new.modifiers));
+                pair.is_none_or(|(old, new)| {
+                    old == new || new == Modifier::RESOLVED || old == Modifier::RESOLVED
+                })
+            })
+        };
+        let has_room = all.len() < Finding::MAX_OCCURRENCES;
+        match all.iter_mut().rfind(|old| is_same(old)) {
+            Some(old) if old.state.is_raised() == new.state.is_raised() => {
+                old.state = if new.state == State::Present { new.state } else { old.state };
+                let added = new.modifiers.iter().filter(|word| !old.modifiers.contains(word));
+                old.modifiers.extend(added.collect::<Vec<_>>());
+                *old = self.scheme.pruned(id, old.clone());
+            }
+            Some(old) if new.state.is_raised() => *old = new,
+            None if has_room => all.push(new),
+            _ => {}
+        }
+        Finding::of(all)
+    }
+}
