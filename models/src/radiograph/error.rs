@@ -18,6 +18,9 @@ pub enum ReadError {
     /// Valid DICOM of a class without pixels: a report, a DICOMDIR, a presentation state.
     #[error("the DICOM object is not an image: it has no pixel data")]
     NoPixels,
+    /// The data set of an image, which ends where its pixels should begin.
+    #[error("the DICOM image has no pixel data")]
+    MissingPixels,
     #[error("the file is truncated: it ends before the image does")]
     Truncated,
     #[error("too large: {0}")]

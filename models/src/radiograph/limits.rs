@@ -8,6 +8,7 @@ pub const MAX_BYTES: u64 = 512 << 20;
 pub const MAX_PIXELS: u64 = 100_000_000;
 /// DICOM sequences inside sequences.
 pub const MAX_NESTING: usize = 64;
+pub const MAX_SHUTTER_VERTICES: usize = 1_000;
 /// Marker segments in one JPEG.
 pub const MAX_SEGMENTS: usize = 10_000;
 /// The JPEG 2000 decoder allocates kilobytes for each tile that a header declares.
@@ -53,9 +54,10 @@ impl Size {
         self.width() * self.height()
     }
 
-    /// Checks a codestream's own dimensions against those of its DICOM header.
+    /// Checks a codestream's own dimensions against those of its DICOM header. Some writers swap
+    /// rows and columns in the header, and then the codestream's count.
     pub fn confirm(self, declared: Self) -> Result<(), ReadError> {
-        if self != declared {
+        if self != declared && (self.width, self.height) != (declared.height, declared.width) {
             return Err(ReadError::Damaged("the compressed image is not of the stated size"));
         }
         Ok(())

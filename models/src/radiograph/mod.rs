@@ -3,9 +3,11 @@
 mod codec;
 mod colour;
 mod contain;
+mod dates;
 mod dicom;
 mod error;
 pub mod limits;
+mod patient;
 mod plain;
 mod raster;
 
@@ -14,8 +16,10 @@ use std::io::Read;
 use std::path::Path;
 
 use contain::contain;
-pub use dicom::{Header, Tags, is_decoded};
+pub use dates::parse_date;
+pub use dicom::{Header, PixelSpacing, Tags, ViewPosition, is_decoded};
 pub use error::ReadError;
+pub use patient::PatientIdentity;
 
 use crate::image::Image;
 

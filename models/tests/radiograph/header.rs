@@ -4,7 +4,9 @@ use std::fs;
 
 use dicom_core::Tag;
 use dicom_dictionary_std::{tags, uids};
-use plainfilm_models::radiograph::{ReadError, Tags, decode, read, read_tags};
+use plainfilm_models::radiograph::{
+    ReadError, Tags, ViewPosition, decode, read, read_header, read_tags,
+};
 
 use crate::builder::{DEFLATED, Dicom, EXPLICIT, IMPLICIT, Value};
 use crate::encoders::{film, png};
@@ -33,6 +35,7 @@ fn tags_are_read_without_padding_and_debug_hides_the_patient() {
         study_uid: Some("1.2.3".into()),
         patient_name: Some("secret^A".into()),
         patient_id: Some("secret7".into()),
+        patient: found.patient.clone(),
         modality: Some("DX".into()),
         ..Tags::default()
     };
@@ -57,11 +60,85 @@ fn ages() {
     assert_eq!(tags_of(&undated_study).age_years, Some(18.0));
     assert_eq!(age("000Y", "20190301"), Some(0.0));
     assert_eq!(age("000Y", "19790301"), Some(40.0));
+    for (stated, years) in
+        [("7 YRS", 7.0), ("7 years old", 7.0), ("18 mos", 1.5), ("7Y 6M", 7.5), ("7,5 ans", 7.5)]
+    {
+        assert_eq!(age(stated, ""), Some(years), "{stated}");
+    }
+    for birth in [
+        "2012-02-04",
+        "2012/2/4",
+        "04.02.2012",
+        "02/24/2012",
+        "20120204T0815",
+        "02/04/2012",
+        "2012",
+    ] {
+        assert!((6.5..7.5).contains(&age("", birth).unwrap()), "{birth}");
+    }
+    for date in ["00010101", "11111111", "19000101", "19700101", "20000101", "99991231"] {
+        let dates = [(tags::PATIENT_BIRTH_DATE, date), (tags::STUDY_DATE, date)];
+        assert_eq!(tags_of(&dates).age_years, None, "{date}");
+    }
     for (stated, birth) in
-        [("000Y", ""), ("999Y", ""), ("old", ""), ("", "18000101"), ("", "20200101")]
+        [("000Y", ""), ("999Y", ""), ("old", ""), ("", "19000101"), ("", "20200101")]
     {
         assert_eq!(age(stated, birth), None, "{stated} {birth}");
     }
+}
+
+#[test]
+fn the_view_and_the_spacing() {
+    let view = |tag, text| tags_of(&[(tag, text)]).view_position;
+    assert_eq!(view(tags::VIEW_POSITION, "ap supine"), Some(ViewPosition::Ap));
+    assert_eq!(view(tags::PATIENT_POSITION, "PA"), Some(ViewPosition::Pa));
+    assert_eq!(view(tags::PATIENT_POSITION, "HFS"), None);
+
+    let spacing = |stated, at_detector, calibration| {
+        let found = tags_of(&[
+            (tags::PIXEL_SPACING, stated),
+            (tags::IMAGER_PIXEL_SPACING, at_detector),
+            (tags::PIXEL_SPACING_CALIBRATION_TYPE, calibration),
+        ]);
+        found.pixel_spacing.map(|it| (it.down_mm, it.across_mm, it.calibrated))
+    };
+    assert_eq!(spacing("", "0.2\\0,1", ""), Some((0.2, 0.1, false)));
+    assert_eq!(spacing("0.2\\0.2", "0.2\\0.2", ""), Some((0.2, 0.2, false)));
+    assert_eq!(spacing("0.18\\0.18", "0.2\\0.2", ""), Some((0.18, 0.18, true)));
+    assert_eq!(spacing("0.2", "", "FIDUCIAL"), Some((0.2, 0.2, true)));
+    assert_eq!(spacing("0\\0", "", "GEOMETRY"), None);
+}
+
+#[test]
+fn the_order_is_read_from_the_first_request_where_the_data_set_lacks_it() {
+    let reason = Dicom::empty().text(tags::CODE_MEANING, "Cough");
+    let request = Dicom::empty()
+        .text(tags::ACCESSION_NUMBER, "inner")
+        .text(tags::REQUESTED_PROCEDURE_PRIORITY, "STAT")
+        .items(tags::REASON_FOR_REQUESTED_PROCEDURE_CODE_SEQUENCE, &[reason]);
+    let image = Dicom::row(&[1])
+        .text(tags::ACCESSION_NUMBER, "outer")
+        .text(tags::REQUESTED_PROCEDURE_PRIORITY, "")
+        .items(tags::REQUEST_ATTRIBUTES_SEQUENCE, &[request]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, image.file()).unwrap();
+    let header = read_header(file.path()).unwrap().unwrap();
+    let read = [
+        tags::ACCESSION_NUMBER,
+        tags::REQUESTED_PROCEDURE_PRIORITY,
+        tags::REASON_FOR_REQUESTED_PROCEDURE_CODE_SEQUENCE,
+    ];
+    assert_eq!(read.map(|tag| header.wording(tag).unwrap()), ["outer", "STAT", "Cough"]);
+}
+
+#[test]
+fn the_first_character_set_returns_after_each_delimiter_of_a_name() {
+    let image = Dicom::row(&[1])
+        .text(tags::SPECIFIC_CHARACTER_SET, "ISO 2022 IR 100\\ISO 2022 IR 144")
+        .set(tags::PATIENT_NAME, Value::Bytes("PN", b"\xC4=\x1B-L\xC4^\xC4=\x1B-L\xC4".to_vec()))
+        .set(tags::PATIENT_ID, Value::Bytes("LO", b"\x1B-L\xC4=\xC4".to_vec()));
+    let found = decode(&image.file()).unwrap().tags.unwrap();
+    assert_eq!([found.patient_name.unwrap(), found.patient_id.unwrap()], ["Ä=Ф^Ä=Ф", "Ф=Ф"]);
 }
 
 #[test]

@@ -8,5 +8,7 @@ mod greyscale;
 mod header;
 mod peers;
 mod plain;
+mod presentation;
 mod real_data;
 mod refusals;
+mod sloppy;

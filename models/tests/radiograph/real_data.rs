@@ -72,7 +72,7 @@ fn every_file_gives_its_tags_and_a_picture_if_it_holds_one() {
                 let pixels = radiograph.picture.pixels;
                 assert!(pixels.iter().any(|&pixel| pixel != pixels[0]), "{file:?} is blank");
             }
-            Err(ReadError::NoPixels | ReadError::Truncated) if hash.is_empty() && !lossy => {}
+            Err(ReadError::NoPixels | ReadError::MissingPixels) if hash.is_empty() && !lossy => {}
             Err(error) => panic!("{file:?}: {error}"),
         }
     }

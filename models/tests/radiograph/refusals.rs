@@ -44,7 +44,7 @@ fn objects_that_are_not_images_have_no_pixels() {
 }
 
 #[test]
-fn a_file_cut_anywhere_is_truncated() {
+fn a_file_cut_before_its_last_pixel_is_refused() {
     let image =
         Dicom::row(&[1, 2, 3]).items(tags::VOILUT_SEQUENCE, &[Dicom::lut([2, 0, 8], &[0, 1])]);
     let compressed = image.clone().compressed(uids::JPEGLS_LOSSLESS, &encoders::jpeg_ls());
@@ -55,12 +55,17 @@ fn a_file_cut_anywhere_is_truncated() {
         (implicit, 132, 0),
         (explicit, 132, 0),
         (deflated, 132, 4),
-        (compressed.file(), 132, 0),
-        (jpeg(film()), 3, 0),
+        (compressed.file(), 132, 11),
+        (jpeg(film()), 3, 3),
         (png(film()), 4, 20),
     ] {
         for length in signature..file.len() - trailer {
-            says(format!("{length}: {}", refusal(&file[..length])), "truncated");
+            // A cut between two elements leaves a whole data set.
+            let error = decode(&file[..length]).unwrap_err();
+            assert!(
+                matches!(error, ReadError::Truncated | ReadError::MissingPixels),
+                "{length}: {error}"
+            );
         }
     }
 }
@@ -94,7 +99,7 @@ fn what_cannot_be_decoded_is_named() {
     says(image().text(tags::PHOTOMETRIC_INTERPRETATION, "PALETTE COLOR").refusal(), "PALETTE");
     says(image().without(tags::ROWS).refusal(), "incomplete");
     says(image().bits(17, 16).refusal(), "inconsistent");
-    says(image().syntax(uids::RLE_LOSSLESS).refusal(), "does not match");
+    says(image().size(2, 2).syntax(uids::RLE_LOSSLESS).refusal(), "does not match");
 
     let mut colour = jpeg(image::RgbImage::new(8, 8));
     let frame = find(&colour, &[0xFF, 0xC0]);

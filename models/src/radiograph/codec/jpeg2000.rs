@@ -1,4 +1,6 @@
-//! JPEG 2000 (ITU-T T.800) through OpenJPEG, once we have checked what its header asks for.
+//! JPEG 2000 (ITU-T T.800 and T.814) through OpenJPEG, once we have checked what its header asks for.
+
+use std::borrow::Cow;
 
 use crate::radiograph::ReadError;
 use crate::radiograph::limits::{MAX_CODE_BLOCKS, MAX_TILES, Size};
@@ -15,23 +17,19 @@ const DAMAGED: ReadError = ReadError::Damaged("the JPEG 2000 data does not decod
 
 /// The samples, and whether the codestream calls them signed. `colour` is what three components
 /// mean once the decoder has undone the codestream's own transform.
-pub fn decode(frame: &[u8], size: Size, colour: Channels) -> Result<(Raster, bool), ReadError> {
+pub fn decode(frame: &[u8], stated: Size, colour: Channels) -> Result<(Raster, bool), ReadError> {
     // Some writers wrap the codestream in JP2 boxes, which DICOM forbids and we do not need.
     let start = frame.windows(4).position(|bytes| bytes == START).ok_or(DAMAGED)?;
-    let stream = &frame[start..];
-    check_header(stream, size)?;
+    let stream = super::without_blank_end(&frame[start..]);
+    let (size, tiles) = check_header(stream, stated)?;
     check_code_blocks(stream, size)?;
-    // A codestream cut short can still decode, to a blurred picture.
-    let padding = stream.iter().rev().take_while(|&&byte| byte == 0).count();
-    if !stream[..stream.len() - padding].windows(2).rev().take(8).any(|bytes| bytes == END) {
-        return Err(ReadError::Truncated);
-    }
-
-    let image = jpeg2k::Image::from_bytes(stream).map_err(|_| DAMAGED)?;
+    let image = jpeg2k::Image::from_bytes(&ended(stream, tiles)?).map_err(|_| DAMAGED)?;
     let components = image.components();
     let mut samples = vec![0; size.pixels() * components.len()];
     for (index, component) in components.iter().enumerate() {
-        size.confirm(Size::new(component.width(), component.height())?)?;
+        if Size::new(component.width(), component.height())? != size {
+            return Err(DAMAGED);
+        }
         let channel = samples[index..].iter_mut().step_by(components.len());
         channel.zip(component.data()).for_each(|(sample, &value)| *sample = value as u16);
     }
@@ -40,18 +38,41 @@ pub fn decode(frame: &[u8], size: Size, colour: Channels) -> Result<(Raster, boo
     Ok((Raster { size, channels, precision, samples }, components[0].is_signed()))
 }
 
-/// Checks the SIZ segment (T.800 A.5.1).
-fn check_header(stream: &[u8], size: Size) -> Result<(), ReadError> {
+/// With its end marker. A codestream that was cut short can still decode, to a blurred picture, so
+/// one without the marker has to hold every tile-part that it announces (T.800 A.4.2).
+fn ended(stream: &[u8], tiles: u64) -> Result<Cow<'_, [u8]>, ReadError> {
+    if stream.windows(2).rev().take(10).any(|bytes| bytes == END) {
+        return Ok(stream.into());
+    }
+    let (mut at, mut whole_tiles) = (2, 0);
+    while let Some(&[0xFF, marker, high, low, _, _, a, b, c, d, part, parts]) =
+        stream.get(at..).and_then(<[u8]>::first_chunk)
+    {
+        at += match (marker, u32::from_be_bytes([a, b, c, d])) {
+            (SOT, 0) => return Err(ReadError::Truncated),
+            (SOT, length) => length as usize,
+            _ => 2 + usize::from(u16::from_be_bytes([high, low])),
+        };
+        whole_tiles += u64::from(marker == SOT && part.checked_add(1) == Some(parts));
+    }
+    let whole = stream.get(..at).filter(|_| whole_tiles == tiles).ok_or(ReadError::Truncated)?;
+    Ok([whole, &END].concat().into())
+}
+
+/// Checks the SIZ segment (T.800 A.5.1), and gives the image's size and its number of tiles.
+fn check_header(stream: &[u8], stated: Size) -> Result<(Size, u64), ReadError> {
     let header = stream.get(..42).ok_or(ReadError::Truncated)?;
     let words = header[8..40].as_chunks().0;
     let [right, bottom, left, top, tile_width, tile_height, tile_left, tile_top] =
         std::array::from_fn(|index| u32::from_be_bytes(words[index]));
-    size.confirm(Size::new(right.saturating_sub(left), bottom.saturating_sub(top))?)?;
+    let size = Size::new(right.saturating_sub(left), bottom.saturating_sub(top))?;
+    stated.confirm(size)?;
 
     let tiles = |end: u32, start: u32, step: u32| {
         u64::from(end.saturating_sub(start).div_ceil(step.max(1)))
     };
-    if tiles(right, tile_left, tile_width) * tiles(bottom, tile_top, tile_height) > MAX_TILES {
+    let tiles = tiles(right, tile_left, tile_width) * tiles(bottom, tile_top, tile_height);
+    if tiles > MAX_TILES {
         return Err(ReadError::TooLarge(format!("JPEG 2000 with over {MAX_TILES} tiles")));
     }
 
@@ -68,7 +89,7 @@ fn check_header(stream: &[u8], size: Size) -> Result<(), ReadError> {
             return Err(ReadError::unsupported("JPEG 2000 with subsampled components"));
         }
     }
-    Ok(())
+    Ok((size, tiles))
 }
 
 /// Checks each coding style in the main and the tile-part headers (T.800 A.4.2, A.6.1, A.6.2).

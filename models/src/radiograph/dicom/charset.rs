@@ -41,7 +41,7 @@ static SETS: [(&str, &[u8], Set); 18] = [
 ];
 
 /// `None` if the bytes are no text in the declared sets: a guess could show another name.
-pub fn decode(declared: &str, bytes: &[u8]) -> Option<String> {
+pub fn decode(declared: &str, bytes: &[u8], is_name: bool) -> Option<String> {
     // Writers vary in what they put between the words of "ISO_IR 100".
     let first: String =
         declared.split('\\').next()?.chars().filter(char::is_ascii_alphanumeric).collect();
@@ -50,13 +50,15 @@ pub fn decode(declared: &str, bytes: &[u8]) -> Option<String> {
         "GB18030" | "GBK" => strictly(GB18030, bytes),
         number => {
             let initial = SETS.iter().find(|(own, _, set)| *own == number && set.is_upper());
-            switching(initial.map(|&(.., set)| set), bytes)
+            let delimiters: &[u8] = if is_name { b"^=\\" } else { b"\\\r\n\t\x0C" };
+            switching(initial.map(|&(.., set)| set), bytes, delimiters)
         }
     }
 }
 
 /// ISO 2022: one set for bytes below 128 and one for the rest, each changed by escape sequences.
-fn switching(initial: Option<Set>, mut rest: &[u8]) -> Option<String> {
+/// After a delimiter the first set is in force again (PS3.5 section 6.1.2.5.3).
+fn switching(initial: Option<Set>, mut rest: &[u8], delimiters: &[u8]) -> Option<String> {
     let (mut lower, mut upper, mut text) = (Set::Ascii, initial, String::new());
     while let Some((&first, after)) = rest.split_first() {
         if first == ESCAPE {
@@ -72,6 +74,9 @@ fn switching(initial: Option<Set>, mut rest: &[u8]) -> Option<String> {
         let in_run = |byte: &&u8| **byte != ESCAPE && byte.is_ascii() == first.is_ascii();
         let (run, after) = rest.split_at(rest.iter().take_while(in_run).count());
         text += &if first.is_ascii() { lower } else { upper? }.decode(run)?;
+        if matches!(lower, Set::Ascii) && run.iter().any(|byte| delimiters.contains(byte)) {
+            upper = initial.or(upper);
+        }
         rest = after;
     }
     Some(text)

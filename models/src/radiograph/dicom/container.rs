@@ -10,7 +10,8 @@ use dicom_encoding::transfer_syntax::DataRWAdapter;
 use dicom_transfer_syntax_registry::entries::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN;
 
 use super::dataset::Dataset;
-use super::parser::{self, Encoding};
+use super::elements::Encoding;
+use super::parser;
 use super::syntax::Syntax;
 use crate::radiograph::ReadError;
 use crate::radiograph::limits::MAX_BYTES;
@@ -88,7 +89,7 @@ fn starts_like_a_dataset(mut head: &[u8]) -> bool {
 }
 
 /// Keeps what precedes a fault, since the tags may all be there.
-fn inflate(deflated: &[u8]) -> Result<(Cow<'static, [u8]>, bool), ReadError> {
+pub fn inflate(deflated: &[u8]) -> Result<(Cow<'static, [u8]>, bool), ReadError> {
     let syntax = DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN;
     let Codec::Dataset(Some(adapter)) = syntax.codec() else {
         return Err(ReadError::TransferSyntax(syntax.name().into()));

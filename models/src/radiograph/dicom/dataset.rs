@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use dicom_core::{Tag, VR};
-use dicom_dictionary_std::tags;
+use dicom_core::dictionary::VirtualVr;
+use dicom_core::{DataDictionary, Tag, VR};
+use dicom_dictionary_std::{StandardDataDictionary, tags};
 
 use super::charset;
 
@@ -41,27 +42,36 @@ impl Element<'_> {
 #[derive(Default)]
 pub struct Dataset<'a> {
     elements: BTreeMap<Tag, Element<'a>>,
-    /// The first item of each lookup table sequence.
+    /// The first item of each sequence that is read.
     pub items: BTreeMap<Tag, Dataset<'a>>,
     /// The pixel data came in fragments, which have been joined.
     pub encapsulated: bool,
+    /// The file ends without the mark that closes those fragments.
+    pub unclosed: bool,
 }
 
 impl<'a> Dataset<'a> {
-    /// Longer than any value of the short text VRs that we read.
-    const MAX_TEXT: usize = 1024;
+    /// The longest value of the text VRs that we read.
+    const MAX_TEXT: usize = 10_240;
 
     pub fn insert(&mut self, tag: Tag, element: Element<'a>) {
         self.elements.insert(tag, element);
     }
 
-    /// Without sequences, and with no more of each value than is ever read as text.
+    /// With no more of each value than is ever read as text. The first request's attributes stand in
+    /// for those that the data set lacks, and a coded sequence is replaced by its meaning.
     pub fn texts(&self) -> Dataset<'static> {
         let text = |(&tag, element): (&Tag, &Element)| {
             let bytes = element.bytes[..element.bytes.len().min(Self::MAX_TEXT)].to_vec().into();
             (tag, Element { vr: element.vr, big_endian: element.big_endian, bytes })
         };
-        Dataset { elements: self.elements.iter().map(text).collect(), ..Dataset::default() }
+        let request = self.items.get(&tags::REQUEST_ATTRIBUTES_SEQUENCE);
+        let mut elements = request.map(|request| request.texts().elements).unwrap_or_default();
+        let meanings =
+            self.items.iter().filter_map(|(tag, item)| Some((tag, item.get(tags::CODE_MEANING)?)));
+        let own = self.elements.iter().filter(|(tag, _)| self.unpadded(**tag).is_some());
+        elements.extend(own.chain(meanings).map(text));
+        Dataset { elements, ..Dataset::default() }
     }
 
     pub fn get(&self, tag: Tag) -> Option<&Element<'a>> {
@@ -87,7 +97,9 @@ impl<'a> Dataset<'a> {
     /// In the declared character sets, or else escaped.
     pub fn wording(&self, tag: Tag) -> Option<String> {
         let declared = self.code(tags::SPECIFIC_CHARACTER_SET).unwrap_or_default();
-        charset::decode(&declared, self.unpadded(tag)?).or_else(|| self.text(tag))
+        let vr = StandardDataDictionary.by_tag(tag).map(|entry| entry.vr);
+        let is_name = vr == Some(VirtualVr::Exact(VR::PN));
+        charset::decode(&declared, self.unpadded(tag)?, is_name).or_else(|| self.text(tag))
     }
 
     /// A code string, in the upper case that the standard asks for.
@@ -95,13 +107,23 @@ impl<'a> Dataset<'a> {
         Some(self.text(tag)?.to_ascii_uppercase())
     }
 
-    /// The first value of a decimal or integer string. Some writers use their locale's comma.
+    /// The first value of a decimal or integer string.
     pub fn number(&self, tag: Tag) -> Option<f64> {
-        let first = self.text(tag)?.split('\\').next()?.trim().replace(',', ".");
-        first.parse().ok().filter(|number: &f64| number.is_finite())
+        parse_number(self.unpadded(tag)?.split(|&byte| byte == b'\\').next()?)
+    }
+
+    /// All its values, unless one is no number.
+    pub fn numbers(&self, tag: Tag) -> Option<Vec<f64>> {
+        self.unpadded(tag)?.split(|&byte| byte == b'\\').map(parse_number).collect()
     }
 
     pub fn word(&self, tag: Tag) -> Option<u16> {
         self.get(tag)?.words().next()
     }
+}
+
+/// Some writers use their locale's comma.
+fn parse_number(text: &[u8]) -> Option<f64> {
+    let number: f64 = str::from_utf8(text).ok()?.trim().replace(',', ".").parse().ok()?;
+    number.is_finite().then_some(number)
 }

@@ -8,14 +8,18 @@ use dicom_dictionary_std::tags;
 
 use super::dataset::Dataset;
 use super::lut::Lut;
+use super::shutter::Opening;
 use super::stored::Stored;
+use super::voi::{Contents, Ramp, Voi};
 use crate::image::Image;
-use crate::radiograph::raster::display_value;
+use crate::radiograph::limits::Size;
 
 const SAMPLE_VALUES: usize = 1 << 16;
+/// The pixels along each side of the grid that a VOI transform is tried on.
+const PROBES: usize = 96;
 
-pub fn show(dataset: &Dataset, stored: Stored) -> Image {
-    let table = display_table(dataset, &stored);
+pub fn show(dataset: &Dataset, stored: Stored, opening: Option<&Opening>) -> Image {
+    let table = display_table(dataset, &stored, opening);
     let table: &[u16; SAMPLE_VALUES] = table.first_chunk().expect("it has every value");
     let mut pixels = stored.raster.samples;
     pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
@@ -28,27 +32,50 @@ pub fn is_inverted(dataset: &Dataset) -> bool {
         || dataset.code(tags::PRESENTATION_LUT_SHAPE).as_deref() == Some("INVERSE")
 }
 
-fn display_table(dataset: &Dataset, stored: &Stored) -> Vec<u16> {
+fn display_table(dataset: &Dataset, stored: &Stored, opening: Option<&Opening>) -> Vec<u16> {
     let (padding, modality) = (padding(dataset, stored), Modality::new(dataset, stored.signed));
+    let is_padding = |sample| padding.as_ref().is_some_and(|it| it.contains(&stored.value(sample)));
+    let is_open = |pixel| opening.is_none_or(|opening| opening.shows(pixel));
     let has_table = matches!(modality, Modality::Table(_))
         || dataset.items.contains_key(&tags::VOILUT_SEQUENCE);
-    let samples = match (padding, has_table) {
+    let samples = match padding.is_some() || opening.is_some() || has_table {
+        true => occurring(stored, is_open).filter(|&sample| !is_padding(sample)).collect(),
         // Every step then rises or falls throughout, so the gaps between the values decide nothing.
-        (None, false) => spanned(stored),
-        (padding, _) => occurring(stored, padding),
+        false => spanned(stored),
     };
-    let values: Vec<f64> =
-        samples.iter().map(|&sample| modality.apply(stored.value(sample))).collect();
-    let voi = Voi::choose(dataset, stored, &modality, &values);
+    let value = |sample| modality.apply(stored.value(sample));
+    let values: Vec<f64> = samples.iter().copied().map(value).collect();
+    let probe = |margin| {
+        let pixels = grid(stored.raster.size, margin).filter(|&pixel| is_open(pixel));
+        let samples = pixels.map(|pixel| stored.raster.samples[pixel]);
+        let mut values: Vec<f64> = samples.filter(|&it| !is_padding(it)).map(value).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        values
+    };
+    let contents = Contents { values: &values, probed: probe(0), middle: probe(PROBES / 6) };
+    let possible = Ramp::spanning(stored.possible().map(|value| modality.apply(value)));
+    // Eight bits are display values already, and must look as they do in a PNG.
+    let is_displayed = stored.raster.precision == 8 && matches!(modality, Modality::Rescale { .. });
+    let voi = Voi::choose(dataset, &contents, possible, is_displayed);
     let inverted = is_inverted(dataset);
 
     // Padding keeps this black, whatever the polarity.
     let mut table = vec![0; SAMPLE_VALUES];
     for (&sample, &value) in samples.iter().zip(&values) {
-        let shown = display_value(voi.apply(value));
+        let shown = voi.shade(value);
         table[usize::from(sample)] = if inverted { u16::MAX - shown } else { shown };
     }
     table
+}
+
+/// Evenly spread pixels, less `margin` lines of them at each edge.
+fn grid(size: Size, margin: usize) -> impl Iterator<Item = usize> {
+    let lines = move |side: usize| {
+        let lines = (margin..PROBES - margin).filter(move |_| side >= PROBES);
+        lines.map(move |line| (2 * line + 1) * side / (2 * PROBES))
+    };
+    lines(size.height())
+        .flat_map(move |row| lines(size.width()).map(move |at| row * size.width() + at))
 }
 
 /// From the least sample to the greatest.
@@ -61,13 +88,12 @@ fn spanned(stored: &Stored) -> Vec<u16> {
     (least..=greatest).map(|key| key.cast_unsigned() ^ flip).collect()
 }
 
-fn occurring(stored: &Stored, padding: Option<RangeInclusive<i32>>) -> Vec<u16> {
+fn occurring(stored: &Stored, is_open: impl Fn(usize) -> bool) -> impl Iterator<Item = u16> {
     let mut occurs = [false; SAMPLE_VALUES];
-    stored.raster.samples.iter().for_each(|&sample| occurs[usize::from(sample)] = true);
-    let is_padding = |value| padding.as_ref().is_some_and(|range| range.contains(&value));
-    (0..=u16::MAX)
-        .filter(|&sample| occurs[usize::from(sample)] && !is_padding(stored.value(sample)))
-        .collect()
+    for (_, &sample) in stored.raster.samples.iter().enumerate().filter(|&(at, _)| is_open(at)) {
+        occurs[usize::from(sample)] = true;
+    }
+    (0..=u16::MAX).filter(move |&sample| occurs[usize::from(sample)])
 }
 
 /// The stored values that are not part of the image (C.7.5.1.1.2).
@@ -98,82 +124,6 @@ impl Modality {
         match self {
             Self::Table(lut) => lut.apply(stored.into()),
             Self::Rescale { slope, intercept } => slope * f64::from(stored) + intercept,
-        }
-    }
-}
-
-/// A straight line from black to white.
-struct Ramp {
-    black: f64,
-    white: f64,
-}
-
-impl Ramp {
-    fn spanning(values: impl IntoIterator<Item = f64>) -> Self {
-        let nothing = Self { black: f64::INFINITY, white: f64::NEG_INFINITY };
-        values.into_iter().fold(nothing, |ramp, value| Self {
-            black: ramp.black.min(value),
-            white: ramp.white.max(value),
-        })
-    }
-
-    fn apply(&self, value: f64) -> f64 {
-        if value <= self.black {
-            0.0
-        } else {
-            ((value - self.black) / (self.white - self.black)).min(1.0)
-        }
-    }
-}
-
-/// From values of interest to a brightness between 0 and 1.
-enum Voi {
-    Table(Lut, Ramp),
-    Linear(Ramp),
-    Sigmoid { centre: f64, width: f64 },
-}
-
-impl Voi {
-    /// The first table, else the first window, else the values present. A table or window that
-    /// would show them all as one shade counts as broken.
-    fn choose(dataset: &Dataset, stored: &Stored, modality: &Modality, values: &[f64]) -> Self {
-        let possible = Ramp::spanning(stored.possible().map(|value| modality.apply(value)));
-        let table =
-            Lut::first_in(dataset, tags::VOILUT_SEQUENCE, possible.black < 0.0).map(|lut| {
-                let outputs = Ramp::spanning(lut.outputs());
-                Self::Table(lut, outputs)
-            });
-        let shows_something = |voi: &Self| {
-            let shade = |&value: &f64| display_value(voi.apply(value));
-            values.len() < 2 || values.windows(2).any(|pair| shade(&pair[0]) != shade(&pair[1]))
-        };
-        table.into_iter().chain(Self::window(dataset)).find(shows_something).unwrap_or_else(|| {
-            // Eight bits are display values already, and must look as they do in a PNG.
-            let displayed =
-                stored.raster.precision == 8 && matches!(modality, Modality::Rescale { .. });
-            Self::Linear(if displayed { possible } else { Ramp::spanning(values.iter().copied()) })
-        })
-    }
-
-    /// C.11.2.1.2 and C.11.2.1.3.
-    fn window(dataset: &Dataset) -> Option<Self> {
-        let centre = dataset.number(tags::WINDOW_CENTER)?;
-        let width = dataset.number(tags::WINDOW_WIDTH).filter(|&width| width > 0.0)?;
-        let (black, white) = (centre - width / 2.0, centre + width / 2.0);
-        match dataset.code(tags::VOILUT_FUNCTION).as_deref() {
-            Some("SIGMOID") => Some(Self::Sigmoid { centre, width }),
-            Some("LINEAR_EXACT") => Some(Self::Linear(Ramp { black, white })),
-            _ => (width >= 1.0).then_some(Self::Linear(Ramp { black, white: white - 1.0 })),
-        }
-    }
-
-    fn apply(&self, value: f64) -> f64 {
-        match self {
-            Self::Table(lut, outputs) => outputs.apply(lut.apply(value)),
-            Self::Linear(ramp) => ramp.apply(value),
-            Self::Sigmoid { centre, width } => {
-                1.0 / (1.0 + (-4.0 * (value - centre) / width).exp())
-            }
         }
     }
 }

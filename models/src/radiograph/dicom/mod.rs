@@ -3,13 +3,17 @@
 mod charset;
 mod container;
 mod dataset;
+mod elements;
+mod geometry;
 mod greyscale;
 mod header;
 mod lut;
 mod parser;
+mod shutter;
 mod stored;
 mod syntax;
 mod tags;
+mod voi;
 
 use dicom_core::Tag;
 use dicom_dictionary_std::tags::{
@@ -21,20 +25,25 @@ use super::{Radiograph, ReadError, colour};
 use container::Container;
 pub use container::recognise;
 use dataset::Dataset;
+pub use geometry::{PixelSpacing, ViewPosition};
 pub use header::Header;
+use shutter::Opening;
 use stored::Stored;
 pub use syntax::is_decoded;
 pub use tags::Tags;
 
-/// Everything in `Tags` comes before the group that describes the pixels.
+/// The order comes before this, and a report's content after it.
+const AFTER_HEADER: Tag = Tag(0x0040, 0xA000);
+/// The patient and the study come before this.
 const IMAGE_GROUP: Tag = Tag(0x0028, 0x0000);
 const AFTER_PIXEL_DATA: Tag = Tag(0x7FE0, 0x0011);
 
 pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
     let container = Container::open(bytes)?;
     let (dataset, stored) = read_image(&container)?;
-    let (picture, colourful) = match stored.raster.channels {
-        Channels::Grey => (greyscale::show(&dataset, stored), false),
+    let opening = Opening::of(&dataset, stored.raster.size)?;
+    let (mut picture, colourful) = match stored.raster.channels {
+        Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref()), false),
         Channels::Rgb | Channels::YCbCr => {
             let (mut picture, colourful) = colour::to_grey(stored.raster);
             // A grey image that a converter compressed as colour keeps its polarity.
@@ -45,6 +54,12 @@ pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
         }
     };
     let tags = Tags::new(&dataset, sop_class(&container, &dataset).as_deref());
+    if let Some(opening) = opening {
+        opening.apply(&mut picture.pixels);
+    }
+    if tags.stored_mirrored {
+        picture.pixels.chunks_mut(picture.width as usize).for_each(<[u16]>::reverse);
+    }
     Ok(Radiograph { picture, colourful, tags: Some(tags) })
 }
 
@@ -56,18 +71,28 @@ pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {
 /// Unless `bytes` is the `whole` file, `Truncated` asks for more of it.
 pub fn header(bytes: &[u8], whole: bool) -> Result<Header, ReadError> {
     let container = Container::open(bytes)?;
-    let (dataset, stopped) = container.parse(IMAGE_GROUP)?;
+    let (dataset, stopped) = match container.parse(AFTER_HEADER) {
+        // A file that is damaged further on still says whose it is.
+        Err(error) if whole || !matches!(error, ReadError::Truncated) => {
+            container.parse(IMAGE_GROUP)
+        }
+        result => result,
+    }?;
     let class = sop_class(&container, &dataset);
-    if !stopped && (!whole || should_have_pixels(class.as_deref(), &dataset)) {
-        return Err(ReadError::Truncated);
+    let may_end = dataset.has(ROWS) || !should_have_pixels(class.as_deref(), &dataset);
+    if !(stopped || whole && may_end) {
+        return Err(if whole { ReadError::MissingPixels } else { ReadError::Truncated });
     }
     Ok(Header { dataset: dataset.texts(), sop_class: class })
 }
 
-/// Whether the file ends before its data set does. Nothing is decoded.
+/// Whether the file ends before its data set does. Only fragments without their closing mark are decoded.
 pub fn is_cut_short(bytes: &[u8]) -> bool {
     let parsed = Container::open(bytes).and_then(|container| {
         let (dataset, _) = container.parse(AFTER_PIXEL_DATA)?;
+        if dataset.unclosed {
+            return Ok(Stored::decode(&dataset, &container.syntax).is_ok());
+        }
         Ok(dataset.has(PIXEL_DATA)
             || !should_have_pixels(sop_class(&container, &dataset).as_deref(), &dataset))
     });
@@ -77,12 +102,16 @@ pub fn is_cut_short(bytes: &[u8]) -> bool {
 fn read_image<'a>(container: &'a Container) -> Result<(Dataset<'a>, Stored), ReadError> {
     let (dataset, _) = container.parse(AFTER_PIXEL_DATA)?;
     if dataset.has(PIXEL_DATA) {
-        let stored = Stored::decode(&dataset, &container.syntax)?;
-        Ok((dataset, stored))
+        match Stored::decode(&dataset, &container.syntax) {
+            Err(ReadError::Damaged(_) | ReadError::MissingPixels) if dataset.unclosed => {
+                Err(ReadError::Truncated)
+            }
+            stored => Ok((dataset, stored?)),
+        }
     } else if dataset.has(FLOAT_PIXEL_DATA) || dataset.has(DOUBLE_FLOAT_PIXEL_DATA) {
         Err(ReadError::unsupported("floating-point pixels"))
     } else if should_have_pixels(sop_class(container, &dataset).as_deref(), &dataset) {
-        Err(ReadError::Truncated)
+        Err(ReadError::MissingPixels)
     } else {
         Err(ReadError::NoPixels)
     }
@@ -92,7 +121,7 @@ fn sop_class(container: &Container, dataset: &Dataset) -> Option<String> {
     dataset.text(SOP_CLASS_UID).or_else(|| container.sop_class.clone())
 }
 
-/// Whether the lack of pixel data means that the file was cut short.
+/// Whether the lack of pixel data is a fault.
 fn should_have_pixels(class: Option<&str>, dataset: &Dataset) -> bool {
     // Every object states its class within its first few elements.
     let Some(class) = class else { return true };

@@ -4,15 +4,13 @@
 //! length an element declares, recurses without a limit and knows one character set a file.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
-use dicom_core::{DataElementHeader, Tag, VR};
+use dicom_core::{DataElementHeader, Tag};
 use dicom_dictionary_std::tags;
-use dicom_encoding::decode::Decode;
-use dicom_encoding::decode::explicit_be::ExplicitVRBigEndianDecoder;
-use dicom_encoding::decode::explicit_le::ExplicitVRLittleEndianDecoder;
-use dicom_encoding::decode::implicit_le::StandardImplicitVRLittleEndianDecoder;
 
 use super::dataset::{Dataset, Element};
+use super::elements::{Encoding, MARKS};
 use crate::radiograph::ReadError;
 use crate::radiograph::limits::MAX_NESTING;
 
@@ -21,31 +19,17 @@ const ITEM_END: Tag = Tag(0xFFFE, 0xE00D);
 const SEQUENCE_END: Tag = Tag(0xFFFE, 0xE0DD);
 const MALFORMED: ReadError = ReadError::Damaged("a DICOM sequence is malformed");
 /// Keeping only the groups that we read bounds the memory that a file of tiny elements can take.
-const GROUPS_KEPT: [u16; 7] = [0x0008, 0x0010, 0x0018, 0x0020, 0x0028, 0x2050, 0x7FE0];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Encoding {
-    Implicit,
-    ExplicitLittle,
-    ExplicitBig,
-}
-
-impl Encoding {
-    pub fn header(self, rest: &mut &[u8]) -> Result<DataElementHeader, ReadError> {
-        let decoded = match self {
-            Self::Implicit => StandardImplicitVRLittleEndianDecoder::new().decode_header(rest),
-            Self::ExplicitLittle => ExplicitVRLittleEndianDecoder::default().decode_header(rest),
-            Self::ExplicitBig => ExplicitVRBigEndianDecoder::default().decode_header(rest),
-        };
-        // Running out of bytes is the only way for these to fail.
-        decoded.map(|(header, _)| header).map_err(|_| ReadError::Truncated)
-    }
-
-    /// A value whose VR its writer did not know is implicit inside (PS3.5 section 6.2.2).
-    fn inside(self, vr: VR) -> Self {
-        if vr == VR::UN { Self::Implicit } else { self }
-    }
-}
+const GROUPS_KEPT: [u16; 10] =
+    [0x0008, 0x0010, 0x0018, 0x0020, 0x0028, 0x0032, 0x0038, 0x0040, 0x2050, 0x7FE0];
+/// A bitmap shutter is in one of these.
+const OVERLAY_GROUPS: RangeInclusive<u16> = 0x6000..=0x601E;
+/// Those whose first item is kept.
+const SEQUENCES_READ: [Tag; 4] = [
+    tags::MODALITY_LUT_SEQUENCE,
+    tags::VOILUT_SEQUENCE,
+    tags::REQUEST_ATTRIBUTES_SEQUENCE,
+    tags::REASON_FOR_REQUESTED_PROCEDURE_CODE_SEQUENCE,
+];
 
 /// Takes the elements of group 2 off the front of `rest`.
 pub fn meta_group<'a>(rest: &mut &'a [u8], encoding: Encoding) -> Result<Dataset<'a>, ReadError> {
@@ -68,8 +52,8 @@ pub fn dataset(
 ) -> Result<(Dataset<'_>, bool), ReadError> {
     let mut dataset = Dataset::default();
     while !rest.is_empty() && !dataset.has(tags::PIXEL_DATA) {
-        let header = encoding.header(&mut rest)?;
-        if header.tag >= stop {
+        let header = encoding.sloppy_header(&mut rest)?;
+        if header.tag >= stop && header.tag.group() != MARKS {
             return Ok((dataset, true));
         }
         value(&mut rest, header, encoding, 0, &mut dataset)?;
@@ -87,19 +71,23 @@ fn value<'a>(
 ) -> Result<(), ReadError> {
     let DataElementHeader { tag, vr, len } = header;
     let inner = encoding.inside(vr);
-    let is_lut = depth == 0 && [tags::MODALITY_LUT_SEQUENCE, tags::VOILUT_SEQUENCE].contains(&tag);
+    let is_read = depth < 2 && SEQUENCES_READ.contains(&tag);
     let bytes = match len.get() {
-        None if tag == tags::PIXEL_DATA => {
-            dataset.encapsulated = true;
-            fragments(rest, encoding)?
+        None if tag == tags::PIXEL_DATA => fragments(rest, encoding, dataset)?,
+        Some(length) if tag == tags::PIXEL_DATA => {
+            let mut pixels = take(rest, length)?;
+            // Some writers give encapsulated pixel data a length.
+            let is_encapsulated =
+                pixels.starts_with(b"\xFE\xFF\x00\xE0") && pixels.get(5..8) == Some(&[0; 3]);
+            if is_encapsulated { fragments(&mut pixels, encoding, dataset)? } else { pixels.into() }
         }
         None => {
             let first = sequence(rest, inner, depth + 1)?;
-            dataset.items.extend(first.filter(|_| is_lut).map(|item| (tag, item)));
+            dataset.items.extend(first.filter(|_| is_read).map(|item| (tag, item)));
             return Ok(());
         }
-        Some(length) if is_lut => {
-            // A broken table must not cost the picture, and its length says where to go on.
+        Some(length) if is_read => {
+            // A broken item must not cost the picture, and its length says where to go on.
             let mut items = take(rest, length)?;
             if let Ok(Some(first)) = item(&mut items, inner, depth + 1) {
                 dataset.items.insert(tag, first);
@@ -108,7 +96,7 @@ fn value<'a>(
         }
         Some(length) => take(rest, length)?.into(),
     };
-    if GROUPS_KEPT.contains(&tag.group()) {
+    if GROUPS_KEPT.contains(&tag.group()) || OVERLAY_GROUPS.contains(&tag.group()) {
         dataset.insert(tag, Element { vr, big_endian: inner == Encoding::ExplicitBig, bytes });
     }
     Ok(())
@@ -130,12 +118,15 @@ fn sequence<'a>(
     Ok(first)
 }
 
-/// Takes one item, or gives `None` at the sequence's delimiter.
+/// Takes one item, or gives `None` at the sequence's end. Writers forget the marks that close both.
 fn item<'a>(
     rest: &mut &'a [u8],
     encoding: Encoding,
     depth: usize,
 ) -> Result<Option<Dataset<'a>>, ReadError> {
+    if encoding.tag(rest).is_some_and(|tag| tag.group() != MARKS) {
+        return Ok(None);
+    }
     let opening = encoding.header(rest)?;
     let mut item = Dataset::default();
     match (opening.tag, opening.len.get()) {
@@ -143,31 +134,43 @@ fn item<'a>(
         (ITEM, Some(length)) => {
             let mut inside = take(rest, length)?;
             // An item of known length can be left at the first thing that is wrong with it.
-            while let Ok(header) = encoding.header(&mut inside)
+            while let Ok(header) = encoding.sloppy_header(&mut inside)
                 && value(&mut inside, header, encoding, depth, &mut item).is_ok()
             {}
         }
-        (ITEM, None) => loop {
-            match encoding.header(rest)? {
-                header if header.tag == ITEM_END => break,
-                header => value(rest, header, encoding, depth, &mut item)?,
+        (ITEM, None) => {
+            while !matches!(encoding.tag(rest), Some(ITEM | SEQUENCE_END)) {
+                match encoding.sloppy_header(rest)? {
+                    header if header.tag == ITEM_END => break,
+                    header => value(rest, header, encoding, depth, &mut item)?,
+                }
             }
-        },
+        }
         _ => return Err(MALFORMED),
     }
     Ok(Some(item))
 }
 
-/// Joins the fragments of encapsulated pixel data. The first item is the offset table.
-fn fragments<'a>(rest: &mut &'a [u8], encoding: Encoding) -> Result<Cow<'a, [u8]>, ReadError> {
+/// Joins the fragments of encapsulated pixel data. The first item is the offset table. If they end
+/// without their closing mark, only the decoder can tell whether every pixel is there.
+fn fragments<'a>(
+    rest: &mut &'a [u8],
+    encoding: Encoding,
+    dataset: &mut Dataset,
+) -> Result<Cow<'a, [u8]>, ReadError> {
     let mut frame = Cow::Borrowed(&[][..]);
     let mut in_offset_table = true;
+    dataset.encapsulated = true;
     loop {
-        let header = encoding.header(rest)?;
-        let fragment = match header.tag {
-            SEQUENCE_END => return Ok(frame),
-            ITEM => take(rest, header.len.0)?,
-            _ => return Err(MALFORMED),
+        let fragment = match encoding.header(rest).map(|header| (header.tag, header.len.0)) {
+            Ok((SEQUENCE_END, _)) => return Ok(frame),
+            Ok((ITEM, length)) => take(rest, length).unwrap_or_else(|_| std::mem::take(rest)),
+            Ok(_) if frame.is_empty() => return Err(MALFORMED),
+            Err(error) if frame.is_empty() => return Err(error),
+            _ => {
+                dataset.unclosed = true;
+                return Ok(frame);
+            }
         };
         if std::mem::take(&mut in_offset_table) {
             continue;

@@ -2,6 +2,7 @@
 
 use dicom_dictionary_std::tags;
 
+use super::container::inflate;
 use super::dataset::{Dataset, Element};
 use super::syntax::{Compression, Syntax};
 use crate::radiograph::ReadError;
@@ -34,13 +35,11 @@ struct Layout {
 
 impl Stored {
     pub fn decode(dataset: &Dataset, syntax: &Syntax) -> Result<Self, ReadError> {
-        let compression = syntax.compression()?;
+        let declared = syntax.compression()?;
         let layout = Layout::new(dataset)?;
         let data = dataset.get(tags::PIXEL_DATA).filter(|data| !data.bytes.is_empty());
-        let data = data.ok_or(ReadError::Truncated)?;
-        if dataset.encapsulated == (compression == Compression::None) {
-            return Err(ReadError::Damaged("the pixel data does not match the transfer syntax"));
-        }
+        let data = data.ok_or(ReadError::MissingPixels)?;
+        let compression = layout.compression_of(&data.bytes, dataset.encapsulated, declared)?;
         let signed = dataset.word(tags::PIXEL_REPRESENTATION) == Some(1);
         let Layout { size, channels, allocated, stored, shift, .. } = layout;
         let colour = Some(channels).filter(|&channels| channels != Channels::Grey);
@@ -54,6 +53,10 @@ impl Stored {
         // Whether the sign bit is the codestream's top bit, and whether it was already extended.
         let (mut raster, own_sign_bit, extended) = match compression {
             Compression::None => (whole_cells(layout.unpack(data)?), false, false),
+            Compression::Deflate => {
+                let inflated = Element { bytes: inflate(&data.bytes)?.0, ..*data };
+                (whole_cells(layout.unpack(&inflated)?), false, false)
+            }
             Compression::Rle => {
                 let bytes = allocated as usize / 8;
                 let samples = rle::decode(&data.bytes, size.pixels(), channels.count(), bytes)?;
@@ -73,7 +76,7 @@ impl Stored {
         raster.precision =
             if own_sign_bit || !signed { stored.min(raster.precision) } else { stored };
         // Lossy coding overshoots, and a mask would turn the brightest pixels into the darkest.
-        let clamp = syntax.is_lossy() && signed == extended;
+        let clamp = syntax.is_lossy() && compression != Compression::None && signed == extended;
         keep_stored_bits(&mut raster, signed, clamp);
         Ok(Self { raster, signed })
     }
@@ -139,6 +142,31 @@ impl Layout {
         let subsampled = photometric == "YBR_FULL_422";
         let planar = word(tags::PLANAR_CONFIGURATION) == Some(1);
         Ok(Self { size, channels, subsampled, planar, allocated, stored, shift })
+    }
+
+    /// What the pixel data is. Converters change it and leave the transfer syntax, or the reverse.
+    fn compression_of(
+        &self,
+        data: &[u8],
+        encapsulated: bool,
+        declared: Compression,
+    ) -> Result<Compression, ReadError> {
+        let raw = self.size.pixels() * self.channels.count() * (self.allocated as usize / 8);
+        let is_raw_size = [raw, raw.next_multiple_of(2)].contains(&data.len());
+        let is_declared_raw = declared == Compression::None;
+        Ok(match data {
+            _ if is_declared_raw && is_raw_size => Compression::None,
+            [0xFF, 0xD8, 0xFF, ..] => Compression::Jpeg,
+            [0xFF, 0x4F, 0xFF, 0x51, ..] | [0, 0, 0, 12, b'j', b'P', ..] => Compression::Jpeg2000,
+            [1..=6, 0, 0, 0, 64, 0, 0, 0, ..] => Compression::Rle,
+            _ if is_raw_size || (!encapsulated && data.len() > raw) => Compression::None,
+            _ if encapsulated || is_declared_raw => declared,
+            _ => {
+                return Err(ReadError::Damaged(
+                    "the pixel data does not match the transfer syntax",
+                ));
+            }
+        })
     }
 
     /// Interleaved cells from uncompressed pixel data.

@@ -16,7 +16,7 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use crate::radiograph::ReadError;
 use crate::radiograph::limits::Size;
 use crate::radiograph::raster::{Channels, Raster};
-use segments::Segment;
+use segments::{END_OF_IMAGE, Segment};
 
 const BASELINE: u8 = 0xC0;
 const EXTENDED: u8 = 0xC1;
@@ -30,9 +30,10 @@ const APP1: u8 = 0xE1;
 const BAD_HEADER: ReadError = ReadError::Damaged("the JPEG header is malformed");
 const BAD_DATA: ReadError = ReadError::Damaged("the JPEG data does not decode");
 
-/// A complete codestream whose frame is within the limits.
+/// A codestream whose frame is within the limits.
 pub struct Jpeg<'a> {
     bytes: &'a [u8],
+    has_end_marker: bool,
     /// The segments before the first scan.
     headers: Vec<Segment<'a>>,
     scan: Segment<'a>,
@@ -46,10 +47,11 @@ pub struct Jpeg<'a> {
 
 impl<'a> Jpeg<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
-        let mut headers = segments::split(bytes)?;
+        let bytes = super::without_blank_end(bytes);
+        let (mut headers, has_end_marker) = segments::split(bytes)?;
         let first = headers.iter().position(Segment::is_scan).ok_or(ReadError::Truncated)?;
         let scan = headers[first];
-        headers.truncate(first);
+        let scans = headers.split_off(first);
         let mut frames = headers.iter().filter(|segment| segment.is_frame());
         let (Some(&frame), None) = (frames.next(), frames.next()) else { return Err(BAD_HEADER) };
         let (&[precision, y0, y1, x0, x1, count], rest) =
@@ -61,7 +63,14 @@ impl<'a> Jpeg<'a> {
         let size =
             Size::new(u16::from_be_bytes([x0, x1]).into(), u16::from_be_bytes([y0, y1]).into())?;
         let (process, precision) = (frame.marker, precision.into());
-        Ok(Self { bytes, headers, scan, process, precision, components, size })
+        // Without the marker, a codestream that was cut between two scans would pass for whole.
+        let is_coded = |&[id, ..]: &[u8; 3]| {
+            (0..64).all(|at| scans.iter().any(|scan| scan.is_scan() && scan.completes(id, at)))
+        };
+        if !has_end_marker && process <= PROGRESSIVE && !components.iter().all(is_coded) {
+            return Err(ReadError::Truncated);
+        }
+        Ok(Self { bytes, has_end_marker, headers, scan, process, precision, components, size })
     }
 
     pub fn exif(&self) -> Option<&'a [u8]> {
@@ -95,8 +104,26 @@ impl<'a> Jpeg<'a> {
         Ok(Raster { size: self.size, channels, precision: self.precision, samples })
     }
 
+    /// The decoder makes up the last few blocks if their data is missing. So without an end marker
+    /// the image is whole only if it does not depend on what might have followed.
     fn decode_eight_bits(
         &self,
+        stated: Option<Channels>,
+    ) -> Result<(Channels, Vec<u16>), ReadError> {
+        if self.has_end_marker {
+            return self.decode_ended(self.bytes, stated);
+        }
+        let followed_by = |filler: &[u8]| {
+            let bytes = self.bytes.strip_suffix(&[0xFF]).unwrap_or(self.bytes);
+            self.decode_ended(&[bytes, filler, &[0xFF, END_OF_IMAGE]].concat(), stated).ok()
+        };
+        let decoded = followed_by(&[]).filter(|one| followed_by(&[0xB5; 4]).as_ref() == Some(one));
+        decoded.ok_or(ReadError::Truncated)
+    }
+
+    fn decode_ended(
+        &self,
+        bytes: &[u8],
         stated: Option<Channels>,
     ) -> Result<(Channels, Vec<u16>), ReadError> {
         // Unless it is strict, the decoder paints grey whatever it cannot decode.
@@ -104,7 +131,7 @@ impl<'a> Jpeg<'a> {
             .set_strict_mode(true)
             .set_max_width(self.size.width())
             .set_max_height(self.size.height());
-        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(self.bytes), options);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
         decoder.decode_headers().map_err(|_| BAD_HEADER)?;
         let jfif = self.bodies(APP0).any(|body| body.starts_with(b"JFIF"));
         let (output, channels) = match decoder.input_colorspace() {

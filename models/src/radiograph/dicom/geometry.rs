@@ -1,0 +1,67 @@
+//! How the pixels lie on the patient: their spacing, their handedness and the beam's direction.
+
+use dicom_core::Tag;
+use dicom_dictionary_std::tags;
+use serde::{Deserialize, Serialize};
+
+use super::dataset::Dataset;
+
+/// Outside this, a spacing is a default or in another unit.
+const PLAUSIBLE_MM: std::ops::RangeInclusive<f32> = 0.01..=5.0;
+
+/// The distances between the centres of neighbouring pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
+pub struct PixelSpacing {
+    pub across_mm: f32,
+    pub down_mm: f32,
+    /// Whether it holds inside the patient. At the detector, everything is somewhat magnified.
+    pub calibrated: bool,
+}
+
+/// What View Position says. It is wrong in many real headers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ViewPosition {
+    Pa,
+    Ap,
+    Lateral,
+}
+
+impl PixelSpacing {
+    /// PS3.3 section 10.7.1.1.
+    pub(super) fn of(dataset: &Dataset) -> Option<Self> {
+        let read = |tag: Tag| {
+            let numbers = dataset.numbers(tag)?;
+            let pair = [*numbers.first()?, *numbers.last()?].map(|mm| mm as f32);
+            pair.iter().all(|mm| PLAUSIBLE_MM.contains(mm)).then_some(pair)
+        };
+        let stated = read(tags::PIXEL_SPACING);
+        let at_detector =
+            read(tags::IMAGER_PIXEL_SPACING).or_else(|| read(tags::NOMINAL_SCANNED_PIXEL_SPACING));
+        let is_corrected = dataset.text(tags::PIXEL_SPACING_CALIBRATION_TYPE).is_some()
+            || at_detector.is_some() && at_detector != stated;
+        let [down_mm, across_mm] = stated.or(at_detector)?;
+        Some(Self { across_mm, down_mm, calibrated: stated.is_some() && is_corrected })
+    }
+}
+
+impl ViewPosition {
+    /// Some units put it in Patient Position.
+    pub(super) fn of(dataset: &Dataset) -> Option<Self> {
+        let read = |tag| match dataset.code(tag)?.split([' ', '_', '\\']).next()? {
+            "PA" => Some(Self::Pa),
+            "AP" => Some(Self::Ap),
+            "LL" | "RL" | "LAT" | "LATERAL" => Some(Self::Lateral),
+            _ => None,
+        };
+        read(tags::VIEW_POSITION).or_else(|| read(tags::PATIENT_POSITION))
+    }
+}
+
+/// Whether Patient Orientation (C.7.6.1.1.1) says that a frontal view is seen from behind. `L\F` and
+/// its three rotations face the patient, and these four are their mirror images.
+pub fn is_mirrored(dataset: &Dataset) -> bool {
+    let stated = dataset.code(tags::PATIENT_ORIENTATION).unwrap_or_default();
+    let principal = stated.split('\\').filter_map(|direction| direction.trim().chars().next());
+    matches!(principal.collect::<String>().as_str(), "RF" | "LH" | "FL" | "HR")
+}
