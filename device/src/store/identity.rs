@@ -1,12 +1,14 @@
-//! The patient's and the study's attributes, which every result has to repeat.
+//! The attributes of the patient, the study and the order, which every result has to repeat.
 
 use std::collections::BTreeMap;
 
 use chrono::{Datelike, NaiveDate, NaiveTime};
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
-use plainfilm_models::radiograph::Header;
+use plainfilm_models::radiograph::{Header, PatientIdentity, parse_date};
 use serde::{Deserialize, Serialize};
+
+use super::order::Order;
 
 /// Those that are text in the image's character set.
 pub const WORDED: [Tag; 7] = [
@@ -27,30 +29,45 @@ const CODED: [Tag; 6] = [
     tags::PATIENT_SEX,
 ];
 
+pub const UTF_8: &str = "ISO_IR 192";
 const MAX_DESCRIPTION_LETTERS: usize = 64;
 /// An earlier date is a placeholder.
 const FIRST_YEAR: i32 = 1850;
 
 /// By tag, as in `00100010`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Identity(BTreeMap<String, Attribute>);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Attribute {
     bytes: Vec<u8>,
     text: String,
+}
+
+impl Attribute {
+    fn in_utf_8(text: &str) -> Self {
+        Self { bytes: text.into(), text: text.into() }
+    }
 }
 
 fn key(tag: Tag) -> String {
     format!("{:04X}{:04X}", tag.0, tag.1)
 }
 
+/// Family, given and middle names, prefix and suffix: in letters, in ideographs and as pronounced.
+pub fn name_groups(name: &str) -> impl Iterator<Item = (usize, [&str; 5])> {
+    let groups = name.split('=').take(3).map(|group| {
+        let mut parts = group.split('^').map(str::trim);
+        std::array::from_fn(|_| parts.next().unwrap_or_default())
+    });
+    groups.enumerate().filter(|(_, parts)| *parts != [""; 5])
+}
+
 impl Identity {
     pub fn of(header: &Header) -> Self {
-        let undeclared = WORDED
-            .into_iter()
-            .filter_map(|tag| header.bytes(tag))
-            .filter(|bytes| !bytes.is_ascii());
+        let worded = || WORDED.into_iter().chain(Order::attributes());
+        let undeclared =
+            worded().filter_map(|tag| header.bytes(tag)).filter(|bytes| !bytes.is_ascii());
         let undeclared: Vec<_> =
             undeclared.filter(|_| header.bytes(tags::SPECIFIC_CHARACTER_SET).is_none()).collect();
         // Older units write Latin-1 without saying so, and archives read it so.
@@ -66,30 +83,58 @@ impl Identity {
                 tag == tags::STUDY_DESCRIPTION && text.chars().count() > MAX_DESCRIPTION_LETTERS;
             (!is_too_long).then(|| (key(tag), Attribute { bytes: bytes.to_vec(), text }))
         };
-        let mut attributes: BTreeMap<_, _> =
-            WORDED.into_iter().chain(CODED).filter_map(attribute).collect();
+        let mut attributes: BTreeMap<_, _> = worded().chain(CODED).filter_map(attribute).collect();
         if !undeclared.is_empty() {
-            let text = if is_latin_1 { "ISO_IR 100" } else { "ISO_IR 192" }.to_owned();
-            attributes.insert(
-                key(tags::SPECIFIC_CHARACTER_SET),
-                Attribute { bytes: text.clone().into_bytes(), text },
-            );
+            let declared = if is_latin_1 { "ISO_IR 100" } else { UTF_8 };
+            attributes.insert(key(tags::SPECIFIC_CHARACTER_SET), Attribute::in_utf_8(declared));
         }
         Self(attributes)
     }
 
     /// For a picture that has no header.
     pub fn typed(study_uid: &str, name: &str, patient_id: &str) -> Self {
-        let attributes = [
-            (tags::SPECIFIC_CHARACTER_SET, "ISO_IR 192"),
+        Self(BTreeMap::new()).with_patient(&[
             (tags::STUDY_INSTANCE_UID, study_uid),
             (tags::PATIENT_NAME, name),
             (tags::PATIENT_ID, patient_id),
-        ];
-        let attribute = |(tag, text): (Tag, &str)| {
-            (key(tag), Attribute { bytes: text.into(), text: text.into() })
+        ])
+    }
+
+    /// With these attributes replaced, and so all in UTF-8.
+    pub fn with_patient(&self, typed: &[(Tag, &str)]) -> Self {
+        let kept = self.0.iter().map(|(key, attribute)| (key.clone(), attribute.text.as_str()));
+        let typed = typed.iter().chain(&[(tags::SPECIFIC_CHARACTER_SET, UTF_8)]);
+        let all = kept.chain(typed.map(|&(tag, text)| (key(tag), text)));
+        Self(all.map(|(key, text)| (key, Attribute::in_utf_8(text))).collect())
+    }
+
+    /// With what it lacks taken from another image of the study.
+    pub fn completed_by(&self, other: &Self) -> Self {
+        let character_set = key(tags::SPECIFIC_CHARACTER_SET);
+        let is_lacking = |(key, _): &(&String, &Attribute)| {
+            **key != character_set && self.0.get(*key).is_none_or(|own| own.text.is_empty())
         };
-        Self(attributes.map(attribute).into())
+        let added = other.0.iter().filter(is_lacking);
+        let is_alike = self.0.get(&character_set) == other.0.get(&character_set)
+            || added.clone().all(|(_, attribute)| attribute.text.is_ascii());
+        let mut completed = self.clone();
+        completed.0.extend(added.map(|(key, attribute)| (key.clone(), attribute.clone())));
+        if is_alike { completed } else { completed.with_patient(&[]) }
+    }
+
+    pub fn patient(&self) -> PatientIdentity {
+        PatientIdentity::new(|tag| self.text(tag))
+    }
+
+    /// Whether a receiver could tell whose report this is.
+    pub fn has_patient(&self) -> bool {
+        [tags::PATIENT_ID, tags::PATIENT_NAME]
+            .iter()
+            .any(|&tag| self.text(tag).contains(char::is_alphanumeric))
+    }
+
+    pub fn order(&self) -> Order {
+        Order::new(|tag| self.text(tag))
     }
 
     /// As the image had it. Empty if it had none, like the next.
@@ -108,21 +153,13 @@ impl Identity {
         format!("{name} {}", self.text(tags::PATIENT_ID))
     }
 
-    /// Family, given and middle names, prefix and suffix: in letters, in ideographs and as pronounced.
     pub fn names(&self) -> impl Iterator<Item = (usize, [&str; 5])> {
-        let groups = self.text(tags::PATIENT_NAME).split('=').take(3).map(|group| {
-            let mut parts = group.split('^').map(str::trim);
-            std::array::from_fn(|_| parts.next().unwrap_or_default())
-        });
-        groups.enumerate().filter(|(_, parts)| *parts != [""; 5])
+        name_groups(self.text(tags::PATIENT_NAME))
     }
 
     /// `None` unless it is valid, like the next two.
     pub fn date(&self, tag: Tag) -> Option<NaiveDate> {
-        let digits = self.text(tag).replace(['.', '-', '/'], "");
-        NaiveDate::parse_from_str(&digits, "%Y%m%d")
-            .ok()
-            .filter(|date| digits.len() == 8 && date.year() >= FIRST_YEAR)
+        parse_date(self.text(tag)).filter(|date| date.year() >= FIRST_YEAR)
     }
 
     /// `HHMMSS`, or the start of it.

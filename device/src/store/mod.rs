@@ -9,6 +9,7 @@ pub mod identity;
 mod ids;
 pub mod images;
 mod migration;
+pub mod order;
 pub mod queue;
 pub mod retention;
 pub mod revision;
