@@ -39,7 +39,7 @@ impl Model {
     fn unchecked_sample(&self) -> Result<Analysis, ModelError> {
         let view = sample_view(&self.analyser()?.classifier, self.manifest());
         let outcome = Ok(view.map_err(ModelError::inference)?);
-        Ok(Analysis { patient_id: None, outcome, failure: None })
+        Ok(Analysis { patient: Default::default(), outcome, failure: None })
     }
 
     fn answer_for(&self, sample: &Analysis) -> Result<KnownAnswer, ModelError> {

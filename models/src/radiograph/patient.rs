@@ -42,11 +42,18 @@ impl PatientIdentity {
         }
     }
 
-    /// Whether both state an ID, an issuer, a name, a birth date or a sex, and differ in it. Images
-    /// under one study UID are one patient's unless they conflict, so compare each with all others.
+    /// Whether both state an ID, an issuer, a name, a birth date or a sex, and differ in it.
     pub fn conflicts_with(&self, other: &Self) -> bool {
-        let mut pairs = self.attributes().into_iter().zip(other.attributes());
-        pairs.any(|(own, other)| !own.is_empty() && !other.is_empty() && own != other)
+        !Self::are_one([self, other])
+    }
+
+    /// Whether no two conflict, which makes images under one study UID one patient's.
+    pub fn are_one<'a>(all: impl IntoIterator<Item = &'a Self>) -> bool {
+        let mut first_stated = [None; 7];
+        all.into_iter().all(|one| {
+            let mut pairs = one.attributes().into_iter().zip(&mut first_stated);
+            pairs.all(|(own, first)| own.is_empty() || *first.get_or_insert(own) == own)
+        })
     }
 
     /// Whether two studies are surely of one patient. Without a shared study UID, the lack of a

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
-use crate::anatomy::{Anatomy, Sign};
+use crate::anatomy::{Anatomy, Projection, Sign};
 use crate::graphs::{Classifier, Gate, ImageClass};
 use crate::image::{Image, InputImage};
-use crate::radiograph::{self, Radiograph, ReadError, Tags};
+use crate::radiograph::{self, Radiograph, ReadError, Tags, ViewPosition};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
 const MAX_ASPECT: f32 = 2.0;
@@ -28,8 +28,8 @@ impl Analyser {
             Some(refusal) => Err(refusal),
             None => self.analyse_pixels(&radiograph.picture, tags)?,
         };
-        let patient_id = tags.and_then(|tags| tags.patient_id.clone());
-        Ok(Analysis { patient_id, outcome, failure: None })
+        let patient = tags.map(|tags| tags.patient.clone()).unwrap_or_default();
+        Ok(Analysis { patient, outcome, failure: None })
     }
 
     /// With the image, if the file has one that can be read. A failure is part of the analysis.
@@ -76,12 +76,16 @@ impl Analyser {
             if !has_age && limits.is_shown(Sign::Child, outputs.signs) {
                 return Ok(Err(Refusal::LooksLikeChild));
             }
-            let tagged = None;
+            let tagged = match tags.and_then(|tags| tags.view_position) {
+                Some(ViewPosition::Pa) => Some(Projection::Pa),
+                Some(ViewPosition::Ap) => Some(Projection::Ap),
+                Some(ViewPosition::Lateral) | None => None,
+            };
             anatomy = Some(Box::new(Anatomy::new(&outputs, &limits, input.frame, tagged)));
         }
         Ok(Ok(ChestView {
             lateral,
-            stored_mirrored: false,
+            stored_mirrored: tags.is_some_and(|tags| tags.stored_mirrored),
             turns: turned_by,
             frame: input.frame,
             scores: self.classifier.score(&input)?,

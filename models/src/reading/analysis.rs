@@ -6,11 +6,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{ChestView, Refusal};
-use crate::radiograph::{self, Tags};
+use crate::radiograph::{self, PatientIdentity, Tags};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Analysis {
-    pub patient_id: Option<String>,
+    /// Not stored: a store files its images by patient, and a person can correct that.
+    #[serde(skip)]
+    pub patient: PatientIdentity,
     pub outcome: Result<ChestView, Refusal>,
     /// Why the file could not be read or scored. The outcome is then what its tags alone say.
     pub failure: Option<String>,
@@ -22,7 +24,7 @@ impl Analysis {
         let child =
             tags.as_ref().and_then(Refusal::from_tags).filter(|&refusal| refusal == Refusal::Child);
         Self {
-            patient_id: tags.and_then(|tags| tags.patient_id),
+            patient: tags.map(|tags| tags.patient).unwrap_or_default(),
             outcome: Err(child.unwrap_or(Refusal::NoImage)),
             failure: None,
         }

@@ -46,7 +46,7 @@ const OTHER_BODY_PARTS: [&str; 26] = [
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Refusal {
-    #[error("the images carry different patient IDs")]
+    #[error("the images carry different patient IDs, names, birth dates or sexes")]
     MixedPatients,
     #[error("the patient is under {MIN_AGE_YEARS}, and the model is for adults")]
     Child,

@@ -1,17 +1,14 @@
 //! Joining a study's images.
 
-use std::collections::BTreeSet;
-
 use super::{Analysis, ChestView, Refusal, StudyScores};
 use crate::anatomy::{Flaw, RatioLines};
+use crate::radiograph::PatientIdentity;
 
 /// The scores of the chest views, or the most telling reason why there are none to use.
 pub fn study_scores<'a>(
     analyses: impl Iterator<Item = &'a Analysis> + Clone,
 ) -> Result<StudyScores, Refusal> {
-    let patients: BTreeSet<_> =
-        analyses.clone().filter_map(|image| image.patient_id.as_ref()).collect();
-    if patients.len() > 1 {
+    if !PatientIdentity::are_one(analyses.clone().map(|image| &image.patient)) {
         return Err(Refusal::MixedPatients);
     }
     let refusal = analyses.clone().filter_map(|image| image.outcome.as_ref().err().copied()).min();
@@ -55,11 +52,11 @@ mod tests {
     fn chest(lateral: bool, patient: &str) -> Analysis {
         let scores = ViewScores { raised: vec![0.5], ..ViewScores::default() };
         let chest = ChestView { lateral, ..ChestView::new(Region::WHOLE, scores) };
-        Analysis { patient_id: Some(patient.to_owned()), outcome: Ok(chest), failure: None }
+        Analysis { patient: PatientIdentity::new(|_| patient), outcome: Ok(chest), failure: None }
     }
 
     fn refused(refusal: Refusal) -> Analysis {
-        Analysis { patient_id: None, outcome: Err(refusal), failure: None }
+        Analysis { patient: PatientIdentity::default(), outcome: Err(refusal), failure: None }
     }
 
     #[test]
@@ -67,7 +64,7 @@ mod tests {
         let damaged = |age, patient: &str| {
             let tags = Tags {
                 age_years: Some(age),
-                patient_id: Some(patient.to_owned()),
+                patient: PatientIdentity::new(|_| patient),
                 ..Tags::default()
             };
             study_scores([chest(false, "a"), Analysis::without_pixels(Some(tags))].iter()).err()
