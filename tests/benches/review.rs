@@ -27,8 +27,8 @@ fn multiply(site: &Site) {
         .execute_batch(&format!(
             "BEGIN;
              CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {STUDIES}) SELECT i FROM n;
-             INSERT INTO studies (id, study_uid, patient_key, identity, first_received, last_received, status, revision)
-             SELECT i, i, i, identity, first_received + i, last_received, status, revision FROM studies, n WHERE id = 1;
+             INSERT INTO studies (id, study_uid, identity, first_received, last_received, status, revision)
+             SELECT i, i, identity, first_received + i, last_received, status, revision FROM studies, n WHERE id = 1;
              INSERT INTO revisions SELECT i, number, content, 0 FROM revisions, n WHERE study = 1;
              INSERT INTO worklist SELECT (i % 50 > 0) + (i % 10 > 0), place + i, i, received + i, i % 100 = 10, raised,
                  words || ' p' || i FROM worklist, n WHERE study = 1;

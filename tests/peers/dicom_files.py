@@ -1,7 +1,7 @@
 """Writes DX files into the working folder, with pydicom.
 
 Usage: dicom_files.py '{"NAME": {"Keyword": value, ...}, ...}'
-The keys "image", "size" and "syntax" choose the pixels and their compression.
+The keys "image", "size", "flipped" and "syntax" choose the pixels and their compression.
 """
 
 import json
@@ -29,6 +29,8 @@ USUAL = {
 def write(name: str, attributes: dict[str, Any]) -> None:
     image = Image.open(attributes.pop("image", "chest.png")).convert("L")
     image = image.resize(attributes.pop("size", image.size))
+    if attributes.pop("flipped", False):
+        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     syntax = attributes.pop("syntax", None)
     data = dicom(
         np.asarray(image).astype(np.uint16) * 16,

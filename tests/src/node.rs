@@ -150,9 +150,12 @@ impl Site {
 
     /// Once it listens.
     pub fn serve(&self, options: &str) -> Process {
+        self.started(&mut self.serve_command(options))
+    }
+
+    pub fn started(&self, serve: &mut Command) -> Process {
         let starts = || self.log().matches("listening: ").count();
-        let (before, mut node) =
-            (starts(), self.spawn(&mut self.serve_command(options), "node.log"));
+        let (before, mut node) = (starts(), self.spawn(serve, "node.log"));
         wait_for("the node", || {
             assert!(node.0.try_wait().expect("it was started").is_none(), "{}", self.log());
             (starts() > before).then_some(())
@@ -167,6 +170,13 @@ impl Site {
     /// One of the commands that work on the store.
     pub fn plainfilm(&self, arguments: &str) -> Finished {
         self.run(&mut binary("plainfilm", &format!("{arguments} --data-dir store/data")))
+    }
+
+    /// One value from the store's database.
+    pub fn query<T: rusqlite::types::FromSql>(&self, sql: &str) -> T {
+        let database =
+            rusqlite::Connection::open(self.path("store/data/studies.sqlite")).expect("it opens");
+        database.query_row(sql, [], |row| row.get(0)).expect("the query has an answer")
     }
 
     pub fn studies(&self) -> Vec<Value> {
@@ -207,8 +217,8 @@ impl Site {
         curl(&[], &format!("http://127.0.0.1:{}{path}", self.http_port))
     }
 
-    /// Settles every undecided finding, and signs.
-    pub fn sign(&self, study: u64, name: &str) {
+    /// Sets every undecided finding to absent.
+    pub fn answer_all(&self, study: u64, name: &str) {
         let latest =
             || self.plainfilm(&format!("studies {study} --json")).expect_code(0).json().remove(0);
         let undecided = latest()["undecided"].as_array().cloned().unwrap_or_default();
@@ -218,8 +228,13 @@ impl Site {
             "amend {study} {absent} scoliosis=omitted --name {name} --config node.toml"
         ))
         .expect_code(0);
-        self.plainfilm(&format!("sign {study} --revision {} --name {name}", latest()["revision"]))
-            .expect_code(0);
+    }
+
+    /// Settles every undecided finding, and signs.
+    pub fn sign(&self, study: u64, name: &str) {
+        self.answer_all(study, name);
+        let revision = &self.plainfilm(&format!("studies {study} --json")).json()[0]["revision"];
+        self.plainfilm(&format!("sign {study} --revision {revision} --name {name}")).expect_code(0);
     }
 }
 

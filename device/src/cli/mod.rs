@@ -8,6 +8,7 @@ mod export_training;
 mod heat_maps;
 mod inputs;
 mod json;
+mod maintenance;
 mod manual;
 mod model;
 mod output;
@@ -31,6 +32,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use plainfilm_models::findings::EditError;
 
 use self::place::Place;
+use crate::intake::resend;
 use crate::log::complain;
 use crate::review::pixels;
 use crate::{config, drafting};
@@ -77,6 +79,12 @@ enum Command {
     Queue(queue::Arguments),
     /// Print the audit trail, one JSON object a line
     Audit(Place),
+    /// Copy the store, as it is at this moment, into a new folder
+    Backup(maintenance::Backup),
+    /// Read every record and image of the store, and say what is damaged
+    Verify(Place),
+    /// Tell the store that the clock is right, after it was far off or long unused
+    ConfirmClock(Place),
     /// Manage who may use the review page
     #[command(subcommand)]
     User(user::Command),
@@ -93,6 +101,9 @@ enum Command {
     /// The node's child process
     #[command(hide = true)]
     Analyse(model::Running),
+    /// The child process that compares a resent image with the stored one
+    #[command(hide = true)]
+    Compare { earlier: PathBuf, new: PathBuf },
     /// The child process that decodes an image for the review page
     #[command(hide = true)]
     Render { turns: usize, file: PathBuf },
@@ -126,6 +137,10 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Retry(arguments) => review::retry(&arguments).map(done),
         Command::Queue(arguments) => queue::run(&arguments).map(done),
         Command::Audit(place) => audit::run(&place).map(done),
+        Command::Backup(arguments) => maintenance::backup(&arguments),
+        Command::Verify(place) => maintenance::verify(&place),
+        Command::ConfirmClock(place) => maintenance::confirm_clock(&place).map(done),
+        Command::Compare { earlier, new } => resend::print_likeness(&earlier, &new).map(done),
         Command::User(command) => user::run(&command).map(done),
         Command::ExportTraining(arguments) => export_training::run(&arguments),
         Command::Update(arguments) => update::update(&arguments).map(done),

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::config::Config;
-use crate::store::Store;
+use crate::store::{Store, disk};
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -26,6 +26,15 @@ pub struct Site {
 }
 
 impl Place {
+    /// A mistyped folder must not pass for a sound, empty store.
+    pub fn open_existing(&self) -> Result<Store> {
+        let is_store = [disk::DATABASE, disk::IMAGES, disk::UNFINISHED_BACKUP]
+            .iter()
+            .any(|name| self.data_dir.join(name).exists());
+        ensure!(is_store, "there is no study store in {}", self.data_dir.display());
+        self.open()
+    }
+
     pub fn open(&self) -> Result<Store> {
         Store::open(&self.data_dir)
     }

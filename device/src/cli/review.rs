@@ -8,6 +8,7 @@ use super::studies::StudyLine;
 use crate::deployment::Models;
 use crate::review::edit::{self, Change};
 use crate::review::sign::{self, Signature};
+use crate::store::integrity::Depth;
 use crate::store::studies::Person;
 use crate::store::{Store, StudyId, images};
 
@@ -65,9 +66,9 @@ pub fn sign(arguments: &Sign) -> Result<()> {
     let &Sign { study, revision, despite_conflict, despite_contradictions, .. } = arguments;
     let signature = Signature { revision, despite_conflict, despite_contradictions };
     let signer = Person { name: &arguments.name, user: None };
-    change_and_print(&arguments.place.open()?, study, |db| {
-        sign::sign(db, study, &signature, signer)
-    })
+    let store = arguments.place.open()?;
+    store.check_images(study, Depth::Every)?;
+    change_and_print(&store, study, |db| sign::sign(db, study, &signature, signer))
 }
 
 pub fn retry(Retry { place, study }: &Retry) -> Result<()> {

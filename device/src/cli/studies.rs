@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use dicom_dictionary_std::tags;
 
+use plainfilm_models::findings::Edit;
 use rusqlite::Connection;
 use serde::Serialize;
 
@@ -12,6 +13,7 @@ use super::json::{self, DraftLine, Patient, Subject};
 use super::place::Place;
 use crate::clock;
 use crate::log::printable;
+use crate::store::integrity::Depth;
 use crate::store::queue::{self, Delivery, DeliveryView};
 use crate::store::{Store, StudyId, StudyStatus, images, studies};
 use crate::wording::SIGNED_NOTICE;
@@ -47,6 +49,10 @@ pub struct StudyLine {
     contradictions: Vec<String>,
     addenda: Vec<String>,
     deliveries: Vec<DeliveryView>,
+    reopened: Vec<Edit>,
+    replaced_files: Vec<String>,
+    damaged_files: Vec<String>,
+    dismissed: Option<String>,
 }
 
 impl StudyLine {
@@ -55,8 +61,10 @@ impl StudyLine {
         let shown = |tag| {
             Some(study.identity.text(tag).to_owned()).filter(|text| identify && !text.is_empty())
         };
+        let files =
+            |ids: Vec<_>| ids.into_iter().map(|it| store.image_file(it)).collect::<Vec<_>>();
         let subject = Subject {
-            files: images::ids(db, id)?.into_iter().map(|image| store.image_file(image)).collect(),
+            files: files(images::ids(db, id)?),
             study_uid: Some(study.identity.text(tags::STUDY_INSTANCE_UID).to_owned()),
             patient: Patient { name: shown(tags::PATIENT_NAME), id: shown(tags::PATIENT_ID) },
         };
@@ -73,6 +81,8 @@ impl StudyLine {
         let addenda = signed.iter().filter_map(|revision| revision.addendum.as_ref());
         let contradictions =
             study.latest.iter().flat_map(|latest| latest.contradictions_in_words());
+        let images = (study.damaged_images > 0).then(|| images::of_study(db, id)).transpose()?;
+        let damaged = images.iter().flatten().filter(|image| image.damaged);
         let mut deliveries = queue::of_study(db, id)?;
         let first = signed.first().map_or(study.revision_number(), |report| report.number);
         deliveries.retain(|delivery| delivery.revision >= first);
@@ -87,6 +97,10 @@ impl StudyLine {
             contradictions: contradictions.map(|(text, _)| text).collect(),
             addenda: addenda.map(|addendum| addendum.text.clone()).collect(),
             deliveries: deliveries.iter().map(Delivery::view).collect(),
+            reopened: study.latest.iter().flat_map(|latest| latest.unanswered()).cloned().collect(),
+            replaced_files: json::names(&files(images::replaced_ids(db, id)?)),
+            damaged_files: json::names(&files(damaged.map(|image| image.id).collect())),
+            dismissed: study.dismissed,
         })
     }
 
@@ -101,6 +115,8 @@ impl StudyLine {
         writeln!(out, "{}", printable(heading.trim_end()))?;
         let mut parts = vec![
             ("flags", spaced(&self.flags)),
+            ("dismissed", spaced(&self.dismissed)),
+            ("reopened by a later image", spaced(&self.reopened)),
             ("reason", spaced(&draft.reason)),
             ("notes", spaced(&draft.notes)),
         ];
@@ -132,10 +148,14 @@ pub fn run(Arguments { place, study, identify, json }: &Arguments) -> Result<()>
     let print =
         |line: &StudyLine| if *json { json::print(line) } else { line.print(study.is_some()) };
     if let Some(id) = *study {
+        store.check_images(id, Depth::Every)?;
         return Ok(print(&store.read(|db| read(db, id)).context(format!("study {id}"))?)?);
     }
     let mut last = StudyId::default();
     loop {
+        for id in store.read(|db| studies::ids_after(db, last, PAGE))? {
+            store.check_images(id, Depth::Changed)?;
+        }
         let page = store.read(|db| {
             let ids = studies::ids_after(db, last, PAGE)?.into_iter();
             ids.map(|id| read(db, id)).collect::<Result<Vec<_>>>()

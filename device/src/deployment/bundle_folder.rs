@@ -20,7 +20,7 @@ pub struct BundleFolder<'a> {
 }
 
 pub fn has_hash(path: &Path, sha256: &str) -> io::Result<bool> {
-    Ok(disk::digest(path)?.iter().map(|byte| format!("{byte:02x}")).collect::<String>() == sha256)
+    Ok(disk::hex(&disk::digest(path)?) == sha256)
 }
 
 /// Missing, changed or closed to us. A file that only cannot be read just now is not.

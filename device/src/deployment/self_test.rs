@@ -1,9 +1,9 @@
 //! Testing a downloaded bundle against its own known answers.
 
 use std::path::Path;
-use std::process::{Output, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Output;
+
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use plainfilm_models::ModelError;
@@ -23,16 +23,9 @@ pub enum Tested {
 pub fn run(bundle: &Path) -> Result<Tested> {
     let mut command = child::command("model")?;
     command.args(["--test", "--bundle"]).arg(bundle);
-    let command = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (mut child, start) = (command.spawn().context("cannot start the test")?, Instant::now());
-    while child.try_wait()?.is_none() {
-        if start.elapsed() > TEST_TIMEOUT {
-            child.kill().and_then(|()| child.wait())?;
-            bail!("its test did not end");
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    let Output { status, stdout, stderr } = child.wait_with_output()?;
+    let output =
+        child::output_within(&mut command, TEST_TIMEOUT).context("cannot start the test")?;
+    let Output { status, stdout, stderr } = output.context("its test did not end")?;
     let [version, complaint] =
         [stdout, stderr].map(|text| String::from_utf8_lossy(&text).trim().to_owned());
     match status.success() {

@@ -24,6 +24,7 @@ use url::Url;
 use super::Source;
 use super::bundle_folder::BundleFolder;
 use crate::store::deployment::Deployment;
+use crate::store::disk;
 
 pub const ROOT: &str = "root.json";
 const KEPT: [&str; 3] = [ROOT, "timestamp.json", "snapshot.json"];
@@ -126,8 +127,7 @@ pub fn offers(bundles: &BundleFolder, source: &Source) -> Result<Vec<Offer>> {
     check_clock(&repository)?;
     let offer = |(name, target): (&tough::TargetName, &tough::schema::Target)| {
         let release = serde_json::from_value(json!(target.custom));
-        let sha256: String =
-            target.hashes.sha256.iter().map(|byte| format!("{byte:02x}")).collect();
+        let sha256 = disk::hex(&target.hashes.sha256);
         Ok(Offer {
             release: release
                 .context("the list of releases is too new for this program; upgrade the package")?,

@@ -3,6 +3,7 @@
 pub mod channel;
 pub mod command;
 pub mod dataset;
+pub mod file_meta;
 
 pub mod scu;
 

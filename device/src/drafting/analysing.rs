@@ -8,6 +8,7 @@ use super::{Assignment, Drafter};
 use crate::deployment::trial;
 use crate::node::Node;
 use crate::store::deployment::{self, Deployment, ModelKey};
+use crate::store::integrity::Depth;
 use crate::store::{ImageId, images};
 
 /// An image fails when the worker is killed this often in a row over it, as for lack of memory.
@@ -22,6 +23,15 @@ impl Drafter {
         image: ImageId,
     ) -> Result<()> {
         let Assignment { study, key, model } = assignment;
+        if node.store.is_damaged(image, Depth::Changed)? {
+            let analysis = Analysis::failed(
+                &node.store.image_file(image),
+                "its stored file is missing or damaged".to_owned(),
+            );
+            return node
+                .store
+                .write(|db| images::set_analysis(db, image, model.version(), &analysis, &[]));
+        }
         if let Err(error) = self.start(node, key) {
             // If the model in use starts, it takes the study over.
             let Some(current) = self.current.take().filter(|current| current != key) else {

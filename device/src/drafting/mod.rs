@@ -2,6 +2,7 @@
 
 mod activation;
 mod analysing;
+mod reopening;
 mod revising;
 pub mod worker;
 
@@ -15,8 +16,13 @@ use crate::clock;
 use crate::deployment::trial::{self, Step};
 use crate::node::Node;
 use crate::store::deployment::{self, ModelKey};
-use crate::store::images::{self, StoredImage};
-use crate::store::{ImageId, StudyId, studies};
+
+use crate::store::{ImageId, StudyId, images, studies};
+
+/// A study with more images than this is large.
+const USUAL_IMAGES: usize = 6;
+/// A large study is revised once no image has come for this many milliseconds.
+const LARGE_STUDY_PAUSE: i64 = 2000;
 
 #[derive(Default)]
 pub struct Drafter {
@@ -48,22 +54,29 @@ impl Drafter {
         if self.follow_deployment(node)? {
             return Ok(true);
         }
-        let quiet = clock::millis(node.config.quiet_seconds.0);
-        let Some(id) = node.store.read(|db| studies::next_due(db, quiet))? else {
+        let horizon = clock::millis(node.config.quiet_seconds.0).max(LARGE_STUDY_PAUSE);
+        let Some(id) = node.store.read(|db| studies::next_due(db, horizon))? else {
             return Ok(false);
         };
         let Some(assignment) = self.assignment(node, id)? else { return Ok(true) };
-        let (study, images) =
-            node.store.read(|db| Ok((studies::get(db, id)?, images::of_study(db, id)?)))?;
-        let is_analysed = |image: &&StoredImage| {
-            image.instance.excluded.is_some()
-                || image.model.as_deref() == Some(assignment.model.version())
-        };
-        trial::witnessed(&node.store, &assignment.key, Step::Study, || {
-            match images.iter().find(|image| !is_analysed(image)) {
-                Some(image) => self.analyse(node, &assignment, image.id),
-                None => revising::revise(node, &assignment, &study, &images),
+        let (study, next, count) = node.store.read(|db| {
+            let next = images::next_unanalysed(db, id, assignment.model.version())?;
+            Ok((studies::get(db, id)?, next, images::ids(db, id)?.len()))
+        })?;
+        if count > USUAL_IMAGES {
+            // Any other study goes before its next image, and it is not revised for each one that comes.
+            let now = clock::now();
+            let pause = study.last_received + LARGE_STUDY_PAUSE - now;
+            let is_early = next.is_none() && (1..=LARGE_STUDY_PAUSE).contains(&pause);
+            node.store
+                .write(|db| studies::put_off(db, id, if is_early { now + pause } else { now }))?;
+            if is_early {
+                return Ok(true);
             }
+        }
+        trial::witnessed(&node.store, &assignment.key, Step::Study, || match next {
+            Some(image) => self.analyse(node, &assignment, image),
+            None => revising::revise(node, &assignment),
         })?;
         Ok(true)
     }

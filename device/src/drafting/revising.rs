@@ -4,10 +4,10 @@ use anyhow::Result;
 use plainfilm_models::Model;
 use plainfilm_models::draft::{Outcome, Record};
 use plainfilm_models::findings::Edits;
-use plainfilm_models::reading::study_scores;
+use plainfilm_models::reading::{Analysis, study_scores};
 use tracing::info;
 
-use super::Assignment;
+use super::{Assignment, reopening};
 use crate::clock;
 use crate::deployment::trial;
 use crate::node::Node;
@@ -19,12 +19,16 @@ use crate::store::images::{self, StoredImage};
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Author, Study};
 
-pub fn revise(
-    node: &Node,
-    Assignment { key, model, .. }: &Assignment,
-    study: &Study,
-    images: &[StoredImage],
-) -> Result<()> {
+pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Result<()> {
+    let (study, images) =
+        &node.store.read(|db| Ok((studies::get(db, *study)?, images::of_study(db, *study)?)))?;
+    if images
+        .iter()
+        .any(|it| it.instance.excluded.is_none() && it.model.as_deref() != Some(model.version()))
+    {
+        // One has just come, and is analysed first.
+        return Ok(());
+    }
     let revision = revision(model, study, images)?;
     let (status, quiet) = (revision.status(), clock::millis(node.config.quiet_seconds.0));
     if let Outcome::Failed(cause) = &revision.record.outcome
@@ -46,6 +50,9 @@ pub fn revise(
         if revision.draft().is_some() && study.latest.as_ref().and_then(Revision::draft).is_none() {
             trial::count_draft(db, key)?;
         }
+        if revision.draft().is_some() {
+            images::mark_seen(db, study.id)?;
+        }
         history::add_revision(db, &studies::get(db, study.id)?, revision, Author::Model)
             .map(|()| true)
     })?;
@@ -56,20 +63,32 @@ pub fn revise(
     Ok(())
 }
 
-/// It keeps all that people have set and typed.
+/// It keeps all that people have typed, and the edits that no new image speaks against.
 fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revision> {
+    // The store has decided whose images these are, and a person may have corrected that.
+    let anonymous =
+        |analysis: &Analysis| Analysis { patient: Default::default(), ..analysis.clone() };
+    let analysed: Vec<_> =
+        images.iter().filter_map(|it| Some((it, anonymous(it.analysis.as_ref()?)))).collect();
     let latest = study.latest.as_ref();
-    let (edits, typed) = latest.map(|it| (it.edits.clone(), it.typed.clone())).unwrap_or_default();
-    let record = record(model, images, &edits);
+    let (edits, reopened) =
+        latest.map(|it| reopening::reopen(model, it, &analysed)).unwrap_or_default();
+    let typed = latest.map(|it| it.typed.clone()).unwrap_or_default();
+    let record = record(model, images, &analysed, &edits);
     let contradictions = edit::contradictions(model, record.outcome.draft().ok(), &typed)?;
     let images = images.iter().map(|image| image.id).collect();
-    Ok(Revision { edits, typed, contradictions, ..Revision::new(record, images) })
+    Ok(Revision { edits, reopened, typed, contradictions, ..Revision::new(record, images) })
 }
 
-fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {
+fn record(
+    model: &Model,
+    images: &[StoredImage],
+    analysed: &[(&StoredImage, Analysis)],
+    edits: &Edits,
+) -> Record {
     let named = || (1..).map(|number| format!("image {number}")).zip(images);
-    let analysed: Vec<_> =
-        named().filter_map(|(name, image)| Some((name, image.analysis.as_ref()?))).collect();
+    let names = named().filter(|(_, image)| image.analysis.is_some()).map(|(name, _)| name);
+    let analysed: Vec<_> = names.zip(analysed.iter().map(|(_, analysis)| analysis)).collect();
     let excluded: Vec<_> = named()
         .filter_map(|(name, image)| Some((name, image.instance.excluded.as_ref()?)))
         .collect();

@@ -6,6 +6,21 @@ const STORAGE: &str = "1.2.840.10008.5.1.4.1.1.";
 /// Presentation states; structured reports, dose reports among them; encapsulated documents.
 const IGNORED_FAMILIES: [&str; 3] = ["11.", "88.", "104."];
 
+/// Families of image classes that are often sent here by mistake (PS3.4 table B.5-1).
+const OTHER_IMAGES: [(&str, &str); 10] = [
+    ("1.2", "mammography"),
+    ("1.3", "intra-oral"),
+    ("2", "CT"),
+    ("3", "ultrasound"),
+    ("4", "MR"),
+    ("6", "ultrasound"),
+    ("12.1", "angiography"),
+    ("12.2", "fluoroscopy"),
+    ("20", "nuclear medicine"),
+    ("128", "PET"),
+];
+pub const ANY_OTHER: &str = "the object is of a class that is not taken";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Class {
     Radiograph,
@@ -30,4 +45,15 @@ impl Class {
             }
         }
     }
+}
+
+/// Why an object of this class is not taken, if it is one that units store.
+pub fn not_taken(uid: &str) -> Option<String> {
+    let rest = uid.strip_prefix(STORAGE)?;
+    let kind = OTHER_IMAGES
+        .iter()
+        .find(|(family, _)| rest == *family || rest.starts_with(&format!("{family}.")));
+    Some(kind.map_or(ANY_OTHER.to_owned(), |(_, kind)| {
+        format!("{kind} images are not taken, only radiographs")
+    }))
 }

@@ -1,6 +1,7 @@
 //! The one way in, whatever brought the object.
 
 mod class;
+pub mod resend;
 pub mod scp;
 pub mod watch;
 
@@ -15,9 +16,10 @@ use tracing::{error, info, warn};
 
 pub use self::class::Class;
 use crate::node::{Arrival, Node};
+use crate::store::filing::{Filing, Incoming, MAX_IMAGES};
 use crate::store::identity::Identity;
-use crate::store::images::{Filing, Instance};
-use crate::store::{Store, StudyId, disk};
+use crate::store::images::Instance;
+use crate::store::{Store, StudyId, disk, refusals, studies};
 
 /// Free space is looked at again after this many bytes.
 const DISK_CHECK_BYTES: u64 = 4 << 20;
@@ -30,8 +32,10 @@ pub enum Refusal {
     StoreFault,
     #[error("the image is over limits.image_mib")]
     TooLarge,
-    #[error("the object is of a class that is not taken")]
-    OtherClass,
+    #[error("the study has {MAX_IMAGES} images already")]
+    StudyFull,
+    #[error("{0}")]
+    OtherClass(String),
     #[error("{0}")]
     Unreadable(String),
 }
@@ -40,7 +44,7 @@ pub enum Refusal {
 pub struct Receipt {
     pub sop_class: String,
     pub sop_uid: String,
-    /// Whether the store has these very bytes.
+    /// False for a class that is acknowledged and dropped.
     pub is_kept: bool,
     pub study: Option<StudyId>,
 }
@@ -64,8 +68,8 @@ impl Refusal {
     /// For C-STORE (PS3.4 table B.2-1) and STOW-RS alike.
     pub fn status(&self) -> u16 {
         match self {
-            Self::DiskFull | Self::StoreFault | Self::TooLarge => 0xA700,
-            Self::OtherClass => 0x0122,
+            Self::DiskFull | Self::StoreFault | Self::TooLarge | Self::StudyFull => 0xA700,
+            Self::OtherClass(_) => 0x0122,
             Self::Unreadable(_) => 0xC000,
         }
     }
@@ -122,15 +126,29 @@ impl<'a> Upload<'a> {
 
     /// A kept image is on disk when this returns. `source` must hold no patient data.
     pub fn finish(self, source: &str) -> Result<Receipt, Refusal> {
-        let filed = self
-            .file
-            .and_then(|file| file_away(self.node, file, (self.study, self.identity), source));
-        let outcome = filed.as_ref().map_or(Arrival::Refused, |filed| filed.0);
-        self.node.count(outcome);
-        filed
-            .map(|filed| filed.1)
-            .inspect_err(|refusal| warn!("refused an object from {source}: {refusal}"))
+        let node = self.node;
+        let filed =
+            self.file.and_then(|file| file_away(node, file, (self.study, self.identity), source));
+        node.count(filed.as_ref().map_or(Arrival::Refused, |filed| filed.0));
+        match &filed {
+            Ok((Arrival::Stored, _)) => node.set_refusing(None),
+            Ok(_) => {}
+            Err(refusal) => {
+                if refusal.may_pass() {
+                    node.set_refusing(Some(refusal.to_string()));
+                }
+                note_refusal(node, source, &refusal.to_string());
+            }
+        }
+        filed.map(|filed| filed.1)
     }
+}
+
+/// In the log, and where the page shows it.
+pub fn note_refusal(node: &Node, source: &str, cause: &str) {
+    warn!("refused an object from {source}: {cause}");
+    // The cause may be that the store cannot be written to.
+    let _ = node.store.write(|db| refusals::record(db, source, cause));
 }
 
 fn unreadable(cause: &str) -> Refusal {
@@ -161,7 +179,9 @@ fn file_away(
         header.text(tag).ok_or_else(|| unreadable(&format!("the object has no {name}")))
     };
     let sop_class = header.sop_class.clone().unwrap_or_default();
-    let class = Class::of(&sop_class).ok_or(Refusal::OtherClass)?;
+    let class = Class::of(&sop_class).ok_or_else(|| {
+        Refusal::OtherClass(class::not_taken(&sop_class).unwrap_or(class::ANY_OTHER.to_owned()))
+    })?;
     let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
     if class == Class::Ignored {
         return Ok((Arrival::Ignored, Receipt { sop_class, sop_uid, is_kept: false, study: None }));
@@ -189,19 +209,46 @@ fn keep(
     instance: Instance,
     source: &str,
 ) -> Result<(Arrival, Receipt), Refusal> {
-    file.as_file().sync_all().map_err(Refusal::fault)?;
-    let added = node.store.add_image(file.into_temp_path(), identity, &instance, source);
+    let filing = file_image(node, file, identity, &instance, source).map_err(Refusal::fault)?;
     let Instance { sop_class, sop_uid, .. } = instance;
-    let receipt = |study, is_kept| Receipt { sop_class, sop_uid, is_kept, study: Some(study) };
-    match added.map_err(Refusal::fault)? {
-        Filing::Repeated { study, is_identical } => {
-            Ok((Arrival::Repeated, receipt(study, is_identical)))
-        }
-        Filing::Stored(study, flag) => {
+    let receipt = |study| Receipt { sop_class, sop_uid, is_kept: true, study: Some(study) };
+    node.wake();
+    match filing {
+        Filing::Repeated(study) => Ok((Arrival::Repeated, receipt(study))),
+        Filing::Stored(study) => {
             info!("study {study}: stored an image from {source}");
-            flag.inspect(|flag| warn!("study {study}: {flag}"));
-            node.wake();
-            Ok((Arrival::Stored, receipt(study, true)))
+            if let Ok(stored) = node.store.read(|db| studies::get(db, study)) {
+                stored.flags().for_each(|flag| warn!("study {study}: {flag}"));
+            }
+            Ok((Arrival::Stored, receipt(study)))
+        }
+        Filing::StudyFull => Err(Refusal::StudyFull),
+    }
+}
+
+fn file_image(
+    node: &Node,
+    file: NamedTempFile,
+    identity: &Identity,
+    instance: &Instance,
+    source: &str,
+) -> Result<Filing> {
+    file.as_file().sync_all()?;
+    let sha256 = disk::digest(file.path())?;
+    let mut incoming = Incoming { file: file.into_temp_path(), sha256, identity, instance, source };
+    loop {
+        let namesakes = node.store.read(|db| incoming.namesakes(db))?;
+        if let Some(same) = namesakes.iter().find(|it| it.sha256 == Some(sha256)) {
+            node.store.check_attached()?;
+            return node
+                .store
+                .repair(same.image, incoming.file)
+                .map(|()| Filing::Repeated(same.study));
+        }
+        let compared = resend::compare(node, &incoming, &namesakes)?;
+        match node.store.add_image(incoming, &namesakes, &compared)? {
+            Ok(filing) => return Ok(filing),
+            Err(again) => incoming = again,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Answering C-ECHO and C-STORE.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::{IpAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
@@ -20,13 +20,15 @@ use plainfilm_models::radiograph::is_decoded;
 use rustls::ServerConfig;
 use tracing::warn;
 
-use super::{Class, Refusal, Upload};
+use super::class::{self, Class};
+use super::{Refusal, Upload, note_refusal};
 use crate::config::Dicom;
 use crate::dicom::channel::{Channel, own_variables, unpadded};
 use crate::dicom::command::{Command, ECHO, STORE};
 use crate::dicom::dataset::file_header;
 use crate::net;
-use crate::node::{Gauge, Node};
+use crate::node::{Arrival, Gauge, Node};
+use crate::store::refusals;
 
 const SUCCESS: u16 = 0x0000;
 const UNRECOGNISED_OPERATION: u16 = 0x0211;
@@ -71,15 +73,20 @@ fn serve(
     let mut channel = Channel::new(net::accept(socket, tls, idle)?, idle);
     let Pdu::AssociationRQ(request) = channel.read()? else { bail!("it did not ask for one") };
     let caller = unpadded(&request.calling_ae_title).escape_default().to_string();
+    let source = format!("{caller}@{address}");
     if let Some(rejection) = rejection(&node.config.dicom, &request, address, is_full) {
         let reason = rejection.source.to_string();
         channel.write(&Pdu::AssociationRJ(rejection))?;
+        let _ = node.store.write(|db| {
+            refusals::record(db, &source, &format!("the caller was rejected: {reason}"))
+        });
         bail!("rejected {caller}: {reason}");
     }
     let contexts: Vec<_> = request.presentation_contexts.iter().map(negotiate).collect();
     let accepted = contexts.iter().filter(|context| context.reason == Reason::Acceptance);
     let syntaxes: HashMap<u8, String> =
         accepted.map(|context| (context.id, context.transfer_syntax.clone())).collect();
+    let turned_down = why_turned_down(&request.presentation_contexts, &contexts);
     channel.heed(&request.user_variables);
     channel.write(&Pdu::AssociationAC(AssociationAC {
         protocol_version: 1,
@@ -89,8 +96,32 @@ fn serve(
         presentation_contexts: contexts,
         user_variables: own_variables(),
     }))?;
-    answer(node, &mut channel, &syntaxes, &format!("{caller}@{address}"))
-        .inspect_err(|_| channel.abort())
+    let mut commands = 0;
+    let answered = answer(node, &mut channel, &syntaxes, &source, &mut commands);
+    // That is all that is ever seen of an image whose class was turned down.
+    if let Some(cause) = turned_down.filter(|_| commands == 0) {
+        node.count(Arrival::Refused);
+        note_refusal(node, &source, &cause);
+    }
+    answered.inspect_err(|_| channel.abort())
+}
+
+/// Why the sender could not store what it meant to, if any storage class was turned down.
+fn why_turned_down(
+    proposed: &[PresentationContextProposed],
+    results: &[PresentationContextResult],
+) -> Option<String> {
+    let cause = |(context, result): (&PresentationContextProposed, &PresentationContextResult)| {
+        match result.reason {
+            Reason::Acceptance => None,
+            Reason::AbstractSyntaxNotSupported => {
+                class::not_taken(unpadded(&context.abstract_syntax))
+            }
+            _ => Some("none of the offered transfer syntaxes is taken".to_owned()),
+        }
+    };
+    let mut causes: BTreeSet<String> = proposed.iter().zip(results).filter_map(cause).collect();
+    if causes.len() > 1 { Some(class::ANY_OTHER.to_owned()) } else { causes.pop_first() }
 }
 
 fn rejection(
@@ -143,8 +174,10 @@ fn answer(
     channel: &mut Channel,
     syntaxes: &HashMap<u8, String>,
     source: &str,
+    commands: &mut usize,
 ) -> Result<()> {
     while let Some((context, command)) = channel.command()? {
+        *commands += 1;
         let _working = node.begin_work().context("the node is stopping")?;
         let syntax =
             syntaxes.get(&context).context("a command is in a context that was not accepted")?;

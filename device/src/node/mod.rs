@@ -3,8 +3,9 @@
 //! All that must outlast a restart is in the store, so any part can stop at any moment.
 
 mod gauge;
+mod health;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
@@ -31,14 +32,17 @@ pub struct Node {
     pub models: Models,
     pub associations: Arc<Gauge>,
     pub panel: Mutex<Readings>,
-    /// The parts that have ended a step since the watchdog was last fed.
-    pub progressed: Mutex<BTreeSet<String>>,
+
     working: Arc<Gauge>,
     stopping: AtomicBool,
     /// The parts that act on each change to the store.
     followers: Mutex<Vec<Thread>>,
     /// The parts whose last step failed, and why.
     faults: Mutex<BTreeMap<String, String>>,
+    /// When each part last ended a step.
+    last_steps: Mutex<BTreeMap<String, Instant>>,
+    /// When and why an image was last refused through the box's fault, if none has been stored since.
+    refusing: Mutex<Option<(Instant, String)>>,
     /// Since the start.
     arrivals: Mutex<BTreeMap<Arrival, u64>>,
 }
@@ -60,11 +64,13 @@ impl Node {
             store,
             associations: Arc::default(),
             panel: Mutex::default(),
-            progressed: Mutex::default(),
+
             working: Arc::default(),
             stopping: AtomicBool::new(false),
             followers: Mutex::default(),
             faults: Mutex::default(),
+            last_steps: Mutex::default(),
+            refusing: Mutex::default(),
             arrivals: Mutex::default(),
         })
     }
@@ -77,10 +83,11 @@ impl Node {
         mut step: impl FnMut(&Arc<Self>) -> Result<bool> + Send + 'static,
     ) -> Result<Thread> {
         let (node, part) = (self.clone(), part.to_owned());
+        locked(&self.last_steps).insert(part.clone(), Instant::now());
         let repeat = move || {
             while !node.is_stopping() {
                 let outcome = contained(|| step(&node));
-                locked(&node.progressed).insert(part.clone());
+                locked(&node.last_steps).insert(part.clone(), Instant::now());
                 match outcome {
                     Ok(is_busy) => {
                         locked(&node.faults).remove(&part);
@@ -115,18 +122,6 @@ impl Node {
     pub fn model_version(&self) -> Result<String> {
         let active = self.store.read(Deployment::read)?.installed.pop();
         Ok(active.map_or_else(|| self.models.base.version().to_owned(), |active| active.model))
-    }
-
-    /// What keeps it from taking and drafting images.
-    pub fn faults(&self) -> Vec<String> {
-        let failing = |part| format!("the {part} is failing; see the log");
-        let mut faults: Vec<String> = locked(&self.faults).keys().map(failing).collect();
-        match self.has_room() {
-            Ok(true) => {}
-            Ok(false) => faults.push("the disk is nearly full".to_owned()),
-            Err(error) => faults.push(format!("the disk cannot be read: {error}")),
-        }
-        faults
     }
 
     pub fn is_stopping(&self) -> bool {

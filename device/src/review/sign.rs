@@ -48,6 +48,12 @@ pub fn sign(db: &Connection, study: StudyId, signature: &Signature, signer: Pers
                 draft.in_state(State::Undecided).map(|entry| entry.id.as_str()).collect();
             let cause = format!("these findings are undecided: {}", undecided.join(", "));
             unless(undecided.is_empty(), cause)?;
+            let reopened: Vec<String> = seen.unanswered().map(ToString::to_string).collect();
+            let cause = format!(
+                "a later image speaks against these edits, so set them again: {}",
+                reopened.join(", ")
+            );
+            unless(reopened.is_empty(), cause)?;
             agreement::count(db, &seen.record.model, draft)?;
         }
         None => {

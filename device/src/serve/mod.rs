@@ -16,6 +16,7 @@ use sd_notify::NotifyState;
 use serde_json::json;
 use tracing::info;
 
+use self::housekeeping::Housekeeper;
 use crate::config::{Config, Tls};
 use crate::deployment::Updater;
 use crate::drafting::Drafter;
@@ -38,6 +39,7 @@ pub fn serve(config: Config, store: Store) -> Result<()> {
     let senders = delivery::senders(&config)?;
     let watcher = Watcher::new(&config.watch, &store).context("watch.folder")?;
     let updater = Updater::new(&config.update).context("update")?;
+    let mut housekeeper = Housekeeper::new();
     let node = Arc::new(Node::new(config, store)?);
     let (mut drafter, model) = (Drafter::new(&node)?, node.model_version()?);
     let http = bind("http", node.config.http.listen, node.config.http.port)?;
@@ -57,7 +59,7 @@ pub fn serve(config: Config, store: Store) -> Result<()> {
     })?;
     node.add_follower(node.start("drafter", TICK, move |node| drafter.step(node))?);
     node.add_follower(node.start("queue", TICK, |node| delivery::queue_results(node))?);
-    node.start("retention", housekeeping::INTERVAL, |node| housekeeping::step(node))?;
+    node.start("housekeeper", housekeeping::INTERVAL, move |node| housekeeper.step(node))?;
     for sender in senders {
         let part = format!("sender to {}", sender.name());
         node.add_follower(node.start(&part, TICK, move |node| sender.step(node))?);

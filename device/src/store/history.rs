@@ -1,12 +1,12 @@
 //! Adding to a study's history. A revision is only ever added, and only addenda follow a signed one.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use rusqlite::{Connection, params};
 use serde_json::json;
 
 use super::revision::Revision;
 use super::studies::{Author, Refused, Study};
-use super::{Json, audit, worklist};
+use super::{Json, audit, trusted_time, worklist};
 use crate::clock;
 
 /// `study` must have been read in this transaction.
@@ -18,6 +18,14 @@ pub fn add_revision(
 ) -> Result<()> {
     let is_addendum = content.addendum.is_some();
     ensure!(study.is_signed() == is_addendum, Refused::Signed);
+    if matches!(author, Author::Signer(_)) {
+        if let Some(fault) = trusted_time::fault(db)? {
+            bail!(Refused::Invalid(fault));
+        }
+        let cause = "one of its stored images is missing or damaged; send it again from the unit or the archive";
+        ensure!(is_addendum || study.damaged_images == 0, Refused::Invalid(cause.into()));
+    }
+    trusted_time::note_change(db, study.id)?;
     let (event, editor, signer) = match author {
         Author::Model => (content.status().word(), None, None),
         Author::Editor(person) => ("edited", Some(person), None),
@@ -36,7 +44,7 @@ pub fn add_revision(
         .execute(params![study.id, revision.number, Json(&revision)])?;
     if is_addendum {
         db.execute(
-            "UPDATE studies SET revision = ?, unsent = unsent + 1, late_images = 0 WHERE id = ?",
+            "UPDATE studies SET revision = ?, unsent = unsent + 1, late_images = 0, late_corrections = 0 WHERE id = ?",
             params![revision.number, study.id],
         )?;
     } else {

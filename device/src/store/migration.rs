@@ -19,7 +19,7 @@ const KEEP_REVISIONS: &str =
      BEGIN SELECT RAISE(ABORT, 'a revision never changes'); END";
 
 /// 0 for a database that holds no store yet.
-fn format(database: &Connection) -> Result<u32> {
+pub fn format(database: &Connection) -> Result<u32> {
     let format = database.query_row("PRAGMA user_version", [], |row| row.get(0))?;
     ensure!(
         format == 0 || (OLDEST_FORMAT..=FORMAT).contains(&format),
@@ -32,6 +32,8 @@ pub fn migrate(database: &mut Connection) -> Result<()> {
     if format(database)? == FORMAT {
         return Ok(());
     }
+    // Or making a table anew would delete all that refers to it.
+    database.execute_batch("PRAGMA foreign_keys = OFF")?;
     database.query_row("PRAGMA journal_mode = WAL", [], |_| Ok(()))?;
     let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Asked again, since another process may have got there first.

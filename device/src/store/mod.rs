@@ -2,27 +2,33 @@
 
 pub mod agreement;
 pub mod audit;
+mod backup;
 pub mod deployment;
 pub mod disk;
+pub mod filing;
 pub mod history;
 pub mod identity;
 mod ids;
 pub mod images;
+pub mod integrity;
 mod migration;
+mod opening;
 pub mod order;
 pub mod queue;
+pub mod refusals;
 pub mod retention;
 pub mod revision;
 mod status;
 pub mod studies;
+pub mod trusted_time;
 pub mod users;
+mod verification;
 pub mod worklist;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ToSql, TransactionBehavior};
 
@@ -32,13 +38,13 @@ use sha2::{Digest, Sha256};
 
 pub use self::ids::{ImageId, StudyId};
 pub use self::status::StudyStatus;
-
-const DATABASE: &str = "studies.sqlite";
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+use crate::panics::locked;
 
 pub struct Store {
     folder: PathBuf,
     database: Mutex<Connection>,
+    /// Of the database's file, as it was opened.
+    inode: Option<u64>,
     pub seed: Seed,
 }
 
@@ -79,21 +85,16 @@ impl Store {
         let open = || {
             disk::make_private(folder)?;
             disk::keep_reserve(folder)?;
-            let mut database = Connection::open(folder.join(DATABASE))?;
-            disk::give_to_owner(folder, &folder.join(DATABASE))?;
-            database.busy_timeout(BUSY_TIMEOUT)?;
-            migration::migrate(&mut database)?;
-            // FULL, since an answered image has to survive a power cut.
-            database.execute_batch(
-                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
-            )?;
+            let database = opening::open(folder)?;
             let seed =
                 database.query_row("SELECT seed FROM node", [], |row| row.get(0).map(Seed))?;
-            anyhow::Ok(Self {
+            let store = Self {
                 folder: folder.canonicalize()?,
                 database: Mutex::new(database),
+                inode: opening::identity(folder),
                 seed,
-            })
+            };
+            store.hash_old_images().map(|()| store)
         };
         open().with_context(|| format!("cannot open the study store in {}", folder.display()))
     }
@@ -109,7 +110,20 @@ impl Store {
 
     /// All of it is on disk when this returns, or none.
     pub fn write<T>(&self, write: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, write)
+        self.check_attached()?;
+        self.transact(TransactionBehavior::Immediate, |db| {
+            trusted_time::advance(db).and_then(|()| write(db))
+        })
+    }
+
+    /// SQLite goes on writing to a file that was deleted, and all of that would be lost.
+    pub fn check_attached(&self) -> Result<()> {
+        ensure!(
+            opening::identity(&self.folder) == self.inode,
+            "{} was deleted, emptied or replaced while in use",
+            disk::DATABASE
+        );
+        Ok(())
     }
 
     fn transact<T>(
@@ -118,7 +132,7 @@ impl Store {
         work: impl FnOnce(&Connection) -> Result<T>,
     ) -> Result<T> {
         // A panic rolls its transaction back, so the connection is still sound.
-        let mut database = self.database.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut database = locked(&self.database);
         let transaction = database.transaction_with_behavior(behaviour)?;
         let result = work(&transaction)?;
         transaction.commit()?;
@@ -127,7 +141,7 @@ impl Store {
 
     /// Empties the write-ahead log, which may still hold what was deleted.
     pub fn checkpoint(&self) -> Result<()> {
-        let database = self.database.lock().unwrap_or_else(PoisonError::into_inner);
+        let database = locked(&self.database);
         Ok(database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
 

@@ -1,13 +1,14 @@
 //! Removing old studies. With no rule, nothing is ever removed.
 
+use std::path::Path;
 use std::{fs, io};
 
 use anyhow::Result;
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
 use serde_json::json;
 
-use super::{Store, audit, images};
+use super::{Store, StudyId, audit, disk, images, trusted_time};
 use crate::clock;
 use crate::config::{Retention, RetentionRule};
 
@@ -24,30 +25,39 @@ fn condition(rule: RetentionRule) -> &'static str {
 }
 
 impl Store {
-    /// Removes one study, if any is old enough. None goes while it has work or a delivery waiting.
+    /// Removes one study, if any is old enough. None goes while it has work or a delivery waiting,
+    /// or while the clock is wrong.
     pub fn remove_one_expired(&self, retention: &Retention) -> Result<bool> {
         self.write(|db| {
+            if trusted_time::fault(db)?.is_some() {
+                return Ok(false);
+            }
             for (rule, days) in retention.rules() {
 let studies = condition(rule);
                 let mut old = db.prepare_cached(&format!(
                     "SELECT min(s.id) FROM studies s JOIN revisions r ON r.study = s.id AND r.number = s.revision
-                     WHERE {studies} AND last_received <= ?1 AND r.content ->> 'created' <= ?1 AND due IS NULL AND NOT unsent
+                     WHERE {studies} AND last_received <= ?1 AND r.content ->> 'created' <= ?1 AND due IS NULL AND NOT unsent AND NOT misdated
                        AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND next_attempt IS NOT NULL)"
                 ))?;
                 let before = clock::now() - (days * MILLIS_A_DAY) as i64;
                 let Some(study) = old.query_row(params![before], |row| row.get(0))? else { continue };
-                // Files first: after a crash the rows are still there, to finish the job.
-                for image in images::ids(db, study)? {
-                    match fs::remove_file(self.image_file(image)) {
-                        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
-                        _ => {}
-                    }
-                }
-                db.execute("DELETE FROM studies WHERE id = ?", [study])?;
-                audit::log(db, Some(study), "removed", json!({"rule": rule.key()}))?;
+                remove_study(db, &self.folder, study)?;
+audit::log(db, Some(study), "removed", json!({"rule": rule.key()}))?;
                 return Ok(true);
             }
             Ok(false)
         })
     }
+}
+
+/// Files first: after a crash the rows are still there, to finish the job.
+pub(super) fn remove_study(db: &Connection, folder: &Path, study: StudyId) -> Result<()> {
+    for image in [images::ids(db, study)?, images::replaced_ids(db, study)?].concat() {
+        match fs::remove_file(disk::image_file(folder, image)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+            _ => {}
+        }
+    }
+    db.execute("DELETE FROM studies WHERE id = ?", [study])?;
+    Ok(())
 }

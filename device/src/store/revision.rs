@@ -1,7 +1,7 @@
 //! One state of a study's report. The store keeps these as JSON, so a new field needs a default.
 
 use plainfilm_models::draft::{Draft, Record};
-use plainfilm_models::findings::Edits;
+use plainfilm_models::findings::{Edit, Edits, State};
 use plainfilm_models::text::Contradiction;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -28,6 +28,9 @@ pub struct Revision {
     pub contradictions: Vec<Contradiction>,
     #[serde(default)]
     pub addendum: Option<Addendum>,
+    /// Edits that a later image spoke against, and that were taken back for that.
+    #[serde(default)]
+    pub reopened: Vec<Edit>,
 }
 
 /// A person's own text for each section.
@@ -66,11 +69,20 @@ impl Revision {
             typed,
             contradictions,
             addendum,
+            reopened: Vec::new(),
         }
     }
 
     pub fn status(&self) -> StudyStatus {
         if self.signer.is_some() { StudyStatus::Signed } else { (&self.record.outcome).into() }
+    }
+
+    /// The reopened edits whose findings nobody has set since.
+    pub fn unanswered(&self) -> impl Iterator<Item = &Edit> {
+        let is_open = |edit: &&Edit| {
+            self.edits.get(edit.id).is_none_or(|set| set.state() == State::Undecided)
+        };
+        self.reopened.iter().filter(is_open)
     }
 
     pub fn draft(&self) -> Option<&Draft> {

@@ -18,6 +18,9 @@ pub struct Study {
     pub last_received: Moment,
     pub conflict: bool,
     pub late_images: u32,
+    /// Those of them that correct an earlier image.
+    pub late_corrections: u32,
+    pub damaged_images: u32,
     /// It has images that its revision does not cover yet.
     pub is_due: bool,
     /// A person has dropped a delivery of it.
@@ -87,8 +90,10 @@ impl Study {
             self.conflict.then_some(
                 "Another patient's images have this study's UID. Its drafts are held back.",
             ),
-            (self.late_images > 0)
+            (self.late_images > self.late_corrections)
                 .then_some("An image came after the report was signed, and is not in it."),
+(self.late_corrections > 0).then_some("An image was sent again after the report was signed, with another header or with its picture changed. Check the report against it."),
+(self.damaged_images > 0).then_some("A stored image is missing or damaged. Send it again from the unit or the archive."),
         ];
         flags.into_iter().flatten()
     }
@@ -104,9 +109,10 @@ impl Study {
 
 pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
     let mut query = db.prepare_cached(
-        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up, dismissed
-         FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?",
-    )?;
+        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up, dismissed,
+                late_corrections, (SELECT count(*) FROM images WHERE images.study = ?1 AND damaged AND NOT replaced)
+         FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?1",
+)?;
     let study = query.query_row([id], |row| {
         Ok(Study {
             id,
@@ -118,6 +124,8 @@ pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
             is_due: row.get(5)?,
             given_up: row.get(7)?,
             dismissed: row.get(8)?,
+            late_corrections: row.get(9)?,
+            damaged_images: row.get(10)?,
             latest: row.get::<_, Option<Json<_>>>(6)?.map(|revision| revision.0),
         })
     });
@@ -162,7 +170,8 @@ pub fn predecessor(db: &Connection, study: StudyId, number: u32) -> Result<Optio
 }
 
 pub fn flagged(db: &Connection) -> Result<i64> {
-    Ok(db.query_row("SELECT count(*) FROM studies WHERE conflict OR late_images", [], |row| {
+    Ok(db.query_row("SELECT count(*) FROM (SELECT id FROM studies WHERE (conflict OR late_images) AND dismissed IS NULL
+         UNION SELECT study FROM images WHERE damaged AND NOT replaced)", [], |row| {
         row.get(0)
     })?)
 }

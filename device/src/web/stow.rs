@@ -1,5 +1,6 @@
 //! DICOMweb's STOW-RS (PS3.18 section 10.5), for `application/dicom` parts.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::net::SocketAddr;
@@ -22,7 +23,8 @@ use tokio::task::block_in_place;
 use tokio::time::timeout;
 use tracing::warn;
 
-use crate::intake::{Receipt, Refusal, Upload};
+use crate::dicom::file_meta::{self, HEAD_BYTES};
+use crate::intake::{Receipt, Refusal, Upload, note_refusal};
 use crate::node::Node;
 use crate::store::{self, Store};
 
@@ -69,11 +71,22 @@ impl Token {
 }
 
 pub fn routes(node: &Arc<Node>) -> Result<Router> {
-    Ok(Router::new()
-        .route("/dicom-web/studies", post(store))
-        .route("/dicom-web/studies/{study}", post(store))
-        .layer(Extension(Token::of(&node.store)?))
-        .with_state(node.clone()))
+    let paths = [
+        "/dicom-web/studies",
+        "/dicom-web/studies/",
+        "/dicom-web/studies/{study}",
+        "/dicom-web/studies/{study}/",
+    ];
+    let router =
+        paths.into_iter().fold(Router::new(), |router, path| router.route(path, post(store)));
+    Ok(router.layer(Extension(Token::of(&node.store)?)).with_state(node.clone()))
+}
+
+/// What became of one part.
+struct Part {
+    /// Its first bytes, which name it.
+    head: Vec<u8>,
+    outcome: Result<Receipt, Refusal>,
 }
 
 async fn store(
@@ -103,15 +116,17 @@ async fn store(
     let limits = Constraints::new().size_limit(SizeLimit::new().whole_stream(MAX_REQUEST_BYTES));
     let parts =
         Multipart::with_constraints(request.into_body().into_data_stream(), boundary, limits);
-    let mut outcomes = Vec::new();
-    if let Err(error) = receive(&node, parts, study.as_deref(), &source, &mut outcomes).await {
+    let (mut done, mut head) = (Vec::new(), Vec::new());
+    if let Err(error) =
+        receive(&node, parts, study.as_deref(), &source, (&mut done, &mut head)).await
+    {
         let refusal = error.downcast().unwrap_or_else(|_| {
             Refusal::Unreadable("the request is malformed, too long or cut short".to_owned())
         });
-        warn!("refused the rest from {source}: {refusal}");
-        outcomes.push(Err(refusal));
+        block_in_place(|| note_refusal(&node, &source, &refusal.to_string()));
+        done.push(Part { head, outcome: Err(refusal) });
     }
-    answer(&outcomes)
+    answer(&done)
 }
 
 fn boundary(headers: &HeaderMap) -> Option<String> {
@@ -127,50 +142,72 @@ fn boundary(headers: &HeaderMap) -> Option<String> {
     parameter("boundary").filter(|_| is_related && is_dicom).map(Into::into)
 }
 
+/// After an error, `head` is that of the part in hand.
 async fn receive(
     node: &Node,
     mut parts: Multipart<'_>,
     study: Option<&String>,
     source: &str,
-    outcomes: &mut Vec<Result<Receipt, Refusal>>,
+    (done, head): (&mut Vec<Part>, &mut Vec<u8>),
 ) -> Result<()> {
     let idle = node.config.limits.idle_seconds.0;
     while let Some(mut part) = timeout(idle, parts.next_field()).await?? {
         ensure!(
-            outcomes.len() < MAX_PARTS,
+            done.len() < MAX_PARTS,
             Refusal::Unreadable(format!("a request may have {MAX_PARTS} parts"))
         );
         let mut upload = block_in_place(|| Upload::new(node)).of_study(study.cloned());
         while let Some(bytes) = timeout(idle, part.chunk()).await?? {
+            head.extend(bytes.iter().take(HEAD_BYTES - head.len()));
             block_in_place(|| upload.write(&bytes))?;
         }
-        outcomes.push(block_in_place(|| upload.finish(source)));
+        done.push(Part {
+            head: std::mem::take(head),
+            outcome: block_in_place(|| upload.finish(source)),
+        });
     }
     Ok(())
 }
 
-/// In DICOM's JSON.
-fn answer(outcomes: &[Result<Receipt, Refusal>]) -> Response {
+/// The Store Instances Response Module (PS3.18 table I.1-1), in DICOM's JSON.
+fn answer(parts: &[Part]) -> Response {
+    const RETRIEVE_URL: &str = "00081190";
+    const FAILURE_REASON: &str = "00081197";
+    const FAILED_SOP_SEQUENCE: &str = "00081198";
+    const REFERENCED_SOP_SEQUENCE: &str = "00081199";
+    const OTHER_FAILURES_SEQUENCE: &str = "0008119A";
     let element = |vr: &str, value: Value| json!({"vr": vr, "Value": [value]});
-    let stored = outcomes.iter().flatten().map(|Receipt { sop_class, sop_uid, .. }| {
-        json!({"00081150": element("UI", json!(sop_class)), "00081155": element("UI", json!(sop_uid))})
-    });
-    let refusals = || outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
-    let refused =
-        refusals().map(|refusal| json!({"00081197": element("US", json!(refusal.status()))}));
-    let (stored, refused): (Vec<_>, Vec<_>) = (stored.collect(), refused.collect());
-    let status = match (stored.len(), refused.len()) {
+    let reference = |class: &str, instance: &str| json!({"00081150": element("UI", json!(class)), "00081155": element("UI", json!(instance))});
+    // It has to be there, and is empty since nothing can be retrieved from the node.
+    let no_url = json!({"vr": "UR"});
+    let mut body = json!({RETRIEVE_URL: no_url});
+    let mut sequences = BTreeMap::<_, Vec<Value>>::new();
+    for Part { head, outcome } in parts {
+        let (sequence, mut item) = match (outcome, file_meta::sop_uids(head)) {
+            (Ok(receipt), _) => {
+                (REFERENCED_SOP_SEQUENCE, reference(&receipt.sop_class, &receipt.sop_uid))
+            }
+            (Err(_), Some([class, instance])) => {
+                (FAILED_SOP_SEQUENCE, reference(&class, &instance))
+            }
+            (Err(_), None) => (OTHER_FAILURES_SEQUENCE, json!({})),
+        };
+        match outcome {
+            Ok(_) => item[RETRIEVE_URL] = no_url.clone(),
+            Err(refusal) => item[FAILURE_REASON] = element("US", json!(refusal.status())),
+        }
+        sequences.entry(sequence).or_default().push(item);
+    }
+    for (tag, items) in sequences {
+        body[tag] = json!({"vr": "SQ", "Value": items});
+    }
+    let refusals: Vec<_> = parts.iter().filter_map(|part| part.outcome.as_ref().err()).collect();
+    let status = match (parts.len() - refusals.len(), refusals.len()) {
         (0, 0) => StatusCode::BAD_REQUEST,
         (_, 0) => StatusCode::OK,
         (1.., _) => StatusCode::ACCEPTED,
-        _ if refusals().all(Refusal::may_pass) => StatusCode::SERVICE_UNAVAILABLE,
+        _ if refusals.into_iter().all(Refusal::may_pass) => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::CONFLICT,
     };
-    // Referenced SOP Sequence, and Other Failures Sequence.
-    let sequences = [("00081199", stored), ("0008119A", refused)]
-        .into_iter()
-        .filter(|sequence| !sequence.1.is_empty());
-    let body: Value =
-        sequences.map(|(tag, items)| (tag, json!({"vr": "SQ", "Value": items}))).collect();
     (status, [(CONTENT_TYPE, "application/dicom+json")], body.to_string()).into_response()
 }

@@ -21,6 +21,7 @@ use crate::panics::locked;
 use crate::review::edit::{self, Change};
 use crate::review::sign::{self, NewAddendum, Signature};
 use crate::review::view::{self, StudyView};
+use crate::store::integrity::Depth;
 use crate::store::worklist::Filter;
 use crate::store::{ImageId, StudyId, images, studies};
 
@@ -93,6 +94,7 @@ pub async fn show(
 ) -> Answer<Json<StudyView>> {
     blocking(|| {
         let model = review.model(study)?;
+        review.node.store.check_images(study, Depth::Changed)?;
         let view = review.node.store.read(|db| review.view(db, study, &model))?;
         review.record_view(&visitor, Seen::Study(study)).map(|()| view)
     })
@@ -118,7 +120,10 @@ pub async fn sign(
     Json(signature): Json<Signature>,
 ) -> Answer<Json<StudyView>> {
     let sign = |db: &Connection| sign::sign(db, study, &signature, visitor.user.person());
-    blocking(|| review.change(&visitor, study, sign))
+    blocking(|| {
+        review.node.store.check_images(study, Depth::Every)?;
+        review.change(&visitor, study, sign)
+    })
 }
 
 pub async fn add_addendum(

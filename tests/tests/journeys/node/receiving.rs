@@ -134,6 +134,10 @@ fn each_class_gets_its_own_answer_and_two_patients_stay_apart() {
     site.send("cr stranger scan screen raw child damaged dose state");
     assert!(site.storescu("-R", "ct").contains("No Acceptable Presentation Contexts"));
     assert!(site.storescu("", "orphan").contains("CannotUnderstand"));
+    let causes =
+        "SELECT group_concat(cause, '; ') FROM (SELECT cause FROM refusals ORDER BY cause)";
+    let traces = "CT images are not taken, only radiographs; the object has no Study Instance UID";
+    wait_for("both traces", || (site.query::<String>(causes) == traces).then_some(()));
     let expected = [
         ("drafted", ""),
         ("drafted", ""),
@@ -175,7 +179,9 @@ fn each_class_gets_its_own_answer_and_two_patients_stay_apart() {
 #[ignore = "needs the DICOM peers"]
 fn stow_needs_its_token_and_answers_for_each_part() {
     let site = Site::new("");
-    site.make(json!({"a": {}, "b": {}, "c": {"StudyInstanceUID": "1.2.3"}}));
+    site.make(
+        json!({"a": {}, "b": {}, "c": {"StudyInstanceUID": "1.2.3", "SOPInstanceUID": "1.2.3.4"}}),
+    );
     let _node = site.serve("");
     let token = fs::read_to_string(site.path("store/data/stow-token")).unwrap();
     let base = format!("http://127.0.0.1:{}/dicom-web", site.http_port);
@@ -187,7 +193,7 @@ fn stow_needs_its_token_and_answers_for_each_part() {
         [b"--edge\r\nContent-Type: application/dicom\r\n\r\n", content, b"\r\n"].concat()
     };
     let (image, end) = (part(&fs::read(site.path("c")).unwrap()), b"--edge--\r\n".to_vec());
-    let post = |token: &str, kind: &str, path: &str, body: Vec<u8>| {
+    let request = |token: &str, kind: &str, path: &str, body: Vec<u8>| {
         site.write("body", body);
         let headers = [
             format!("Authorization: Bearer {}", token.trim()),
@@ -198,13 +204,24 @@ fn stow_needs_its_token_and_answers_for_each_part() {
             &["-H", &headers[0], "-H", &headers[1], "--data-binary", &body],
             &format!("{base}/studies{path}"),
         )
-        .0
     };
+    let post = |token: &str, kind: &str, path: &str, body| request(token, kind, path, body).0;
     let (dicom, whole) = ("application/dicom", [&image[..], &end].concat());
     assert_eq!(post("", dicom, "", whole.clone()), 401);
     assert_eq!(post("guessed", dicom, "", whole.clone()), 401);
     assert_eq!(post(&token, "application/dicom+json", "", whole.clone()), 415);
-    assert_eq!(post(&token, dicom, "/1.2.4", whole), 409);
+    let (status, answer) = request(&token, dicom, "/1.2.4/", [part(b"no image"), whole].concat());
+    let answer: Value = serde_json::from_str(&answer).unwrap();
+    let [failed, other] = ["00081198", "0008119A"].map(|tag| &answer[tag]["Value"]);
+    assert_eq!(
+        (status, &failed[0]["00081155"]["Value"], &failed[0]["00081197"]["Value"]),
+        (409, &json!(["1.2.3.4"]), &json!([0xC000]))
+    );
+    assert_eq!(*other, json!([{"00081197": {"vr": "US", "Value": [0xC000]}}]));
+    assert_eq!(
+        post(&token, dicom, "/", [part(&fs::read(site.path("a")).unwrap()), end.clone()].concat()),
+        200
+    );
     assert_eq!(post(&token, dicom, "", image[..image.len() / 2].to_vec()), 409);
     assert_eq!(site.studies().len(), 2);
     assert_eq!(post(&token, dicom, "/1.2.3", [part(b"no image"), image, end].concat()), 202);
@@ -244,11 +261,9 @@ fn a_watched_file_is_taken_once_it_is_whole_and_nothing_else_is_lost() {
     );
     assert!(site.path("inbox/rejected/notes.txt").exists());
 
-    // It has a stored image's UID, but other bytes.
+    // It has a stored image's UID, but other pixels.
     site.write("inbox/sparse.dcm", [&slow[..slow.len() - 1], &[1]].concat());
-    wait_for("the copy to be set aside", || {
-        site.path("inbox/rejected/sparse.dcm").exists().then_some(())
-    });
+    wait_for("the other picture", || site.studies()[1]["files"].get(1).map(drop));
 }
 
 #[test]
