@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::graphs::Runtime;
+use plainfilm_models::text::NormalReport;
 use plainfilm_models::{Model, Parts};
 
 use crate::log::complain;
@@ -31,4 +32,11 @@ pub fn open(file: Option<&Path>, runtime: Runtime, parts: Parts) -> Result<Model
         complain(&format!("{runtime} is not used: {fault}"));
     }
     Ok(model)
+}
+
+pub fn with_site_wording(model: Model, normal_report: Option<NormalReport>) -> Result<Model> {
+    match normal_report {
+        Some(report) => model.with_normal_report(report).context("normal_report"),
+        None => Ok(model),
+    }
 }

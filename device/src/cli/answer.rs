@@ -12,11 +12,12 @@ pub struct Answer {
     /// A failure in it is one line that names the input and the cause.
     pub record: Record,
     pub heat_maps: Vec<PathBuf>,
+    pub masks: Vec<PathBuf>,
 }
 
 impl Answer {
     pub fn new(subject: Subject, record: Record) -> Self {
-        Self { subject, record, heat_maps: Vec::new() }
+        Self { subject, record, heat_maps: Vec::new(), masks: Vec::new() }
     }
 
     /// About no file.

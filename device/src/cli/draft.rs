@@ -12,12 +12,14 @@ use plainfilm_models::{Model, Parts, radiograph};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 
 use super::answer::Answer;
-use super::heat_maps::HeatMapFolder;
+use super::drawings;
+use super::image_folder::ImageFolder;
 use super::inputs::{Input, Inputs};
 use super::json::{Patient, Subject};
 use super::model::Running;
 use super::output::Output;
 use super::parallel;
+use super::typed_findings::Preview;
 use crate::log::complain;
 use crate::model;
 
@@ -38,6 +40,9 @@ pub struct Arguments {
     /// Write an overlay for each present, uncertain or undecided finding into this folder
     #[arg(long, value_name = "DIR")]
     heat_maps: Option<PathBuf>,
+    /// Write the outlines of the heart and each lung into this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "sample")]
+    masks: Option<PathBuf>,
     /// Show the patient's name and ID from the DICOM header
     #[arg(long)]
     identify: bool,
@@ -55,6 +60,8 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     model: Running,
+    #[command(flatten)]
+    preview: Preview,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -70,7 +77,8 @@ struct Batch<'a> {
     arguments: &'a Arguments,
     model: Model,
     edits: Edits,
-    heat_maps: Option<HeatMapFolder>,
+    heat_maps: Option<ImageFolder>,
+    masks: Option<ImageFolder>,
 }
 
 /// All that can be done for a study without writing anything, and so beside other studies.
@@ -90,8 +98,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.sample {
         output.give(&batch.sample()?)?;
     }
-    let inputs =
-        Inputs::gather(&arguments.paths, arguments.one_study, arguments.heat_maps.as_deref());
+    let own_output = arguments.heat_maps.iter().chain(&arguments.masks);
+    let inputs = Inputs::gather(&arguments.paths, arguments.one_study, own_output);
     for companion in &inputs.companions {
         complain(&format!("{}: skipped, not an image", companion.display()));
     }
@@ -117,15 +125,21 @@ impl<'a> Batch<'a> {
             arguments.model.choice.file(),
             Parts { timer: arguments.needs_timer(), ..Parts::DRAFTING },
         );
-        let model = model::open(file, runtime, parts)?;
+        let model = arguments.preview.with_site_wording(model::open(file, runtime, parts)?)?;
+        ensure!(
+            arguments.masks.is_none() || model.manifest().gate.anatomy.is_some(),
+            "{}: it draws no outlines, so leave --masks out",
+            model::name(file)
+        );
         ensure!(
             arguments.writer != WriterChoice::Timer || model.manifest().timer.is_some(),
             "{}: it has no TIMER; use --writer findings",
             model::name(file)
         );
         Ok(Self {
-            edits: Edits::parse_list(model.scheme(), &arguments.edits.join(" "))?,
-            heat_maps: arguments.heat_maps.as_deref().map(HeatMapFolder::create).transpose()?,
+            edits: arguments.preview.edits(&model, &arguments.edits.join(" "))?,
+            heat_maps: arguments.heat_maps.as_deref().map(ImageFolder::create).transpose()?,
+            masks: arguments.masks.as_deref().map(ImageFolder::create).transpose()?,
             arguments,
             model,
         })
@@ -143,7 +157,8 @@ impl<'a> Batch<'a> {
         if let (Some(folder), Some(view), Ok(draft)) =
             (&self.heat_maps, sample.frontal(), answer.record.outcome.draft())
         {
-            answer.heat_maps = folder.write(Path::new("sample"), known.image(), view, draft)?;
+            answer.heat_maps =
+                drawings::heat_maps(folder, Path::new("sample"), known.image(), view, draft)?;
         }
         Ok(answer)
     }
@@ -211,19 +226,32 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Heat maps are written here, in the studies' order, since that decides their names.
+    /// Images are drawn here, in the studies' order, since that decides their names.
     fn give(&self, Worked { failures, answer, images }: Worked, output: &mut Output) -> Result<()> {
         failures.iter().try_for_each(|failure| output.give(failure))?;
         let Some(mut answer) = answer else { return Ok(()) };
-        if let Some((folder, draft)) =
-            self.heat_maps.as_ref().zip(answer.record.outcome.draft().ok())
-        {
-            match folder.write_study(&images, draft) {
-                Ok(written) => answer.heat_maps = written,
-                Err(error) => output.fail(&format!("{error:#}")),
-            }
+        if let Err(error) = self.draw(&images, &mut answer) {
+            output.fail(&format!("{error:#}"));
         }
         Ok(output.give(&answer)?)
+    }
+
+    fn draw(&self, images: &[(PathBuf, Analysis)], answer: &mut Answer) -> Result<()> {
+        let is_wanted = self.heat_maps.is_some() || self.masks.is_some();
+        let Some(draft) = answer.record.outcome.draft().ok().filter(|_| is_wanted) else {
+            return Ok(());
+        };
+        for (path, view) in images.iter().filter_map(|(path, it)| Some((path, it.frontal()?))) {
+            // Read again, so that a study never holds more than one full-size image.
+            let image = radiograph::read(path).with_context(|| path.display().to_string())?.picture;
+            if let Some(folder) = &self.masks {
+                answer.masks.extend(drawings::masks(folder, path, &image, view)?);
+            }
+            if let Some(folder) = &self.heat_maps {
+                answer.heat_maps.extend(drawings::heat_maps(folder, path, image, view, draft)?);
+            }
+        }
+        Ok(())
     }
 }
 

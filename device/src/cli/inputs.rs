@@ -26,13 +26,17 @@ pub struct Inputs {
     studies_by_key: HashMap<String, usize>,
     seen: HashSet<PathBuf>,
     one_study: bool,
-    own_output: Option<PathBuf>,
+    own_output: Vec<PathBuf>,
 }
 
 impl Inputs {
-    /// A walk does not enter `own_output`, whose heat maps would pass for radiographs.
-    pub fn gather(paths: &[PathBuf], one_study: bool, own_output: Option<&Path>) -> Self {
-        let own_output = own_output.and_then(|folder| folder.canonicalize().ok());
+    /// A walk does not enter `own_output`, whose images would pass for radiographs.
+    pub fn gather<'a>(
+        paths: &[PathBuf],
+        one_study: bool,
+        own_output: impl Iterator<Item = &'a PathBuf>,
+    ) -> Self {
+        let own_output = own_output.filter_map(|folder| folder.canonicalize().ok()).collect();
         let mut inputs = Self { one_study, own_output, ..Self::default() };
         for path in paths {
             if path.is_dir() { inputs.add_folder(path) } else { inputs.add_file(path) }
@@ -45,7 +49,8 @@ impl Inputs {
             |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let own_output = self.own_output.clone();
         let is_own = |entry: &walkdir::DirEntry| {
-            own_output.is_some() && entry.path().canonicalize().ok() == own_output
+            !own_output.is_empty()
+                && entry.path().canonicalize().is_ok_and(|it| own_output.contains(&it))
         };
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         let mut is_empty = true;

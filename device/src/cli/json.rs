@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use plainfilm_models::draft::{Entry, Record};
-use plainfilm_models::findings::{FindingId, Modifier, State};
+use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Rest, State};
 use serde::{Serialize, Serializer};
 
 use crate::store::StudyStatus;
@@ -47,6 +47,8 @@ pub struct DraftLine {
     pub repaired: bool,
     pub notes: Vec<String>,
     pub heat_maps: Vec<String>,
+    pub masks: Vec<String>,
+    pub rest_normal: bool,
     pub notice: String,
 }
 
@@ -56,6 +58,8 @@ struct FindingLine {
     state: State,
     modifiers: Vec<Modifier>,
     edited: bool,
+    covered: bool,
+    occurrences: Vec<Occurrence>,
 }
 
 impl DraftLine {
@@ -85,6 +89,8 @@ impl DraftLine {
             repaired: draft.is_some_and(|draft| draft.repaired),
             notes: record.map(|record| record.notes.clone()).unwrap_or_default(),
             heat_maps: Vec::new(),
+            masks: Vec::new(),
+            rest_normal: draft.is_some_and(|draft| draft.rest != Rest::Unreviewed),
             notice: draft.map_or(NOTICE.to_owned(), wording::notice),
         }
     }
@@ -97,6 +103,8 @@ impl FindingLine {
             state: entry.state(),
             modifiers: entry.modifiers.clone(),
             edited: entry.edited,
+            covered: entry.covered,
+            occurrences: entry.finding.occurrences().to_vec(),
         }
     }
 }

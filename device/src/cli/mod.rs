@@ -4,12 +4,14 @@ mod answer;
 mod audit;
 mod describe;
 mod draft;
+mod drawings;
 mod export_training;
-mod heat_maps;
+mod image_folder;
 mod inputs;
 mod json;
 mod maintenance;
 mod manual;
+
 mod model;
 mod output;
 mod parallel;
@@ -20,6 +22,7 @@ mod serve;
 mod status;
 mod studies;
 mod terminal;
+mod typed_findings;
 mod update;
 mod user;
 
@@ -41,8 +44,9 @@ const WRONG_CALL: u8 = 2;
 const FINDING_HELP: &str = "\
 A FINDING is ID=STATE[:MODIFIER]..., as in pleural_effusion=present:left:mild.
   States:    present, absent, uncertain, omitted, undecided, not_assessed
-  Modifiers: left, right, bilateral; mild, moderate, severe
-`plainfilm model` lists the ids.";
+  Modifiers: a side (left), a severity (mild), a place (upper), a size (17mm), and others
+  Several:   pleural_effusion=present:right:severe+present:left:mild
+`plainfilm model` lists the ids, and the modifiers that each takes.";
 
 /// Drafts chest radiograph reports, offline. Research software, not a medical device.
 #[derive(Parser)]

@@ -56,16 +56,26 @@ pub fn show(Show { choice, test }: &Show) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     writeln!(out, "Model {}\n{}\n", manifest.model_version, textwrap::fill(&manifest.terms, 80))?;
-    writeln!(out, "{:<28}{:<16}{:<14}Present from", "Finding", "Modifiers", "Absent below")?;
+    writeln!(out, "{:<28}{:<14}{:<14}Modifiers", "Finding", "Absent below", "Present from")?;
     for kind in manifest.scheme.kinds() {
-        let groups = manifest.scheme.groups_of(kind.id).map(|group| group.name.as_str());
-        let modifiers = groups.collect::<Vec<_>>().join(", ");
+        let groups = manifest.scheme.groups_of(kind.id).map(|group| group.id.as_str());
         let rule = manifest.decisions.rules.iter().find(|rule| rule.finding == kind.id);
         let thresholds =
-            rule.and_then(|rule| rule.thresholds).map_or("not assessed".to_owned(), |thresholds| {
-                format!("{:<14.3}{:.3}", thresholds.absent_below, thresholds.present_from)
+            rule.and_then(|rule| rule.thresholds).map_or("not assessed".to_owned(), |it| {
+                format!("{:<14.3}{:.3}", it.absent_below, it.present_from)
             });
-        writeln!(out, "{:<28}{modifiers:<16}{thresholds}", kind.id)?;
+        let row =
+            format!("{:<28}{thresholds:<28}{}", kind.id, groups.collect::<Vec<_>>().join(", "));
+        writeln!(out, "{}", row.trim_end())?;
+    }
+    writeln!(out, "\n{:<28}Words", "Modifiers")?;
+    for group in manifest.scheme.groups() {
+        let words = group
+            .words
+            .iter()
+            .map(|word| word.as_str())
+            .chain(group.millimetres.then_some("1mm to 500mm"));
+        writeln!(out, "{:<28}{}", group.id, words.collect::<Vec<_>>().join(", "))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -27,6 +27,7 @@ impl Output {
         if self.json {
             let mut line = DraftLine::new(&answer.subject, Some(&answer.record));
             line.heat_maps = json::names(&answer.heat_maps);
+            line.masks = json::names(&answer.masks);
             json::print(&line)
         } else {
             terminal::write(&mut anstream::stdout().lock(), answer)

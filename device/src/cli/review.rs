@@ -1,6 +1,7 @@
 //! `amend`, `sign` and `retry`: what a reader does to a stored study. They work beside a running `serve`.
 
 use anyhow::{Context, Result};
+use plainfilm_models::findings::Edits;
 use rusqlite::Connection;
 
 use super::place::{Place, Site, person};
@@ -18,8 +19,11 @@ pub struct Amend {
     site: Site,
     /// The study's number, as `studies` lists it
     study: StudyId,
-    #[arg(value_name = "FINDING", required = true)]
+    #[arg(value_name = "FINDING", required_unless_present = "rest_normal")]
     findings: Vec<String>,
+    /// Declare normal all that is not raised. An urgent question still needs its own answer
+    #[arg(long)]
+    rest_normal: bool,
     /// Who you are, for the audit trail
     #[arg(long, value_parser = person)]
     name: String,
@@ -53,10 +57,12 @@ pub struct Retry {
     study: StudyId,
 }
 
-pub fn amend(Amend { site, study, findings, name }: &Amend) -> Result<()> {
+pub fn amend(Amend { site, study, findings, rest_normal, name }: &Amend) -> Result<()> {
     let (store, config) = site.open()?;
     let model = Models::new(&config)?.of_study(&store, *study)?;
-    let change = Change { set: findings.clone(), ..Change::default() };
+    let rest = rest_normal.then(|| Edits::REST_IS_NORMAL.to_owned());
+    let change =
+        Change { set: findings.iter().cloned().chain(rest).collect(), ..Change::default() };
     let edited =
         edit::prepare(&store, &model, (*study, None), &change).context(format!("study {study}"))?;
     change_and_print(&store, *study, |db| edited.store(db, Person { name, user: None }))

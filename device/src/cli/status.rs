@@ -13,7 +13,7 @@ use crate::deployment::{DeploymentStatus, bundle_folder};
 use crate::log::printable;
 use crate::model::{self, ANALYSER, NO_PARTS};
 use crate::store::Store;
-use crate::store::deployment::Deployment;
+use crate::store::deployment::{self, Deployment};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,13 +43,16 @@ impl StatusLine {
         let mut deployment = store.read(Deployment::read)?;
         deployment.installed.retain(|it| !bundle_folder::is_damaged(store, &it.sha256));
         let release = deployment.active().map(|active| store.bundle_file(&active.sha256));
-        let parts = if config.runtime == Runtime::F32 { NO_PARTS } else { ANALYSER };
+        // A running node has other rights than this command, so only it knows what it got.
+        let in_use = store.read(deployment::runtime)?;
+        let parts =
+            if in_use.is_some() || config.runtime == Runtime::F32 { NO_PARTS } else { ANALYSER };
         let model =
             model::open(release.as_deref().or(config.bundle.as_deref()), config.runtime, parts)?;
         let runtime = if model.runtime_fault().is_some() { Runtime::F32 } else { config.runtime };
         Ok(Self {
             deployment: DeploymentStatus::new(&deployment, model.version()),
-            runtime: runtime.to_string(),
+            runtime: in_use.unwrap_or(runtime).to_string(),
         })
     }
 

@@ -28,7 +28,7 @@ pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
         Outcome::Failed(_) => return Ok(()),
     };
     heading(out, answer)?;
-    writeln!(out, "{CAUTION}{}{CAUTION:#}\n", notice(draft))?;
+    writeln!(out, "{CAUTION}{}{CAUTION:#}\n", textwrap::fill(&notice(draft), WIDTH))?;
     if draft.findings.iter().any(|entry| entry.probability.is_some()) {
         table(out, draft)?;
         let any = |abnormal| format!("Probability of any finding: {}. ", percent(abnormal));
@@ -44,8 +44,11 @@ pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
         "SUGGESTED BY TIMER (not in the draft; check on the image)",
         &draft.suggestions.join("\n"),
     )?;
-    let heat_maps = answer.heat_maps.iter().map(|path| printable(&path.to_string_lossy()));
-    section(out, "HEAT MAPS", &heat_maps.collect::<Vec<_>>().join("\n"))
+    for (title, files) in [("HEAT MAPS", &answer.heat_maps), ("MASKS", &answer.masks)] {
+        let lines = files.iter().map(|path| printable(&path.to_string_lossy()));
+        section(out, title, &lines.collect::<Vec<_>>().join("\n"))?;
+    }
+    Ok(())
 }
 
 fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
@@ -71,7 +74,12 @@ fn table(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
     ];
     let probability = |entry: &Entry| entry.probability.unwrap_or_default();
     for (state, title, style) in groups {
-        let mut entries: Vec<&Entry> = draft.in_state(state).collect();
+        // A score at which the model has no skill would only mislead.
+        let is_scored = |entry: &&Entry| {
+            entry.probability.is_some() && entry.proposed.state() != State::NotAssessed
+        };
+        let mut entries: Vec<&Entry> =
+            draft.in_state(state).filter(|it| is_scored(it) || it.edited).collect();
         entries.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
         if !entries.is_empty() {
             writeln!(out, "{style}{title}{style:#}")?;
@@ -86,8 +94,11 @@ fn table(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
                 .map(|it| it.as_str())
                 .chain(entry.edited.then_some("set by you"));
             let remarks = remarks.collect::<Vec<_>>().join(", ");
-            let row =
-                format!("  {:<27}{:>4} {bar} {remarks}", entry.id, percent(probability(entry)));
+            let score = match is_scored(&entry) {
+                true => format!("{:>4} {bar}", percent(probability(entry))),
+                false => " ".repeat(5 + BAR_CELLS),
+            };
+            let row = format!("  {:<27}{score} {remarks}", entry.id);
             writeln!(out, "{}", row.trim_end())?;
         }
     }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use plainfilm_models::graphs::Runtime;
+use plainfilm_models::text::NormalReport;
 use serde::Deserialize;
 
 pub use self::destination::{Destination, DicomPeer, Format, Target};
@@ -35,6 +36,7 @@ pub struct Config {
     pub quiet_seconds: Seconds,
     pub institution: String,
     pub fonts: Vec<PathBuf>,
+    pub normal_report: Option<NormalReport>,
     pub dicom: Dicom,
     pub http: Http,
     pub watch: Watch,
@@ -118,6 +120,7 @@ impl Default for Config {
             quiet_seconds,
             institution,
             fonts,
+            normal_report: None,
             dicom,
             http,
             watch,
@@ -170,7 +173,10 @@ impl Config {
         // The package links it to /etc, where relative paths then start.
         let usual = Some(data_dir.join(FILE_NAME)).filter(|usual| usual.symlink_metadata().is_ok());
         let usual = usual.map(|usual| usual.canonicalize().unwrap_or(usual));
-        let Some(file) = file.or(usual.as_deref()) else { return Ok(Self::default()) };
+        file.or(usual.as_deref()).map_or_else(|| Ok(Self::default()), Self::from_file)
+    }
+
+    pub fn from_file(file: &Path) -> Result<Self> {
         let text =
             fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
         let mut config = Self::parse(&text).with_context(|| file.display().to_string())?;
@@ -223,6 +229,15 @@ impl Config {
         for (rule, days) in self.retention.rules() {
             let key = rule.key();
             ensure!((0.0..=100_000.0).contains(&days), "retention.{key} must be from 0 to 100000");
+        }
+        if let Some(NormalReport { findings, impression }) = &self.normal_report {
+            let is_text = |text: &&String| {
+                !text.trim().is_empty() && !text.contains(|it: char| it.is_control() && it != '\n')
+            };
+            ensure!(
+                [findings, impression].iter().all(is_text),
+                "normal_report needs plain text for both findings and impression"
+            );
         }
         let mut names = HashSet::new();
         for Destination { name, .. } in &self.destinations {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 use plainfilm_models::Model;
 use plainfilm_models::graphs::Runtime;
+use plainfilm_models::text::NormalReport;
 
 use super::bundle_folder;
 use crate::config::Config;
@@ -20,18 +21,25 @@ const LOADED_RELEASES: usize = 2;
 pub struct Models {
     pub base: Arc<Model>,
     base_file: Option<PathBuf>,
+    normal_report: Option<NormalReport>,
     releases: Mutex<VecDeque<(ModelKey, Arc<Model>)>>,
 }
 
 /// Images are analysed in a child process, so this one only words findings.
-fn open(file: Option<PathBuf>) -> Result<Arc<Model>> {
-    model::open(file.as_deref(), Runtime::F32, WRITER).map(Arc::new)
+fn open(file: Option<PathBuf>, normal_report: &Option<NormalReport>) -> Result<Arc<Model>> {
+    let model = model::open(file.as_deref(), Runtime::F32, WRITER)?;
+    model::with_site_wording(model, normal_report.clone()).map(Arc::new)
 }
 
 impl Models {
     pub fn new(config: &Config) -> Result<Self> {
-        let base_file = config.bundle.clone();
-        Ok(Self { base: open(base_file.clone())?, base_file, releases: Mutex::default() })
+        let (base_file, normal_report) = (config.bundle.clone(), config.normal_report.clone());
+        Ok(Self {
+            base: open(base_file.clone(), &normal_report)?,
+            base_file,
+            normal_report,
+            releases: Mutex::default(),
+        })
     }
 
     /// `None` for the built-in model.
@@ -49,7 +57,7 @@ impl Models {
             None => {
                 ensure!(!bundle_folder::is_damaged(store, sha256), "its bundle is damaged");
                 releases.truncate(LOADED_RELEASES - 1);
-                open(self.file(store, key))?
+                open(self.file(store, key), &self.normal_report)?
             }
         };
         releases.push_front((key.clone(), model.clone()));

@@ -1,8 +1,11 @@
 //! Following the deployment: starting the model in use, and falling back when it does not start.
 
+use std::path::Path;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use plainfilm_models::graphs::Runtime;
 use tracing::{error, info};
 
 use super::Drafter;
@@ -11,7 +14,11 @@ use crate::deployment::bundle_folder;
 use crate::deployment::trial::{self, Step};
 use crate::model;
 use crate::node::{AFTER_FAULT, Node};
-use crate::store::deployment::{Deployment, ModelKey};
+use crate::store::deployment::{self, Deployment, ModelKey};
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// CUDA compiles its kernels at its first start, and keeps them. systemd waits longer than this for the node.
+const FIRST_START_TIMEOUT: Duration = Duration::from_secs(420);
 
 impl Drafter {
     /// Whether there was a change to act on.
@@ -65,11 +72,34 @@ impl Drafter {
         let worker = match self.worker.take() {
             Some((_, worker)) => worker,
             None => {
-                let file = node.models.file(&node.store, key);
-                Worker::start(file.as_deref(), model.version(), node.config.runtime)
-                    .with_context(|| model::name(file.as_deref()))?
+                self.spawn(node, node.models.file(&node.store, key).as_deref(), model.version())?
             }
         };
         Ok(&mut self.worker.insert((key.clone(), worker)).1)
+    }
+
+    /// A runtime that hangs or crashes at its start must not keep the node from working, so it is given up.
+    fn spawn(&mut self, node: &Node, file: Option<&Path>, version: &str) -> Result<Worker> {
+        let start = |runtime, patience| {
+            Worker::start(file, version, runtime, patience).with_context(|| model::name(file))
+        };
+        let runtime = if self.has_given_up_runtime { Runtime::F32 } else { node.config.runtime };
+        let worker = match runtime {
+            Runtime::F32 => start(runtime, START_TIMEOUT)?,
+            _ => {
+                let patience = if self.is_watched { START_TIMEOUT } else { FIRST_START_TIMEOUT };
+                start(runtime, patience).or_else(|cause| {
+                    let worker = start(Runtime::F32, START_TIMEOUT)?;
+                    error!("{runtime} is not used until the node restarts: {cause:#}");
+                    self.has_given_up_runtime = true;
+                    anyhow::Ok(worker)
+                })?
+            }
+        };
+        if self.runtime.replace(worker.runtime) != Some(worker.runtime) {
+            // Drafting must not wait for room on the disk to say so.
+            let _ = node.store.write(|db| deployment::set_runtime(db, Some(worker.runtime)));
+        }
+        Ok(worker)
     }
 }

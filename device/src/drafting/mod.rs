@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use plainfilm_models::Model;
+use plainfilm_models::graphs::Runtime;
 
 use self::worker::Worker;
 use crate::clock;
@@ -32,6 +33,11 @@ pub struct Drafter {
     worker: Option<(ModelKey, Worker)>,
     /// An image, and the kills over it.
     kills: (ImageId, u32),
+    /// That of the last worker.
+    runtime: Option<Runtime>,
+    has_given_up_runtime: bool,
+    /// Once the node has started, a step that takes minutes counts as a hang.
+    is_watched: bool,
 }
 
 /// A study, and the model that began it.
@@ -46,7 +52,7 @@ impl Drafter {
     pub fn new(node: &Node) -> Result<Self> {
         let mut drafter = Self::default();
         while drafter.follow_deployment(node)? {}
-        Ok(drafter)
+        Ok(Self { is_watched: true, ..drafter })
     }
 
     /// Takes up a new model, analyses one image, or revises one study.

@@ -1,32 +1,39 @@
 //! A person's edit was about the images that they saw. A later image reopens each one that it speaks against.
 
 use plainfilm_models::Model;
-use plainfilm_models::findings::{Edit, Edits, Finding, Findings, State};
-use plainfilm_models::reading::{Analysis, study_scores};
+use plainfilm_models::findings::{Edit, Edits, Finding, Findings, Rest, State};
+use plainfilm_models::reading::study_scores;
 
 use crate::store::images::{Novelty, StoredImage};
 use crate::store::revision::Revision;
 
 /// The edits that still stand, and all those that are reopened and not answered yet.
-pub fn reopen(
-    model: &Model,
-    latest: &Revision,
-    images: &[(&StoredImage, Analysis)],
-) -> (Edits, Vec<Edit>) {
+pub fn reopen(model: &Model, latest: &Revision, images: &[StoredImage]) -> (Edits, Vec<Edit>) {
     let (mut edits, mut reopened) =
         (latest.edits.clone(), latest.unanswered().cloned().collect::<Vec<_>>());
-    let assess = |images: &[&(&StoredImage, Analysis)]| {
-        Some(model.assess(&study_scores(images.iter().map(|image| &image.1)).ok()?).findings)
+    let assess = |images: &[&StoredImage]| {
+        Some(
+            model
+                .assess(
+                    &study_scores(images.iter().filter_map(|image| image.analysis.as_ref()))
+                        .ok()?,
+                )
+                .findings,
+        )
     };
     let (new, seen): (Vec<_>, Vec<_>) =
-        images.iter().partition(|(image, _)| image.novelty > Novelty::Seen);
+        images.iter().partition(|image| image.novelty > Novelty::Seen);
+    if !new.is_empty() {
+        // It was said of the earlier images.
+        edits.rest = Rest::Unreviewed;
+    }
     let Some(now) = assess(&images.iter().collect::<Vec<_>>()).filter(|_| !new.is_empty()) else {
         return (edits, reopened);
     };
     // A frontal view speaks for itself, and a lateral one by what it adds to the study.
     let frontals: Vec<Findings> = new.iter().filter_map(|&image| assess(&[image])).collect();
     let before = assess(&seen);
-    let is_reoriented = new.iter().any(|(image, _)| image.novelty == Novelty::Reoriented);
+    let is_reoriented = new.iter().any(|image| image.novelty == Novelty::Reoriented);
 
     for edit in latest.edits.iter() {
         let (set, proposed) = (&edit.finding, &now[edit.id]);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use plainfilm_models::Model;
 use plainfilm_models::draft::{Outcome, Record};
 use plainfilm_models::findings::Edits;
-use plainfilm_models::reading::{Analysis, study_scores};
+use plainfilm_models::reading::study_scores;
 use tracing::info;
 
 use super::{Assignment, reopening};
@@ -65,30 +65,20 @@ pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Res
 
 /// It keeps all that people have typed, and the edits that no new image speaks against.
 fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revision> {
-    // The store has decided whose images these are, and a person may have corrected that.
-    let anonymous =
-        |analysis: &Analysis| Analysis { patient: Default::default(), ..analysis.clone() };
-    let analysed: Vec<_> =
-        images.iter().filter_map(|it| Some((it, anonymous(it.analysis.as_ref()?)))).collect();
     let latest = study.latest.as_ref();
     let (edits, reopened) =
-        latest.map(|it| reopening::reopen(model, it, &analysed)).unwrap_or_default();
+        latest.map(|it| reopening::reopen(model, it, images)).unwrap_or_default();
     let typed = latest.map(|it| it.typed.clone()).unwrap_or_default();
-    let record = record(model, images, &analysed, &edits);
+    let record = record(model, images, &edits);
     let contradictions = edit::contradictions(model, record.outcome.draft().ok(), &typed)?;
     let images = images.iter().map(|image| image.id).collect();
     Ok(Revision { edits, reopened, typed, contradictions, ..Revision::new(record, images) })
 }
 
-fn record(
-    model: &Model,
-    images: &[StoredImage],
-    analysed: &[(&StoredImage, Analysis)],
-    edits: &Edits,
-) -> Record {
+fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {
     let named = || (1..).map(|number| format!("image {number}")).zip(images);
-    let names = named().filter(|(_, image)| image.analysis.is_some()).map(|(name, _)| name);
-    let analysed: Vec<_> = names.zip(analysed.iter().map(|(_, analysis)| analysis)).collect();
+    let analysed: Vec<_> =
+        named().filter_map(|(name, image)| Some((name, image.analysis.as_ref()?))).collect();
     let excluded: Vec<_> = named()
         .filter_map(|(name, image)| Some((name, image.instance.excluded.as_ref()?)))
         .collect();

@@ -1,7 +1,7 @@
 //! Decoding and classifying in a child process, where a crash or a hang costs one image and no more.
 //!
 //! It is sent paths, one a line in JSON. Each reply is a line with a length and a text, then that many
-//! bytes: first the model's version, then an analysis and a preview for each path.
+//! bytes: first the model's version and the runtime in use, then an analysis and a preview for each path.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -23,7 +23,7 @@ use crate::model::{self, ANALYSER};
 use crate::{child, overlay};
 
 const PREVIEW_QUALITY: u8 = 85;
-const START_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// These come from outside. The kernel's memory killer sends the first too.
 const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
 
@@ -32,6 +32,8 @@ type Reply = (String, Vec<u8>);
 pub struct Worker {
     child: Child,
     replies: Receiver<Reply>,
+    /// What it really runs the classifier in.
+    pub runtime: Runtime,
 }
 
 pub enum Attempt {
@@ -42,7 +44,12 @@ pub enum Attempt {
 
 impl Worker {
     /// The child ends with the thread that starts it.
-    pub fn start(bundle: Option<&Path>, version: &str, runtime: Runtime) -> Result<Self> {
+    pub fn start(
+        bundle: Option<&Path>,
+        version: &str,
+        runtime: Runtime,
+        patience: Duration,
+    ) -> Result<Self> {
         let mut command = child::command("analyse")?;
         command.args(bundle.iter().flat_map(|file| ["--bundle".as_ref(), file.as_os_str()]));
         command.args(["--runtime", &runtime.to_string()]);
@@ -50,15 +57,14 @@ impl Worker {
         let mut child = piped.spawn().context("cannot start the analysing process")?;
         let mut output = BufReader::new(child.stdout.take().expect("it is piped"));
         let (sender, replies) = mpsc::channel();
-        let own = Self { child, replies };
+        let mut own = Self { child, replies, runtime };
         thread::Builder::new().spawn(move || {
             while read_reply(&mut output).is_some_and(|reply| sender.send(reply).is_ok()) {}
         })?;
-        let (theirs, _) = own
-            .replies
-            .recv_timeout(START_TIMEOUT)
-            .context("the analysing process did not start")?;
+        let (theirs, runtime) =
+            own.replies.recv_timeout(patience).context("the analysing process did not start")?;
         ensure!(theirs == version, "the bundle has changed on disk; restart the node");
+        own.runtime = str::from_utf8(&runtime)?.parse()?;
         Ok(own)
     }
 
@@ -123,7 +129,7 @@ pub fn run(bundle: Option<&Path>, runtime: Runtime) -> Result<()> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     child::forbid_core_files()?;
     let model = model::open(bundle, runtime, ANALYSER)?;
-    write_reply(model.version(), &[])?;
+    write_reply(model.version(), model.analyser()?.classifier.runtime.to_string().as_bytes())?;
     for line in io::stdin().lines() {
         let path: PathBuf = serde_json::from_str(&line?)?;
         let (analysis, image) = model.analyser()?.analyse_file(&path);

@@ -23,7 +23,7 @@ use crate::drafting::Drafter;
 use crate::intake::watch::{self, Watcher};
 use crate::intake::{self, scp};
 use crate::node::Node;
-use crate::store::{Store, audit};
+use crate::store::{Store, audit, deployment};
 use crate::{delivery, web};
 
 /// How soon an idle part notices what another process, or the clock, has made due.
@@ -109,6 +109,9 @@ fn stop(node: &Node) -> Result<()> {
     watchdog::notify(NotifyState::Stopping);
     node.stop();
     info!("stopped");
-    node.store.write(|db| audit::log(db, None, "stopped", json!({})))?;
+    node.store.write(|db| {
+        deployment::set_runtime(db, None)?;
+        audit::log(db, None, "stopped", json!({}))
+    })?;
     node.store.checkpoint()
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use plainfilm_models::graphs::Runtime;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ToSql};
 use serde::{Deserialize, Serialize};
@@ -167,6 +168,17 @@ impl Deployment {
         self.proven.truncate(REMEMBERED);
         Some(active.release)
     }
+}
+
+pub fn set_runtime(db: &Connection, runtime: Option<Runtime>) -> Result<()> {
+    db.execute("UPDATE node SET runtime = ?", [runtime.map(|it| it.to_string())])?;
+    Ok(())
+}
+
+/// The node's, unless it has stopped.
+pub fn runtime(db: &Connection) -> Result<Option<Runtime>> {
+    let name: Option<String> = db.query_row("SELECT runtime FROM node", [], |row| row.get(0))?;
+    name.map(|name| name.parse()).transpose()
 }
 
 /// Takes a release out of use for good.

@@ -82,7 +82,10 @@ impl Revision {
         let is_open = |edit: &&Edit| {
             self.edits.get(edit.id).is_none_or(|set| set.state() == State::Undecided)
         };
-        self.reopened.iter().filter(is_open)
+        let is_covered = |edit: &Edit| {
+            self.draft().and_then(|it| it.entry(&edit.id)).is_some_and(|it| it.covered)
+        };
+        self.reopened.iter().filter(is_open).filter(move |edit| !is_covered(edit))
     }
 
     pub fn draft(&self) -> Option<&Draft> {

@@ -24,6 +24,7 @@ pub fn label(bundle_file: Option<&Path>, as_json: bool) -> Result<()> {
     let language = Language::parse(&language, &scheme)?;
     let answer = if as_json { in_json } else { as_typed };
     for_each_line(io::stdin().lock(), MAX_LINE_BYTES, |number, line| {
+        let line = line.with_context(|| format!("line {number}"))?;
         let report =
             str::from_utf8(line).with_context(|| format!("line {number}: save it as UTF-8"))?;
         Ok(writeln!(io::stdout(), "{}", answer(&scheme, &language.label(report)))?)

@@ -41,7 +41,7 @@ fn the_node_takes_its_runtime_from_its_settings_and_status_names_the_one_in_use(
         let _node = site.serve("");
         site.send("film");
         let score = site.settled(1)[0]["abnormal_probability"].as_f64().unwrap();
-        (score, site.plainfilm("status --json --config node.toml").expect_code(0).json().remove(0)["runtime"].take())
+        (score, site.plainfilm("status --json").expect_code(0).json().remove(0)["runtime"].take())
     };
     let [half, refused] = ["f16", "cuda"].map(score_and_runtime);
     assert_eq!([half.1, refused.1], ["f16", "f32"]);

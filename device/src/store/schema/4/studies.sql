@@ -81,6 +81,9 @@ ALTER TABLE examinations RENAME TO analyses;
 ALTER TABLE analyses RENAME COLUMN verdict TO analysis;
 UPDATE analyses SET analysis = json_set(analysis -> 'examination', '$.failure', analysis -> 'failure');
 
+-- What the running node's classifier runs in. Null after a clean stop.
+ALTER TABLE node ADD COLUMN runtime TEXT;
+
 -- One row: the latest time at which the store was written by a clock that seemed right.
 CREATE TABLE clock (latest INTEGER) STRICT;
 INSERT INTO clock VALUES (NULL);

@@ -1,0 +1,41 @@
+//! The findings that a person gives to `draft` or `describe`, and the options for wording them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use plainfilm_models::Model;
+use plainfilm_models::findings::{EditError, Edits, Findings, Rest};
+
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub struct Preview {
+    /// Preview the text of a signer who answers every question with no, and declares the rest normal
+    #[arg(long)]
+    rest_normal: bool,
+    /// A node's settings, for its own wording of a normal report
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Preview {
+    pub fn with_site_wording(&self, model: Model) -> Result<Model> {
+        let config = self.config.as_deref().map(Config::from_file).transpose()?;
+        crate::model::with_site_wording(model, config.and_then(|it| it.normal_report))
+    }
+
+    /// Nobody signs here, so a typed `rest=normal` is the preview too.
+    pub fn edits(&self, model: &Model, typed: &str) -> Result<Edits> {
+        let mut edits = Edits::parse_list(model.scheme(), typed)?;
+        let findings: Findings = edits.iter().map(|edit| (edit.id, edit.finding)).collect();
+        if let Some(found) = model.language()?.review(&findings, &[]).contradictions.pop() {
+            let first = format!("the sentence {:?}", found.sentence);
+            let second = format!("{}={}", found.finding, findings.state(found.finding));
+            return Err(EditError::Contradiction { first, second }.into());
+        }
+        if self.rest_normal || edits.rest == Rest::Normal {
+            edits.rest = Rest::PreviewedNormal;
+        }
+        Ok(edits)
+    }
+}
