@@ -12,6 +12,8 @@ pub struct BeamSearch {
     pub max_tokens: usize,
     pub start: usize,
     pub end: usize,
+    /// Ranks the finished sequences by their mean log-probability, which favours whole sentences.
+    pub per_token: bool,
 }
 
 struct Hypothesis {
@@ -50,6 +52,10 @@ impl BeamSearch {
             if alive.first().is_none_or(|best| best.log_probability <= bar) {
                 break;
             }
+        }
+        if self.per_token {
+            let mean = |it: &Hypothesis| it.log_probability / (it.tokens.len() + 1) as f32;
+            ended.sort_by(|a, b| mean(b).total_cmp(&mean(a)));
         }
         Ok(ended.into_iter().map(|hypothesis| hypothesis.tokens).collect())
     }
@@ -103,7 +109,9 @@ mod tests {
     }
 
     fn search(width: usize, max_tokens: usize) -> Vec<Vec<usize>> {
-        BeamSearch { width, max_tokens, start: 9, end: END }.run(&mut Garden(vec![vec![]])).unwrap()
+        BeamSearch { width, max_tokens, start: 9, end: END, per_token: false }
+            .run(&mut Garden(vec![vec![]]))
+            .unwrap()
     }
 
     #[test]

@@ -100,8 +100,13 @@ impl Writer {
         ])?;
         let states = vec![encoded.floats("state")?];
         let mut steps = Steps { graph: &self.decoder, width, states, memories: &encoded };
-        let search =
-            BeamSearch { width, max_tokens, start: Vocabulary::START, end: Vocabulary::END };
+        let search = BeamSearch {
+            width,
+            max_tokens,
+            start: Vocabulary::START,
+            end: Vocabulary::END,
+            per_token: true,
+        };
         Ok(search.run(&mut steps)?.iter().map(|ids| topic.filled(vocabulary.decode(ids))).collect())
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::notation::{canonical, read, split_list};
-use super::{Finding, FindingId, Findings, Scheme, State};
+use super::{Finding, FindingId, Findings, ImageEdits, Scheme, State};
 
 const MAX_ECHOED_CHARS: usize = 120;
 
@@ -33,6 +33,7 @@ pub struct Edit {
 pub struct Edits {
     findings: BTreeMap<FindingId, Finding>,
     pub rest: Rest,
+    pub image: ImageEdits,
 }
 
 /// What is said of the findings that nobody has raised or set.
@@ -50,16 +51,17 @@ pub enum Rest {
     PreviewedNormal,
 }
 
+fn mistyped(text: &str, cause: String) -> EditError {
+    EditError::Mistyped { typed: text.chars().take(MAX_ECHOED_CHARS).collect(), cause }
+}
+
 impl Edit {
     pub fn parse(scheme: &Scheme, text: &str) -> Result<Self, EditError> {
         Self::read(Some(scheme), text)
     }
 
     fn read(scheme: Option<&Scheme>, text: &str) -> Result<Self, EditError> {
-        let (id, finding) = read(scheme, text).map_err(|cause| EditError::Mistyped {
-            typed: text.chars().take(MAX_ECHOED_CHARS).collect(),
-            cause,
-        })?;
+        let (id, finding) = read(scheme, text).map_err(|cause| mistyped(text, cause))?;
         Ok(Self { id, finding })
     }
 
@@ -111,6 +113,7 @@ impl Edits {
     pub fn then(mut self, later: &Self) -> Self {
         later.iter().for_each(|edit| self.insert(edit));
         self.rest = self.rest.max(later.rest);
+        self.image = self.image.then(later.image);
         self
     }
 
@@ -128,7 +131,7 @@ impl Edits {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.findings.is_empty() && self.rest == Rest::Unreviewed
+        *self == Self::default()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Edit> + '_ {
@@ -139,7 +142,7 @@ impl Edits {
     pub fn typed(&self, scheme: &Scheme) -> Vec<String> {
         let mut edits: Vec<_> = self.iter().collect();
         edits.sort_by_key(|edit| scheme.position(&edit.id).unwrap_or(usize::MAX));
-        edits.into_iter().map(String::from).chain(self.typed_rest()).collect()
+        edits.into_iter().map(String::from).chain(self.typed_others()).collect()
     }
 
     /// The findings after those edits that fit the scheme. A finding in question reopens a wider
@@ -176,8 +179,10 @@ impl Edits {
         edited
     }
 
-    fn typed_rest(&self) -> Option<String> {
-        (self.rest == Rest::Normal).then(|| Self::REST_IS_NORMAL.to_owned())
+    /// Those that are of no one finding.
+    fn typed_others(&self) -> impl Iterator<Item = String> + use<> {
+        let rest = (self.rest == Rest::Normal).then(|| Self::REST_IS_NORMAL.to_owned());
+        self.image.typed().chain(rest)
     }
 
     fn read<'a>(
@@ -188,6 +193,9 @@ impl Edits {
         for text in typed {
             if text.split('=').map(canonical).eq(Self::REST_IS_NORMAL.split('=')) {
                 edits.rest = Rest::Normal;
+                continue;
+            }
+            if edits.image.read(text).map_err(|cause| mistyped(text, cause.to_owned()))? {
                 continue;
             }
             let edit = Edit::read(scheme, text)?;
@@ -204,13 +212,13 @@ impl Edits {
 impl FromIterator<Edit> for Edits {
     fn from_iter<I: IntoIterator<Item = Edit>>(edits: I) -> Self {
         let findings = edits.into_iter().map(|edit| (edit.id, edit.finding)).collect();
-        Self { findings, rest: Rest::Unreviewed }
+        Self { findings, ..Self::default() }
     }
 }
 
 impl From<Edits> for Vec<String> {
     fn from(edits: Edits) -> Self {
-        edits.iter().map(String::from).chain(edits.typed_rest()).collect()
+        edits.iter().map(String::from).chain(edits.typed_others()).collect()
     }
 }
 
@@ -321,6 +329,15 @@ mod tests {
         assert_eq!(states(&preview), "absent absent absent absent present omitted");
         assert_eq!(Vec::from(signed), ["edema=omitted", "rest=normal"]);
         assert_eq!(Vec::from(preview), ["edema=omitted"]);
+    }
+
+    #[test]
+    fn what_is_said_of_the_image_is_stored_with_the_findings() {
+        let typed = ["image=mirrored", "ratio=0.3:0.7125:0.6:0.1:0.9:0.7"];
+        assert_eq!(Vec::from(parse(&typed).unwrap()), typed);
+        for wrong in ["image=flipped", "ratio=0.1:0.9:0.6:0.3:0.7:0.7", "ratio=0.3:0.7:2:0:1:0"] {
+            assert!(parse(&[wrong]).unwrap_err().to_string().contains("write"), "{wrong}");
+        }
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod edit;
 mod finding;
 mod group;
+mod image_edits;
 mod names;
 mod notation;
 mod scheme;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 pub use edit::{Edit, EditError, Edits, Rest};
 pub use finding::{Finding, Occurrence};
 pub use group::{ModifierGroup, Summary};
+pub use image_edits::{ImageEdits, Orientation, RatioEdit};
 pub use names::{FindingId, Modifier};
 pub use scheme::{FindingKind, Organ, Scheme};
 pub use state::{Severity, Side, State};

@@ -202,6 +202,7 @@ impl Model {
                 .ids()
                 .filter(|&id| assessment.is_some() && !is_normal && edits.get(id).is_none())
                 .collect(),
+            limits: &[],
             normal_report: self.normal_report.as_ref(),
         };
         let report = self.writer()?.report(&brief).map_err(ModelError::inference)?;

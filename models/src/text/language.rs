@@ -6,6 +6,7 @@ use super::format_1;
 use super::lexicon::{Phrases, Role};
 use super::pattern::{Pattern, Rules};
 use super::source::{self, Entry, ImpressionWording, NormalStatement, Slots, Source, Verdict};
+use crate::anatomy::Flaw;
 use crate::findings::{FindingId, Modifier, Scheme};
 
 /// The language that the host puts in new bundles. The device uses its bundle's.
@@ -43,6 +44,7 @@ pub struct Language {
     pub(super) plainer: Phrases<String>,
     pub(super) say: Slots,
     pub(super) impression: ImpressionWording,
+    pub(super) limits: BTreeMap<Flaw, String>,
     pub(super) normal: Vec<NormalStatement>,
     pub(super) findings: BTreeMap<FindingId, Known>,
 }
@@ -92,6 +94,7 @@ impl Language {
             writing: source.writing,
             say: source.say,
             impression: source.impression,
+            limits: source.limit,
             normal: source.normal,
             rules: source.rules,
             findings,

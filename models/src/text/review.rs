@@ -220,7 +220,7 @@ impl Language {
         let (id, denial) = (claim.id, &claim.said);
         // Radiologists deny a finding and then report a slight one. That is no slip, unless it is urgent.
         let is_urgent = self.scheme.kind(&id).is_some_and(|kind| kind.urgent);
-        let is_sure = claims.iter().any(|said| said.state == State::Present);
+        let is_sure = denial.side().is_none() && claims.iter().any(|it| it.state == State::Present);
         if claims.iter().any(|said| said.state.is_raised()) && !(is_urgent && is_sure) {
             return None;
         }

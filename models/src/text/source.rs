@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::lexicon::Cue;
 use super::pattern::Rules;
+use crate::anatomy::Flaw;
 use crate::findings::{FindingId, Modifier};
 
 pub(super) const FORMAT: i64 = 2;
@@ -32,6 +33,7 @@ pub(super) struct Source {
     pub writing: Writing,
     pub say: Slots,
     pub impression: ImpressionWording,
+    pub limit: BTreeMap<Flaw, String>,
     pub normal: Vec<NormalStatement>,
     pub finding: BTreeMap<FindingId, Entry>,
 }
@@ -81,6 +83,7 @@ pub(super) struct ImpressionWording {
     pub undecided: String,
     pub nothing_seen: String,
     pub normal: String,
+    pub normal_where_included: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -88,6 +91,7 @@ pub(super) struct ImpressionWording {
 pub(super) struct NormalStatement {
     pub denies: Vec<FindingId>,
     pub text: String,
+    pub included: Option<String>,
     pub otherwise: Option<String>,
     #[serde(default)]
     pub not_beside: Vec<FindingId>,

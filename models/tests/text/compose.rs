@@ -81,7 +81,7 @@ fn a_report_goes_organ_by_organ_with_what_is_there_first() {
     );
     assert_eq!(
         report.findings_text,
-        "A right-sided PICC line ends in the superior vena cava. There is a new 8 mm nodule in the \
+        "A right PICC line ends in the superior vena cava. There is a new 8 mm nodule in the \
          left upper zone. The lungs are otherwise clear. No focal consolidation. There is a small \
          right apical pneumothorax. No pleural effusion. The heart size and mediastinal contours are \
          within normal limits. There are multiple old left rib fractures."

@@ -5,6 +5,7 @@ mod faithfulness;
 mod free_text;
 mod labeller;
 mod language;
+mod real_data;
 mod review;
 mod writable;
 

@@ -1,10 +1,19 @@
-use plainfilm_models::findings::{Finding, FindingId, Findings, State};
-use plainfilm_models::text::Language;
-use plainfilm_tests::{binary, default_bundle, run, run_with_input};
-use proptest::prelude::{Just, Strategy, prop_oneof};
-use proptest::sample::select;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
+use std::collections::BTreeSet;
+
+use plainfilm_tests::{binary, run, run_with_input};
+use serde_json::Value;
+
+use crate::second_reader::{self, random_sets};
+
+fn describe(options: &str, lines: &[String]) -> Vec<Value> {
+    let input: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    let mut command = binary("plainfilm", &format!("describe --json {options}"));
+    run_with_input(&mut command, &input).expect_code(0).json()
+}
+
+fn sentences(answer: &Value) -> Vec<&str> {
+    answer["report"].as_str().unwrap().split_inclusive('.').map(str::trim).collect()
+}
 
 #[test]
 fn typed_findings_become_prose() {
@@ -32,40 +41,38 @@ fn every_line_gets_its_own_answer() {
 }
 
 #[test]
-fn random_findings_come_back_from_their_report_and_few_need_repair() {
-    const SETS: usize = 1000;
-    let manifest = default_bundle().manifest;
-
-    let language = Language::parse(&manifest.language, &manifest.scheme).unwrap();
-    let finding = |id: FindingId| {
-        let raised: Vec<Finding> = language
-            .statements(id)
-            .into_iter()
-            .filter(|finding| finding.state().is_raised())
-            .collect();
-        let unstated = select(vec![State::Omitted, State::Undecided, State::NotAssessed])
-            .prop_map(Finding::from);
-        (Just(id), prop_oneof![1 => select(raised), 4 => Just(State::Absent.into()), 5 => unstated])
-    };
-    let strategy =
-        manifest.scheme.ids().map(finding).collect::<Vec<_>>().prop_map(Findings::from_iter);
-    let mut runner = TestRunner::deterministic();
-    let sets: Vec<Findings> =
-        (0..SETS).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
-
-    let line = |set: &Findings| {
-        let typed: Vec<_> = set.iter().map(|(id, finding)| format!("{id}={finding}")).collect();
-        typed.join(" ") + "\n"
-    };
-    let input: String = sets.iter().map(line).collect();
-    let answers =
-        run_with_input(&mut binary("plainfilm", "describe --json"), &input).expect_code(0).json();
-    assert_eq!(answers.len(), SETS);
-    for (set, answer) in sets.iter().zip(&answers) {
-        let report = answer["report"].as_str().unwrap();
-        assert!(language.label(report).stated().eq(set.stated()), "{}{report}", line(set));
-    }
+fn a_second_reader_finds_exactly_the_random_findings_and_few_need_repair() {
+    let sets = random_sets(1000);
+    let answers = describe("", &sets.iter().map(|set| set.join(" ")).collect::<Vec<_>>());
+    assert_eq!(answers.len(), sets.len());
+    let faults = sets.iter().zip(&answers).filter_map(|(set, answer)| {
+        let fault = second_reader::fault(set, &sentences(answer))?;
+        Some(format!("{fault}: {set:?}: {}", answer["report"]))
+    });
+    assert_eq!(faults.collect::<Vec<_>>(), [""; 0]);
     let repaired = answers.iter().filter(|answer| answer["repaired"] == true).count();
-    println!("{repaired} of {SETS} drafts were repaired");
-    assert!(repaired <= SETS / 10);
+    println!("{repaired} of {} drafts were repaired", sets.len());
+    assert!(repaired <= sets.len() / 50);
+}
+
+#[test]
+fn an_edit_changes_only_the_sentences_that_it_concerns() {
+    let sets =
+        random_sets(200).into_iter().filter(|set| set.iter().all(|it| !it.contains("scoliosis")));
+    let lines: Vec<_> = sets
+        .flat_map(|set| {
+            ["", "scoliosis=present", "scoliosis=present:mild:lumbar"]
+                .map(|edit| format!("{} {edit}", set.join(" ")))
+        })
+        .collect();
+    for options in ["", "--rest-normal"] {
+        for answers in describe(options, &lines).chunks(3) {
+            let others = |answer| {
+                let sentences = sentences(answer).into_iter();
+                sentences.filter(|it| !it.to_lowercase().contains("scoliosis")).collect::<Vec<_>>()
+            };
+            assert_eq!(answers.iter().map(others).collect::<BTreeSet<_>>().len(), 1, "{answers:?}");
+            assert!(!answers[1]["report"].as_str().unwrap().contains("thoracic scoliosis"));
+        }
+    }
 }

@@ -24,8 +24,8 @@ fn each_report_gets_a_line_that_describe_can_read() {
     assert_eq!(answers.len(), 3);
     let findings = &answers[0]["findings"];
     assert_eq!(
-        findings["pleural_effusion"],
-        json!({"state": "present", "modifiers": ["left", "mild"]})
+        [&findings["pleural_effusion"]["state"], &findings["pleural_effusion"]["modifiers"]],
+        [&json!("present"), &json!(["left", "mild"])]
     );
     assert_eq!(findings["edema"]["state"], "omitted");
 }

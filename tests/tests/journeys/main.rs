@@ -15,6 +15,7 @@ mod real_data;
 mod released;
 mod review;
 mod runtimes;
+mod second_reader;
 mod timer;
 mod training;
 mod updating;

@@ -127,7 +127,8 @@ impl Timer {
             (self.settings.max_tokens, Vocabulary::START, Vocabulary::END);
         match decoding {
             Decoding::BeamWidth(width) => {
-                let texts = BeamSearch { width, max_tokens, start, end }.run(&mut steps)?;
+                let texts = BeamSearch { width, max_tokens, start, end, per_token: false }
+                    .run(&mut steps)?;
                 let sentences = texts.first().into_iter().flat_map(|text| sentences(text));
                 Ok(sentences.filter_map(|tokens| self.words(tokens)).collect())
             }

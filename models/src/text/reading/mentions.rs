@@ -67,10 +67,13 @@ impl Language {
         let start = terms[..at].iter().rfind(ends_clause).map_or(0, |term| term.words.end);
         let end = terms[at..].iter().find(ends_clause).map_or(words.len(), |term| term.words.start);
         let next = terms[at + 1..].iter().find(|term| !term.is_modifier() || term.names());
+        let context = &self.findings[&id].context;
         let is_adjective = next.is_some_and(|next| {
-            next.names() && next.words.start - terms[at].words.end <= MAX_GAP_BEFORE_SITE
+            next.names()
+                && !context.occur_in(&words[next.words.clone()])
+                && next.words.start - terms[at].words.end <= MAX_GAP_BEFORE_SITE
         });
-        !is_adjective && self.findings[&id].context.occur_in(&words[start..end])
+        !is_adjective && context.occur_in(&words[start..end])
     }
 
     /// A "calcified left nodule" is a granuloma, and a tube that "is misplaced" a misplaced tube.
@@ -108,12 +111,8 @@ fn ruled_out(terms: &[Term], at: usize) -> Option<State> {
 fn described(terms: &[Term], site: usize, id: FindingId) -> Option<(usize, State)> {
     let is_sign = |term: &Term| term.roles.iter().any(|role| matches!(role, Role::Sign(_)));
     let normal = |at: usize| terms[at].is(&[Cue::Normal]);
-    // In "borderline enlarged", the second is the sign.
-    let describes = |at: usize| {
-        let next = terms.get(at + 1).filter(|next| next.words.start == terms[at].words.end);
-        terms[at].is(&[Cue::Normal, Cue::Borderline])
-            || is_sign(&terms[at]) && !(terms[at].is_modifier() && next.is_some_and(is_sign))
-    };
+    let describes =
+        |at: usize| terms[at].is(&[Cue::Normal, Cue::Borderline]) || is_sign(&terms[at]);
     let ends_search =
         |&at: &usize| describes(at) || terms[at].is(&[Cue::Stop, Cue::With]) || terms[at].names();
     let fits = |&at: &usize| {

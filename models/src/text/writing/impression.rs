@@ -32,8 +32,11 @@ impl Language {
             scheme.kinds().iter().filter(|it| findings.state(it.id) == State::Undecided).collect();
         asked.sort_by_key(|kind| (!kind.urgent, Reverse(kind.weight)));
         let is_normal = brief.rest_is_normal && !is_wrong && asked.is_empty();
-        let mut items: Vec<_> =
-            is_normal.then(|| self.fixed(&self.impression.normal)).into_iter().collect();
+        let normal = match brief.limits.iter().any(|flaw| flaw.is_cut_off()) {
+            true => &self.impression.normal_where_included,
+            false => &self.impression.normal,
+        };
+        let mut items = Vec::from_iter(is_normal.then(|| self.fixed(normal)));
         items.extend(told.into_iter().map(|(id, occurrence)| self.item(id, occurrence)));
         let mut lines: Vec<String> = match items.len() {
             0 | 1 => items,
@@ -47,6 +50,7 @@ impl Language {
         } else if lines.is_empty() && findings.iter().any(|(_, it)| it.state() == State::Absent) {
             closing.push(self.fixed(&self.impression.nothing_seen));
         }
+        closing.extend(self.limits_of(brief));
         let unreviewed = brief.unreviewed.iter().filter(|id| !brief.is_raised(id));
         closing
             .extend(unreviewed.filter_map(|&id| Some(self.fixed(self.entry(id).caveat.as_ref()?))));

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::plan::Part;
 pub use self::topic::Topic;
 use super::Language;
+use crate::anatomy::Flaw;
 use crate::findings::{Finding, FindingId, Findings, State};
 
 /// What a report has to say.
@@ -25,6 +26,8 @@ pub struct Brief<'a> {
     pub rest_is_normal: bool,
     /// The findings that only a model has looked at.
     pub unreviewed: BTreeSet<FindingId>,
+    /// What is wrong with the image, which the report has to state.
+    pub limits: &'a [Flaw],
     pub normal_report: Option<&'a NormalReport>,
 }
 
@@ -62,6 +65,7 @@ impl<'a> Brief<'a> {
             chosen_denials: denied.map(|(id, _)| id).collect(),
             rest_is_normal: false,
             unreviewed: BTreeSet::new(),
+            limits: &[],
             normal_report: None,
         }
     }
@@ -76,7 +80,7 @@ impl<'a> Brief<'a> {
             finding.state() == State::Absent && !finding.occurrences()[0].is_reported()
         };
         let is_normal = self.findings.iter().all(|(_, finding)| is_normal(finding));
-        self.normal_report.filter(|_| self.rest_is_normal && is_normal)
+        self.normal_report.filter(|_| self.rest_is_normal && is_normal && self.limits.is_empty())
     }
 }
 
@@ -87,7 +91,7 @@ impl Language {
         brief: &Brief,
         mut word: impl FnMut(&Topic) -> Result<Wording, E>,
     ) -> Result<Report, E> {
-        let (mut texts, mut repaired, mut worded) = (Vec::new(), false, BTreeSet::new());
+        let (mut texts, mut repaired, mut worded) = (self.limits_of(brief), false, BTreeSet::new());
         for (ids, part) in self.plan(brief) {
             worded.extend(ids);
             texts.push(match part {
@@ -101,6 +105,10 @@ impl Language {
         }
         let impression = self.impression(brief);
         Ok(Report { findings_text: texts.join(" "), impression, repaired, worded })
+    }
+
+    fn limits_of(&self, brief: &Brief) -> Vec<String> {
+        brief.limits.iter().filter_map(|flaw| Some(self.fixed(self.limits.get(flaw)?))).collect()
     }
 
     /// The topics that the decoder has to word for a brief.

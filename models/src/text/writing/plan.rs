@@ -112,7 +112,9 @@ impl Planner<'_> {
 
     fn add_normal(&mut self, statement: &NormalStatement) {
         let (language, brief) = (self.language, self.brief);
-        let NormalStatement { denies, text, otherwise, not_beside } = statement;
+        let NormalStatement { denies, text, included, otherwise, not_beside } = statement;
+        let is_hidden = |id: &FindingId| brief.limits.iter().any(|flaw| flaw.hides(id));
+        let text = included.as_ref().filter(|_| denies.iter().any(is_hidden)).unwrap_or(text);
         let swept = language.swept(&sentences(text).concat());
         let mut covered = denies.iter().chain(&swept);
         let is_said = |id: &FindingId| {
@@ -181,8 +183,12 @@ impl Planner<'_> {
                 .iter()
                 .any(|&id| language.can_sweep(id) && !self.brief.unreviewed.contains(&id))
                 && swept.all(is_settled);
-            let topic = Topic::denying(ids.iter().copied(), may_sweep);
-            self.parts.push((Turn::Denied, ids.to_vec(), Part::Topic(topic)));
+            // What cannot be called normal together with the others is denied apart from them.
+            let is_apart = !may_sweep && ids.iter().any(|&id| language.can_sweep(id));
+            for ids in ids.chunks(if is_apart { 1 } else { ids.len() }) {
+                let topic = Topic::denying(ids.iter().copied(), may_sweep);
+                self.parts.push((Turn::Denied, ids.to_vec(), Part::Topic(topic)));
+            }
         }
     }
 }
