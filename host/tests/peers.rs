@@ -84,10 +84,15 @@ fn resnet_features_equal_timms() {
 #[test]
 #[ignore = "needs the Python peers"]
 fn dinov2_features_equal_transformers() {
-    let model = "facebook/dinov2-small";
-    let network = Dinov2::pretrained(&hub::weights_file(model).unwrap(), Device::Cpu).unwrap();
-    let last_layer = network.features(&image()).unwrap().chunk(2, -1).remove(1);
-    assert_equals_peers(&last_layer.flatten(1, 2), "transformers", model);
+    // Meta's two sizes, and a random one that differs from them in all that a config can choose.
+    let folder = tempfile::tempdir().unwrap();
+    let unusual = folder.path().to_str().unwrap();
+    peer("dinov2.py", &[unusual]);
+    for model in ["facebook/dinov2-small", "facebook/dinov2-base", unusual] {
+        let network = Dinov2::pretrained(model, Device::Cpu).unwrap();
+        let last_layer = network.features(&image()).unwrap().chunk(2, -1).remove(1);
+        assert_equals_peers(&last_layer.flatten(1, 2), "transformers", model);
+    }
 }
 
 #[test]

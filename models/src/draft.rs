@@ -32,6 +32,9 @@ pub enum Outcome {
 pub struct Draft {
     /// `None` without an image.
     pub abnormal_probability: Option<f32>,
+    /// The model's own view, before any edit. See [`Draft::priority`].
+    #[serde(default)]
+    pub likely_normal: bool,
     /// In the scheme's order.
     pub findings: Vec<Entry>,
     pub report: String,
@@ -53,6 +56,12 @@ pub struct Entry {
     pub id: FindingId,
     pub name: String,
     pub urgent: bool,
+    /// As it stands after a person's edits, it is no cause for concern.
+    #[serde(default)]
+    pub incidental: bool,
+    /// Among the study's images, the one that most strongly shows what the model has raised.
+    #[serde(default)]
+    pub shown_by: Option<usize>,
     /// `None` without an image, or if the classifier was not trained on this finding.
     pub probability: Option<f32>,
     /// Which of each view's scores and heat maps is this finding's.
@@ -71,6 +80,27 @@ pub struct Entry {
     /// Absent, but not worth a denial in the report.
     #[serde(default)]
     pub unworded: bool,
+}
+
+/// A study's place in a worklist, most pressing first. It is for sorting, and never part of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    /// An urgent finding is present or uncertain.
+    Urgent,
+    /// An urgent finding is asked about.
+    PossiblyUrgent,
+    /// Another finding that is not incidental is raised or asked about.
+    Abnormal,
+    Routine,
+    /// Nothing but incidental findings is raised, the whole chest was seen, and it scores low.
+    LikelyNormal,
+}
+
+impl Priority {
+    pub fn word(self) -> &'static str {
+        ["urgent", "possibly_urgent", "abnormal", "routine", "likely_normal"][self as usize]
+    }
 }
 
 impl Outcome {
@@ -94,6 +124,18 @@ impl Draft {
         self.findings.iter().find(|entry| entry.id == id)
     }
 
+    /// From the findings after a person's edits.
+    pub fn priority(&self) -> Priority {
+        let of = |entry: &Entry| match entry.state() {
+            State::Undecided if entry.urgent => Some(Priority::PossiblyUrgent),
+            State::Undecided => Some(Priority::Abnormal),
+            state if !state.is_raised() || entry.incidental => None,
+            _ => Some(if entry.urgent { Priority::Urgent } else { Priority::Abnormal }),
+        };
+        let otherwise = if self.likely_normal { Priority::LikelyNormal } else { Priority::Routine };
+        self.findings.iter().filter_map(of).min().unwrap_or(otherwise)
+    }
+
     pub fn in_state(&self, state: State) -> impl Iterator<Item = &Entry> {
         self.findings.iter().filter(move |entry| entry.state() == state)
     }
@@ -112,6 +154,8 @@ impl Draft {
         let entries = self.findings.iter();
         Assessment {
             findings: entries.clone().map(|entry| (entry.id, entry.proposed.clone())).collect(),
+            shown_by: entries.clone().filter_map(|it| Some((it.id, it.shown_by?))).collect(),
+            likely_normal: self.likely_normal,
             probabilities: entries.filter_map(|it| Some((it.id, it.probability?))).collect(),
             abnormal_probability: self.abnormal_probability,
         }

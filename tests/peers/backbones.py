@@ -24,8 +24,9 @@ def transformers_features(name: str, image: torch.Tensor) -> torch.Tensor:
     """The last layer's patch tokens."""
     from transformers import AutoModel
 
-    tokens: torch.Tensor = AutoModel.from_pretrained(name).eval()(image).last_hidden_state
-    return tokens[:, 1:]
+    model: Any = AutoModel.from_pretrained(name).eval()
+    tokens: torch.Tensor = model(image).last_hidden_state
+    return tokens[:, 1 + getattr(model.config, "num_register_tokens", 0) :]
 
 
 def main() -> None:

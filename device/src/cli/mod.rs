@@ -6,6 +6,7 @@ mod describe;
 mod draft;
 mod drawings;
 mod export_training;
+mod extract;
 mod image_folder;
 mod inputs;
 mod json;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use plainfilm_models::graphs::Runtime;
+use plainfilm_models::reading::Thresholds;
 use plainfilm_models::{Model, Parts};
 
 use crate::model::{self, NO_PARTS};
@@ -34,6 +35,9 @@ pub struct Show {
     /// Run its graphs against its known answers, and print only its version
     #[arg(long)]
     test: bool,
+    /// Write its ONNX graphs, and what is needed to feed them, to this new folder
+    #[arg(long, value_name = "DIR", conflicts_with = "test")]
+    extract: Option<PathBuf>,
 }
 
 impl Choice {
@@ -47,25 +51,38 @@ impl Choice {
     }
 }
 
-pub fn show(Show { choice, test }: &Show) -> Result<ExitCode> {
+pub fn show(Show { choice, test, extract }: &Show) -> Result<ExitCode> {
     let model = choice.open(NO_PARTS)?;
     let (manifest, mut out) = (model.manifest(), io::stdout().lock());
+    if let Some(folder) = extract {
+        return super::extract::write(model.bundle(), folder).map(|()| ExitCode::SUCCESS);
+    }
     if *test {
         model.self_test().with_context(|| model::name(choice.file()))?;
         writeln!(out, "{}", manifest.model_version)?;
         return Ok(ExitCode::SUCCESS);
     }
     writeln!(out, "Model {}\n{}\n", manifest.model_version, textwrap::fill(&manifest.terms, 80))?;
-    writeln!(out, "{:<28}{:<14}{:<14}Modifiers", "Finding", "Absent below", "Present from")?;
+    writeln!(
+        out,
+        "{:<28}{:<14}{:<12}{:<14}Modifiers",
+        "Finding", "Absent below", "Asked from", "Present from"
+    )?;
     for kind in manifest.scheme.kinds() {
         let groups = manifest.scheme.groups_of(kind.id).map(|group| group.id.as_str());
         let rule = manifest.decisions.rules.iter().find(|rule| rule.finding == kind.id);
         let thresholds =
-            rule.and_then(|rule| rule.thresholds).map_or("not assessed".to_owned(), |it| {
-                format!("{:<14.3}{:.3}", it.absent_below, it.present_from)
+            rule.and_then(|rule| rule.thresholds).map_or("not assessed".to_owned(), |thresholds| {
+                let Thresholds { absent_below, undecided_from, present_from } = thresholds;
+                let shown = |value: f32, applies: bool| {
+                    if applies { format!("{value:.3}") } else { "never".to_owned() }
+                };
+                let absent = shown(absent_below, absent_below > 0.0);
+                let asked = shown(undecided_from, undecided_from < present_from);
+                format!("{absent:<14}{asked:<12}{}", shown(present_from, present_from <= 1.0))
             });
         let row =
-            format!("{:<28}{thresholds:<28}{}", kind.id, groups.collect::<Vec<_>>().join(", "));
+            format!("{:<28}{thresholds:<40}{}", kind.id, groups.collect::<Vec<_>>().join(", "));
         writeln!(out, "{}", row.trim_end())?;
     }
     writeln!(out, "\n{:<28}Words", "Modifiers")?;

@@ -93,13 +93,15 @@ impl From<StateSet> for Label {
 pub struct Labels {
     ids: Arc<[FindingId]>,
     rows: Vec<Label>,
+    /// What radiologists said who had no part in these labels, to compare a model with.
+    pub other_readers: Vec<Labels>,
 }
 
 impl Labels {
     /// There is a row for each id, and a last one for any finding.
     pub(super) fn new(ids: Arc<[FindingId]>, rows: Vec<Label>) -> Self {
         assert_eq!(rows.len(), ids.len() + 1);
-        Self { ids, rows }
+        Self { ids, rows, other_readers: Vec::new() }
     }
 
     /// In the order of the outputs of a classifier that is trained on them.

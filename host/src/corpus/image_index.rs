@@ -27,9 +27,17 @@ impl ImageIndex {
     }
 }
 
-/// `CXR12_IM-0001-1001.jpg` and `12_IM-0001-1001.dcm.png` are one image.
+/// `CXR12_IM-0001-1001.jpg` and `12_IM-0001-1001.dcm.png` are one image. Other dots, as in a UID, stay.
 pub fn key(name: &str) -> String {
     let name = name.to_lowercase();
-    let stem = name.split('.').next().unwrap_or_default();
+    let without = |stem: &str| {
+        [".png", ".jpg", ".jpeg", ".dcm"]
+            .iter()
+            .find_map(|ending| stem.strip_suffix(ending).map(str::len))
+    };
+    let mut stem = name.as_str();
+    while let Some(length) = without(stem) {
+        stem = &stem[..length];
+    }
     stem.trim_start_matches("cxr").to_owned()
 }

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 
 use super::completion::{self, Given};
-use super::table::{self, Table, plain};
+use super::mimic_sections::{Sections, sections};
+use super::table::{self, Table};
 use super::{ImageFile, ReaderContext, Split, Study};
 
 struct Listed {
@@ -90,11 +91,11 @@ fn study(
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         text => Some(text.with_context(|| format!("cannot read {}", file.display()))?),
     };
-    let [report, impression] =
-        ["findings", "impression"].map(|name| section(text.as_deref()?, name));
-    let sections: Vec<&str> =
+    let Sections { findings: report, impression } =
+        text.as_deref().map(sections).unwrap_or_default();
+    let parts: Vec<&str> =
         [&report, &impression].into_iter().flatten().map(String::as_str).collect();
-    let read = (!sections.is_empty()).then(|| sections.join("\n\n"));
+    let read = (!parts.is_empty()).then(|| parts.join("\n\n"));
     let image = |(id, lateral): (String, bool)| ImageFile::new(folder.join(id + ".jpg"), lateral);
     Ok(Study {
         source: context.source,
@@ -107,31 +108,4 @@ fn study(
         impression: impression.unwrap_or_default(),
         groups: Vec::new(),
     })
-}
-
-/// From its heading to the next line that starts with capitals and a colon, as one line.
-fn section(text: &str, name: &str) -> Option<String> {
-    fn heading(line: &str) -> Option<(&str, &str)> {
-        line.split_once(':').filter(|(words, _)| {
-            words.contains(char::is_uppercase) && !words.contains(char::is_lowercase)
-        })
-    }
-    let mut lines = text.lines();
-    let (_, first) =
-        lines.by_ref().filter_map(heading).find(|(words, _)| plain(words).starts_with(name))?;
-    let body = [first].into_iter().chain(lines.take_while(|line| heading(line).is_none()));
-    Some(body.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
-        .filter(|body| !body.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_section_ends_at_the_next_heading() {
-        let text = " FINAL REPORT\r\n INDICATION:  Pneumonia?\r\n \r\n FINDINGS: \r\n The heart is\r\n normal at 10:30.\r\n \r\n IMPRESSION:\r\n";
-        assert_eq!(section(text, "findings").as_deref(), Some("The heart is normal at 10:30."));
-        assert_eq!(section(text, "impression"), None);
-    }
 }

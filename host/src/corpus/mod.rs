@@ -6,10 +6,13 @@ mod completion;
 mod finding_names;
 mod ground_truth;
 mod image_index;
+
 mod iu;
 mod iu_reports;
 mod mimic;
+mod mimic_sections;
 mod nih;
+mod nih_experts;
 mod r2gen;
 mod site;
 mod source;
@@ -32,7 +35,8 @@ use sha2::{Digest, Sha256};
 pub use self::finding_names::STANDARD_FINDING_NAMES;
 use self::finding_names::SourceNames;
 pub use self::ground_truth::{Label, Labels, StateSet};
-pub use self::source::{Purpose, Reader, Source, SourceId};
+pub use self::image_index::key as image_key;
+pub use self::source::{Reader, Source, SourceId};
 use self::table::plain;
 use crate::progress;
 
@@ -120,21 +124,12 @@ pub struct ImageFile {
     pub lateral: bool,
     /// Boxes around findings,  in fractions of the whole file.
     pub boxes: Vec<(FindingId, Region)>,
-    pub masks: Vec<Mask>,
-}
-
-/// An outline, as a picture in the image's proportions that is bright inside it.
-#[derive(Clone, Debug)]
-pub struct Mask {
-    /// What it outlines: a finding's id, or a structure such as `heart`.
-    pub subject: &'static str,
-    pub path: PathBuf,
 }
 
 impl ImageFile {
-    /// With no box or mask.
+    /// With no box.
     pub fn new(path: PathBuf, lateral: bool) -> Self {
-        Self { path, lateral, boxes: Vec::new(), masks: Vec::new() }
+        Self { path, lateral, boxes: Vec::new() }
     }
 }
 
@@ -165,6 +160,24 @@ impl Study {
             .flat_map(|image| &image.boxes)
             .filter(move |(boxed, _)| *boxed == id)
             .map(|&(_, region)| region)
+    }
+}
+
+impl Study {
+    /// A test study of no corpus, of which nothing is known but its report.
+    pub fn of_report(id: String, report: String, scheme: &Scheme) -> Self {
+        let rows = vec![StateSet::UNKNOWN.into(); scheme.kinds().len() + 1];
+        Self {
+            source: Source::from(Reader::Site).id,
+            patient: id.clone(),
+            id,
+            split: Split::Test,
+            images: Vec::new(),
+            labels: Labels::new(scheme.ids().collect(), rows),
+            report: Some(report),
+            impression: String::new(),
+            groups: Vec::new(),
+        }
     }
 }
 
@@ -200,6 +213,7 @@ pub fn read(data: &Path, sources: &[Source], rules: &LabelRules) -> Result<Vec<S
             Reader::Chexpert => chexpert::read,
             Reader::R2gen => r2gen::read,
             Reader::Site => site::read,
+            Reader::NihExperts => nih_experts::read,
         };
         studies.extend(read(
             &folder,
@@ -212,7 +226,21 @@ pub fn read(data: &Path, sources: &[Source], rules: &LabelRules) -> Result<Vec<S
             },
         )?);
     }
+    leave_out_reserved_patients(&mut studies);
     Ok(studies)
+}
+
+/// The patients on whom thresholds are chosen may have other images in a source that is trained on.
+fn leave_out_reserved_patients(studies: &mut Vec<Study>) {
+    let is_reserved = |study: &Study| study.source.reader.is_reserved();
+    let reserved = studies.iter().filter(|study| is_reserved(study));
+    let patients: BTreeSet<String> = reserved.map(|study| study.patient.clone()).collect();
+    let count = studies
+        .extract_if(.., |study| !is_reserved(study) && patients.contains(&study.patient))
+        .count();
+    if count > 0 {
+        eprintln!("left out {count} other studies of the patients on whom thresholds are chosen");
+    }
 }
 
 /// For training and calibrating, where a leak would flatter every figure.
@@ -227,9 +255,9 @@ pub fn read_without_leaks(
     Ok(studies)
 }
 
-/// Of studies in reading order, those that serve this purpose or an earlier one.
-pub fn up_to(purpose: Purpose, studies: &[Study]) -> &[Study] {
-    &studies[..studies.partition_point(|study| study.source.reader.purpose() <= purpose)]
+/// Of studies in reading order, those that are not reserved for choosing thresholds.
+pub fn unreserved(studies: &[Study]) -> &[Study] {
+    &studies[..studies.partition_point(|study| !study.source.reader.is_reserved())]
 }
 
 /// The patients and files that are in more than one split, in words.

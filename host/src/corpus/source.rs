@@ -21,15 +21,8 @@ pub enum Reader {
     R2gen,
     /// A hospital's own studies
     Site,
-}
-
-/// What a source's studies are used for. Sources are read in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Purpose {
-    /// Chest studies with labels or reports. Every network may learn from them.
-    Findings,
-    /// Images for the networks that judge what a picture shows, and not what is wrong in it.
-    Anatomy,
+    /// Radiologists' labels for some of NIH's images, for choosing thresholds
+    NihExperts,
 }
 
 /// What a study remembers of its source.
@@ -59,6 +52,7 @@ impl Reader {
             Self::Chexpert => "chexpert",
             Self::R2gen => "r2gen",
             Self::Site => "site",
+            Self::NihExperts => "nih-experts",
         }
     }
 
@@ -67,7 +61,7 @@ impl Reader {
             Self::Iu => {
                 "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): for non-commercial research only."
             }
-            Self::Nih => "",
+            Self::Nih | Self::NihExperts => "",
             Self::Mimic => "Trained on MIMIC-CXR, whose data use agreement applies.",
             Self::Chexpert => "Trained on CheXpert, whose research use agreement applies.",
             Self::R2gen => "Trained on data in R2Gen's layout, whose publisher's terms apply.",
@@ -75,12 +69,9 @@ impl Reader {
         }
     }
 
-    pub fn purpose(self) -> Purpose {
-        match self {
-            Self::Iu | Self::Nih | Self::Mimic | Self::Chexpert | Self::R2gen | Self::Site => {
-                Purpose::Findings
-            }
-        }
+    /// Whether its studies are for choosing thresholds alone. No network may learn from their patients.
+    pub fn is_reserved(self) -> bool {
+        self == Self::NihExperts
     }
 }
 
@@ -119,9 +110,9 @@ impl Source {
         Ok(Self { id: SourceId { reader, name }, path: name.into(), ..reader.into() })
     }
 
-    /// In reading order, and each once.
+    /// Each once, in reading order, which has the reserved ones last.
     pub fn ordered(mut sources: Vec<Self>) -> Result<Vec<Self>> {
-        sources.sort_by_key(|source| (source.id.reader.purpose(), source.id));
+        sources.sort_by_key(|source| (source.id.reader.is_reserved(), source.id));
         sources.dedup();
         for (index, source) in sources.iter().enumerate() {
             let name = source.id.name;

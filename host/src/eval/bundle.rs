@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use tch::Device;
 
 use super::reports::Benchmark;
-use super::{Results, drafts, labeller_agreement, tables, writing};
-use crate::corpus::{Split, Study};
+use super::{Results, decisions, drafts, labeller_agreement, tables, writing};
+use crate::corpus::{SourceId, Split, Study};
+use crate::export::calibrate;
 use crate::metrics::probabilities::{self, StudyProbabilities};
 use crate::metrics::statistics::share;
 use crate::metrics::{figures, scoring};
@@ -58,12 +59,18 @@ pub fn evaluate(
         .has_chexbert_labels()
         .then(|| labeller_agreement::figures(studies, split, &manifest.scheme, language));
 
+    let decided = decision_figures(model, &scoring.scored);
+
     let version = &manifest.model_version;
     let mut results = Results {
         metrics: json!({
-            "model": version, "repaired": repaired, "sources": figures, "writer": writing, "labeller": labelling,
+            "model": version, "repaired": repaired, "sources": figures, "decisions": decided, "writer": writing, "labeller": labelling,
         }),
-        tables: figures.iter().map(ToString::to_string).collect(),
+        tables: decided
+            .iter()
+            .map(ToString::to_string)
+            .chain(figures.iter().map(ToString::to_string))
+            .collect(),
         probabilities: probabilities::figures(
             &format!("model {version}"),
             &probabilities,
@@ -85,4 +92,21 @@ pub fn evaluate(
     results.files.push(("predictions", predictions));
     results.files.extend(labelling.map(|it| ("disagreements", it.disagreements)));
     Ok(results)
+}
+
+/// For each source, and also by cross-validation for one that thresholds are chosen on.
+fn decision_figures(model: &Model, scored: &[scoring::Scored]) -> Vec<decisions::DecisionFigures> {
+    let (scheme, mut all) = (model.scheme(), Vec::new());
+    for source in SourceId::distinct(scored.iter().map(|one| one.study.source)) {
+        let own = scored.iter().filter(|one| one.study.source == source);
+        let assessed = Vec::from_iter(own.map(|one| (one.study, model.assess(&one.scores))));
+        all.push(decisions::figures(&assessed, scheme, false));
+        if source.reader.is_reserved() {
+            let folds =
+                calibrate::cross_validated(&model.manifest().decisions, scheme, scored, source);
+            let assessed = Vec::from_iter(folds.into_iter().map(|(one, found)| (one.study, found)));
+            all.push(decisions::figures(&assessed, scheme, true));
+        }
+    }
+    all
 }

@@ -1,5 +1,6 @@
 //! What one report earns against its reference, in a form that adds up over any sample of studies.
 
+use super::mistakes::Mistakes;
 use crate::metrics::clinical::Tally;
 use crate::metrics::overlap::BleuCounts;
 
@@ -11,6 +12,7 @@ pub const OBSERVATIONS: usize = 14;
 #[derive(Clone, Default)]
 pub struct Counts {
     pub studies: usize,
+    pub mistakes: Mistakes,
     pub bleu: BleuCounts,
     pub rouge_l: f64,
     pub cider: f64,
@@ -38,6 +40,7 @@ impl Counts {
         let mut sum = Self::default();
         for one in all {
             sum.studies += one.studies;
+            sum.mistakes.add(one.mistakes);
             sum.bleu.add(&one.bleu);
             sum.rouge_l += one.rouge_l;
             sum.cider += one.cider;
@@ -56,7 +59,15 @@ impl Counts {
         let bleu = self.bleu.scores().into_iter().zip(1..);
         let mut figures: Vec<_> =
             bleu.map(|(score, order)| (format!("bleu_{order}"), score)).collect();
-        for (name, sum) in [("rouge_l", self.rouge_l), ("cider", self.cider)] {
+        let Mistakes { findings, misplaced, located } = self.mistakes;
+        figures.push(("located_f1".to_owned(), located.f1().unwrap_or(0.0)));
+        for (name, sum) in [
+            ("rouge_l", self.rouge_l),
+            ("cider", self.cider),
+            ("false_findings", findings.invented as f64),
+            ("missed_findings", findings.missed as f64),
+            ("misplaced_findings", misplaced as f64),
+        ] {
             figures.push((name.to_owned(), sum / self.studies as f64));
         }
         for (part, sets) in HIGH_PARTS.iter().zip(self.tokens) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use plainfilm_models::Model;
 use plainfilm_models::draft::{Draft, Entry};
-use plainfilm_models::findings::{Edits, Findings, State};
+use plainfilm_models::findings::{Edit, Edits, Findings, Rest, State};
 use plainfilm_models::text::prose;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use serde_json::{Map, Value, json};
@@ -17,6 +17,8 @@ use crate::progress;
 
 /// The simulated radiologist leaves a positive alone from this probability on.
 const TRUSTED_FROM: f32 = 0.9;
+
+pub const TWO_STAGE: &str = "two-stage";
 
 pub struct DraftedStudy<'a> {
     pub study: &'a Study,
@@ -100,7 +102,23 @@ pub fn conditions(
         let reports = each(&|draft| Ok(prose(draft.by_timer.as_deref().unwrap_or_default())))?;
         all.push(("end-to-end", "end to end (TIMER)", reports));
     }
-    all.push(("two-stage", "two-stage", each(&|draft| Ok(draft.draft.report.clone()))?));
+    all.push((TWO_STAGE, TWO_STAGE, each(&|draft| Ok(draft.draft.report.clone()))?));
+    let rest_normal = |mut edits: Edits| {
+        edits.rest = Rest::PreviewedNormal;
+        edits
+    };
+    let signed = |draft: &DraftedStudy| {
+        Ok(model.redraft(&draft.draft, &rest_normal(Edits::default()))?.report)
+    };
+    all.push(("rest-normal", "two-stage, with the rest normal", each(&signed)?));
+    let described = |study: &&Study| {
+        let real = model.language()?.label(study.report.as_deref().unwrap_or_default());
+        let raised = real.iter().filter(|(_, finding)| finding.state().is_raised());
+        let edits = raised.map(|(id, finding)| Edit { id, finding: finding.clone() }).collect();
+        Ok(model.describe(&rest_normal(edits))?.report)
+    };
+    let described = benchmark.studies.par_iter().map(described).collect::<Result<_>>()?;
+    all.push(("described", "the real report's findings, with the rest normal (oracle)", described));
     all.push(("modified", "two-stage, modified (oracle)", each(&|draft| write(draft.modified()))?));
     Ok(all
         .into_iter()

@@ -2,8 +2,10 @@
 
 mod bundle;
 mod counts;
+mod decisions;
 mod drafts;
 mod labeller_agreement;
+mod mistakes;
 mod page;
 mod predictions;
 pub mod reports;
@@ -20,27 +22,27 @@ use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 use serde_json::{Value, json};
 
 use self::predictions::Predictions;
-use self::reports::{Benchmark, System};
+use self::reports::{Benchmark, Difference, System};
 use crate::atomic;
-use crate::corpus::{self, LabelRules, Purpose, Reader, Source, Split, Study};
+use crate::corpus::{self, LabelRules, Reader, Source, Split, Study};
 use crate::metrics::meteor::Meteor;
 use crate::metrics::probabilities::{ProbabilityFigures, StudyProbabilities};
 
 #[derive(clap::Args)]
 pub struct Request {
-    #[arg(long, value_name = "FILE", required_unless_present = "predictions")]
+    #[arg(long, value_name = "FILE", required_unless_present = "predictions", requires = "data")]
     bundle: Option<PathBuf>,
     /// Another system's reports or probabilities, by study: JSON, JSON Lines or CSV
     #[arg(long, value_name = "FILE")]
     predictions: Vec<PathBuf>,
-    /// The folder that holds the sources
-    #[arg(long, value_name = "DIR")]
-    data: PathBuf,
+    /// The folder that holds the sources. Without it, the predictions bring their own references
+    #[arg(long, value_name = "DIR", requires = "split")]
+    data: Option<PathBuf>,
     /// Only these sources, each READER or NAME=READER[:PATH] [default: all that are there]
     #[arg(long, value_name = "SOURCE", value_delimiter = ',')]
     source: Vec<Source>,
-    #[arg(long)]
-    split: Split,
+    #[arg(long, requires = "data")]
+    split: Option<Split>,
     /// The folder for the metrics, the predictions and the page
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -55,6 +57,13 @@ pub struct Request {
     meteor: Option<PathBuf>,
 }
 
+impl Request {
+    /// References without a corpus all count as test studies.
+    fn split(&self) -> Split {
+        self.split.unwrap_or(Split::Test)
+    }
+}
+
 #[derive(Default)]
 struct Results {
     /// An object, or null.
@@ -62,6 +71,7 @@ struct Results {
     /// Markdown.
     tables: Vec<String>,
     systems: Vec<System>,
+    differences: Vec<Difference>,
     probabilities: Vec<ProbabilityFigures>,
     /// JSON Lines, by their names.
     files: Vec<(&'static str, Vec<Value>)>,
@@ -69,7 +79,7 @@ struct Results {
 
 /// Writes the metrics, the predictions and the page, and gives the Markdown.
 pub fn evaluate(request: &Request) -> Result<String> {
-    let Request { data, split, out, .. } = request;
+    let (split, out) = (&request.split(), &request.out);
     let open = |file: &Path| Model::open(file).with_context(|| file.display().to_string());
     let model = request.bundle.as_deref().map(open).transpose()?;
     let manifest = model.as_ref().map(Model::manifest);
@@ -77,18 +87,10 @@ pub fn evaluate(request: &Request) -> Result<String> {
     let language = Language::parse(manifest.map_or(STANDARD_LANGUAGE, |it| &it.language), &scheme)?;
     let mut meteor = request.meteor.as_deref().map(Meteor::start).transpose()?;
 
-    let mut sources = Source::wanted_or_present(data, &request.source)?;
-    sources.retain(|source| source.id.reader.purpose() != Purpose::Anatomy);
-    let mut studies = corpus::read(data, &sources, &LabelRules::new(&scheme, &language))?;
-    // Reports are scored for one source, never pooled. A site's may be this model's own drafts, so they have to be asked for.
-    let may_count = |study: &&Study| {
-        study.report.is_some() && (study.source.reader != Reader::Site || request.source.len() == 1)
+    let mut studies = match &request.data {
+        Some(data) => corpus_studies(data, &request.source, &LabelRules::new(&scheme, &language))?,
+        None => predictions::references(&request.predictions[0], &scheme)?,
     };
-    let counted = studies.iter().find(may_count).map(|study| study.source);
-    studies
-        .iter_mut()
-        .filter(|study| Some(study.source) != counted)
-        .for_each(|study| study.report = None);
     let read = |file: &PathBuf| Predictions::read(file, &studies, &scheme);
     let given = request.predictions.iter().map(read).collect::<Result<Vec<_>>>()?;
     given.iter().try_for_each(|file| keep_predicted(&mut studies, file, request))?;
@@ -104,6 +106,7 @@ pub fn evaluate(request: &Request) -> Result<String> {
         )?,
         None => Results::default(),
     };
+    let own_systems = results.systems.len();
     for file in &given {
         let predictions =
             studies.iter().filter(|study| study.split == *split).filter_map(|study| {
@@ -125,6 +128,13 @@ pub fn evaluate(request: &Request) -> Result<String> {
                 .push(benchmark.score(&file.name, benchmark.studies.iter().map(report).collect()));
         }
     }
+    // Each file is held against the bundle's drafts, or else against the first file.
+    let baseline = results.systems[..own_systems]
+        .iter()
+        .position(|it| it.name == drafts::TWO_STAGE)
+        .unwrap_or(own_systems);
+    let others = results.systems.iter().skip(own_systems.max(baseline + 1));
+    results.differences = others.map(|system| system.less(&results.systems[baseline])).collect();
     if !results.systems.is_empty() {
         results.systems.insert(0, benchmark.best_constant()?);
     }
@@ -143,9 +153,25 @@ pub fn evaluate(request: &Request) -> Result<String> {
     results.write(&subject, &benchmark, request)
 }
 
+fn corpus_studies(data: &Path, wanted: &[Source], rules: &LabelRules) -> Result<Vec<Study>> {
+    let sources = Source::wanted_or_present(data, wanted)?;
+
+    let mut studies = corpus::read(data, &sources, rules)?;
+    // Reports are scored for one source, never pooled. A site's may be this model's own drafts, so they have to be asked for.
+    let may_count = |study: &&Study| {
+        study.report.is_some() && (study.source.reader != Reader::Site || wanted.len() == 1)
+    };
+    let counted = studies.iter().find(may_count).map(|study| study.source);
+    studies
+        .iter_mut()
+        .filter(|study| Some(study.source) != counted)
+        .for_each(|study| study.report = None);
+    Ok(studies)
+}
+
 /// Scoring only the studies that a system answered would flatter it, so that has to be asked for.
 fn keep_predicted(studies: &mut Vec<Study>, file: &Predictions, request: &Request) -> Result<()> {
-    let (name, split) = (&file.name, request.split);
+    let (name, split) = (&file.name, request.split());
     let is_given = |study: &Study| file.studies.contains_key(&study.id);
     let in_split = || studies.iter().filter(|study| study.split == split);
     ensure!(in_split().any(is_given), "{name} has no study of the {} split", split.name());
@@ -166,18 +192,20 @@ fn keep_predicted(studies: &mut Vec<Study>, file: &Predictions, request: &Reques
 
 impl Results {
     fn write(mut self, subject: &str, benchmark: &Benchmark, request: &Request) -> Result<String> {
-        let Request { split, out, .. } = request;
+        let (split, out) = (request.split(), &request.out);
         let mut parts = vec![format!("# {}, {} split\n", tables::escaped(subject), split.name())];
         if !self.systems.is_empty() {
             parts.push(tables::reports(&self.systems));
+        }
+        if !self.differences.is_empty() {
+            parts.push(tables::differences(&self.differences));
         }
         if !self.probabilities.is_empty() {
             parts.push(tables::probabilities(&self.probabilities));
         }
         let markdown = [parts, self.tables].concat().join("\n");
         self.metrics["split"] = json!(split);
-        self.metrics["reports"] =
-            json!({"studies": benchmark.studies.len(), "systems": self.systems});
+        self.metrics["reports"] = json!({"studies": benchmark.studies.len(), "systems": self.systems, "differences": self.differences});
         self.metrics["probabilities"] = json!(self.probabilities);
 
         let page = page::page(&markdown, benchmark, &self.systems, &self.probabilities)?;

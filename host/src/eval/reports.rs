@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use plainfilm_models::findings::{FindingId, Scheme, State};
+use plainfilm_models::findings::{FindingId, Findings, Scheme, State};
 use plainfilm_models::text::Language;
 use serde::Serialize;
 
 use super::counts::{Agreement, Counts, HIGH_PARTS};
+use super::mistakes::Mistakes;
 use crate::corpus::{self, Reader, Split, Study};
 use crate::metrics::clinical::Tally;
 use crate::metrics::overlap::{BleuCounts, References, rouge_l};
@@ -17,6 +18,8 @@ use crate::metrics::statistics::{Estimate, interval, resampled};
 pub struct Benchmark<'a> {
     pub studies: Vec<&'a Study>,
     pub references: Vec<Tokens>,
+    /// What the labeller reads in each reference.
+    reference_findings: Vec<Findings>,
     pub ranks: WordRanks,
     training: BTreeSet<&'a str>,
     language: &'a Language,
@@ -41,6 +44,31 @@ pub struct System {
     pub resamples: BTreeMap<String, Vec<f64>>,
 }
 
+/// One system's figures less another's, on the same studies.
+#[derive(Serialize)]
+pub struct Difference {
+    pub system: String,
+    pub baseline: String,
+    pub figures: BTreeMap<String, Estimate>,
+}
+
+impl System {
+    /// The intervals are paired: each resample draws the same studies for both.
+    pub fn less(&self, baseline: &Self) -> Difference {
+        let of = |(name, own): (&String, &Estimate)| {
+            let gaps =
+                self.resamples[name].iter().zip(&baseline.resamples[name]).map(|(a, b)| a - b);
+            let value = own.value - baseline.figures[name].value;
+            Some((name.clone(), Estimate { value, interval: interval(gaps.collect())? }))
+        };
+        Difference {
+            system: self.name.clone(),
+            baseline: baseline.name.clone(),
+            figures: self.figures.iter().filter_map(of).collect(),
+        }
+    }
+}
+
 impl<'a> Benchmark<'a> {
     /// Of the studies that `is_scored` picks from those with a report.
     pub fn new(
@@ -49,17 +77,24 @@ impl<'a> Benchmark<'a> {
         scheme: &'a Scheme,
         language: &'a Language,
     ) -> Result<Self> {
-        let training = all.iter().filter(|study| study.split == Split::Train);
+        // Without a corpus there is no training vocabulary, so references stay whole and rank their own words.
+        let has_training =
+            all.iter().any(|study| study.split == Split::Train && study.report.is_some());
+        let training = all.iter().filter(|study| study.split == Split::Train || !has_training);
         let training: Vec<&str> = training.filter_map(|study| study.report.as_deref()).collect();
         let ranks = WordRanks::new(training.iter().copied());
+        let reference =
+            |report: &String| if has_training { ranks.reference(report) } else { tokens(report) };
         let scored = all.iter().filter(|study| is_scored(study));
-        let (studies, references) = scored
-            .filter_map(|study| Some((study, ranks.reference(study.report.as_ref()?))))
-            .unzip();
+        let (studies, references): (Vec<&Study>, _) =
+            scored.filter_map(|study| Some((study, reference(study.report.as_ref()?)))).unzip();
+        let read = |study: &&Study| language.label(study.report.as_deref().unwrap_or_default());
+        let reference_findings = studies.iter().map(read).collect();
         let observed = corpus::chexbert_findings(scheme)?;
         Ok(Self {
             studies,
             references,
+            reference_findings,
             ranks,
             training: training.into_iter().collect(),
             language,
@@ -96,8 +131,14 @@ impl<'a> Benchmark<'a> {
             let (text, reference) = (&texts[at], &self.references[at]);
             let tally = |in_set: &dyn Fn(&str) -> bool| token_tally(text, reference, in_set);
             let eighth = |word: &str| Some(self.ranks.rank(word)? * 8 / self.ranks.size());
+            let written = self.language.label(&reports[at]);
             Counts {
                 studies: 1,
+                mistakes: Mistakes::of(
+                    self.language.scheme(),
+                    &written,
+                    &self.reference_findings[at],
+                ),
                 bleu: BleuCounts::of(text, reference),
                 rouge_l: rouge_l(text, reference),
                 cider: pooled.cider(text, reference),
@@ -106,7 +147,7 @@ impl<'a> Benchmark<'a> {
                         .map(|high| tally(&|word| self.ranks.is_high(word, part) == Some(high)))
                 }),
                 eighths: std::array::from_fn(|set| tally(&|word| eighth(word) == Some(set))),
-                clinical: self.agreements(self.studies[at], &reports[at]),
+                clinical: self.agreements(at, &written, !text.is_empty()),
             }
         };
         let counts: Vec<Counts> = (0..texts.len()).map(count).collect();
@@ -140,16 +181,12 @@ impl<'a> Benchmark<'a> {
         }
     }
 
-    fn agreements(&self, study: &Study, report: &str) -> [Agreement; 2] {
-        let read = |text: &str| {
-            let findings = self.language.label(text);
-            self.observations(|id| Some(findings.state(id)))
-        };
-        // Where nothing was written, nothing was found to be normal either.
-        let is_written = !tokens(report).is_empty();
-        let found = read(report);
+    /// Where nothing was written, nothing was found to be normal either.
+    fn agreements(&self, at: usize, written: &Findings, is_written: bool) -> [Agreement; 2] {
+        let read = |findings: &Findings| self.observations(|id| Some(findings.state(id)));
+        let (study, found) = (self.studies[at], read(written));
         let by_chexbert = self.observations(|id| study.labels[id].reference.state());
-        [read(study.report.as_deref().unwrap_or_default()), by_chexbert].map(|expected| {
+        [read(&self.reference_findings[at]), by_chexbert].map(|expected| {
             let mut agreement = Agreement::default();
             for ((tally, expected), found) in
                 agreement.observations.iter_mut().zip(expected).zip(&found)

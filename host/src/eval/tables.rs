@@ -4,18 +4,26 @@ use std::fmt::{self, Display, Formatter};
 
 use super::counts::HIGH_PARTS;
 use super::labeller_agreement::LabellingFigures;
-use super::reports::System;
+use super::reports::{Difference, System};
 use super::writing::WritingFigures;
 use crate::metrics::clinical::ClinicalF1;
 use crate::metrics::figures::{OperatingPoint, SourceFigures};
 use crate::metrics::probabilities::ProbabilityFigures;
 use crate::metrics::statistics::Estimate;
 
+/// Headings, and the figures' names.
+const MISTAKES: [(&str, &str); 4] = [
+    ("F1 with sides and places", "located_f1"),
+    ("False", "false_findings"),
+    ("Missed", "missed_findings"),
+    ("Misplaced", "misplaced_findings"),
+];
+
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| "-".to_owned())
 }
 
-fn estimate(estimate: Option<&Estimate>) -> String {
+pub fn estimate(estimate: Option<&Estimate>) -> String {
     or_dash(estimate.map(|Estimate { value, interval: [low, high] }| {
         format!("{value:.3} ({low:.2}-{high:.2})")
     }))
@@ -100,13 +108,38 @@ pub fn reports(systems: &[System]) -> String {
         false => Default::default(),
     };
     let labeller = clinical("labeller");
+    let mistakes = of(&MISTAKES.map(|column| column.0), &|system| {
+        let counts = MISTAKES[1..].iter().map(|(_, name)| estimate(system.figures.get(*name)));
+        [in_percent(system.figures[MISTAKES[0].1])].into_iter().chain(counts).collect()
+    });
     format!(
-        "## Reports of {} {source}studies\n\nIn percent, but for CIDEr, with 95% intervals. An oracle sees the study's own labels.\n\n\
-         {wording}\nToken F1, where the high tokens are the commonest part of the vocabulary:\n\n\
+        "## Reports of {} {source}studies\n\nIn percent, but for counts and CIDEr, with 95% intervals. An oracle sees the study's own labels.\n\n\
+         Clinical mistakes, with Plainfilm's labeller reading both reports. The counts are of findings a report:\n\n\
+         {mistakes}\nOverlap in wording:\n\n{wording}\nToken F1, where the high tokens are the commonest part of the vocabulary:\n\n\
          {words}\nThe 14 CheXpert observations, with Plainfilm's labeller reading both reports:\n\n\
          {labeller}{against_chexbert}",
         systems[0].reports.len()
     )
+}
+
+pub fn differences(all: &[Difference]) -> String {
+    let others =
+        [("Clinical F1, macro", "labeller_f1_macro"), ("BLEU-4", "bleu_4"), ("ROUGE-L", "rouge_l")];
+    let columns = [&MISTAKES[..], &others].concat();
+    let row = |one: &Difference| {
+        let cell = |&(_, name): &(&str, &str)| {
+            let Estimate { value, interval: [low, high] } = one.figures[name];
+            let (scale, digits) = if name.ends_with("_findings") { (1.0, 3) } else { (100.0, 1) };
+            let [value, low, high] =
+                [value, low, high].map(|it| format!("{:+.digits$}", scale * it));
+            format!("{value} ({low} to {high})")
+        };
+        let name = format!("{} less {}", escaped(&one.system), escaped(&one.baseline));
+        [name].into_iter().chain(columns.iter().map(cell)).collect()
+    };
+    let headings =
+        Vec::from_iter(["Systems"].into_iter().chain(columns.iter().map(|column| column.0)));
+    format!("## Paired differences\n\n{}", table(&headings, all.iter().map(row)))
 }
 
 pub fn probabilities(all: &[ProbabilityFigures]) -> String {
@@ -185,16 +218,21 @@ impl Display for SourceFigures {
 
         writeln!(
             f,
-            "\n| Finding | Positives | AUROC (95%) | Not absent: sens. / spec. | Present: sens. / spec. |"
+            "\n| Finding | Positives | AUROC (95%) | Not absent: sens. / spec. | Asked or present | Present: sens. / spec. |"
         )?;
-        writeln!(f, "|---|--:|---|---|---|")?;
+        writeln!(f, "|---|--:|---|---|---|---|")?;
         for finding in
             self.findings.iter().filter(|finding| finding.positives + finding.negatives > 0)
         {
             let auroc = estimate(finding.auroc.as_ref());
-            let [low, high] = [&finding.not_absent, &finding.present]
-                .map(|point| operating_point(point.as_ref()));
-            writeln!(f, "| `{}` | {} | {auroc} | {low} | {high} |", finding.id, finding.positives)?;
+            let [low, middle, high] =
+                [&finding.not_absent, &finding.asked_or_present, &finding.present]
+                    .map(|point| operating_point(point.as_ref()));
+            writeln!(
+                f,
+                "| `{}` | {} | {auroc} | {low} | {middle} | {high} |",
+                finding.id, finding.positives
+            )?;
         }
         for (row, finding) in self.findings.iter().filter(|finding| finding.boxes > 0).enumerate() {
             if row == 0 {

@@ -47,7 +47,8 @@ impl<'a> Assembly<'a> {
     }
 
     fn base(&self) -> Option<&Manifest> {
-        self.run.base.as_ref().filter(|_| !self.carried.is_empty()).map(|base| &base.manifest)
+        let is_used = !self.carried.is_empty() || self.run.fine_tuned_bundle().is_some();
+        self.run.base.as_ref().filter(|_| is_used).map(|base| &base.manifest)
     }
 
     /// Carried weights keep their terms.

@@ -2,7 +2,7 @@
 
 mod agreement;
 mod assembly;
-mod calibrate;
+pub mod calibrate;
 mod classifier;
 mod composite;
 mod examples;
@@ -18,13 +18,14 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use plainfilm_models::Model;
-use plainfilm_models::bundle::{Bundle, Manifest};
+use plainfilm_models::bundle::{Bundle, KnownAnswer, Manifest};
 use plainfilm_models::decoding::{Timer, Writer};
 use plainfilm_models::graphs::{Classifier, Gate};
+use plainfilm_models::reading::Decisions;
 
 use self::assembly::Assembly;
 pub use self::output::model_version;
-use crate::corpus::{self, Purpose, Split, Study};
+use crate::corpus::{self, Split, Study};
 use crate::layers::Precision;
 use crate::metrics::{figures, scoring};
 use crate::recipe::Part;
@@ -35,7 +36,7 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let all_studies = run.studies()?;
     // With another split, thresholds could be chosen on studies that were trained on.
     run.checked_stages(&all_studies)?;
-    let studies = corpus::up_to(Purpose::Findings, &all_studies);
+    let studies = corpus::unreserved(&all_studies);
 
     let mut assembly = Assembly::new(run);
     let gate = assembly.add(
@@ -64,11 +65,7 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let carried = run.carrier_of(Part::Classifier);
     let (decisions, known_answer, metrics) = match carried {
         Some(base) => (base.decisions.clone(), base.known_answer.clone(), base.metrics.clone()),
-        None => (
-            calibrate::uncalibrated(&run.scheme),
-            composite::composite(studies, run.image_size())?,
-            String::new(),
-        ),
+        None => (Decisions::uncalibrated(run.scheme.ids()), sample(run, studies)?, String::new()),
     };
     let manifest = Manifest {
         model_version: model_version.to_owned(),
@@ -92,10 +89,18 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         );
     }
     let mut bundle = assembly.into_bundle(manifest);
-    if carried.is_none() {
-        calibrate_on_validation(&mut bundle, run, studies)?;
+    if carried.is_none() || run.recipe.carry_over.as_ref().is_some_and(|it| it.recalibrate) {
+        calibrate_on_validation(&mut bundle, run, &all_studies)?;
     }
     output::write_bundle(bundle, out)
+}
+
+/// A fine-tuned bundle keeps its sample, so that it holds none of a hospital's own pixels.
+fn sample(run: &Run, studies: &[Study]) -> Result<KnownAnswer> {
+    match run.fine_tuned_bundle() {
+        Some(base) => Ok(base.manifest.known_answer.clone()),
+        None => composite::composite(studies, run.image_size()),
+    }
 }
 
 /// Through the quantised graphs, as the device will run them.
@@ -105,10 +110,25 @@ fn calibrate_on_validation(
     studies: &[Study],
 ) -> Result<()> {
     let validation = scoring::score(Model::new(bundle.clone()).analyser()?, studies, Split::Val)?;
-    let decisions = calibrate::decisions(&run.scheme, &validation.scored);
+    let findings: Vec<_> =
+        bundle.manifest.decisions.rules.iter().map(|rule| rule.finding).collect();
+    ensure!(
+        findings.iter().all(|id| run.scheme.kind(id).is_some()),
+        "the run was begun for other findings than its classifier has; train it in a new folder"
+    );
+    let mut decisions = calibrate::decisions(&run.scheme, &findings, &validation.scored);
+    if let Some(base) = run.fine_tuned_bundle() {
+        let before = scoring::score(Model::new(base.clone()).analyser()?, studies, Split::Val)?;
+        calibrate::inherit(
+            &mut decisions,
+            &validation.scored,
+            &base.manifest.decisions,
+            &before.scored,
+        );
+    }
     let assessed = decisions.rules.iter().filter(|rule| rule.thresholds.is_some()).count();
     eprintln!(
-        "validation: {} studies and {} refused; skill shown at {assessed} of {} findings",
+        "validation: {} studies and {} refused; {assessed} of {} findings are assessed",
         validation.scored.len(),
         validation.refused.len(),
         decisions.rules.len()

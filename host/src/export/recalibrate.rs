@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::Model;
-use plainfilm_models::reading::{Calibration, Rule, log_odds};
+use plainfilm_models::reading::{Calibration, Rule, Thresholds, log_odds};
 
 use plainfilm_models::findings::State;
 
@@ -33,20 +33,22 @@ pub struct Request {
 }
 
 /// The probability that `new` gives to the score to which `old` gave this one.
-fn carried_over(probability: f32, old: Calibration, new: Calibration) -> f32 {
+fn rescaled(probability: f32, old: Calibration, new: Calibration) -> f32 {
     let score = 1.0 / (1.0 + ((old.intercept - log_odds(probability)) / old.slope).exp());
     new.apply(score)
 }
 
-/// Signers miss some of what a model calls absent, and those misses are labelled absent. So for an
-/// urgent finding, the new rule never rules out a study that the old one did not.
+/// Signers miss some of what a model denies or passes over, and those misses are labelled absent.
+/// So for an urgent finding, the new rule does neither for a study where the old one did not.
 fn guarded(mut new: Rule, old: Rule) -> Rule {
+    let calibration = new.calibration;
+    let rescaled = |probability| rescaled(probability, old.calibration, calibration);
     if let Some((own, before)) = new.thresholds.as_mut().zip(old.thresholds) {
-        own.absent_below = own.absent_below.min(carried_over(
-            before.absent_below,
-            old.calibration,
-            new.calibration,
-        ));
+        own.absent_below = own.absent_below.min(rescaled(before.absent_below));
+        // A rule that never passed over a study set no limit to that.
+        if before.absent_below < before.undecided_from && own.undecided_from < Thresholds::NEVER {
+            own.undecided_from = own.undecided_from.min(rescaled(before.undecided_from));
+        }
     }
     new
 }
@@ -77,12 +79,11 @@ pub fn recalibrate(request: &Request) -> Result<String> {
         "{:<28}{:>10}  {:<26}{}\n",
         "Finding", "Positives", "Called absent, of them", "Left undecided, of all"
     );
-    for (place, kind) in manifest.scheme.kinds().iter().enumerate() {
+    let all = Vec::from_iter(&scored);
+    for kind in manifest.scheme.kinds() {
         let Some(observation) = decisions.observation_of(kind.id) else { continue };
         let (old, weight) = (decisions.rules[observation.row()], decisions.lateral_weight);
-        let Some(new) =
-            calibrate::refitted(old, &scored, (place, observation), weight, kind.urgent)
-        else {
+        let Some(new) = calibrate::refitted(decisions, observation, &manifest.scheme, &all) else {
             continue;
         };
         if new.thresholds.is_none() {
@@ -117,10 +118,8 @@ pub fn recalibrate(request: &Request) -> Result<String> {
         calibrate::MIN_POSITIVES,
         scored.len()
     );
-    let any = (manifest.scheme.kinds().len(), decisions.any_finding());
-    let refitted =
-        calibrate::refitted(decisions.rules[0], &scored, any, decisions.lateral_weight, false);
-    decisions.abnormal = refitted.map(|rule| rule.calibration).or(decisions.abnormal);
+    calibrate::refit_abnormal(decisions, &all, calibrate::MIN_POSITIVES);
+    decisions.joins_questions = true;
     manifest.model_version =
         request.model_version.clone().unwrap_or(format!("{}+site", manifest.model_version));
     write_bundle(bundle, &request.out)?;
@@ -134,29 +133,36 @@ pub fn recalibrate(request: &Request) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use plainfilm_models::reading::Thresholds;
+
+    use plainfilm_models::findings::FindingId;
 
     use super::*;
 
     #[test]
-    fn an_urgent_finding_is_ruled_out_no_more_often_than_before() {
+    fn an_urgent_finding_is_denied_or_passed_over_no_more_often_than_before() {
         let rule = |slope, intercept, absent_below| Rule {
-            finding: plainfilm_models::findings::FindingId::of("pneumothorax"),
             calibration: Calibration { slope, intercept },
-            thresholds: Some(Thresholds { absent_below, present_from: 0.9 }),
-            proposes_side: false,
-            proposes_severity: false,
-        };
-        let absent = |rule: Rule| {
-            (1..1000)
-                .filter(|&n| rule.state(rule.calibration.apply(n as f32 / 1000.0)) == State::Absent)
-                .count()
+            thresholds: Some(Thresholds {
+                absent_below,
+                undecided_from: absent_below + 0.1,
+                present_from: 0.9,
+            }),
+            ..Rule::not_assessed(FindingId::of("pneumothorax"))
         };
         let (old, lax, strict) = (rule(0.8, -1.0, 0.05), rule(1.3, 0.5, 0.6), rule(1.3, 0.5, 0.01));
-        assert!(absent(lax) > absent(old) && absent(strict) < absent(old));
-        assert_eq!(
-            [absent(guarded(lax, old)), absent(guarded(strict, old))],
-            [absent(old), absent(strict)]
-        );
+        for states in [&[State::Absent][..], &[State::Absent, State::Omitted]] {
+            let count = |rule: Rule| {
+                (1..1000)
+                    .filter(|&n| {
+                        states.contains(&rule.state(rule.calibration.apply(n as f32 / 1000.0)))
+                    })
+                    .count()
+            };
+            assert!(count(lax) > count(old) && count(strict) < count(old));
+            assert_eq!(
+                [count(guarded(lax, old)), count(guarded(strict, old))],
+                [count(old), count(strict)]
+            );
+        }
     }
 }

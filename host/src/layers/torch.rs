@@ -63,7 +63,7 @@ impl Layers for Torch<'_> {
 
     fn conv_norm(&self, name: &str, norm: &str, x: &Tensor, conv: Conv) -> Tensor {
         let kernel = self.weights.kernel(name, &conv.weight_shape());
-        if !(self.training && kernel.requires_grad()) {
+        if !(self.training && kernel.requires_grad()) || self.weights.is_folded(name) {
             let (kernel, bias) = self.weights.folded(name, norm, conv);
             return self.convolve(x, &kernel, Some(&bias), conv);
         }

@@ -59,6 +59,11 @@ impl Weights {
         tensors.iter().map(|(name, tensor)| (name.clone(), tensor.shallow_clone())).collect()
     }
 
+    /// A handle on a tensor that a checkpoint may or may not have.
+    pub fn find(&self, name: &str) -> Option<Tensor> {
+        self.tensors.borrow().get(name).map(Tensor::shallow_clone)
+    }
+
     pub fn insert(&self, name: &str, tensor: &Tensor) {
         self.tensors.borrow_mut().insert(name.to_owned(), tensor.to(self.device).copy());
     }
@@ -137,8 +142,16 @@ impl Weights {
         )
     }
 
+    /// Whether a convolution has taken in its batch norm already, as in an exported graph.
+    pub(super) fn is_folded(&self, layer: &str) -> bool {
+        self.find(&format!("{layer}.bias")).is_some()
+    }
+
     /// The kernel and bias of one convolution that does the work of it and its batch norm.
     pub(super) fn folded(&self, layer: &str, norm: &str, conv: Conv) -> (Tensor, Tensor) {
+        if self.is_folded(layer) {
+            return (self.kernel(layer, &conv.weight_shape()), self.bias(layer, conv.outputs));
+        }
         let [scale, shift, mean, variance] = self.norm(norm, conv.outputs);
         let gain = scale * (variance + NORM_EPSILON).rsqrt();
         let kernel = self.kernel(layer, &conv.weight_shape()) * gain.view([-1, 1, 1, 1]);

@@ -28,8 +28,9 @@ pub struct FindingFigures {
     pub positives: usize,
     pub negatives: usize,
     pub auroc: Option<Estimate>,
-    /// Counting present and undecided as positive. `None` if the finding is not assessed.
+    /// Counting all but absent as positive. `None` if the finding is not assessed, like the next two.
     pub not_absent: Option<OperatingPoint>,
+    pub asked_or_present: Option<OperatingPoint>,
     pub present: Option<OperatingPoint>,
     pub boxes: usize,
     pub peak_in_box: Option<f64>,
@@ -168,6 +169,7 @@ fn finding_figures(
         negatives: cases.len() - statistics::positives(&cases),
         auroc: mean_auroc(judged, &[place]),
         not_absent: operating_point(|state| state != State::Absent),
+        asked_or_present: operating_point(State::is_in_question),
         present: operating_point(|state| state == State::Present),
         boxes: pointings.len(),
         peak_in_box: share(pointings.iter().map(|&[peak, _]| peak)),
@@ -178,7 +180,8 @@ fn finding_figures(
 /// Whether the heat map's peak, and the image's centre, lie in one of the finding's boxes.
 fn pointing(scored: &Scored, id: FindingId, observation: Observation) -> Option<[bool; 2]> {
     let boxes: Vec<Region> = scored.study.boxes_of(id).collect();
-    let (x, y) = scored.scores.frontals()[0].heat[observation.row()].peak();
-    let peak = boxes.iter().any(|region| region.within(scored.frame).contains(x, y));
+    let frontal = &scored.scores.frontals()[0];
+    let (x, y) = frontal.heat(observation).peak();
+    let peak = boxes.iter().any(|region| region.within(frontal.view.frame).contains(x, y));
     (!boxes.is_empty()).then(|| [peak, boxes.iter().any(|region| region.contains(0.5, 0.5))])
 }

@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use plainfilm_models::radiograph;
 use plainfilm_models::reading::{Analyser, Analysis, Refusal, StudyScores, study_scores};
 
-use plainfilm_models::image::Region;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use crate::corpus::{ImageFile, Split, Study};
@@ -16,8 +15,6 @@ use crate::progress;
 pub struct Scored<'a> {
     pub study: &'a Study,
     pub scores: StudyScores,
-    /// The part of the first frontal image that its heat maps cover.
-    pub frame: Region,
 }
 
 pub struct Scoring<'a> {
@@ -42,13 +39,8 @@ pub fn score<'a>(analyser: &Analyser, studies: &'a [Study], split: Split) -> Res
 
     let mut scoring = Scoring { scored: Vec::new(), refused: Vec::new() };
     for (study, images) in studies.into_iter().zip(analysed) {
-        let frontal = images
-            .iter()
-            .filter_map(|image| image.outcome.as_ref().ok())
-            .find(|chest| !chest.lateral);
-        let frame = frontal.map_or(Region::WHOLE, |chest| chest.frame);
         match study_scores(images.iter()) {
-            Ok(scores) => scoring.scored.push(Scored { study, scores, frame }),
+            Ok(scores) => scoring.scored.push(Scored { study, scores }),
             Err(refusal) => scoring.refused.push((study, refusal)),
         }
     }

@@ -29,6 +29,11 @@ impl Classifier {
         }
     }
 
+    /// With a blur if the weights have one.
+    pub fn fitted_to(self, weights: &Weights) -> Self {
+        Self { softens: weights.find(&format!("{}.weight", Self::SOFTENING)).is_some(), ..self }
+    }
+
     pub fn softening(self) -> Self {
         Self { softens: true, ..self }
     }

@@ -1,111 +1,160 @@
-//! DINOv2 (Oquab et al. 2023), small or base, with transformers' parameter names. It only
-//! teaches and is never exported, so it is plain tch.
+//! DINOv2 (Oquab et al. 2023) of any size, with or without registers (Darcet et al. 2023), with
+//! transformers' parameter names. It only teaches and is never exported, so it is plain tch.
 
+use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 use tch::{Device, Kind, Tensor};
 
-use crate::layers::{Init, Layers, Torch, Weights};
+use super::hub;
+use crate::layers::Weights;
 
-pub const PATCH: i64 = 14;
-const HEAD_WIDTH: i64 = 64;
-const NORM_EPSILON: f64 = 1e-6;
+const USUAL_HEAD_WIDTH: i64 = 64;
+const REGISTERS: &str = "embeddings.register_tokens";
+const PROJECTION: &str = "embeddings.patch_embeddings.projection";
+
+/// What `config.json` says that the weights' shapes do not.
+#[derive(Default, Deserialize)]
+struct Config {
+    num_attention_heads: Option<i64>,
+    layer_norm_eps: Option<f64>,
+    hidden_act: Option<String>,
+}
 
 pub struct Dinov2 {
     weights: Weights,
+    config: Config,
     width: i64,
     depth: usize,
-    positions: Tensor,
+    /// The side of a patch, in pixels.
+    pub patch: i64,
 }
 
 impl Dinov2 {
-    pub fn pretrained(file: &Path, device: Device) -> Result<Self> {
-        let weights = Weights::read(file, device)?;
-        let named = weights.named();
-        let depth = named.iter().filter(|(name, _)| name.ends_with(".norm1.bias")).count();
-        let (_, positions) = named
-            .into_iter()
-            .find(|(name, _)| name == "embeddings.position_embeddings")
-            .with_context(|| format!("{} holds no DINOv2", file.display()))?;
-        Ok(Self { weights, width: positions.size()[2], depth, positions })
+    /// `source` is as for [`hub::file`]. A folder without `config.json` holds one of Meta's own sizes.
+    pub fn pretrained(source: &str, device: Device) -> Result<Self> {
+        let tensors = Weights::read(&hub::weights_file(source)?, Device::Cpu)?.named().into_iter();
+        // A checkpoint with a task's head has the backbone under the model's type.
+        let bare = |name: &str| {
+            name.trim_start_matches("dinov2_with_registers.")
+                .trim_start_matches("dinov2.")
+                .to_owned()
+        };
+        let weights = Weights::new(tensors.map(|(name, tensor)| (bare(&name), tensor)), device);
+        let kernel = weights
+            .find(&format!("{PROJECTION}.weight"))
+            .with_context(|| format!("{source} holds no DINOv2"))?;
+        let folder = Path::new(source);
+        let config: Config = match folder.is_dir() && !folder.join("config.json").exists() {
+            true => Config::default(),
+            false => serde_json::from_slice(&fs::read(hub::file(source, "config.json")?)?)
+                .with_context(|| format!("{source}: config.json"))?,
+        };
+        let activation = config.hidden_act.as_deref().unwrap_or("gelu");
+        let is_gated = weights.find("encoder.layer.0.mlp.weights_in.weight").is_some();
+        ensure!(
+            is_gated || activation == "gelu",
+            "{source} uses {activation}, and a DINOv2 uses gelu"
+        );
+        let depth =
+            weights.named().iter().filter(|(name, _)| name.ends_with(".norm1.bias")).count();
+        let (width, _, patch, _) = kernel.size4()?;
+        Ok(Self { weights, config, width, depth, patch })
     }
 
-    /// `[N, 1, S, S]` to `[N, S / 14, S / 14, 2 * width]`. Two layers' tokens are joined: an
+    /// `[N, 1, S, S]` to `[N, S / patch, S / patch, 2 * width]`. Two layers' tokens are joined: an
     /// earlier one keeps texture that the last has let go of.
     pub fn features(&self, images: &Tensor) -> Result<Tensor> {
-        let (count, side) = (images.size()[0], images.size()[2] / PATCH);
-        let mut x = self.embed(images, side);
+        let (count, side) = (images.size()[0], images.size()[2] / self.patch);
+        let mut x = self.embed(images, side)?;
         let mut taps = Vec::new();
         for layer in 0..self.depth {
             let name = |part: &str| format!("encoder.layer.{layer}.{part}");
-            let attended = self.attend(&name("attention"), &self.norm(&name("norm1"), &x));
-            x = x.addcmul(&attended, &self.vector(&name("layer_scale1.lambda1")));
-            let hidden =
-                self.linear(&name("mlp.fc1"), &self.norm(&name("norm2"), &x), 1, 4).gelu_("none");
-            x = x.addcmul(
-                &self.linear(&name("mlp.fc2"), &hidden, 4, 1),
-                &self.vector(&name("layer_scale2.lambda1")),
-            );
+            let attended = self.attend(&name("attention"), &self.norm(&name("norm1"), &x)?)?;
+            x = x.addcmul(&attended, &self.get(&name("layer_scale1.lambda1"))?);
+            let fed = self.feed_forward(&name("mlp"), &self.norm(&name("norm2"), &x)?)?;
+            x = x.addcmul(&fed, &self.get(&name("layer_scale2.lambda1"))?);
             if layer + 1 == self.depth * 2 / 3 || layer + 1 == self.depth {
-                taps.push(self.norm("layernorm", &x).slice(1, 1, None, 1));
+                taps.push(self.norm("layernorm", &x)?.slice(1, -side * side, None, 1));
             }
         }
-        self.weights.check()?;
         Ok(Tensor::cat(&taps, -1).view([count, side, side, -1]))
     }
 
-    /// `[N, 1 + side * side, width]`, the class token first.
-    fn embed(&self, images: &Tensor, side: i64) -> Tensor {
-        let layer = "embeddings.patch_embeddings.projection";
-        let kernel = self.get(&format!("{layer}.weight"), &[self.width, 3, PATCH, PATCH]);
-        let kernel = kernel.sum_dim_intlist(1, true, Kind::Float);
-        let bias = self.vector(&format!("{layer}.bias"));
-        let patches = images.conv2d(&kernel, Some(&bias), [PATCH; 2], [0; 2], [1; 2], 1);
+    /// `[N, tokens, width]`: the class token, any registers, and then the patches.
+    fn embed(&self, images: &Tensor, side: i64) -> Result<Tensor> {
+        let kernel =
+            self.get(&format!("{PROJECTION}.weight"))?.sum_dim_intlist(1, true, Kind::Float);
+        let bias = self.get(&format!("{PROJECTION}.bias"))?;
+        let patches = images.conv2d(&kernel, Some(&bias), [self.patch; 2], [0; 2], [1; 2], 1);
 
-        let trained_side = (self.positions.size()[1] - 1).isqrt();
-        let grid =
-            self.positions.slice(1, 1, None, 1).view([1, trained_side, trained_side, self.width]);
-        let grid = grid.permute([0, 3, 1, 2]).upsample_bicubic2d([side; 2], false, None, None);
-        let class = self.get("embeddings.cls_token", &[1, 1, self.width])
-            + self.positions.slice(1, 0, 1, 1);
-        let class = class.expand([images.size()[0], 1, self.width], false);
-        Tensor::cat(&[class, (patches + grid).flatten(2, 3).transpose(1, 2)], 1)
+        let (positions, registers) =
+            (self.get("embeddings.position_embeddings")?, self.weights.find(REGISTERS));
+        let trained_side = (positions.size()[1] - 1).isqrt();
+        let grid = positions
+            .slice(1, 1, None, 1)
+            .view([1, trained_side, trained_side, self.width])
+            .permute([0, 3, 1, 2]);
+        // Only the networks with registers were trained with antialiasing.
+        let grid = match registers {
+            Some(_) => grid.internal_upsample_bicubic2d_aa([side; 2], false, None, None),
+            None => grid.upsample_bicubic2d([side; 2], false, None, None),
+        };
+        let class = self.get("embeddings.cls_token")? + positions.slice(1, 0, 1, 1);
+        let leading = [class]
+            .into_iter()
+            .chain(registers)
+            .map(|tokens| tokens.expand([images.size()[0], -1, -1], false));
+        Ok(Tensor::cat(
+            &Vec::from_iter(leading.chain([(patches + grid).flatten(2, 3).transpose(1, 2)])),
+            1,
+        ))
     }
 
-    fn attend(&self, name: &str, x: &Tensor) -> Tensor {
+    fn attend(&self, name: &str, x: &Tensor) -> Result<Tensor> {
         let (count, tokens) = (x.size()[0], x.size()[1]);
+        let heads = self.config.num_attention_heads.unwrap_or(self.width / USUAL_HEAD_WIDTH);
         let [query, key, value] = ["query", "key", "value"].map(|role| {
-            let projected = self.linear(&format!("{name}.attention.{role}"), x, 1, 1);
-            projected.view([count, tokens, -1, HEAD_WIDTH]).transpose(1, 2)
+            let projected = self.linear(&format!("{name}.attention.{role}"), x)?;
+            anyhow::Ok(projected.f_view([count, tokens, heads, -1])?.transpose(1, 2))
         });
         let mixed = Tensor::scaled_dot_product_attention::<Tensor>(
-            &query, &key, &value, None, 0.0, false, None, false,
+            &query?, &key?, &value?, None, 0.0, false, None, false,
         );
         self.linear(
             &format!("{name}.output.dense"),
             &mixed.transpose(1, 2).reshape([count, tokens, -1]),
-            1,
-            1,
         )
     }
 
-    /// `inputs` and `outputs` are multiples of the width.
-    fn linear(&self, name: &str, x: &Tensor, inputs: i64, outputs: i64) -> Tensor {
-        Torch::inference(&self.weights).linear(name, x, inputs * self.width, outputs * self.width)
+    /// The largest networks have a SwiGLU in place of the plain two layers.
+    fn feed_forward(&self, name: &str, x: &Tensor) -> Result<Tensor> {
+        let layer = |part: &str, x: &Tensor| self.linear(&format!("{name}.{part}"), x);
+        if self.weights.find(&format!("{name}.weights_in.weight")).is_none() {
+            return layer("fc2", &layer("fc1", x)?.gelu_("none"));
+        }
+        let halves = layer("weights_in", x)?.chunk(2, -1);
+        layer("weights_out", &(halves[0].silu() * &halves[1]))
     }
 
-    fn norm(&self, name: &str, x: &Tensor) -> Tensor {
-        let [scale, shift] =
-            ["weight", "bias"].map(|part| Some(self.vector(&format!("{name}.{part}"))));
-        x.layer_norm([self.width], scale, shift, NORM_EPSILON, false)
+    fn linear(&self, name: &str, x: &Tensor) -> Result<Tensor> {
+        Ok(x.f_linear(
+            &self.get(&format!("{name}.weight"))?,
+            self.weights.find(&format!("{name}.bias")),
+        )?)
     }
 
-    fn vector(&self, name: &str) -> Tensor {
-        self.get(name, &[self.width])
+    fn norm(&self, name: &str, x: &Tensor) -> Result<Tensor> {
+        let [scale, shift] = ["weight", "bias"].map(|part| self.get(&format!("{name}.{part}")));
+        let epsilon = self.config.layer_norm_eps.unwrap_or(1e-6);
+        Ok(x.f_layer_norm([self.width], Some(scale?), Some(shift?), epsilon, false)?)
     }
 
-    fn get(&self, name: &str, shape: &[i64]) -> Tensor {
-        self.weights.get(name, shape, Init::Constant(0.0))
+    fn get(&self, name: &str) -> Result<Tensor> {
+        self.weights
+            .find(name)
+            .with_context(|| format!("the weights are not a DINOv2's: {name} is missing"))
     }
 }

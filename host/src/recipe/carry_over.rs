@@ -23,4 +23,7 @@ pub struct CarryOver {
     /// These are carried over although the recipe has sections for them. So is any that has none.
     #[serde(default)]
     pub parts: Vec<Part>,
+    /// Export chooses a carried classifier's thresholds again, on this recipe's validation studies.
+    #[serde(default)]
+    pub recalibrate: bool,
 }

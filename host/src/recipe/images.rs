@@ -18,7 +18,8 @@ pub struct TeacherRecipe {
 #[serde(deny_unknown_fields)]
 pub struct ClassifierRecipe {
     pub architecture: EfficientNet,
-    pub pretrained: String,
+    /// Without it, training goes on from the classifier of the bundle in `[carry_over]`.
+    pub pretrained: Option<String>,
     pub size: usize,
     /// Training grows the images from this size to `size`, which saves time.
     pub start_size: usize,
@@ -71,7 +72,7 @@ fn check_size(key: &str, size: usize, step: usize) -> Result<()> {
 
 impl TeacherRecipe {
     pub(super) fn check(&self) -> Result<()> {
-        check_size("size", self.size, crate::networks::dinov2::PATCH as usize)?;
+        ensure!((28..=1024).contains(&self.size), "size must be from 28 to 1024");
         self.schedule.check()
     }
 }

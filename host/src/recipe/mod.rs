@@ -129,6 +129,13 @@ impl Recipe {
     fn check_values(&self) -> Result<()> {
         if let Some(classifier) = &self.classifier {
             classifier.check().context("[classifier]")?;
+            ensure!(
+                classifier.pretrained.is_some()
+                    || self.carry_over.is_some()
+                        && self.refinement.is_none()
+                        && self.teacher.is_none(),
+                "[classifier] needs `pretrained`, unless it goes on from the bundle in [carry_over] with no [teacher] or [refinement]"
+            );
             check(&self.refinement, "refinement", |it| it.check(classifier))?;
         }
         if let Some(writer) = &self.writer {
@@ -203,8 +210,9 @@ mod tests {
     }
 
     #[test]
-    fn the_papers_recipes_are_valid() {
-        for name in ["timer", "timer-mimic", "ts-mrgen", "ts-mrgen-mimic"] {
+    fn the_example_recipes_are_valid() {
+        for name in ["timer", "timer-mimic", "ts-mrgen", "ts-mrgen-mimic", "rad-dino", "fine-tune"]
+        {
             let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
             let (recipe, _) = Recipe::read(file.as_ref()).unwrap();
             assert_eq!(recipe.sources.contains(&"mimic".parse().unwrap()), name.ends_with("mimic"));

@@ -45,12 +45,11 @@ pub fn of_labels(studies: &[Study]) -> String {
     format!("{:x}", hash.finalize())
 }
 
-/// Changes when an image or a mask does. Those of the test split are never opened.
+/// Changes when an image does. Those of the test split are never opened.
 pub fn of_images(studies: &[Study]) -> Result<String> {
     let images =
         studies.iter().filter(|study| study.split != Split::Test).flat_map(|study| &study.images);
-    let files =
-        images.flat_map(|image| image.masks.iter().map(|mask| &mask.path).chain([&image.path]));
+    let files = images.map(|image| &image.path);
     of_files(files.cloned().collect())
 }
 

@@ -6,8 +6,7 @@ mod stage;
 mod stage_name;
 pub mod sweep;
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -15,15 +14,17 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use plainfilm_models::bundle::{Bundle, Manifest};
 use plainfilm_models::findings::Scheme;
+use plainfilm_models::graphs::Classifier;
 use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use self::record::Record;
 pub use self::stage::Stage;
 pub use self::stage_name::StageName;
 use crate::atomic;
 use crate::corpus::anatomy::{self, AnatomyImage, Selection};
-use crate::corpus::{self, LabelRules, STANDARD_FINDING_NAMES, Study};
+use crate::corpus::{self, LabelRules, Reader, STANDARD_FINDING_NAMES, Source, Study};
 use crate::recipe::{AnatomyRecipe, Part, Recipe, section};
 
 const LOCK_FILE: &str = "lock";
@@ -39,6 +40,7 @@ pub struct Run {
     /// TOML, like the next.
     pub language: String,
     finding_names: String,
+    is_from_format_1: bool,
     /// It has every part that the recipe does not train.
     pub base: Option<Bundle<'static>>,
     _lock: Option<File>,
@@ -69,10 +71,13 @@ impl Run {
         let base_file =
             recipe.carry_over.as_ref().map(|it| recipe_file.with_file_name("").join(&it.bundle));
         let base = base_file.as_deref().map(read_base).transpose()?;
-        let (scheme, language, finding_names) = if folder.join(record::FILE).exists() {
+        let (scheme, language, finding_names, is_from_format_1) = if folder
+            .join(record::FILE)
+            .exists()
+        {
             let earlier = Record::read(folder)
                 .with_context(|| format!("cannot open the run {}", folder.display()))?;
-            (earlier.scheme, earlier.language, earlier.finding_names)
+            (earlier.scheme, earlier.language, earlier.finding_names, earlier.is_from_format_1)
         } else {
             let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
             let is_unused = entries.all(|entry| entry.file_name() == LOCK_FILE);
@@ -81,10 +86,21 @@ impl Run {
                 Some(base) => (base.manifest.scheme.clone(), base.manifest.language.clone()),
                 None => (Scheme::standard(), STANDARD_LANGUAGE.to_owned()),
             };
-            (scheme, language, STANDARD_FINDING_NAMES.to_owned())
+            (scheme, language, STANDARD_FINDING_NAMES.to_owned(), false)
         };
         let (_lock, folder) = (Some(lock(folder)?), folder.to_owned());
-        Ok(Self { folder, data, recipe, recipe_text, scheme, language, finding_names, base, _lock })
+        Ok(Self {
+            folder,
+            data,
+            recipe,
+            recipe_text,
+            scheme,
+            language,
+            finding_names,
+            is_from_format_1,
+            base,
+            _lock,
+        })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -93,8 +109,14 @@ impl Run {
                 folder.join(record::FILE).exists() || !sweep::folder(folder, 0).exists(),
                 "it holds a sweep, so name one of its job-N folders"
             );
-            let Record { data, recipe: recipe_text, scheme, language, finding_names } =
-                Record::read(folder)?;
+            let Record {
+                data,
+                recipe: recipe_text,
+                scheme,
+                language,
+                finding_names,
+                is_from_format_1,
+            } = Record::read(folder)?;
             let recipe = Recipe::parse(&recipe_text)?;
             let base = recipe
                 .carry_over
@@ -110,6 +132,7 @@ impl Run {
                 scheme,
                 language,
                 finding_names,
+                is_from_format_1,
                 base,
                 _lock: None,
             })
@@ -124,6 +147,7 @@ impl Run {
             scheme: self.scheme.clone(),
             language: self.language.clone(),
             finding_names: self.finding_names.clone(),
+            is_from_format_1: self.is_from_format_1,
         };
         record.write(&self.folder)?;
         let copy = |base: &Bundle| atomic::write(&self.folder.join(BASE_FILE), &base.to_bytes());
@@ -170,7 +194,8 @@ impl Run {
 
     /// The recipe's stages and their settings. It fails if one was begun with other settings or data.
     pub fn checked_stages(&self, studies: &[Study]) -> Result<Vec<(StageName, Stage, Value)>> {
-        let (mut stages, mut labels, mut images) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+        let own = corpus::unreserved(studies);
+        let (mut stages, data, mut images) = (Vec::new(), fingerprint::of_labels(own), None);
         for &name in StageName::value_variants() {
             let Some(recipe) = name.settings(&self.recipe, self.image_size()) else { continue };
             if name == StageName::Anatomy {
@@ -182,19 +207,31 @@ impl Run {
                 stages.push((name, stage, settings));
                 continue;
             }
-            let own = corpus::up_to(name.purpose(), studies);
-            let data = labels.entry(own.len()).or_insert_with(|| fingerprint::of_labels(own));
+
             let mut settings = json!({"seed": self.recipe.seed, "data": data, "recipe": recipe});
             if self.recipe.mixed_precision {
                 settings["mixed_precision"] = json!(true);
             }
             if name.reads_images() {
-                if let Entry::Vacant(entry) = images.entry(own.len()) {
-                    entry.insert(fingerprint::of_images(own)?);
+                if images.is_none() {
+                    images = Some(fingerprint::of_images(own)?);
                 }
-                settings[stage::IMAGES] = json!(images[&own.len()]);
+                settings[stage::IMAGES] = json!(images);
+            }
+            if let Some(base) = self.fine_tuned_bundle().filter(|_| name.depends_on_classifier()) {
+                settings["base"] =
+                    json!(format!("{:x}", Sha256::digest(base.graph(Classifier::GRAPH)?)));
             }
             let stage = self.stage(name);
+            if self.reads_reports_anew()
+                && let Some(data) = stage.recorded_data().filter(|data| *data != settings["data"])
+            {
+                eprintln!(
+                    "{}: this release reads reports differently, so it cannot tell whether the data has changed",
+                    stage.name
+                );
+                settings["data"] = data;
+            }
             stage.check_settings(&settings)?;
             stages.push((name, stage, settings));
         }
@@ -211,6 +248,18 @@ impl Run {
             &Selection { sources, test_patients, unseen_parts, max_images },
             studies,
         )
+    }
+
+    fn reads_reports_anew(&self) -> bool {
+        let takes_labels_from_reports = |source: &Source| {
+            matches!(source.id.reader, Reader::Mimic | Reader::R2gen | Reader::Site)
+        };
+        self.is_from_format_1 && self.recipe.sources.iter().any(takes_labels_from_reports)
+    }
+
+    /// The bundle whose classifier this run goes on training, if it starts from one.
+    pub fn fine_tuned_bundle(&self) -> Option<&Bundle<'static>> {
+        self.recipe.classifier.as_ref().filter(|it| it.pretrained.is_none()).and(self.base.as_ref())
     }
 
     pub fn parsed_language(&self) -> Result<Language> {

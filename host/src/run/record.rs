@@ -24,6 +24,9 @@ pub struct Record {
     pub scheme: Scheme,
     pub language: String,
     pub finding_names: String,
+    /// It was begun by the first release, whose labeller read reports differently.
+    #[serde(default)]
+    pub is_from_format_1: bool,
 }
 
 impl Record {
@@ -47,6 +50,7 @@ impl Record {
 fn convert_format_1(record: &mut Value) -> Result<()> {
     let scheme: format_2::Scheme = serde_json::from_value(record["scheme"].take())?;
     record["scheme"] = serde_json::to_value(Scheme::from(scheme))?;
+    record["is_from_format_1"] = true.into();
     record["finding_names"] = include_str!("../../data/run_format_1_label_sources.toml").into();
     Ok(())
 }

@@ -67,6 +67,11 @@ impl Stage {
         Ok(Self { folder, seed: self.seed.wrapping_add(number << 32), ..*self })
     }
 
+    /// The fingerprint of the labels that the stage was begun with, if it was.
+    pub(super) fn recorded_data(&self) -> Option<Value> {
+        self.load_json::<Value>(SETTINGS).ok()?.get("data").cloned()
+    }
+
     pub fn begin(&self, settings: &Value) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
         self.save_json(SETTINGS, settings)

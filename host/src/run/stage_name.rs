@@ -3,7 +3,6 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use crate::corpus::Purpose;
 use crate::recipe::Recipe;
 
 /// In the order in which they are trained.
@@ -30,12 +29,8 @@ impl StageName {
         )
     }
 
-    /// It learns from the sources that serve this purpose or an earlier one.
-    pub fn purpose(self) -> Purpose {
-        match self {
-            Self::Gate => Purpose::Anatomy,
-            _ => Purpose::Findings,
-        }
+    pub(super) fn depends_on_classifier(self) -> bool {
+        matches!(self, Self::Classifier | Self::Generator | Self::Adapter)
     }
 
     pub fn folder(self) -> &'static str {

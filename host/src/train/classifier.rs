@@ -1,6 +1,6 @@
 //! Fine-tuning the image module, from labels and, if there is one, from the teacher.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use plainfilm_models::findings::Scheme;
 use plainfilm_models::image::InputImage;
 use rand::Rng;
@@ -8,6 +8,7 @@ use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Reduction, Tensor};
 
+use super::base_classifier;
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
 use crate::data::augment::{Framing, augmented, resaved};
@@ -50,8 +51,10 @@ pub fn train(
     device: Device,
 ) -> Result<Weights> {
     let training = Training::new(stage, run, samples, teaching, device);
-    let weights =
-        EfficientNet::pretrained(&hub::weights_file(&training.recipe.pretrained)?, device)?;
+    let Some(pretrained) = &training.recipe.pretrained else {
+        return fine_tune(training, run, device);
+    };
+    let weights = EfficientNet::pretrained(&hub::weights_file(pretrained)?, device)?;
     training.objective.prime(&weights);
     stage.seed_torch("start", 0);
     weights.complete(FindingHead::PREFIX, || {
@@ -59,6 +62,18 @@ pub fn train(
         training.network.forward(&Torch::inference(&weights), &blank);
     })?;
     training.fit(&weights)
+}
+
+/// Goes on from a bundle's classifier. That is the teacher too, so that the findings which a
+/// hospital seldom or never labels are not forgotten.
+fn fine_tune(plain: Training, run: &Run, device: Device) -> Result<Weights> {
+    let weights =
+        base_classifier::weights(section(&run.base), &run.scheme, plain.recipe.size, device)?;
+    let training = Training { network: plain.network.fitted_to(&weights), ..plain };
+    let opinions = training.scores(&weights, &training.samples.rows(|_| true));
+    weights.check().context("the bundle's classifier is not of this architecture")?;
+    training.check()?;
+    Training { teaching: Some(opinions), ..training }.fit(&weights)
 }
 
 /// Goes on from what [`train`] gave, behind a blur and with painted lesions.
@@ -81,7 +96,8 @@ pub fn refine(
 pub fn finished(run: &Run, device: Device) -> Result<(Classifier, Weights)> {
     let network = Classifier::new(section(&run.recipe.classifier).architecture, &run.scheme);
     let Some(refinement) = &run.recipe.refinement else {
-        return Ok((network, run.stage(StageName::Classifier).weights(device)?));
+        let weights = run.stage(StageName::Classifier).weights(device)?;
+        return Ok((network.fitted_to(&weights), weights));
     };
     let weights = run.stage(StageName::Refinement).weights(device)?;
     if let Some(deviation) = refinement.exported_softening {
@@ -110,6 +126,18 @@ impl<'a> Training<'a> {
                 && !EfficientNet::is_early(name, self.recipe.frozen_stages)
         });
         fit(self.stage, self.recipe.schedule, weights, self)
+    }
+
+    /// `[rows, observations]`: log-odds, for the images as the device would see them.
+    fn scores(&self, weights: &Weights, rows: &[usize]) -> Tensor {
+        let score = |(_, inputs): (_, Vec<InputImage>)| {
+            let images = dataset::standardised(&inputs, weights.device());
+            raised_logits(&self.network.forward(&Torch::inference(weights), &images).states)
+        };
+        Tensor::cat(
+            &Vec::from_iter(self.samples.loader.in_batches(rows, VALIDATION_BATCH).map(score)),
+            0,
+        )
     }
 
     fn paint(
@@ -227,12 +255,6 @@ impl Task for Training<'_> {
         if rows.is_empty() {
             return Ok(Map::new());
         }
-        let score = |(_, views): (_, Vec<InputImage>)| {
-            let images = dataset::standardised(&views, weights.device());
-            raised_logits(&self.network.forward(&Torch::inference(weights), &images).states)
-        };
-        let scores: Vec<Tensor> =
-            self.samples.loader.in_batches(&rows, VALIDATION_BATCH).map(score).collect();
-        validation_metrics(self.scheme, &self.samples.at(&rows), &Tensor::cat(&scores, 0))
+        validation_metrics(self.scheme, &self.samples.at(&rows), &self.scores(weights, &rows))
     }
 }

@@ -3,6 +3,7 @@
 mod adamw;
 mod adapter;
 pub mod anatomy;
+mod base_classifier;
 pub mod classifier;
 mod fit;
 mod flat;
@@ -24,7 +25,7 @@ use self::generator::GeneratorTrainer;
 use self::teacher::Teacher;
 use self::writer::reinforcement;
 use self::writer::text::TextDataset;
-use crate::corpus::{self, Purpose, Split, Study};
+use crate::corpus::{self, Split, Study};
 use crate::data::cache::ImageCache;
 use crate::data::dataset::ImageDataset;
 use crate::recipe::section;
@@ -47,14 +48,12 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     run.record()?;
 
     // Each of these is made when the first stage needs it.
-    let studies = corpus::up_to(Purpose::Findings, &all_studies);
+    let studies = corpus::unreserved(&all_studies);
     let language = run.parsed_language()?;
     let text = LazyCell::new(|| TextDataset::new(studies, &run.scheme, &language));
-    let images_for = |name: StageName| {
-        let cache = ImageCache::new(run.image_cache(), run.image_size());
-        ImageDataset::of(corpus::up_to(name.purpose(), &all_studies), cache)
-    };
-    let images = LazyCell::new(|| images_for(StageName::Classifier));
+    let images = LazyCell::new(|| {
+        ImageDataset::of(studies, ImageCache::new(run.image_cache(), run.image_size()))
+    });
     let teacher_stage = run.stage(StageName::Teacher);
     let teacher = |recipe| Teacher::new(&teacher_stage, recipe, &run.scheme, &images, device);
     let taught = OnceCell::new();
@@ -100,9 +99,7 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
                 let images = run.anatomy_images(&all_studies)?;
                 anatomy::train(&stage, section(&recipe.anatomy), &run.data, &images, device)
             }
-            StageName::Gate => {
-                gate::train(&stage, section(&recipe.gate), &images_for(name), device)
-            }
+            StageName::Gate => gate::train(&stage, section(&recipe.gate), &images, device),
             StageName::Teacher => {
                 teacher(section(&recipe.teacher))?.train(section(&recipe.teacher))
             }
@@ -137,7 +134,10 @@ fn report_counts(run: &Run, studies: &[Study]) -> Result<()> {
         let [train, val, test] = [Split::Train, Split::Val, Split::Test].map(count);
         let name = source.id.name();
         eprintln!("{name}: {train} training, {val} validation and {test} test studies with images");
-        ensure!(train > 0, "{name} has no training image; docs/data.md shows its layout");
+        ensure!(
+            train > 0 || source.id.reader.is_reserved(),
+            "{name} has no training image; docs/data.md shows its layout"
+        );
     }
     Ok(())
 }

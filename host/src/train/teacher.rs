@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use plainfilm_models::findings::Scheme;
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
@@ -18,7 +18,7 @@ use crate::data::loader::ImageLoader;
 use crate::layers::{Layers, Torch, Weights};
 use crate::networks::dinov2::Dinov2;
 use crate::networks::finding_head::{FindingHead, Logits};
-use crate::networks::hub;
+
 use crate::recipe::TeacherRecipe;
 use crate::run::Stage;
 
@@ -49,7 +49,12 @@ impl<'a> Teacher<'a> {
         samples: &ImageDataset<'a>,
         device: Device,
     ) -> Result<Self> {
-        let backbone = Dinov2::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
+        let backbone = Dinov2::pretrained(&recipe.pretrained, device)?;
+        let patch = backbone.patch as usize;
+        ensure!(
+            recipe.size.is_multiple_of(patch),
+            "size must be a multiple of this network's patch, {patch}"
+        );
         let frontals = samples.rows(|sample| !sample.image.lateral);
         let compute = |part: Range<usize>| {
             extract(&backbone, &samples.loader, &frontals[part], recipe.size, device)

@@ -97,13 +97,18 @@ impl Decisions {
             calibration: calibration(old.calibration),
             thresholds: old.thresholds.map(|[absent_below, present_from]| reading::Thresholds {
                 absent_below,
+                // It asked about all that it did not deny.
+                undecided_from: absent_below,
                 present_from,
             }),
             proposes_side: old.proposes_side,
             proposes_severity: old.proposes_severity,
+            proposes_zone: false,
         };
         reading::Decisions {
             lateral_weight: self.lateral_weight,
+            likely_normal_below: 0.0,
+            joins_questions: false,
             rules: scheme.ids().zip(self.rules).map(rule).collect(),
             abnormal: (self.abnormal != [0.0; 2]).then(|| calibration(self.abnormal)),
         }

@@ -101,6 +101,11 @@ impl HeatMap {
         Self { side, shares: cells.iter().map(|cell| (cell - peak).exp() / total).collect() }
     }
 
+    /// The share of the evidence that lies in the same cells as another map's, from 0 to 1.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        self.shares.iter().zip(&other.shares).map(|(own, theirs)| own.min(*theirs)).sum()
+    }
+
     /// The centre of the strongest cell, in fractions of the view's width and height.
     pub fn peak(&self) -> (f32, f32) {
         let cell =

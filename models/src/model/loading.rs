@@ -117,8 +117,8 @@ impl Model {
 
     fn proven_classifier(&self) -> Result<Classifier> {
         let (manifest, classifier) = (self.manifest(), self.classifier(self.runtime)?);
-        let scores = vec![sample_view(&classifier, manifest)?.scores];
-        let scores = StudyScores::new(scores, Vec::new()).expect("there is a frontal");
+        let view = sample_view(&classifier, manifest)?;
+        let scores = StudyScores::new([Some(&view)]).expect("there is a frontal");
         let (found, known) = (self.assess(&scores).probabilities, &manifest.known_answer);
         let has_same_states = manifest.decisions.rules.iter().all(|rule| {
             rule.state(found[&rule.finding]) == rule.state(known.probabilities[&rule.finding])

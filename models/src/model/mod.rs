@@ -115,9 +115,13 @@ impl Model {
     pub fn draft_study(&self, images: &[(String, &Analysis)], edits: &Edits) -> Record {
         let analyses = images.iter().map(|&(_, analysis)| analysis);
         let failure = analyses.clone().find_map(|analysis| analysis.failure.clone());
+        let mut on_frontals = Vec::new();
         let outcome = match (study_scores(analyses), failure) {
             (Ok(scores), _) => match self.draft(&scores, edits) {
-                Ok(draft) => Outcome::Drafted(draft),
+                Ok(draft) => {
+                    on_frontals = self.notes_on_frontals(&scores, &draft, images);
+                    Outcome::Drafted(draft)
+                }
                 Err(error) => Outcome::Failed(error.to_string()),
             },
             // A good copy of the damaged image would not change these.
@@ -130,8 +134,26 @@ impl Model {
         let unworded = edits.iter().filter(|edit| is_drafted && !edit.fits(self.scheme()));
         let unworded = unworded
             .map(|edit| format!("Set by a person, but not among this model's findings: {edit}."));
-        let notes = noted.filter_map(|(name, analysis)| analysis.note(name)).chain(unworded);
+        let notes = noted
+            .filter_map(|(name, analysis)| analysis.note(name))
+            .chain(on_frontals)
+            .chain(unworded);
         Record { model: self.version().to_owned(), notes: notes.collect(), outcome }
+    }
+
+    /// Where a study's frontal images differ, which of them shows each finding.
+    fn notes_on_frontals(
+        &self,
+        scores: &StudyScores,
+        draft: &Draft,
+        images: &[(String, &Analysis)],
+    ) -> Vec<String> {
+        let note = |(id, image): (FindingId, usize)| {
+            let (finding, image) = (&draft.entry(&id)?.name, &images[image].0);
+            Some(format!("The frontal images differ: the evidence for {finding} is in {image}."))
+        };
+        let differing = self.manifest().decisions.shown_by_only_some(scores, &draft.assessment());
+        differing.into_iter().filter_map(note).collect()
     }
 
     pub fn assess(&self, scores: &StudyScores) -> Assessment {
@@ -170,7 +192,7 @@ impl Model {
     pub fn timer_text(&self, scores: &StudyScores) -> Result<Vec<Vec<String>>, ModelError> {
         let Some(timer) = self.timer()? else { return Ok(Vec::new()) };
         timer
-            .write(&scores.frontals()[0], scores.laterals().first(), self.language()?)
+            .write(&scores.frontals()[0].view.scores, scores.laterals().first(), self.language()?)
             .map_err(ModelError::inference)
     }
 
@@ -210,6 +232,8 @@ impl Model {
             id: kind.id,
             name: kind.name.clone(),
             urgent: kind.urgent,
+            incidental: findings[kind.id].leading().all(|one| scheme.is_incidental(kind.id, one)),
+            shown_by: assessment.and_then(|found| found.shown_by.get(&kind.id).copied()),
             probability: assessment.and_then(|found| found.probabilities.get(&kind.id).copied()),
             observation: self.manifest().decisions.observation_of(kind.id),
             proposed: proposed[kind.id].clone(),
@@ -221,6 +245,7 @@ impl Model {
         });
         Ok(Draft {
             abnormal_probability: assessment.and_then(|found| found.abnormal_probability),
+            likely_normal: assessment.is_some_and(|found| found.likely_normal),
             findings: entries.collect(),
             report: report.findings_text,
             impression: report.impression,

@@ -12,7 +12,7 @@ pub use self::analyser::Analyser;
 pub use self::analysis::Analysis;
 pub use self::chest_view::ChestView;
 pub use self::decision::{
-    Assessment, Calibration, Decisions, Rule, StudyScores, Thresholds, log_odds,
+    Assessment, Calibration, Decisions, Frontal, Rule, StudyScores, Thresholds, log_odds,
 };
 pub use self::refusal::{MIN_AGE_YEARS, MIN_IMAGE_SIDE, Refusal, Term};
 pub use self::study::{quality, ratio_lines, study_scores};

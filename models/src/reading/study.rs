@@ -15,19 +15,21 @@ pub fn study_scores<'a>(
     if let Some(child @ (Refusal::Child | Refusal::LooksLikeChild)) = refusal {
         return Err(child);
     }
-    let chests = analyses.filter_map(|image| image.outcome.as_ref().ok());
-    let views = |lateral| {
-        chests
-            .clone()
-            .filter(|chest| chest.lateral == lateral)
-            .map(|chest| chest.scores.clone())
-            .collect()
-    };
+    let views = analyses.clone().map(|image| image.outcome.as_ref().ok());
     // A refused image beside a lateral is probably the frontal, so its reason says more.
-    let without_frontal =
-        if chests.clone().next().is_some() { Refusal::LateralOnly } else { Refusal::NoImage };
+    let without_frontal = if views.clone().flatten().next().is_some() {
+        Refusal::LateralOnly
+    } else {
+        Refusal::NoImage
+    };
     let refusal = refusal.filter(|&refusal| refusal != Refusal::NoImage).unwrap_or(without_frontal);
-    StudyScores::new(views(false), views(true)).ok_or(refusal)
+    let mut scores = StudyScores::new(views).ok_or(refusal)?;
+    // An object with no image in it, such as a dose report, hides nothing.
+    let is_lost = |image: &Analysis| {
+        image.failure.is_some() || image.outcome.as_ref().is_err_and(|&it| it != Refusal::NoImage)
+    };
+    scores.is_whole = !analyses.clone().any(is_lost);
+    Ok(scores)
 }
 
 /// What is wrong with the study's frontal images, taken together.

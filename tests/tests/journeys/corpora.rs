@@ -371,3 +371,66 @@ fn two_hospitals_are_two_sources_whose_patients_are_not_confused() {
     assert_eq!(counts(&sources["site"], "patients"), json!([1, 1, 1]));
     assert_eq!(counts(&sources["north"], "patients"), json!([0, 0, 1]));
 }
+
+#[test]
+fn study_uids_are_told_apart() {
+    let folder = site("path,mrn,study,split,edema\n0.png,1,1.2.3,test,0\n1.png,2,1.2.4,test,1\n");
+    put(&folder, "theirs.csv", "id,edema\n1.2.3,0.25\n1.2.4,0.75\n");
+    let command =
+        "eval --predictions data/theirs.csv --data data --source site --split test --out out";
+    let tables = run(&mut host(&folder, command)).expect_code(0).stdout;
+    assert!(tables.contains("| theirs.csv, site | 2 | - | 0.0625"), "{tables}");
+}
+
+#[test]
+fn stanfords_current_chexpert_download_is_read_and_one_without_training_images_is_refused() {
+    let folder = workspace(&RECIPE.replace(r#""iu", "nih""#, r#""iu", "chexpert""#));
+    let tables = "chexpert/CheXpert-v1.0 batch 1 (validate & csv)";
+    let image = |patient: u32| format!("patient{patient:05}/study1/view1_frontal.jpg");
+    for (split, patients) in [("train", 1..3), ("valid", 4..5)] {
+        let rows = patients.map(|patient| {
+            format!("CheXpert-v1.0/{split}/{},Frontal,1.0,,,,,,,,,,,,\n", image(patient))
+        });
+        let table = format!("Path,Frontal/Lateral,{CHEXPERT_LABELS}\n{}", String::from_iter(rows));
+        put(&folder, &format!("{tables}/{split}.csv"), table);
+    }
+    put_image(&folder, &format!("{tables}/valid/{}", image(4)), 4);
+    let error = run(&mut train(&folder, "--out run --only writer")).expect_code(1).stderr;
+    assert!(error.contains("chexpert has no training image"), "{error}");
+    for batch in [1, 2] {
+        put_image(
+            &folder,
+            &format!("chexpert/CheXpert-v1.0 batch {} (train {batch})/{}", batch + 1, image(batch)),
+            batch,
+        );
+    }
+    assert_eq!(
+        counts(&check(&folder, "chexpert", 0)["sources"]["chexpert"], "frontals"),
+        json!([2, 0, 1])
+    );
+}
+
+#[test]
+fn the_experts_patients_are_for_validation_only_whatever_other_source_has_them() {
+    let folder = workspace("");
+    let patients = |source: &str| {
+        let counts: Vec<u64> = serde_json::from_value(counts(
+            &check(&folder, source, 0)["sources"]["nih"],
+            "patients",
+        ))
+        .unwrap();
+        counts.iter().sum::<u64>()
+    };
+    let mut table = "Image ID,Patient ID,Abnormal,Mass,Nodule\n".to_owned();
+    for (patient, answers) in [(1, "YES,NO,YES"), (2, "NO,NO,NO"), (3, "YES,YES,NO")] {
+        put_image(&folder, &format!("nih-experts/images/{patient:08}_007.png"), patient);
+        writeln!(table, "{patient:08}_007.png,{patient},{answers}").unwrap();
+    }
+    put(&folder, "nih-experts/all_findings_expert_labels_test_labels.csv", table);
+    assert_eq!([patients("nih"), patients("nih,nih-experts")], [24, 21]);
+    let labels = &check(&folder, "nih-experts", 0)["sources"]["nih-experts"]["labels"];
+    assert_eq!(
+        [&labels["lung_lesion"]["positive"], &labels["edema"]["unknown"]],
+        [&json!([0, 2, 0]), &json!(3)]
+    );
+}

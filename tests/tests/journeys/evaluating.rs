@@ -1,8 +1,8 @@
 use std::fs;
 use std::path::Path;
 
-use plainfilm_tests::{Finished, binary, peer, run};
-use serde_json::Value;
+use plainfilm_tests::{Finished, binary, draft, peer, run};
+use serde_json::{Value, json};
 
 use plainfilm_tests::corpus;
 
@@ -96,4 +96,55 @@ fn meteor_equals_pycocoevalcaps() {
         ours > 0.1 && (ours - theirs["score"].as_f64().unwrap()).abs() < 1e-9,
         "{ours} is not {theirs}"
     );
+}
+
+#[test]
+fn plain_pairs_need_no_corpus_and_a_swapped_side_is_seen_and_compared() {
+    let folder = tempfile::tempdir().unwrap();
+    let (left, right) = ("Small left pleural effusion.", "Small right pleural effusion.");
+    for (name, first) in [("same.csv", left), ("swapped.csv", right)] {
+        let table =
+            format!("Reference,Hypothesis\n{left},{first}\nNo pneumothorax.,No pneumothorax.\n");
+        fs::write(folder.path().join(name), table).unwrap();
+    }
+    let mut command =
+        binary("plainfilm-host", "eval --predictions same.csv --predictions swapped.csv --out out");
+    let printed = run(command.current_dir(&folder).env_remove("METEOR_JAR")).expect_code(0).stdout;
+    assert!(printed.find("F1 with sides and places").unwrap() < printed.find("BLEU-1").unwrap());
+    let reports = &metrics(folder.path())["reports"];
+    let [same, swapped] = [1, 2].map(|row| &reports["systems"][row]["figures"]);
+    for (figure, expected) in [
+        ("labeller_f1_micro", [1.0, 1.0]),
+        ("located_f1", [1.0, 0.5]),
+        ("misplaced_findings", [0.0, 0.5]),
+        ("false_findings", [0.0, 0.0]),
+    ] {
+        assert_eq!([&same[figure]["value"], &swapped[figure]["value"]], expected, "{figure}");
+    }
+    let gap = &reports["differences"][0]["figures"];
+    assert_eq!(gap["misplaced_findings"], json!({"value": 0.5, "interval": [0.0, 1.0]}));
+    assert_eq!(gap["labeller_f1_micro"]["interval"], json!([0.0, 0.0]));
+}
+
+#[test]
+fn the_devices_own_json_is_scored_by_the_images_that_it_names() {
+    let folder = with_corpus();
+    let images = ["3_IM-Frontal", "3_IM-Lateral", "4_IM-Frontal"]
+        .map(|name| folder.path().join(format!("data/iu-xray/CXR{name}.png")));
+    let mut drafts = draft("", &images);
+    assert_eq!(drafts.len(), 3);
+    // The composite is no real chest, so the words and the probabilities are given here.
+    for (line, (report, probability)) in drafts.iter_mut().zip([
+        (json!(REPORTS[0]), json!(0.25)),
+        (json!(null), json!(null)),
+        (json!(REPORTS[1]), json!(0.75)),
+    ]) {
+        line["findings"] = json!({"cardiomegaly": {"probability": probability}});
+        (line["report"], line["abnormal_probability"]) = (report, probability);
+    }
+    let lines = drafts.iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
+    evaluate(folder.path(), "drafts.jsonl", &lines, &[]).expect_code(0);
+    let metrics = metrics(folder.path());
+    assert_eq!(metrics["reports"]["systems"][1]["figures"]["located_f1"]["value"], 1.0);
+    assert_eq!(metrics["probabilities"][0]["brier_score"]["value"], 0.0625);
 }

@@ -3,7 +3,7 @@ use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::graphs::Graph;
-use plainfilm_tests::{default_bundle, peer, run};
+use plainfilm_tests::{binary, composite, default_bundle, peer, run};
 use serde_json::{Value, from_value};
 use tract_onnx::prelude::{TValue, Tensor};
 
@@ -52,4 +52,24 @@ pub fn assert_onnxruntime_agrees(bundle: &Bundle) {
 #[ignore = "needs the Python peers"]
 fn onnxruntime_accepts_the_default_graphs_and_agrees_with_tract() {
     assert_onnxruntime_agrees(&default_bundle());
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
+fn the_extracted_model_gives_its_known_answers_in_python() {
+    let folder = tempfile::tempdir().unwrap();
+    let (out, image) = (folder.path().join("model"), folder.path().join("sample.png"));
+    let extract = || run(binary("plainfilm", "model --extract").arg(&out));
+    extract().expect_code(0);
+    assert!(extract().expect_code(1).stderr.contains("is not empty"));
+    let bundle = default_bundle();
+    for (name, onnx) in &bundle.graphs {
+        assert!(fs::read(out.join(format!("{name}.onnx"))).unwrap() == **onnx, "{name}");
+    }
+    composite().save(&image).unwrap();
+    let theirs = run(peer("extracted.py").args([&out, &image])).expect_code(0).json().remove(0);
+    assert!(
+        bundle.manifest.known_answer.is_close_to(&from_value(theirs.clone()).unwrap()),
+        "{theirs}"
+    );
 }

@@ -4,11 +4,13 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
+use image::imageops::crop_imm;
 use plainfilm_models::bundle::Bundle;
+use plainfilm_models::findings::FindingId;
 use plainfilm_tests::training::{
     RECIPE, REFINEMENT, REINFORCEMENT, first_loss, host, train, workspace,
 };
-use plainfilm_tests::{default_bundle, draft, in_repository, run};
+use plainfilm_tests::{composite, default_bundle, draft, in_repository, run};
 use serde_json::Value;
 
 use crate::graphs;
@@ -270,4 +272,50 @@ fn features_of_other_images_are_never_reused() {
     fs::copy(image(7), image(8)).unwrap();
     let error = run(&mut train(&folder, "--out run --only classifier")).expect_code(1).stderr;
     assert!(error.contains("run/teacher was trained with another recipe or other data"), "{error}");
+}
+
+#[test]
+fn a_site_fine_tunes_the_default_bundle_and_keeps_the_rules_that_it_cannot_choose_again() {
+    let recipe = fs::read_to_string(in_repository("host/recipes/fine-tune.toml")).unwrap();
+    let base = in_repository("models/default.bundle");
+    let recipe = recipe.replace("../../models/default.bundle", base.to_str().unwrap());
+    let folder = workspace(&recipe.replace("epochs = 8", "epochs = 1").replace("1e-4", "1e-5"));
+    let (site, mut manifest) =
+        (folder.path().join("data/site"), "path,mrn,split,edema\n".to_owned());
+    fs::create_dir(&site).unwrap();
+    let chest = composite();
+    for number in 0..28 {
+        let margin = number % 14;
+        let side = chest.width() - 2 * margin;
+        crop_imm(&chest, margin, margin / 2, side - number / 14, side)
+            .to_image()
+            .save(site.join(format!("{number}.png")))
+            .unwrap();
+        manifest += &format!(
+            "{number}.png,{number},{},{}\n",
+            if number < 4 { "train" } else { "val" },
+            number % 2
+        );
+    }
+    fs::write(site.join("manifest.csv"), manifest).unwrap();
+    run(&mut train(&folder, "--out run")).expect_code(0);
+    let log = run(&mut host(&folder, "export run --out new.bundle")).expect_code(0).stderr;
+
+    let (old, new) = (default_bundle(), Bundle::read(&folder.path().join("new.bundle")).unwrap());
+    assert!(old.graph("classifier").unwrap() != new.graph("classifier").unwrap());
+    let (old, new) = (old.manifest, new.manifest);
+    assert!(
+        old.known_answer.pixels == new.known_answer.pixels && new.terms.starts_with(&old.terms)
+    );
+    // One small step from the same weights.
+    for id in ["cardiomegaly", "pleural_effusion"].map(FindingId::of) {
+        let [before, after] = [&old, &new].map(|it| {
+            let rule = it.decisions.rules.iter().find(|rule| rule.finding == id).unwrap();
+            (rule.thresholds, it.known_answer.probabilities[&id])
+        });
+        assert!(
+            before.0 == after.0 && (before.1 / after.1).ln().abs() < 0.2,
+            "{id}: {before:?}, {after:?}\n{log}"
+        );
+    }
 }

@@ -14,7 +14,7 @@ use tch::{Device, Tensor};
 
 use super::{CONTROL, MAX_SEEDS, trained};
 use crate::compute::DeviceChoice;
-use crate::corpus::{self, Purpose, Split};
+use crate::corpus::{self, Split};
 use crate::eval::reports::{Benchmark, System};
 use crate::layers::{Precision, Torch, Weights};
 use crate::recipe::AdapterRecipe;
@@ -84,7 +84,7 @@ pub fn ablate(request: &Request, device: Device) -> Result<String> {
     let (_, stage, settings) =
         stages.find(|stage| stage.0 == StageName::Generator).expect("the recipe has one");
     stage.check_finished()?;
-    let studies = corpus::up_to(Purpose::Findings, &studies);
+    let studies = corpus::unreserved(&studies);
 
     let _lock = run::lock(&request.out)?;
     let cache = Stage::new("features", &request.out, 0);

@@ -2,12 +2,14 @@
 
 mod attention;
 mod graph;
+mod read;
 
 use anyhow::Result;
 use tch::Tensor;
 use tract_onnx::pb::tensor_proto::DataType;
 
 use self::graph::{Graph, int, ints};
+pub use self::read::read_weights;
 use super::quantise::Stored;
 use super::{Conv, Focus, Init, Layers, Pool, Precision, Share, Weights};
 

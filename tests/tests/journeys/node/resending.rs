@@ -148,7 +148,8 @@ fn with_a_pneumothorax(site: &Site) {
             .find(|it| it.finding == "pneumothorax")
             .unwrap();
         (rule.calibration, rule.proposes_side) = (calibration, false);
-        rule.thresholds = Some(Thresholds { absent_below: 0.4, present_from: 0.6 });
+        rule.thresholds =
+            Some(Thresholds { absent_below: 0.4, undecided_from: 0.4, present_from: 0.6 });
         site.write("lenient.bundle", bundle.to_bytes());
     };
     set_rule(Calibration { slope: 1.0, intercept: 0.0 });

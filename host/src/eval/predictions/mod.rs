@@ -1,20 +1,19 @@
 //! Any system's predictions, from JSON, JSON Lines or a table.
 
-use std::collections::HashMap;
-use std::fs;
+mod entries;
+mod study_index;
+
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::findings::Scheme;
-use serde_json::{Deserializer, Value};
 
-use crate::corpus::table::{Table, plain};
-use crate::corpus::{Study, study_key};
+use self::entries::{Entry, REFERENCE, REPORT_KEYS};
+use self::study_index::StudyIndex;
+use crate::corpus::Study;
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_REPORT_BYTES: usize = 20_000;
-const ID_KEYS: [&str; 3] = ["id", "image_id", "study_id"];
-const REPORT_KEYS: [&str; 3] = ["report", "caption", "prediction"];
 const ABNORMAL: &str = "abnormal_probability";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,24 +29,44 @@ pub struct Predictions {
     pub studies: HashMap<String, Prediction>,
 }
 
-/// One study's cells, by their [`plain`] names.
-type Entry = HashMap<String, String>;
+/// The studies of a file that brings its own references, and so needs no corpus.
+pub fn references(path: &Path, scheme: &Scheme) -> Result<Vec<Study>> {
+    let (mut studies, mut ids) = (Vec::new(), HashSet::new());
+    for (number, entry) in (1..).zip(entries::read(path)?) {
+        let at = format!("{}, entry {number}", path.display());
+        let (id, reference) = entry
+            .id(number)
+            .zip(entry.first_of(&[REFERENCE]))
+            .with_context(|| format!("{at} has no reference; give it one, or give --data"))?;
+        ensure!(
+            reference.len() <= MAX_REPORT_BYTES,
+            "{at}: its reference is over {MAX_REPORT_BYTES} bytes"
+        );
+        ensure!(ids.insert(id.clone()), "{at}: an earlier entry has the id {id:?}");
+        studies.push(Study::of_report(id, reference.to_owned(), scheme));
+    }
+    Ok(studies)
+}
+
+impl Prediction {
+    /// Of two images of one study, which `draft` took for two studies: the more abnormal one's
+    /// report, and the higher of each probability.
+    fn joined(self, other: Self) -> Self {
+        let (mut first, second) = if other.probabilities.last() > self.probabilities.last() {
+            (other, self)
+        } else {
+            (self, other)
+        };
+        for (own, theirs) in first.probabilities.iter_mut().zip(second.probabilities) {
+            *own = own.iter().copied().chain(theirs).reduce(f32::max);
+        }
+        first
+    }
+}
 
 impl Predictions {
     pub fn read(path: &Path, studies: &[Study], scheme: &Scheme) -> Result<Self> {
-        let size =
-            fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.len();
-        ensure!(size <= MAX_FILE_BYTES, "{} is over {} MiB", path.display(), MAX_FILE_BYTES >> 20);
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let entries = match extension.to_str() {
-            Some("json" | "jsonl" | "ndjson") => {
-                from_json(path).with_context(|| path.display().to_string())?
-            }
-            _ => Table::read_with_prose(path, &["id"], &REPORT_KEYS)?
-                .rows()
-                .map(|row| row.cells())
-                .collect(),
-        };
+        let entries = entries::read(path)?;
         let studies =
             by_study(&entries, studies, scheme).with_context(|| path.display().to_string())?;
         Ok(Self {
@@ -61,51 +80,42 @@ impl Predictions {
     }
 }
 
-/// Objects, one after another or in an array. `findings` may hold the probabilities, as `draft` gives them.
-fn from_json(path: &Path) -> Result<Vec<Entry>> {
-    let text = fs::read_to_string(path)?;
-    let mut entries = Vec::new();
-    for value in Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter() {
-        let objects = match value? {
-            Value::Array(objects) => objects,
-            object => vec![object],
-        };
-        for object in objects {
-            let object = object.as_object().context("an entry is not a JSON object")?;
-            let findings = object.iter().filter(|(key, _)| plain(key) == "findings");
-            let fields = object
-                .iter()
-                .chain(findings.filter_map(|(_, findings)| findings.as_object()).flatten());
-            let cell =
-                |(key, value): (&String, &Value)| match value.get("probability").unwrap_or(value) {
-                    Value::Null => Some((plain(key), String::new())),
-                    Value::String(text) => Some((plain(key), text.clone())),
-                    Value::Number(number) => Some((plain(key), number.to_string())),
-                    _ => None,
-                };
-            entries.push(fields.filter_map(cell).collect());
-        }
-    }
-    Ok(entries)
-}
-
 fn by_study(
     entries: &[Entry],
     studies: &[Study],
     scheme: &Scheme,
 ) -> Result<HashMap<String, Prediction>> {
-    let ids: HashMap<String, &String> =
-        studies.iter().map(|study| (study_key(&study.id), &study.id)).collect();
-    let mut predictions = HashMap::new();
+    let (index, mut predictions, mut strangers) =
+        (StudyIndex::new(studies), HashMap::<_, Prediction>::new(), 0);
     for (number, entry) in (1..).zip(entries) {
-        let id = first_of(entry, &ID_KEYS).with_context(|| format!("entry {number} has no id"))?;
-        let Some(&study) = ids.get(&study_key(id)) else { bail!("{id:?} is no study in the data") };
-        let prediction = prediction(entry, scheme).with_context(|| id.to_owned())?;
-        let earlier = predictions.insert(study.clone(), prediction.clone());
+        let Some(id) = entry.id(number) else {
+            ensure!(!entry.files.is_empty(), "entry {number} has no id");
+            let new = prediction(entry, scheme).with_context(|| format!("entry {number}"))?;
+            match entry.files.iter().find_map(|file| index.by_file(file.as_ref())) {
+                Some(study) => {
+                    let both =
+                        predictions.remove(&study.id).into_iter().fold(new, Prediction::joined);
+                    predictions.insert(study.id.clone(), both);
+                }
+                None => strangers += 1,
+            }
+            continue;
+        };
+        let Some(study) = index.by_id(&id) else { bail!("{id:?} is no study in the data") };
+        let has_its_reference = entry
+            .first_of(&[REFERENCE])
+            .is_none_or(|own| !study.images.is_empty() || study.report.as_deref() == Some(own));
+        ensure!(has_its_reference, "the reference of {id} differs from the first file's");
+        let prediction = prediction(entry, scheme).context(id)?;
+        let earlier = predictions.insert(study.id.clone(), prediction.clone());
         ensure!(
             earlier.is_none_or(|earlier| earlier == prediction),
-            "{study} has two different predictions"
+            "{} has two different predictions",
+            study.id
         );
+    }
+    if strangers > 0 {
+        eprintln!("left out {strangers} drafts of images that are in no study of the data");
     }
     let says_something =
         |one: &Prediction| one.report.is_some() || one.probabilities.iter().any(Option::is_some);
@@ -116,15 +126,8 @@ fn by_study(
     Ok(predictions)
 }
 
-fn first_of<'a>(entry: &'a Entry, keys: &[&str]) -> Option<&'a str> {
-    keys.iter()
-        .filter_map(|key| entry.get(&plain(key)))
-        .map(|text| text.trim())
-        .find(|text| !text.is_empty())
-}
-
 fn prediction(entry: &Entry, scheme: &Scheme) -> Result<Prediction> {
-    let report = first_of(entry, &REPORT_KEYS);
+    let report = entry.first_of(&REPORT_KEYS);
     ensure!(
         report.map_or(0, str::len) <= MAX_REPORT_BYTES,
         "its report is over {MAX_REPORT_BYTES} bytes"
@@ -142,7 +145,7 @@ fn prediction(entry: &Entry, scheme: &Scheme) -> Result<Prediction> {
             let value = value.filter(|value| (0.0..=1.0).contains(value));
             value.with_context(|| format!("{id} is {text:?}, not a probability from 0 to 1"))
         };
-        first_of(entry, &[id]).map(parse).transpose()
+        entry.first_of(&[id]).map(parse).transpose()
     };
     let ids = scheme.kinds().iter().map(|kind| kind.id.as_str()).chain([ABNORMAL]);
     Ok(Prediction {
@@ -153,6 +156,8 @@ fn prediction(entry: &Entry, scheme: &Scheme) -> Result<Prediction> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::corpus::StateSet;
 

@@ -1,0 +1,147 @@
+//! When a finding is asserted, asked about, passed over or denied.
+
+use plainfilm_models::findings::FindingKind;
+use plainfilm_models::reading::{Calibration, Thresholds};
+
+use super::cases::{Cases, MIN_POSITIVES};
+use super::platt::platt;
+use crate::metrics::statistics::{Case, positives};
+
+/// The network misses small nodules, and so do the labels that it could be checked against.
+const NEVER_RULED_OUT: [&str; 1] = ["lung_lesion"];
+/// A question is worth a reader's time from this probability on.
+const SUSPICION: f32 = 0.2;
+const URGENT_SUSPICION: f32 = 0.1;
+/// Of the positives that a radiologist sees, one in so many may be denied.
+const DENIED_ONE_IN: usize = 20;
+/// Of an urgent finding's positives, one in so many may go without a question. It also limits the
+/// denials among a clinic's positives, some of which the image does not show.
+const MISSED_ONE_IN: usize = 10;
+/// Above a half, because the lowest threshold that passes has had some luck.
+const MIN_CLINIC_PRECISION: f32 = 0.55;
+/// A clinic has few assertions of a rare finding, so the probability counts as this many more.
+const PRIOR_ASSERTIONS: f32 = 2.0;
+
+/// The thresholds are `None` if the cases cannot give any.
+pub fn fit(kind: &FindingKind, cases: &Cases) -> (Calibration, Option<Thresholds>) {
+    let trusted = cases.trusted();
+    let reference = trusted.clone().unwrap_or_else(|| cases.all());
+    let calibration = platt(&reference);
+    let calibrated = |cases: Vec<Case>| -> Vec<Case> {
+        cases.into_iter().map(|(score, truth)| (calibration.apply(score), truth)).collect()
+    };
+    let clinics: Vec<_> = cases.of_each_clinic().into_iter().map(calibrated).collect();
+    let thresholds = choose(kind, &calibrated(reference), trusted.is_some(), &clinics);
+    (calibration, thresholds.filter(|_| calibration.slope > 0.0))
+}
+
+/// The cases hold probabilities.
+fn choose(
+    kind: &FindingKind,
+    reference: &[Case],
+    is_trusted: bool,
+    clinics: &[Vec<Case>],
+) -> Option<Thresholds> {
+    if kind.signer_only {
+        return Some(Thresholds {
+            absent_below: 0.0,
+            undecided_from: Thresholds::NEVER,
+            present_from: Thresholds::NEVER,
+        });
+    }
+    let holds_in_clinics =
+        |&from: &f32| clinics.iter().all(|cases| precision(cases, from) >= MIN_CLINIC_PRECISION);
+    let present_from =
+        (50..100_u8).map(|percent| f32::from(percent) / 100.0).find(holds_in_clinics);
+    let present_from = present_from.unwrap_or(Thresholds::NEVER);
+
+    let undecided_from = match (kind.incidental, kind.urgent) {
+        (true, _) => present_from,
+        (_, true) if is_trusted => {
+            keeping_positives(reference, MISSED_ONE_IN)?.min(URGENT_SUSPICION)
+        }
+        (_, true) => URGENT_SUSPICION,
+        (_, false) => SUSPICION,
+    };
+
+    let telling = clinics.iter().filter(|cases| positives(cases) >= MIN_POSITIVES);
+    let limits = telling.filter_map(|cases| keeping_positives(cases, MISSED_ONE_IN));
+    let absent_below = match NEVER_RULED_OUT.contains(&kind.id.as_str()) {
+        true => 0.0,
+        false => limits.fold(keeping_positives(reference, DENIED_ONE_IN)?, f32::min),
+    };
+    // What is suspect is never denied, even where it is not asked about.
+    Some(Thresholds {
+        absent_below: absent_below.min(undecided_from).min(SUSPICION),
+        undecided_from,
+        present_from,
+    })
+}
+
+/// The probability of any finding below which so few abnormal studies lie as may be denied.
+pub fn likely_normal_below(cases: &Cases, calibration: Calibration) -> f32 {
+    let reference = cases.trusted().unwrap_or_else(|| cases.all());
+    let score = keeping_positives(&reference, DENIED_ONE_IN)
+        .filter(|_| positives(&reference) >= MIN_POSITIVES);
+    score.filter(|_| calibration.slope > 0.0).map_or(0.0, |score| calibration.apply(score).min(0.5))
+}
+
+/// The share of true assertions, if they are made from this probability on.
+fn precision(cases: &[Case], from: f32) -> f32 {
+    let asserted: Vec<Case> = cases.iter().copied().filter(|case| case.0 >= from).collect();
+    (positives(&asserted) as f32 + PRIOR_ASSERTIONS * from)
+        / (asserted.len() as f32 + PRIOR_ASSERTIONS)
+}
+
+/// The highest score below which one new positive in `one_in` is expected to fall, or the lowest
+/// score if there are too few to tell. One falls below the k-th lowest of n with probability k / (n + 1).
+fn keeping_positives(cases: &[Case], one_in: usize) -> Option<f32> {
+    let mut scores: Vec<f32> = cases.iter().filter(|case| case.1).map(|case| case.0).collect();
+    scores.sort_by(f32::total_cmp);
+    scores.get(((scores.len() + 1) / one_in).saturating_sub(1)).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use plainfilm_models::findings::Scheme;
+
+    use super::*;
+
+    /// 99 positives, with probabilities from 0.005 to 0.495.
+    fn of(id: &str, clinic: &[Case]) -> Thresholds {
+        let reference: Vec<Case> =
+            (1..100_u8).map(|rank| (f32::from(rank) / 200.0, true)).collect();
+        choose(Scheme::standard().kind(id).unwrap(), &reference, true, &[clinic.to_vec()]).unwrap()
+    }
+
+    #[test]
+    fn few_positives_are_denied_and_an_urgent_finding_is_asked_about_sooner() {
+        let [effusion, pneumothorax] =
+            ["pleural_effusion", "pneumothorax"].map(|id| of(id, &[(0.9, true)]));
+        assert_eq!(
+            effusion,
+            Thresholds { absent_below: 0.025, undecided_from: 0.2, present_from: 0.5 }
+        );
+        assert_eq!(pneumothorax, Thresholds { undecided_from: 0.05, ..effusion });
+    }
+
+    #[test]
+    fn a_clinic_can_only_make_assertions_and_denials_rarer() {
+        let false_alarms = [[(0.695, false); 30], [(0.9, true); 30]].concat();
+        assert_eq!(of("pleural_effusion", &false_alarms).present_from, 0.7);
+        assert_eq!(of("pleural_effusion", &[(0.995, false); 30]).present_from, Thresholds::NEVER);
+        assert_eq!(of("pleural_effusion", &[(0.01, true); 30]).absent_below, 0.01);
+    }
+
+    #[test]
+    fn a_nodule_is_never_denied_scarring_never_asked_and_pneumonia_never_named() {
+        assert_eq!(of("lung_lesion", &[]).absent_below, 0.0);
+        assert_eq!(of("scarring", &[]).undecided_from, of("scarring", &[]).present_from);
+        let pneumonia = of("pneumonia", &[]);
+        assert!(
+            pneumonia.absent_below == 0.0
+                && pneumonia.undecided_from > 1.0
+                && pneumonia.present_from > 1.0
+        );
+    }
+}

@@ -1,0 +1,205 @@
+//! From the classifier's scores for each view to one study's findings.
+
+mod rule;
+mod scores;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::rule::{Calibration, Rule, Thresholds, log_odds};
+pub use self::scores::{Frontal, StudyScores};
+use crate::findings::{Finding, FindingId, Findings, Modifier, Occurrence, Scheme, State};
+use crate::graphs::Observation;
+
+/// Two findings are readings of one shadow if this much of their evidence lies in the same places.
+const SAME_SHADOW_OVERLAP: f32 = 0.5;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decisions {
+    /// How much the lateral views count in a score, the frontal counting 1.
+    pub lateral_weight: f32,
+    /// In the order of the classifier's outputs.
+    pub rules: Vec<Rule>,
+    /// `None` if the model has not learnt it.
+    pub abnormal: Option<Calibration>,
+    /// A study can be likely normal only if its probability of any finding is below this.
+    pub likely_normal_below: f32,
+    /// Whether a shadow that could be several findings is asked about only once.
+    pub joins_questions: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Assessment {
+    pub findings: Findings,
+    pub probabilities: BTreeMap<FindingId, f32>,
+    pub abnormal_probability: Option<f32>,
+    /// For each finding in question, the position of the image that shows it most strongly.
+    pub shown_by: BTreeMap<FindingId, usize>,
+    /// The whole chest was seen, nothing is asked, and nothing but incidental findings asserted.
+    pub likely_normal: bool,
+}
+
+impl Decisions {
+    /// For a classifier of these findings that has not been validated yet.
+    pub fn uncalibrated(findings: impl Iterator<Item = FindingId>) -> Self {
+        let rules = findings.map(Rule::not_assessed).collect();
+        Self {
+            lateral_weight: 0.0,
+            rules,
+            abnormal: None,
+            likely_normal_below: 0.0,
+            joins_questions: true,
+        }
+    }
+
+    /// Each finding's rule, with its row in the classifier's outputs.
+    pub fn observations(&self) -> impl Iterator<Item = (Observation, &Rule)> {
+        (0..).map(Observation::of_finding).zip(&self.rules)
+    }
+
+    pub fn observation_of(&self, id: FindingId) -> Option<Observation> {
+        self.rules.iter().position(|rule| rule.finding == id).map(Observation::of_finding)
+    }
+
+    pub fn any_finding(&self) -> Observation {
+        Observation::any_finding(self.rules.len())
+    }
+
+    /// A finding of the scheme that the classifier lacks is not assessed. Nor is one that it does
+    /// not see, but that could lie in a part of the chest that was cut off.
+    pub fn assess(&self, scheme: &Scheme, scores: &StudyScores) -> Assessment {
+        let score = |observation| scores.score(observation, self.lateral_weight);
+        let flaws = scores.quality();
+        let mut found = Assessment {
+            findings: scheme.ids().map(|id| (id, State::NotAssessed)).collect(),
+            abnormal_probability: self.abnormal.map(|it| it.apply(score(self.any_finding()))),
+            ..Assessment::default()
+        };
+        for (observation, &rule) in self.observations() {
+            let (id, probability) = (rule.finding, rule.calibration.apply(score(observation)));
+            found.probabilities.insert(id, probability);
+            let state = rule.state(probability);
+            let alone = rule.state_of_score(scores.strongest(observation).score(observation));
+            let is_urgent = scheme.kind(&id).is_some_and(|kind| kind.urgent);
+            // A lateral view can weaken what a frontal shows, but not make it vanish.
+            let stays = alone == State::Present || is_urgent && alone == State::Undecided;
+            match state {
+                State::Present => {
+                    found.findings.set(id, described(scheme, scores, observation, rule))
+                }
+                _ if stays && rule.asks() => found.findings.set(id, State::Undecided),
+                _ if stays => found.findings.set(id, State::Omitted),
+                State::Absent | State::Omitted if flaws.iter().any(|flaw| flaw.hides(&id)) => {}
+                state => found.findings.set(id, state),
+            }
+        }
+        if self.joins_questions {
+            self.join_questions(scheme, scores, &mut found);
+        }
+        found.findings.reopen_wider(scheme);
+
+        let in_question = self
+            .observations()
+            .filter(|(_, rule)| found.findings.state(rule.finding).is_in_question());
+        found.shown_by = in_question
+            .map(|(observation, rule)| (rule.finding, scores.strongest(observation).image))
+            .collect();
+        let is_incidental = |id: &FindingId| scheme.kind(id).is_some_and(|kind| kind.incidental);
+        found.likely_normal = scores.is_whole
+            && !flaws.iter().any(|flaw| flaw.is_cut_off())
+            && found.shown_by.keys().all(is_incidental)
+            && found.abnormal_probability.is_some_and(|it| it < self.likely_normal_below);
+        found
+    }
+
+    /// The findings in question that one of the study's frontal views shows and another does not.
+    pub fn shown_by_only_some(
+        &self,
+        scores: &StudyScores,
+        found: &Assessment,
+    ) -> Vec<(FindingId, usize)> {
+        let of = |(observation, rule): (Observation, &Rule)| {
+            let image = *found.shown_by.get(&rule.finding)?;
+            let state = |frontal: &Frontal| rule.state_of_score(frontal.score(observation));
+            let strongest = state(scores.strongest(observation));
+            let differs = scores.frontals().iter().any(|frontal| state(frontal) != strongest);
+            (strongest.is_in_question() && differs).then_some((rule.finding, image))
+        };
+        self.observations().filter_map(of).collect()
+    }
+
+    /// One shadow is one question. Of the kinds of a wider finding that point at the same place,
+    /// an urgent one is asked, or else the likeliest. The wider one yields to its kinds.
+    fn join_questions(&self, scheme: &Scheme, scores: &StudyScores, found: &mut Assessment) {
+        let Assessment { findings, probabilities, .. } = found;
+        let kinds =
+            scheme.parts().filter_map(|(id, wider)| Some((id, wider, self.observation_of(id)?)));
+        let mut kinds: Vec<_> = kinds.collect();
+        let is_urgent = |id: FindingId| scheme.kind(&id).is_some_and(|kind| kind.urgent);
+        kinds.sort_by_key(|&(id, ..)| Reverse((is_urgent(id), probabilities[&id].to_bits())));
+
+        let is_one_shadow = |a: Observation, b: Observation| {
+            let (first, second) = (scores.strongest(a), scores.strongest(b));
+            first.image == second.image
+                && first.heat(a).overlap(second.heat(b)) >= SAME_SHADOW_OVERLAP
+        };
+        for (rank, &(id, wider, observation)) in kinds.iter().enumerate() {
+            let is_asked_as = |&(other, its_wider, its_observation): &(_, _, _)| {
+                its_wider == wider
+                    && findings.state(other) == State::Undecided
+                    && is_one_shadow(observation, its_observation)
+            };
+            if findings.state(id) == State::Undecided && kinds[..rank].iter().any(is_asked_as) {
+                findings.set(id, State::Omitted);
+            }
+        }
+        for (id, wider, observation) in kinds {
+            let yields = match (findings.state(id), findings.state(wider)) {
+                (_, State::NotAssessed) => false,
+                (State::Present, State::Present) => {
+                    self.observation_of(wider).is_some_and(|its| is_one_shadow(observation, its))
+                }
+                (State::Undecided, State::Present) => false,
+                (State::Present | State::Undecided, _) => true,
+                (State::Omitted, State::Absent) => self.rules[observation.row()].rules_out(),
+                _ => false,
+            };
+            if yields {
+                findings.set(wider, State::Omitted);
+            }
+        }
+    }
+}
+
+/// A present finding, with the modifiers on which all the frontal views that show it agree.
+fn described(
+    scheme: &Scheme,
+    scores: &StudyScores,
+    observation: Observation,
+    rule: Rule,
+) -> Finding {
+    let modifiers_in = |frontal: &Frontal| {
+        [
+            frontal.side(observation).filter(|_| rule.proposes_side).map(Modifier::from),
+            frontal.severity(observation).filter(|_| rule.proposes_severity).map(Modifier::from),
+            frontal
+                .zone(observation)
+                .filter(|_| rule.proposes_zone)
+                .map(|zone| Modifier::of(zone.word())),
+        ]
+    };
+    let mut agreed =
+        Vec::from_iter(modifiers_in(scores.strongest(observation)).into_iter().flatten());
+    for frontal in scores.frontals() {
+        if rule.state_of_score(frontal.score(observation)) == State::Present {
+            let own = modifiers_in(frontal);
+            agreed.retain(|&modifier| own.contains(&Some(modifier)));
+        }
+    }
+    let unordered = Occurrence::new(State::Present, agreed).into();
+    Occurrence::new(State::Present, scheme.summary(rule.finding, &unordered)).into()
+}

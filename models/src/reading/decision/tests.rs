@@ -1,0 +1,127 @@
+use super::*;
+use crate::graphs::{HeatMap, ViewScores};
+use crate::image::Region;
+use crate::reading::ChestView;
+
+const THRESHOLDS: Thresholds =
+    Thresholds { absent_below: 0.1, undecided_from: 0.2, present_from: 0.6 };
+/// Cells of a heat map of 2 x 2.
+const UPPER_RIGHT: usize = 0;
+const LOWER_LEFT: usize = 3;
+
+fn decisions() -> Decisions {
+    let rule =
+        |id| Rule { thresholds: Some(THRESHOLDS), proposes_side: true, ..Rule::not_assessed(id) };
+    Decisions {
+        lateral_weight: 1.0,
+        rules: Scheme::standard().ids().map(rule).collect(),
+        abnormal: Some(Calibration::UNCHANGED),
+        likely_normal_below: 0.3,
+        joins_questions: true,
+    }
+}
+
+/// With these findings, each with its score and the cell of its evidence, and no others.
+fn frontal(shown: &[(&str, f32, usize)]) -> ChestView {
+    let scheme = Scheme::standard();
+    let count = scheme.kinds().len() + 1;
+    let heat = |cell| {
+        HeatMap::from_evidence(2, &[0, 1, 2, 3].map(|at| if at == cell { 9.0 } else { 0.0 }))
+    };
+    let mut scores = ViewScores {
+        raised: vec![0.01; count],
+        severities: vec![[1.0, 0.0, 0.0]; count],
+        heat: vec![heat(UPPER_RIGHT); count],
+        features: None,
+    };
+    for &(id, score, cell) in shown {
+        let row = scheme.position(id).unwrap_or(count - 1);
+        (scores.raised[row], scores.heat[row]) = (score, heat(cell));
+    }
+    ChestView::new(Region::WHOLE, scores)
+}
+
+fn lateral(shown: &[(&str, f32, usize)]) -> ChestView {
+    ChestView { lateral: true, ..frontal(shown) }
+}
+
+fn assess(decisions: &Decisions, views: &[ChestView]) -> Assessment {
+    decisions.assess(&Scheme::standard(), &StudyScores::new(views.iter().map(Some)).unwrap())
+}
+
+fn said(views: &[ChestView], id: &'static str) -> String {
+    assess(&decisions(), views).findings[FindingId::of(id)].to_string()
+}
+
+#[test]
+fn a_score_gives_one_of_five_states() {
+    let state = |score| said(&[frontal(&[("pneumothorax", score, UPPER_RIGHT)])], "pneumothorax");
+    assert_eq!(
+        [0.05, 0.15, 0.3, 0.9].map(state),
+        ["absent", "omitted", "undecided", "present:right"]
+    );
+    assert_eq!(Rule::not_assessed(FindingId::of("edema")).state(0.0), State::NotAssessed);
+}
+
+#[test]
+fn what_any_frontal_shows_stays_raised_and_is_traced_to_its_image() {
+    let id = FindingId::of("pneumothorax");
+    let clear = (0..9).map(|n| frontal(&[("pneumothorax", 0.001 * n as f32, UPPER_RIGHT)]));
+    let mut views: Vec<ChestView> = clear.collect();
+    views.insert(4, frontal(&[("pneumothorax", 0.7, LOWER_LEFT)]));
+    let found = assess(&decisions(), &views);
+    assert_eq!(
+        (found.findings[id].to_string(), found.shown_by[&id]),
+        ("present:left".to_owned(), 4)
+    );
+    let scores = StudyScores::new(views.iter().map(Some)).unwrap();
+    assert_eq!(decisions().shown_by_only_some(&scores, &found), [(id, 4)]);
+
+    views.push(frontal(&[("pneumothorax", 0.8, UPPER_RIGHT)]));
+    assert_eq!(said(&views, "pneumothorax"), "present", "the two disagree on the side");
+}
+
+#[test]
+fn a_lateral_counts_once_and_cannot_silence_a_frontal() {
+    let edema = |score| [("edema", score, UPPER_RIGHT)];
+    let views =
+        [frontal(&edema(0.2)), lateral(&edema(0.8)), lateral(&edema(0.8)), lateral(&edema(0.4))];
+    assert!(
+        (assess(&decisions(), &views).probabilities[&FindingId::of("edema")] - 0.4).abs() < 1e-5
+    );
+    assert_eq!(said(&[frontal(&edema(0.21)), lateral(&edema(0.0))], "edema"), "undecided");
+    assert!(StudyScores::new([Some(&lateral(&[]))]).is_none());
+}
+
+#[test]
+fn one_shadow_is_one_question_and_two_are_two() {
+    let asked = |decisions: &Decisions, cell| {
+        let shown = [
+            ("lung_opacity", 0.5, LOWER_LEFT),
+            ("atelectasis", 0.5, LOWER_LEFT),
+            ("consolidation", 0.3, cell),
+        ];
+        Vec::from_iter(assess(decisions, &[frontal(&shown)]).shown_by.into_keys())
+    };
+    assert_eq!(asked(&decisions(), LOWER_LEFT), ["consolidation"]);
+    assert_eq!(asked(&decisions(), UPPER_RIGHT), ["atelectasis", "consolidation"]);
+    assert_eq!(asked(&Decisions { joins_questions: false, ..decisions() }, LOWER_LEFT).len(), 3);
+}
+
+#[test]
+fn opacity_is_not_denied_unless_its_kinds_are() {
+    let opacity =
+        |score| said(&[frontal(&[("consolidation", score, UPPER_RIGHT)])], "lung_opacity");
+    assert_eq!([0.05, 0.15, 0.3, 0.9].map(opacity), ["absent", "omitted", "omitted", "omitted"]);
+}
+
+#[test]
+fn only_a_whole_and_quiet_study_is_likely_normal() {
+    let is_normal =
+        |id, score| assess(&decisions(), &[frontal(&[(id, score, UPPER_RIGHT)])]).likely_normal;
+    assert!(is_normal("pneumothorax", 0.15) && is_normal("scoliosis", 0.9));
+    assert!(!is_normal("pneumothorax", 0.25) && !is_normal("any finding", 0.4));
+    let mut with_a_lost_image = StudyScores::new([Some(&frontal(&[]))]).unwrap();
+    with_a_lost_image.is_whole = false;
+    assert!(!decisions().assess(&Scheme::standard(), &with_a_lost_image).likely_normal);
+}
