@@ -12,8 +12,8 @@ use crate::config::Config;
 use crate::deployment::{DeploymentStatus, bundle_folder};
 use crate::log::printable;
 use crate::model::{self, ANALYSER, NO_PARTS};
-use crate::store::Store;
 use crate::store::deployment::{self, Deployment};
+use crate::store::{Store, integrity, trusted_time};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,6 +29,8 @@ struct StatusLine {
     #[serde(flatten)]
     deployment: DeploymentStatus,
     runtime: String,
+    /// Those that can be told from the store alone.
+    faults: Vec<String>,
 }
 
 pub fn run(Arguments { site, json }: &Arguments) -> Result<()> {
@@ -50,7 +52,13 @@ impl StatusLine {
         let model =
             model::open(release.as_deref().or(config.bundle.as_deref()), config.runtime, parts)?;
         let runtime = if model.runtime_fault().is_some() { Runtime::F32 } else { config.runtime };
+        let (clock, damaged) =
+            store.read(|db| Ok((trusted_time::fault(db)?, integrity::count_damaged(db)?)))?;
+        let damage = (damaged > 0).then(|| {
+            format!("{damaged} stored images are missing or damaged; `plainfilm verify` lists them")
+        });
         Ok(Self {
+            faults: clock.into_iter().chain(damage).collect(),
             deployment: DeploymentStatus::new(&deployment, model.version()),
             runtime: in_use.unwrap_or(runtime).to_string(),
         })
@@ -76,6 +84,7 @@ impl StatusLine {
             ("version", Some(status.version.to_owned())),
             ("runtime", Some(self.runtime)),
         ]);
+        rows.extend(self.faults.into_iter().map(|fault| ("fault", Some(fault))));
         let mut rows = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
         rows.try_for_each(|(label, value)| {
             writeln!(io::stdout(), "{label:<18}{}", printable(&value))

@@ -132,9 +132,10 @@ impl StudyLine {
             ]);
         }
         parts.retain(|(_, text)| !text.is_empty());
-        parts
-            .iter()
-            .try_for_each(|(label, text)| writeln!(out, "        {label}: {}", printable(text)))
+        parts.iter().try_for_each(|(label, text)| {
+            let lines: Vec<_> = text.lines().map(printable).collect();
+            writeln!(out, "        {label}: {}", lines.join("\n          "))
+        })
     }
 }
 

@@ -47,6 +47,12 @@ pub fn records_after(db: &Connection, last: ImageId) -> Result<Vec<FileRecord>> 
     records(db, "id > ? ORDER BY id LIMIT ?", (last, BATCH))
 }
 
+pub fn count_damaged(db: &Connection) -> Result<i64> {
+    Ok(db.query_row("SELECT count(*) FROM images WHERE damaged AND NOT replaced", [], |row| {
+        row.get(0)
+    })?)
+}
+
 impl FileRecord {
     /// As the file is now. One that cannot be read gets no stamp, so it is tried again each time.
     fn checked(&self, file: &Path, depth: Depth) -> Self {

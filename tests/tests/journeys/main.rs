@@ -19,3 +19,4 @@ mod second_reader;
 mod timer;
 mod training;
 mod updating;
+mod upgrading;

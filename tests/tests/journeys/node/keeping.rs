@@ -132,6 +132,7 @@ fn a_damaged_image_is_flagged_and_stops_the_signature_until_it_is_sent_again() {
     assert!(
         site.studies().iter().all(|study| study["flags"][0].as_str().unwrap().contains("damaged"))
     );
+    assert!(site.plainfilm("status").stdout.contains("4 stored images are missing or damaged"));
     assert!(site.plainfilm("verify").expect_code(1).stdout.ends_with("4 images: 4 faults\n"));
     assert_eq!(site.plainfilm("backup --out backup").expect_code(1).stderr.lines().count(), 4);
 
