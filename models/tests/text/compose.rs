@@ -152,7 +152,7 @@ fn the_impression_leads_with_what_matters() {
         (
             "tortuous_aorta=present:mild pleural_effusion=present:left:severe+present:right:mild \
              lung_lesion=present:55mm pneumonia=undecided",
-            "1. 55 mm lung mass.\n2. Large left pleural effusion.\n3. Small right pleural effusion.\n\
+            "1. A 55 mm lung mass.\n2. Large left pleural effusion.\n3. Small right pleural effusion.\n\
              Undecided and needing a look: pneumonia.",
         ),
         ("edema=absent fracture=not_assessed", "None of the assessed findings was seen."),
