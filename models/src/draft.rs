@@ -4,7 +4,8 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::findings::{Finding, FindingId, Findings, Modifier, Rest, State};
+use crate::anatomy::{Flaw, RatioLines};
+use crate::findings::{Finding, FindingId, Findings, Modifier, Orientation, Rest, State};
 use crate::graphs::Observation;
 use crate::reading::Assessment;
 use crate::text::prose;
@@ -49,6 +50,25 @@ pub struct Draft {
     /// Whether a signer has declared the rest normal, or this previews that.
     #[serde(default)]
     pub rest: Rest,
+    /// What is wrong with the frontal images. `Mirrored` stays here after a person has settled it.
+    #[serde(default)]
+    pub quality: Vec<Flaw>,
+    #[serde(default)]
+    pub orientation: Option<Orientation>,
+    /// After a person's edits.
+    #[serde(default)]
+    pub ratio: Option<Ratio>,
+    #[serde(default)]
+    pub proposed_ratio: Option<Ratio>,
+}
+
+/// The cardiothoracic ratio, as its two lines.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct Ratio {
+    /// The position, among the study's images, of the one that it is measured on.
+    pub image: usize,
+    pub lines: RatioLines,
+    pub edited: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -67,7 +87,7 @@ pub struct Entry {
     /// Which of each view's scores and heat maps is this finding's.
     #[ts(skip)]
     pub observation: Option<Observation>,
-    /// The classifier's own.
+    /// The classifier's own, with sides as the image shows them.
     pub proposed: Finding,
     /// After a person's edits.
     pub finding: Finding,

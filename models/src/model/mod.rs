@@ -2,18 +2,20 @@
 
 mod loading;
 mod self_test;
+mod wording;
 
 use std::path::Path;
 use std::sync::OnceLock;
 
 pub use self::loading::Parts;
+use self::wording::Proposal;
 use crate::bundle::{Bundle, BundleError, Manifest};
 use crate::decoding::{Timer, Writer};
-use crate::draft::{Draft, Entry, Outcome, Record};
-use crate::findings::{Edits, FindingId, Findings, Rest, Scheme, State};
+use crate::draft::{Draft, Outcome, Record};
+use crate::findings::{Edits, FindingId, Scheme, State};
 use crate::graphs::Runtime;
 use crate::reading::{Analyser, Analysis, Assessment, Refusal, StudyScores, study_scores};
-use crate::text::{Brief, Language, NormalReport};
+use crate::text::{Language, NormalReport};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
@@ -161,7 +163,7 @@ impl Model {
     }
 
     pub fn draft(&self, scores: &StudyScores, edits: &Edits) -> Result<Draft, ModelError> {
-        self.word(Some(&self.assess(scores)), edits)
+        self.word(Some(&Proposal::of(self.assess(scores), scores)), edits)
     }
 
     /// From the proposals that an earlier draft holds, with other edits.
@@ -170,7 +172,8 @@ impl Model {
         for id in self.scheme().ids().filter(|id| earlier.entry(id).is_none()) {
             assessment.findings.set(id, State::NotAssessed);
         }
-        let mut draft = self.word(Some(&assessment), edits)?;
+        let (quality, ratio) = (earlier.quality.clone(), earlier.proposed_ratio);
+        let mut draft = self.word(Some(&Proposal { assessment, quality, ratio }), edits)?;
         // The stored scores are those of the model that made the proposals, which may be another.
         for entry in &mut draft.findings {
             entry.observation = earlier.entry(&entry.id).and_then(|old| old.observation);
@@ -203,56 +206,5 @@ impl Model {
         timer_text: &[Vec<String>],
     ) -> Result<Vec<String>, ModelError> {
         Ok(self.language()?.suggestions(&draft.edited_findings(), timer_text))
-    }
-
-    fn word(&self, assessment: Option<&Assessment>, edits: &Edits) -> Result<Draft, ModelError> {
-        let (scheme, nothing) = (self.scheme(), Findings::default());
-        let proposed = assessment.map_or(&nothing, |found| &found.findings);
-        let findings = edits.applied_to(scheme, proposed);
-        let unreviewed = Edits::from_iter(edits.iter()).applied_to(scheme, proposed);
-        let is_normal = edits.rest != Rest::Unreviewed;
-        // Once the rest is normal, a no to the model's suspicion needs no sentence of its own.
-        let is_chosen = |&id: &FindingId| {
-            edits.get(id).is_some_and(|set| set.state() == State::Absent)
-                && !(is_normal && proposed.state(id).is_in_question())
-        };
-        let brief = Brief {
-            findings: &findings,
-            chosen_denials: scheme.ids().filter(is_chosen).collect(),
-            rest_is_normal: is_normal,
-            unreviewed: scheme
-                .ids()
-                .filter(|&id| assessment.is_some() && !is_normal && edits.get(id).is_none())
-                .collect(),
-            limits: &[],
-            normal_report: self.normal_report.as_ref(),
-        };
-        let report = self.writer()?.report(&brief).map_err(ModelError::inference)?;
-        let entries = scheme.kinds().iter().map(|kind| Entry {
-            id: kind.id,
-            name: kind.name.clone(),
-            urgent: kind.urgent,
-            incidental: findings[kind.id].leading().all(|one| scheme.is_incidental(kind.id, one)),
-            shown_by: assessment.and_then(|found| found.shown_by.get(&kind.id).copied()),
-            probability: assessment.and_then(|found| found.probabilities.get(&kind.id).copied()),
-            observation: self.manifest().decisions.observation_of(kind.id),
-            proposed: proposed[kind.id].clone(),
-            finding: findings[kind.id].clone(),
-            modifiers: scheme.summary(kind.id, &findings[kind.id]),
-            edited: edits.get(kind.id) == Some(&findings[kind.id]),
-            covered: findings[kind.id] != unreviewed[kind.id],
-            unworded: findings.state(kind.id) == State::Absent && !report.worded.contains(&kind.id),
-        });
-        Ok(Draft {
-            abnormal_probability: assessment.and_then(|found| found.abnormal_probability),
-            likely_normal: assessment.is_some_and(|found| found.likely_normal),
-            findings: entries.collect(),
-            report: report.findings_text,
-            impression: report.impression,
-            repaired: report.repaired,
-            checked: true,
-            suggestions: Vec::new(),
-            rest: edits.rest,
-        })
     }
 }

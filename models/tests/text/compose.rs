@@ -1,5 +1,6 @@
 use std::convert::Infallible;
 
+use plainfilm_models::anatomy::Flaw;
 use plainfilm_models::findings::{Rest, State};
 use plainfilm_models::text::{Brief, NormalReport, Report};
 
@@ -133,6 +134,28 @@ fn a_models_denials_are_only_the_pertinent_and_never_sweep() {
     assert_eq!(
         report.impression,
         "None of the assessed findings was seen. Small nodules are not ruled out."
+    );
+}
+
+#[test]
+fn what_is_off_the_image_is_stated_and_narrows_the_normal_report() {
+    let normal = Edits::parse_list(&SCHEME, "rest=normal").unwrap();
+    let findings = normal.applied_to(&SCHEME, &Findings::default());
+    let site = NormalReport { findings: "Normal chest.".into(), impression: "Normal.".into() };
+    let report = report(&Brief {
+        chosen_denials: [].into(),
+        rest_is_normal: true,
+        limits: &[Flaw::ApexCutOff],
+        normal_report: Some(&site),
+        ..Brief::of(&findings)
+    });
+    assert!(report.findings_text.starts_with(
+        "The lung apices are not fully included. The included lungs are clear. No consolidation, \
+         pleural effusion or pneumothorax is seen in the included chest."
+    ));
+    assert_eq!(
+        report.impression,
+        "No acute abnormality in the included chest.\nThe lung apices are not fully included."
     );
 }
 

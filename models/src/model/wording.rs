@@ -1,0 +1,166 @@
+//! From what the model proposes and a person's edits to a draft.
+
+use super::{Model, ModelError};
+use crate::anatomy::{Flaw, RatioLines, Span};
+use crate::draft::{Draft, Entry, Ratio};
+use crate::findings::{
+    Edits, Finding, FindingId, Findings, Modifier, Occurrence, Orientation, RatioEdit, Rest, Side,
+    State,
+};
+use crate::reading::{Assessment, StudyScores};
+use crate::text::Brief;
+
+/// All that the model makes of a study's images.
+pub(super) struct Proposal {
+    pub assessment: Assessment,
+    pub quality: Vec<Flaw>,
+    pub ratio: Option<Ratio>,
+}
+
+impl Proposal {
+    pub fn of(assessment: Assessment, scores: &StudyScores) -> Self {
+        let frontals = scores.frontals().iter();
+        let ratio = frontals.clone().find_map(|frontal| {
+            Some(Ratio { image: frontal.image, lines: frontal.view.ratio_lines()?, edited: false })
+        });
+        let quality = Flaw::common(frontals.map(|frontal| frontal.view.quality()));
+        Self { assessment, quality, ratio }
+    }
+
+    /// The model's sides are as the image shows them. One that looks mirrored may instead be
+    /// dextrocardia, so it gets no side until a person has said which.
+    fn findings(&self, orientation: Option<Orientation>) -> Findings {
+        let side = |word: Modifier| match (Side::from_word(&word), orientation) {
+            (Some(Side::Left), Some(Orientation::Mirrored)) => Some(Side::Right.into()),
+            (Some(Side::Right), Some(Orientation::Mirrored)) => Some(Side::Left.into()),
+            (Some(Side::Left | Side::Right), None) if self.quality.contains(&Flaw::Mirrored) => {
+                None
+            }
+            _ => Some(word),
+        };
+        let turned = |finding: &Finding| {
+            let occurrences = finding.occurrences().iter();
+            let turned = |it: &Occurrence| {
+                Occurrence::new(it.state, it.modifiers.iter().copied().filter_map(side))
+            };
+            Finding::of(occurrences.map(turned).collect())
+        };
+        self.assessment.findings.iter().map(|(id, finding)| (id, turned(finding))).collect()
+    }
+
+    /// A signer can move or drop the lines, but not measure an image that allows no ratio.
+    fn ratio(&self, edit: Option<RatioEdit>) -> Option<Ratio> {
+        let Some(edit) = edit else { return self.ratio };
+        let (proposed, at) = (self.ratio?, edit.fractions()?);
+        let [heart, thorax] = [0, 3].map(|i| Span { left: at[i], right: at[i + 1], y: at[i + 2] });
+        Some(Ratio { lines: RatioLines { heart, thorax }, edited: true, ..proposed })
+    }
+}
+
+impl Model {
+    pub(super) fn word(
+        &self,
+        proposal: Option<&Proposal>,
+        edits: &Edits,
+    ) -> Result<Draft, ModelError> {
+        let (scheme, orientation) = (self.scheme(), edits.image.orientation);
+        let assessment = proposal.map(|proposal| &proposal.assessment);
+        let proposed = proposal.map(|it| it.findings(orientation)).unwrap_or_default();
+        let findings = edits.applied_to(scheme, &proposed);
+        let uncovered = Edits::from_iter(edits.iter()).applied_to(scheme, &proposed);
+        let quality = proposal.map(|proposal| proposal.quality.clone()).unwrap_or_default();
+        let mut limits = quality.clone();
+        limits.retain(|&flaw| flaw != Flaw::Mirrored || orientation.is_none());
+
+        let is_normal = edits.rest != Rest::Unreviewed;
+        // Once the rest is normal, a no to the model's suspicion needs no sentence of its own.
+        let is_chosen = |&id: &FindingId| {
+            edits.get(id).is_some_and(|set| set.state() == State::Absent)
+                && !(is_normal && proposed.state(id).is_in_question())
+        };
+        let is_unreviewed =
+            |&id: &FindingId| proposal.is_some() && !is_normal && edits.get(id).is_none();
+        let brief = Brief {
+            findings: &findings,
+            chosen_denials: scheme.ids().filter(is_chosen).collect(),
+            rest_is_normal: is_normal,
+            unreviewed: scheme.ids().filter(is_unreviewed).collect(),
+            limits: &limits,
+            normal_report: self.normal_report.as_ref(),
+        };
+        let report = self.writer()?.report(&brief).map_err(ModelError::inference)?;
+
+        let entries = scheme.kinds().iter().map(|kind| {
+            let (id, finding) = (kind.id, &findings[kind.id]);
+            Entry {
+                id,
+                name: kind.name.clone(),
+                urgent: kind.urgent,
+                incidental: finding.leading().all(|one| scheme.is_incidental(id, one)),
+                shown_by: assessment.and_then(|found| found.shown_by.get(&id).copied()),
+                probability: assessment.and_then(|found| found.probabilities.get(&id).copied()),
+                observation: self.manifest().decisions.observation_of(id),
+                proposed: assessment.map_or(&proposed, |found| &found.findings)[id].clone(),
+                finding: finding.clone(),
+                modifiers: scheme.summary(id, finding),
+                edited: edits.get(id) == Some(finding),
+                covered: *finding != uncovered[id],
+                unworded: finding.state() == State::Absent && !report.worded.contains(&id),
+            }
+        });
+        Ok(Draft {
+            abnormal_probability: assessment.and_then(|found| found.abnormal_probability),
+            likely_normal: assessment.is_some_and(|found| found.likely_normal),
+            findings: entries.collect(),
+            report: report.findings_text,
+            impression: report.impression,
+            repaired: report.repaired,
+            checked: true,
+            suggestions: Vec::new(),
+            rest: edits.rest,
+            quality,
+            orientation,
+            ratio: proposal.and_then(|proposal| proposal.ratio(edits.image.ratio)),
+            proposed_ratio: proposal.and_then(|proposal| proposal.ratio),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::findings::Scheme;
+
+    #[test]
+    fn an_image_that_looks_mirrored_gets_its_sides_from_the_signer() {
+        let (scheme, id) = (Scheme::standard(), FindingId::of("pleural_effusion"));
+        let shown = Edits::parse(&scheme, ["pleural_effusion=present:left:mild"]).unwrap();
+        let findings = shown.applied_to(&scheme, &Findings::default());
+        let told = |quality: &[Flaw], orientation| {
+            let assessment = Assessment { findings: findings.clone(), ..Assessment::default() };
+            let proposal = Proposal { assessment, quality: quality.to_vec(), ratio: None };
+            proposal.findings(orientation)[id].to_string()
+        };
+        assert_eq!(told(&[], None), "present:left:mild");
+        assert_eq!(told(&[Flaw::Mirrored], None), "present:mild");
+        assert_eq!(told(&[Flaw::Mirrored], Some(Orientation::AsShown)), "present:left:mild");
+        assert_eq!(told(&[Flaw::Mirrored], Some(Orientation::Mirrored)), "present:right:mild");
+    }
+
+    #[test]
+    fn the_ratio_can_be_moved_or_dropped_but_not_made_up() {
+        let span = |left, right| Span { left, right, y: 0.5 };
+        let lines = RatioLines { heart: span(0.3, 0.7), thorax: span(0.1, 0.9) };
+        let measured = Some(Ratio { image: 0, lines, edited: false });
+        let value = |ratio, edit| {
+            let proposal = Proposal { assessment: Assessment::default(), quality: vec![], ratio };
+            proposal.ratio(edit).map(|ratio| ratio.lines.ratio())
+        };
+        let moved = RatioEdit::moved([0.3, 0.9, 0.5, 0.0, 1.0, 0.6]);
+        assert_eq!(
+            [None, moved, Some(RatioEdit::Dropped)].map(|it| value(measured, it)),
+            [Some(0.5), Some(0.6), None]
+        );
+        assert_eq!(value(None, moved), None);
+    }
+}
