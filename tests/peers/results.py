@@ -1,7 +1,7 @@
 """What outside libraries read in the node's results. Each prints one JSON object a line.
 
 Usage: results.py dicom FILE...
-       results.py fhir|hl7 FILE
+       results.py fhir|hl7 FILE...
        results.py metrics TEXT
        results.py stow URL TOKEN FILE...
 """
@@ -23,7 +23,8 @@ def findings(path: str) -> dict[str, Any]:
         found[group.tracking_identifier] = {
             "said": [item.value.meaning.lower() for item in group.get_qualitative_evaluations()],
             "finding": group.finding_type and group.finding_type.value,
-            "percent": [item.value for item in group.get_measurements()],
+            "sites": [site.value.meaning for site in group.finding_sites],
+            "numbers": {item.name.meaning: item.value for item in group.get_measurements()},
         }
     return found
 
@@ -35,6 +36,7 @@ def dicom(*paths: str) -> None:
         data = pydicom.dcmread(path)
         raw_name = data.get_item("PatientName").value or b""
         observers = data.get("VerifyingObserverSequence", [])
+        request = data.get("ReferencedRequestSequence")
         flags = ["PreliminaryFlag", "CompletionFlag", "VerificationFlag"]
         earlier = [
             instance.ReferencedSOPInstanceUID
@@ -52,6 +54,10 @@ def dicom(*paths: str) -> None:
             "flags": " ".join(data[flag].value for flag in flags if flag in data),
             "signers": [str(observer.VerifyingObserverName) for observer in observers],
             "replaces": earlier,
+            "codes": [
+                element.value for element in data.iterall() if element.keyword == "CodeValue"
+            ],
+            "order": request[0].PlacerOrderNumberImagingServiceRequest if request else None,
             "text": " ".join(texts),
         }
         if "EncapsulatedDocument" in data:
@@ -59,32 +65,51 @@ def dicom(*paths: str) -> None:
             text = subprocess.check_output(["pdftotext", "-", "-"], input=pdf).decode()
             listed = subprocess.check_output(["pdfimages", "-list", "-"], input=pdf)
             result |= {"text": " ".join(text.split()), "images": len(listed.splitlines()) - 2}
+            result["pages"] = [" ".join(page.split()) for page in text.split("\f")[:-1]]
+        elif data.get("SamplesPerPixel") == 3:
+            red, _, blue = data.pixel_array[: data.Columns].astype(int).transpose(2, 0, 1)
+            rows, columns = (red - blue > 100).nonzero()
+            # Where the marks lie on a square image, as shares of its side.
+            result["marks"] = (
+                [columns.mean() / data.Columns, rows.mean() / data.Columns] if len(rows) else None
+            )
         elif "ContentTemplateSequence" in data:
             result["findings"] = findings(path)
         print(json.dumps(result))
 
 
-def fhir(path: str) -> None:
-    from fhir.resources.R4B.diagnosticreport import DiagnosticReport
+def fhir(*paths: str) -> None:
+    from fhir.resources.R4B import get_fhir_model_class
 
-    print(DiagnosticReport.model_validate_json(Path(path).read_bytes()).model_dump_json())
+    for resource in (json.loads(Path(path).read_bytes()) for path in paths):
+        model = get_fhir_model_class(resource["resourceType"])
+        print(model.model_validate(resource).model_dump_json())
 
 
-def hl7(path: str) -> None:
+def hl7(*paths: str) -> None:
     from hl7apy.consts import VALIDATION_LEVEL
     from hl7apy.parser import parse_message
 
-    message = parse_message(Path(path).read_bytes().decode(), VALIDATION_LEVEL.STRICT)
-    message.validate()
-    result = message.oru_r01_patient_result
-    patient, order = result.oru_r01_patient.pid, result.oru_r01_order_observation
-    read = {
-        "names": [name.to_er7() for name in patient.pid_5],
-        "id": patient.pid_3.to_er7(),
-        "status": order.obr.obr_25.to_er7(),
-        "values": [observation.obx.obx_5.to_er7() for observation in order.oru_r01_observation],
-    }
-    print(json.dumps(read))
+    for text in (Path(path).read_bytes().decode() for path in paths):
+        message = parse_message(text, VALIDATION_LEVEL.STRICT)
+        message.validate()
+        result = message.oru_r01_patient_result
+        patient, order = result.oru_r01_patient, result.oru_r01_order_observation
+        segments = [message.msh, patient.pid, patient.oru_r01_visit.pv1, order.orc, order.obr]
+        read: dict[str, Any] = {
+            field.name: field.to_er7() for segment in segments for field in segment[0].children
+        }
+        observations = [observation.obx for observation in order.oru_r01_observation]
+        read["names"] = [name.to_er7() for name in patient.pid.pid_5]
+        read["text"] = " ".join(
+            one.obx_5.to_er7() for one in observations if one.obx_2.to_er7() == "TX"
+        )
+        read["codes"] = [
+            " ".join(field.to_er7() for field in [one.obx_3, one.obx_5, *one.obx_8])
+            for one in observations
+            if one.obx_2.to_er7() != "TX"
+        ]
+        print(json.dumps(read))
 
 
 def metrics(text: str) -> None:

@@ -5,6 +5,7 @@ pub mod browser;
 pub mod corpus;
 pub mod fleet;
 pub mod node;
+pub mod receivers;
 pub mod training;
 
 use std::env;

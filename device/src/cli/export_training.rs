@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::place::Place;
-use crate::training_export;
+use crate::training_export::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,8 +18,16 @@ pub struct Arguments {
     /// Images are reduced to this many pixels on their longer side
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(224..))]
     size: u32,
+    /// Also export reports with typed text, unless that seems to identify someone. Names can remain
+    #[arg(long)]
+    typed_text: bool,
+    /// Also export images whose header says that text is burned into them
+    #[arg(long)]
+    burned_in: bool,
 }
 
-pub fn run(Arguments { place, out, size }: &Arguments) -> Result<ExitCode> {
-    training_export::export(&place.open()?, out, *size)
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let &Arguments { size, typed_text, burned_in, .. } = arguments;
+    let request = Request { out: arguments.out.clone(), size, typed_text, burned_in };
+    training_export::export(&arguments.place.open()?, &request)
 }

@@ -19,12 +19,15 @@ pub struct Arguments {
     /// Stop trying to deliver what waits for this study
     #[arg(long, value_name = "STUDY")]
     give_up: Option<StudyId>,
+    /// Offer a destination the formats of this study again that it refused
+    #[arg(long, value_name = "STUDY")]
+    retry_refused: Option<StudyId>,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(Arguments { place, redirect, give_up, json }: &Arguments) -> Result<()> {
+pub fn run(Arguments { place, redirect, give_up, retry_refused, json }: &Arguments) -> Result<()> {
     let store = place.open()?;
     if let [from, to] = &redirect[..] {
         store.write(|db| {
@@ -37,6 +40,10 @@ pub fn run(Arguments { place, redirect, give_up, json }: &Arguments) -> Result<(
             ensure!(queue::give_up(db, study)? > 0, "nothing waits for study {study}");
             Ok(())
         })?;
+    }
+    if let Some(study) = *retry_refused {
+        let retried = store.write(|db| queue::retry_refused(db, study))?;
+        ensure!(retried > 0, "nothing of study {study} was refused");
     }
     for delivery in store.read(queue::waiting)? {
         let line = match json {

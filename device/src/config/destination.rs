@@ -21,10 +21,34 @@ pub struct Destination {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
-    Dicom(DicomPeer, Vec<Format>),
-    /// The base URL, with no last slash.
-    Fhir(String),
-    Hl7(Address),
+    Dicom(DicomTarget),
+    Fhir(FhirTarget),
+    Hl7(Hl7Target),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DicomTarget {
+    pub peer: DicomPeer,
+    pub formats: Vec<Format>,
+    /// Whether it is asked for a patient's latest earlier chest radiograph.
+    pub priors: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FhirTarget {
+    /// With no last slash.
+    pub base: String,
+    /// The URIs under which the server knows patient IDs and accession numbers.
+    pub patient_system: Option<String>,
+    pub accession_system: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hl7Target {
+    pub address: Address,
+    /// MSH-5 and MSH-6.
+    pub receiving_application: String,
+    pub receiving_facility: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -40,6 +64,7 @@ pub enum Format {
     Findings,
     Text,
     Pdf,
+    Capture,
 }
 
 #[derive(Deserialize)]
@@ -52,16 +77,24 @@ struct Written {
     formats: Option<Vec<Format>>,
     tls: Option<Tls>,
     token_file: Option<PathBuf>,
+    #[serde(default)]
+    priors: bool,
+    patient_system: Option<String>,
+    accession_system: Option<String>,
+    receiving_application: Option<String>,
+    receiving_facility: Option<String>,
 }
 
 impl Format {
-    pub const ALL: [Self; 3] = [Self::Findings, Self::Text, Self::Pdf];
+    pub const ALL: [Self; 4] = [Self::Findings, Self::Text, Self::Pdf, Self::Capture];
+    const USUAL: [Self; 3] = [Self::Findings, Self::Text, Self::Pdf];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Findings => "findings",
             Self::Text => "text",
             Self::Pdf => "pdf",
+            Self::Capture => "capture",
         }
     }
 }
@@ -84,7 +117,11 @@ impl FromStr for Destination {
         let name = format!("{}@{}", peer.ae_title.0, peer.address);
         Ok(Self {
             name,
-            target: Target::Dicom(peer, Format::ALL.into()),
+            target: Target::Dicom(DicomTarget {
+                peer,
+                formats: Format::USUAL.into(),
+                priors: false,
+            }),
             tls: None,
             token_file: None,
         })
@@ -94,35 +131,59 @@ impl FromStr for Destination {
 impl TryFrom<Written> for Destination {
     type Error = &'static str;
 
-    fn try_from(
-        Written { name, dicom, fhir, hl7, formats, tls, token_file }: Written,
-    ) -> Result<Self, Self::Error> {
+    fn try_from(written: Written) -> Result<Self, Self::Error> {
+        let Written { name, dicom, fhir, hl7, formats, tls, token_file, priors, .. } = written;
+        let Written {
+            patient_system,
+            accession_system,
+            receiving_application,
+            receiving_facility,
+            ..
+        } = written;
+        let systems = || patient_system.iter().chain(&accession_system);
+        let is_uri =
+            |system: &String| system.contains(':') && !system.contains(char::is_whitespace);
+        let names_receiver = receiving_application.is_some() || receiving_facility.is_some();
         let faults = [
             (name.is_empty() || name.contains(char::is_control), "name must be one line of text"),
             (formats.is_some() && dicom.is_none(), "formats is only for dicom"),
             (formats.as_ref().is_some_and(Vec::is_empty), "formats is empty"),
             (token_file.is_some() && fhir.is_none(), "token_file is only for fhir"),
+            (priors && dicom.is_none(), "priors is only for dicom"),
+            (systems().count() > 0 && fhir.is_none(), "a system is only for fhir"),
+            (!systems().all(is_uri), "a system must be a URI, such as urn:oid:1.2.3"),
+            (
+                names_receiver && hl7.is_none(),
+                "a receiving application or facility is only for hl7",
+            ),
         ];
         if let Some((_, fault)) = faults.into_iter().find(|fault| fault.0) {
             return Err(fault);
         }
         let target = match (dicom, fhir, hl7) {
             (Some(peer), None, None) => {
-                let is_wanted = |format: &Format| {
-                    formats.as_ref().is_none_or(|formats| formats.contains(format))
-                };
-                Target::Dicom(peer, Format::ALL.into_iter().filter(is_wanted).collect())
+                let wanted = formats.unwrap_or(Format::USUAL.into());
+                let formats = Format::ALL.into_iter().filter(|it| wanted.contains(it)).collect();
+                Target::Dicom(DicomTarget { peer, formats, priors })
             }
             (None, Some(url), None) => {
                 match url.parse::<Uri>().ok().as_ref().and_then(Uri::scheme_str) {
                     Some("http") if tls.is_some() => {
                         return Err("with tls, fhir must start with https://");
                     }
-                    Some("http" | "https") => Target::Fhir(url.trim_end_matches('/').to_owned()),
+                    Some("http" | "https") => Target::Fhir(FhirTarget {
+                        base: url.trim_end_matches('/').to_owned(),
+                        patient_system,
+                        accession_system,
+                    }),
                     _ => return Err("fhir must be an http:// or https:// URL"),
                 }
             }
-            (None, None, Some(address)) => Target::Hl7(address),
+            (None, None, Some(address)) => Target::Hl7(Hl7Target {
+                address,
+                receiving_application: receiving_application.unwrap_or_default(),
+                receiving_facility: receiving_facility.unwrap_or_default(),
+            }),
             _ => return Err("give one of dicom, fhir and hl7"),
         };
         Ok(Self { name, target, tls, token_file })

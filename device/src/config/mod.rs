@@ -17,13 +17,14 @@ use plainfilm_models::graphs::Runtime;
 use plainfilm_models::text::NormalReport;
 use serde::Deserialize;
 
-pub use self::destination::{Destination, DicomPeer, Format, Target};
+pub use self::destination::{Destination, DicomTarget, FhirTarget, Format, Hl7Target, Target};
 pub use self::panel::{Panel, Pin};
 pub use self::retention::{Retention, RetentionRule};
 pub use self::tls::Tls;
 pub use self::values::{Address, AeTitle, Network, Seconds};
 
 pub const TEMPLATE: &str = include_str!("../../plainfilm.toml");
+pub const UNSTATED_INSTITUTION: &str = "Not stated";
 const FILE_NAME: &str = "plainfilm.toml";
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
@@ -112,7 +113,7 @@ impl Default for Config {
     fn default() -> Self {
         let (bundle, fonts, dicom, http, watch, limits, retention, update, panel, destinations) =
             Default::default();
-        let (quiet_seconds, institution) = (Seconds::whole(15), "Not stated".to_owned());
+        let (quiet_seconds, institution) = (Seconds::whole(15), UNSTATED_INSTITUTION.to_owned());
         Self {
             bundle,
             runtime: Runtime::DEFAULT,

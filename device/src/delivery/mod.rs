@@ -1,5 +1,10 @@
 //! Getting results out: queueing each revision that may leave, and one sender for each destination.
+//! An archive among them can also be asked for priors.
 
+mod archive;
+mod fhir;
+mod hl7;
+mod priors;
 mod sender;
 
 use std::sync::Arc;
@@ -7,15 +12,30 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rusqlite::Connection;
 
+use self::archive::Archive;
+pub use self::priors::PriorFetcher;
 pub use self::sender::Sender;
-use crate::config::Config;
+use crate::config::{Config, Target};
 use crate::node::Node;
 use crate::report::Fonts;
 use crate::store::queue::DeliveryPolicy;
 
 pub fn senders(config: &Config) -> Result<Vec<Sender>> {
     let fonts = Arc::new(Fonts::load(&config.fonts).context("fonts")?);
-    config.destinations.iter().map(|destination| Sender::new(destination, &fonts)).collect()
+    config.destinations.iter().map(|destination| Sender::new(config, destination, &fonts)).collect()
+}
+
+pub fn prior_fetchers(config: &Config) -> Result<Vec<PriorFetcher>> {
+    let mut fetchers = Vec::new();
+    for destination in &config.destinations {
+        if let Target::Dicom(target) = &destination.target
+            && target.priors
+        {
+            let archive = Archive::new(config, target, destination.tls.as_ref())?;
+            fetchers.push(PriorFetcher { name: destination.name.clone(), archive });
+        }
+    }
+    Ok(fetchers)
 }
 
 fn policy(config: &Config) -> DeliveryPolicy<'_> {

@@ -44,7 +44,6 @@ impl Source {
         );
         url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
         let mut settings = Agent::config_builder()
-            .tls_config(net::web_tls(tls)?)
             .http_status_as_error(false)
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_global(Some(REQUEST_TIMEOUT));
@@ -53,7 +52,7 @@ impl Source {
         {
             settings = settings.proxy(None);
         }
-        Ok(Self::Web(settings.build().into(), url))
+        Ok(Self::Web(net::https::agent(settings, tls)?, url))
     }
 
     /// From `offset` if the source can do that. `None` if there is no such file.

@@ -18,6 +18,10 @@ const MAX_PDU_BYTES: u32 = 128 << 10;
 const TOLERATED_PDU_BYTES: u32 = 1 << 20;
 const PDU_HEADER_BYTES: usize = 6;
 const PDV_HEADER_BYTES: usize = 6;
+const ASSOCIATE_AC: u8 = 2;
+/// What an A-ASSOCIATE-AC has before its items.
+const ASSOCIATE_FIXED_BYTES: usize = PDU_HEADER_BYTES + 68;
+const CONTEXT_RESULT_ITEM: u8 = 0x21;
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 
 pub struct Channel {
@@ -38,6 +42,23 @@ pub fn own_variables() -> Vec<UserVariableItem> {
 
 pub fn unpadded(text: &str) -> &str {
     text.trim_matches(['\0', ' '])
+}
+
+/// A rejected context may lack its transfer syntax (PS3.8 9.3.3.2), which dicom-ul takes for a fault.
+fn drop_rejected_contexts(pdu: &mut Vec<u8>) {
+    let mut at = ASSOCIATE_FIXED_BYTES;
+    while let Some(&[kind, _, high, low, _, _, result]) =
+        pdu.get(at..).and_then(<[u8]>::first_chunk)
+    {
+        let end = pdu.len().min(at + 4 + usize::from(u16::from_be_bytes([high, low])));
+        if kind == CONTEXT_RESULT_ITEM && result != 0 {
+            pdu.drain(at..end);
+        } else {
+            at = end;
+        }
+    }
+    let length = (pdu.len() - PDU_HEADER_BYTES) as u32;
+    pdu[2..PDU_HEADER_BYTES].copy_from_slice(&length.to_be_bytes());
 }
 
 impl Channel {
@@ -69,7 +90,7 @@ impl Channel {
                     Ok(count) => rest = &mut rest[count..],
                     Err(error) if error.kind() == ErrorKind::Interrupted => {}
                     Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                        bail!("the peer was idle for too long")
+                        bail!("the peer was silent for {} s", self.patience.as_secs_f32())
                     }
                     Err(error) => return Err(error.into()),
                 }
@@ -88,6 +109,9 @@ impl Channel {
         let mut bytes = vec![0; PDU_HEADER_BYTES + length as usize];
         bytes[..PDU_HEADER_BYTES].copy_from_slice(&header);
         fill(&mut bytes[PDU_HEADER_BYTES..])?;
+        if kind == ASSOCIATE_AC {
+            drop_rejected_contexts(&mut bytes);
+        }
         read_pdu(&bytes[..], TOLERATED_PDU_BYTES, true)
             .ok()
             .flatten()

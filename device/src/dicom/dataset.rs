@@ -37,9 +37,20 @@ impl Dataset {
         self
     }
 
+    /// Without the attribute, if there is no value.
+    pub fn with_any(self, tag: Tag, value: Option<impl AsRef<[u8]>>) -> Self {
+        value.into_iter().fold(self, |dataset, value| dataset.with(tag, value))
+    }
+
     pub fn with_items(mut self, tag: Tag, items: impl IntoIterator<Item = Self>) -> Self {
         self.0.insert(tag, Value::Items(items.into_iter().collect()));
         self
+    }
+
+    /// Without the sequence, if there are no items.
+    pub fn with_any_items(self, tag: Tag, items: impl IntoIterator<Item = Self>) -> Self {
+        let items = Vec::from_iter(items);
+        if items.is_empty() { self } else { self.with_items(tag, items) }
     }
 
     pub fn and(mut self, other: Self) -> Self {
@@ -49,7 +60,9 @@ impl Dataset {
 
     pub fn has_only_ascii_text(&self) -> bool {
         self.0.iter().all(|(&tag, value)| match value {
-            Value::Bytes(bytes) => bytes.is_ascii() || matches!(vr(tag), VR::OB | VR::UL),
+            Value::Bytes(bytes) => {
+                bytes.is_ascii() || matches!(vr(tag), VR::OB | VR::OW | VR::UL | VR::US)
+            }
             Value::Items(items) => items.iter().all(Self::has_only_ascii_text),
         })
     }
@@ -65,7 +78,7 @@ impl Dataset {
                 }
             };
             if bytes.len() % 2 == 1 {
-                bytes.push(if matches!(vr(tag), VR::UI | VR::OB) { 0 } else { b' ' });
+                bytes.push(if matches!(vr(tag), VR::UI | VR::OB | VR::OW) { 0 } else { b' ' });
             }
             let header = DataElementHeader::new(tag, vr(tag), Length(bytes.len() as u32));
             match encoding {

@@ -1,4 +1,4 @@
-//! Sending results with C-STORE.
+//! Calling another node: C-STORE for results, and C-FIND and C-GET for priors.
 
 use std::time::Duration;
 
@@ -6,22 +6,51 @@ use anyhow::{Context, Result, bail, ensure};
 use dicom_dictionary_std::{tags, uids};
 use dicom_ul::pdu::{
     AssociationRQ, PDataValueType, Pdu, PresentationContextProposed,
-    PresentationContextResultReason,
+    PresentationContextResultReason, RequestorRoles, UserVariableItem,
 };
 
 use super::channel::{Channel, own_variables, unpadded};
-use super::command::store_request;
+use super::command::{self, Command};
 use super::dataset::{Dataset, Encoding};
 use crate::config::AeTitle;
 use crate::net::Stream;
 
 const APPLICATION_CONTEXT: &str = "1.2.840.10008.3.1.1.1";
+const MAX_MATCHES: usize = 1_000;
+const MAX_MATCH_BYTES: usize = 64 << 10;
+
+pub struct Proposal {
+    pub class: &'static str,
+    pub transfer_syntaxes: Vec<&'static str>,
+    /// We store objects of this class for the peer, as it answers a C-GET.
+    pub is_received: bool,
+}
 
 pub struct Association {
     channel: Channel,
-    /// Those that the peer takes, each with its context.
-    classes: Vec<(&'static str, u8, Encoding)>,
+    accepted: Vec<Accepted>,
     messages: u16,
+}
+
+struct Accepted {
+    class: &'static str,
+    id: u8,
+    transfer_syntax: String,
+}
+
+/// An object that a C-GET brings. Its data set is next on the channel.
+pub struct Incoming<'a> {
+    pub command: &'a Command,
+    pub transfer_syntax: &'a str,
+    pub channel: &'a mut Channel,
+}
+
+impl Proposal {
+    pub fn uncompressed(class: &'static str) -> Self {
+        let transfer_syntaxes =
+            vec![uids::EXPLICIT_VR_LITTLE_ENDIAN, uids::IMPLICIT_VR_LITTLE_ENDIAN];
+        Self { class, transfer_syntaxes, is_received: false }
+    }
 }
 
 impl Association {
@@ -29,15 +58,22 @@ impl Association {
         stream: Box<dyn Stream>,
         patience: Duration,
         [ours, theirs]: [&AeTitle; 2],
-        classes: &[&'static str],
+        proposals: &[Proposal],
     ) -> Result<Self> {
-        let numbered = || classes.iter().zip((1..).step_by(2));
-        let proposals = numbered().map(|(&class, id)| PresentationContextProposed {
+        let numbered = || proposals.iter().zip((1..=u8::MAX).step_by(2));
+        let contexts = numbered().map(|(proposal, id)| PresentationContextProposed {
             id,
-            abstract_syntax: class.to_owned(),
-            transfer_syntaxes: [uids::EXPLICIT_VR_LITTLE_ENDIAN, uids::IMPLICIT_VR_LITTLE_ENDIAN]
-                .map(Into::into)
-                .into(),
+            abstract_syntax: proposal.class.to_owned(),
+            transfer_syntaxes: proposal.transfer_syntaxes.iter().map(|&uid| uid.into()).collect(),
+        });
+        let mut received: Vec<_> =
+            proposals.iter().filter(|it| it.is_received).map(|it| it.class).collect();
+        received.dedup();
+        let roles = received.into_iter().map(|class| {
+            UserVariableItem::ScuScpRoleSelectionSubItem(
+                class.into(),
+                RequestorRoles { scu: false, scp: true },
+            )
         });
         let mut channel = Channel::new(stream, patience);
         channel.write(&Pdu::AssociationRQ(AssociationRQ {
@@ -45,8 +81,8 @@ impl Association {
             calling_ae_title: ours.0.clone(),
             called_ae_title: theirs.0.clone(),
             application_context_name: APPLICATION_CONTEXT.to_owned(),
-            presentation_contexts: proposals.collect(),
-            user_variables: own_variables(),
+            presentation_contexts: contexts.collect(),
+            user_variables: own_variables().into_iter().chain(roles).collect(),
         }))?;
         let answer = match channel.read()? {
             Pdu::AssociationAC(answer) => answer,
@@ -56,44 +92,126 @@ impl Association {
             _ => bail!("it did not accept the association"),
         };
         channel.heed(&answer.user_variables);
-        let accepted = numbered().filter_map(|(&class, id)| {
+        let accepted = numbered().filter_map(|(proposal, id)| {
             let context = answer.presentation_contexts.iter().find(|context| context.id == id)?;
-            let encoding = match unpadded(&context.transfer_syntax) {
-                uids::EXPLICIT_VR_LITTLE_ENDIAN => Encoding::Explicit,
-                uids::IMPLICIT_VR_LITTLE_ENDIAN => Encoding::Implicit,
-                _ => return None,
-            };
-            (context.reason == PresentationContextResultReason::Acceptance)
-                .then_some((class, id, encoding))
+            let transfer_syntax = unpadded(&context.transfer_syntax);
+            let is_accepted = context.reason == PresentationContextResultReason::Acceptance
+                && proposal.transfer_syntaxes.contains(&transfer_syntax);
+            is_accepted.then(|| Accepted {
+                class: proposal.class,
+                id,
+                transfer_syntax: transfer_syntax.into(),
+            })
         });
-        Ok(Self { classes: accepted.collect(), channel, messages: 0 })
+        Ok(Self { accepted: accepted.collect(), channel, messages: 0 })
     }
 
-    pub fn store(&mut self, class: &str, uid: &str, dataset: &Dataset) -> Result<()> {
-        let accepted = self.classes.iter().find(|accepted| accepted.0 == class);
-        let &(_, context, encoding) =
-            accepted.with_context(|| format!("it does not take the class {class}"))?;
-        self.messages += 1;
-        self.channel.send(
-            context,
-            PDataValueType::Command,
-            &store_request(self.messages, class, uid),
-        )?;
-        self.channel.send(context, PDataValueType::Data, &dataset.encode(encoding))?;
-        let (_, response) = self.channel.command()?.context("it left without an answer")?;
-        ensure!(
-            response.number(tags::MESSAGE_ID_BEING_RESPONDED_TO)? == self.messages,
-            "it answered another message"
-        );
-        match response.number(tags::STATUS)? {
-            // Success, warnings, and "duplicate instance", which a retry may earn.
-            0x0000 | 0x0001 | 0xB000..=0xBFFF | 0x0111 => Ok(()),
-            status => bail!("it answered with status {status:04X}"),
+    pub fn takes(&self, class: &str) -> bool {
+        self.accepted.iter().any(|accepted| accepted.class == class)
+    }
+
+    /// Gives the peer's status.
+    pub fn store(&mut self, class: &str, uid: &str, dataset: &Dataset) -> Result<u16> {
+        self.send(command::STORE, class, Some(uid), dataset)?;
+        let (_, response) = self.next_command()?;
+        self.status_in(&response)
+    }
+
+    /// Each match, as a bare data set.
+    pub fn find(&mut self, class: &str, query: &Dataset) -> Result<Vec<Vec<u8>>> {
+        self.send(command::FIND, class, None, query)?;
+        let mut matches = Vec::new();
+        loop {
+            let (_, response) = self.next_command()?;
+            match self.pending(&response)? {
+                Some(found) => matches.push(found),
+                None => return Ok(matches),
+            }
+            ensure!(matches.len() <= MAX_MATCHES, "it found over {MAX_MATCHES} matches");
+        }
+    }
+
+    /// `take` reads each object, and gives the status to answer it with.
+    pub fn get(
+        &mut self,
+        class: &str,
+        query: &Dataset,
+        mut take: impl FnMut(Incoming) -> Result<u16>,
+    ) -> Result<()> {
+        self.send(command::GET, class, None, query)?;
+        loop {
+            let (context, command) = self.next_command()?;
+            if command.number(tags::COMMAND_FIELD)? == command::STORE {
+                let accepted = self.accepted.iter().find(|accepted| accepted.id == context);
+                let transfer_syntax =
+                    &accepted.context("it used a context that was not agreed")?.transfer_syntax;
+                let status = take(Incoming {
+                    command: &command,
+                    transfer_syntax,
+                    channel: &mut self.channel,
+                })?;
+                self.channel.send(
+                    context,
+                    PDataValueType::Command,
+                    &command.response(status, None)?,
+                )?;
+            } else if self.pending(&command)?.is_none() {
+                return Ok(());
+            }
         }
     }
 
     /// What was stored stays stored, however this goes.
     pub fn release(mut self) {
         let _ = self.channel.write(&Pdu::ReleaseRQ).and_then(|()| self.channel.read());
+    }
+
+    fn send(
+        &mut self,
+        operation: u16,
+        class: &str,
+        uid: Option<&str>,
+        dataset: &Dataset,
+    ) -> Result<()> {
+        let accepted = self.accepted.iter().find(|accepted| accepted.class == class);
+        let accepted = accepted.with_context(|| format!("it does not take the class {class}"))?;
+        let encoding = match accepted.transfer_syntax.as_str() {
+            uids::IMPLICIT_VR_LITTLE_ENDIAN => Encoding::Implicit,
+            _ => Encoding::Explicit,
+        };
+        self.messages += 1;
+        let request = command::request(operation, self.messages, class, uid);
+        self.channel.send(accepted.id, PDataValueType::Command, &request)?;
+        self.channel.send(accepted.id, PDataValueType::Data, &dataset.encode(encoding))
+    }
+
+    fn next_command(&mut self) -> Result<(u8, Command)> {
+        self.channel.command()?.context("it left without an answer")
+    }
+
+    fn status_in(&self, response: &Command) -> Result<u16> {
+        let answered = response.number(tags::MESSAGE_ID_BEING_RESPONDED_TO)?;
+        ensure!(answered == self.messages, "it answered another message");
+        response.number(tags::STATUS)
+    }
+
+    /// The data set of a response after which more come, or `None` for the last.
+    fn pending(&mut self, response: &Command) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        if response.has_data_set()? {
+            self.channel.data_set(|piece| {
+                bytes.extend_from_slice(piece);
+                ensure!(
+                    bytes.len() <= MAX_MATCH_BYTES,
+                    "an answer is over {MAX_MATCH_BYTES} bytes"
+                );
+                Ok(())
+            })?;
+        }
+        match self.status_in(response)? {
+            0xFF00 | 0xFF01 => Ok(Some(bytes)),
+            0x0000 | 0xB000 => Ok(None),
+            status => bail!("it answered with status {status:04X}"),
+        }
     }
 }

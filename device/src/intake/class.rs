@@ -25,7 +25,7 @@ pub const ANY_OTHER: &str = "the object is of a class that is not taken";
 pub enum Class {
     Radiograph,
     Capture,
-    /// Refusing it would fail the unit's whole job. All that we send is of this kind.
+    /// Refusing it would fail the unit's whole job.
     Ignored,
 }
 

@@ -15,6 +15,7 @@ use tempfile::NamedTempFile;
 use tracing::{error, info, warn};
 
 pub use self::class::Class;
+use crate::dicom::MANUFACTURER;
 use crate::node::{Arrival, Node};
 use crate::store::filing::{Filing, Incoming, MAX_IMAGES};
 use crate::store::identity::Identity;
@@ -58,6 +59,13 @@ pub struct Upload<'a> {
     study: Option<String>,
     /// With it, a PNG or JPEG is taken too.
     identity: Option<Identity>,
+    is_prior: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    source: &'a str,
+    is_prior: bool,
 }
 
 pub fn folder(store: &Store) -> PathBuf {
@@ -93,11 +101,16 @@ impl<'a> Upload<'a> {
     pub fn new(node: &'a Node) -> Self {
         let file = check_disk(node)
             .and_then(|()| NamedTempFile::new_in(folder(&node.store)).map_err(Refusal::fault));
-        Self { node, file, bytes: 0, study: None, identity: None }
+        Self { node, file, bytes: 0, study: None, identity: None, is_prior: false }
     }
 
     pub fn of_study(self, study: Option<String>) -> Self {
         Self { study, ..self }
+    }
+
+    /// Its study is kept to be compared with, and not to be read.
+    pub fn of_prior(self) -> Self {
+        Self { is_prior: true, ..self }
     }
 
     pub fn or_picture_of(self, identity: Option<Identity>) -> Self {
@@ -126,9 +139,9 @@ impl<'a> Upload<'a> {
 
     /// A kept image is on disk when this returns. `source` must hold no patient data.
     pub fn finish(self, source: &str) -> Result<Receipt, Refusal> {
-        let node = self.node;
+        let (node, origin) = (self.node, Origin { source, is_prior: self.is_prior });
         let filed =
-            self.file.and_then(|file| file_away(node, file, (self.study, self.identity), source));
+            self.file.and_then(|file| file_away(node, file, (self.study, self.identity), origin));
         node.count(filed.as_ref().map_or(Arrival::Refused, |filed| filed.0));
         match &filed {
             Ok((Arrival::Stored, _)) => node.set_refusing(None),
@@ -159,7 +172,7 @@ fn file_away(
     node: &Node,
     file: NamedTempFile,
     (study, typed): (Option<String>, Option<Identity>),
-    source: &str,
+    origin: Origin,
 ) -> Result<(Arrival, Receipt), Refusal> {
     let header =
         radiograph::read_header(file.path()).map_err(|error| unreadable(&error.to_string()))?;
@@ -173,7 +186,7 @@ fn file_away(
             series_uid: String::new(),
             excluded: None,
         };
-        return keep(node, file, &identity, instance, source);
+        return keep(node, file, &identity, instance, origin);
     };
     let required = |tag, name: &str| {
         header.text(tag).ok_or_else(|| unreadable(&format!("the object has no {name}")))
@@ -183,7 +196,8 @@ fn file_away(
         Refusal::OtherClass(class::not_taken(&sop_class).unwrap_or(class::ANY_OTHER.to_owned()))
     })?;
     let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
-    if class == Class::Ignored {
+    let is_ours = header.text(tags::MANUFACTURER).as_deref() == Some(MANUFACTURER);
+    if class == Class::Ignored || class == Class::Capture && is_ours {
         return Ok((Arrival::Ignored, Receipt { sop_class, sop_uid, is_kept: false, study: None }));
     }
     let study_uid = required(tags::STUDY_INSTANCE_UID, "Study Instance UID")?;
@@ -199,7 +213,7 @@ fn file_away(
         excluded: (!is_radiograph)
             .then(|| "the image is a secondary capture whose modality is not CR or DX".to_owned()),
     };
-    keep(node, file, &Identity::of(&header), instance, source)
+    keep(node, file, &Identity::of(&header), instance, origin)
 }
 
 fn keep(
@@ -207,16 +221,16 @@ fn keep(
     file: NamedTempFile,
     identity: &Identity,
     instance: Instance,
-    source: &str,
+    origin: Origin,
 ) -> Result<(Arrival, Receipt), Refusal> {
-    let filing = file_image(node, file, identity, &instance, source).map_err(Refusal::fault)?;
+    let filing = file_image(node, file, identity, &instance, origin).map_err(Refusal::fault)?;
     let Instance { sop_class, sop_uid, .. } = instance;
     let receipt = |study| Receipt { sop_class, sop_uid, is_kept: true, study: Some(study) };
     node.wake();
     match filing {
         Filing::Repeated(study) => Ok((Arrival::Repeated, receipt(study))),
         Filing::Stored(study) => {
-            info!("study {study}: stored an image from {source}");
+            info!("study {study}: stored an image from {}", origin.source);
             if let Ok(stored) = node.store.read(|db| studies::get(db, study)) {
                 stored.flags().for_each(|flag| warn!("study {study}: {flag}"));
             }
@@ -231,11 +245,12 @@ fn file_image(
     file: NamedTempFile,
     identity: &Identity,
     instance: &Instance,
-    source: &str,
+    Origin { source, is_prior }: Origin,
 ) -> Result<Filing> {
     file.as_file().sync_all()?;
     let sha256 = disk::digest(file.path())?;
-    let mut incoming = Incoming { file: file.into_temp_path(), sha256, identity, instance, source };
+    let mut incoming =
+        Incoming { file: file.into_temp_path(), sha256, identity, instance, source, is_prior };
     loop {
         let namesakes = node.store.read(|db| incoming.namesakes(db))?;
         if let Some(same) = namesakes.iter().find(|it| it.sha256 == Some(sha256)) {

@@ -1,34 +1,31 @@
 //! What our DICOM objects share: the patient, the study, a series of their own and their evidence.
 
 use anyhow::Result;
-use dicom_dictionary_std::{tags, uids};
+use dicom_dictionary_std::tags;
+use image::RgbImage;
 
-use super::codes::{Code, IMAGING_REPORT};
-use super::{Fonts, OutgoingReport, Standing, pdf, sr};
+use super::codes::IMAGING_REPORT;
+use super::fonts::Fonts;
+use super::outgoing::{OutgoingReport, Standing};
+pub use super::references::sop_class;
+use super::references::{code, predecessors, reference, verification_flag};
+use super::{capture, pdf, sr};
 use crate::clock;
 use crate::config::Format;
+use crate::dicom::MANUFACTURER;
 use crate::dicom::dataset::Dataset;
-use crate::store::identity::WORDED;
-use crate::store::images::Instance;
+use crate::store::identity::{UTF_8, WORDED};
 
-const UTF_8: &str = "ISO_IR 192";
-const MAX_CODE_VALUE_BYTES: usize = 16;
 /// Above those that units give their images.
 const FIRST_SERIES_NUMBER: usize = 9001;
-
-pub fn sop_class(format: Format) -> &'static str {
-    match format {
-        Format::Findings => uids::COMPREHENSIVE3_DSR_STORAGE,
-        Format::Text => uids::BASIC_TEXT_SR_STORAGE,
-        Format::Pdf => uids::ENCAPSULATED_PDF_STORAGE,
-    }
-}
 
 pub fn object(outgoing: &OutgoingReport, format: Format, fonts: &Fonts) -> Result<Dataset> {
     let content = match format {
         Format::Findings | Format::Text => sr::document(outgoing, format),
         Format::Pdf => encapsulated(outgoing, pdf::render(outgoing, fonts)?),
+        Format::Capture => secondary_capture(outgoing, &capture::render(outgoing, fonts)?),
     };
+    let [series_uid, sop_uid] = outgoing.uids(format, &outgoing.revision);
     let made = clock::local(outgoing.revision.created);
     let standing = match outgoing.standing() {
         Standing::Addendum => "addendum",
@@ -38,24 +35,19 @@ pub fn object(outgoing: &OutgoingReport, format: Format, fonts: &Fonts) -> Resul
     };
     let own = content
         .with(tags::SOP_CLASS_UID, sop_class(format))
-        .with(tags::SOP_INSTANCE_UID, outgoing.sop_uid(format, outgoing.revision.number))
-        .with(tags::SERIES_INSTANCE_UID, series_uid(outgoing, format, outgoing.revision.number))
+        .with(tags::SOP_INSTANCE_UID, sop_uid)
+        .with(tags::SERIES_INSTANCE_UID, series_uid)
         .with(tags::SERIES_NUMBER, (FIRST_SERIES_NUMBER + format as usize).to_string())
         .with(tags::SERIES_DESCRIPTION, format!("Plainfilm {}, {standing}", format.name()))
         .with(tags::INSTANCE_NUMBER, outgoing.revision.number.to_string())
         .with(tags::CONTENT_DATE, made.format("%Y%m%d").to_string())
         .with(tags::CONTENT_TIME, made.format("%H%M%S").to_string())
-        .with(tags::MANUFACTURER, "Plainfilm")
+        .with(tags::MANUFACTURER, MANUFACTURER)
         .with(
             tags::SOFTWARE_VERSIONS,
             format!("{}\\{}", env!("CARGO_PKG_VERSION"), outgoing.revision.record.model),
         );
     Ok(patient_and_study(outgoing, own.has_only_ascii_text()).and(own))
-}
-
-/// A revision has its own, since a series' description tells a draft from a signed report.
-pub(super) fn series_uid(outgoing: &OutgoingReport, format: Format, revision: u32) -> String {
-    outgoing.uid(&format!("series {} {revision}", format.name()))
 }
 
 /// Byte for byte as the image had them, unless our own text needs more than ASCII: then all is UTF-8.
@@ -86,12 +78,15 @@ fn patient_and_study(
 }
 
 fn encapsulated(outgoing: &OutgoingReport, document: Vec<u8>) -> Dataset {
-    Dataset::new()
+    predecessors(outgoing, Format::Pdf)
         .with(tags::MODALITY, "DOC")
         .with(tags::CONVERSION_TYPE, "WSD")
         .with(tags::ACQUISITION_DATE_TIME, "")
         .with(tags::BURNED_IN_ANNOTATION, "YES")
-        .with_items(tags::SOURCE_INSTANCE_SEQUENCE, outgoing.instances.iter().map(reference))
+        .with_items(
+            tags::SOURCE_INSTANCE_SEQUENCE,
+            outgoing.instances.iter().map(|(_, it)| reference(it)),
+        )
         .with(tags::DOCUMENT_TITLE, pdf::title(outgoing))
         .with_items(tags::CONCEPT_NAME_CODE_SEQUENCE, [code(IMAGING_REPORT)])
         .with(tags::VERIFICATION_FLAG, verification_flag(outgoing))
@@ -100,21 +95,26 @@ fn encapsulated(outgoing: &OutgoingReport, document: Vec<u8>) -> Dataset {
         .with(tags::ENCAPSULATED_DOCUMENT, document)
 }
 
-pub(super) fn verification_flag(outgoing: &OutgoingReport) -> &'static str {
-    if outgoing.revision.signer.is_some() { "VERIFIED" } else { "UNVERIFIED" }
-}
-
-pub(super) fn reference(instance: &Instance) -> Dataset {
+fn secondary_capture(outgoing: &OutgoingReport, picture: &RgbImage) -> Dataset {
+    let word = |number: u32| (number as u16).to_le_bytes();
+    let source = outgoing.frontal.iter().map(|frontal| reference(&frontal.instance));
     Dataset::new()
-        .with(tags::REFERENCED_SOP_CLASS_UID, &instance.sop_class)
-        .with(tags::REFERENCED_SOP_INSTANCE_UID, &instance.sop_uid)
-}
-
-pub(super) fn code(Code(value, scheme, meaning): Code) -> Dataset {
-    let value_tag =
-        if value.len() > MAX_CODE_VALUE_BYTES { tags::LONG_CODE_VALUE } else { tags::CODE_VALUE };
-    Dataset::new()
-        .with(value_tag, value)
-        .with(tags::CODING_SCHEME_DESIGNATOR, scheme)
-        .with(tags::CODE_MEANING, meaning)
+        .with(tags::MODALITY, "OT")
+        .with(tags::CONVERSION_TYPE, "WSD")
+        .with(tags::IMAGE_TYPE, "DERIVED\\SECONDARY")
+        .with(tags::BODY_PART_EXAMINED, "CHEST")
+        .with(tags::PATIENT_ORIENTATION, "")
+        .with(tags::BURNED_IN_ANNOTATION, "YES")
+        .with(tags::LOSSY_IMAGE_COMPRESSION, "01")
+        .with_items(tags::SOURCE_IMAGE_SEQUENCE, source)
+        .with(tags::SAMPLES_PER_PIXEL, word(3))
+        .with(tags::PHOTOMETRIC_INTERPRETATION, "RGB")
+        .with(tags::PLANAR_CONFIGURATION, word(0))
+        .with(tags::ROWS, word(picture.height()))
+        .with(tags::COLUMNS, word(picture.width()))
+        .with(tags::BITS_ALLOCATED, word(8))
+        .with(tags::BITS_STORED, word(8))
+        .with(tags::HIGH_BIT, word(7))
+        .with(tags::PIXEL_REPRESENTATION, word(0))
+        .with(tags::PIXEL_DATA, picture.as_raw())
 }

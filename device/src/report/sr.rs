@@ -1,14 +1,16 @@
 //! Structured reports: the findings after TID 1500, and the prose as Basic Text.
 
-use std::collections::BTreeMap;
-
 use dicom_dictionary_std::tags;
-use plainfilm_models::draft::Entry;
 use plainfilm_models::findings::State;
 
-use super::codes::{self, CERTAINTY, CHEST_X_RAY, Code, IMAGING_REPORT, OWN_SCHEME};
-use super::objects::{code, reference, series_uid, sop_class, verification_flag};
-use super::{OutgoingReport, Section};
+use super::codes::{
+    CARDIOTHORACIC_RATIO, CERTAINTY, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING, FINDING_SITE,
+    IMAGING_REPORT, OWN_SCHEME,
+};
+use super::outgoing::OutgoingReport;
+use super::references::{code, hierarchy, predecessors, reference, request, verification_flag};
+use super::sections::Section;
+use super::statements::{self, Statement};
 use crate::clock;
 use crate::config::Format;
 use crate::dicom::dataset::Dataset;
@@ -18,7 +20,7 @@ const CONTAINS: &str = "CONTAINS";
 const MODIFIES: &str = "HAS CONCEPT MOD";
 const CONTEXT: &str = "HAS OBS CONTEXT";
 
-const FINDING: Code = Code("121071", "DCM", "Finding");
+const COMMUNICATED: Code = Code("121291", "DCM", "Results communicated");
 const COMMENT: Code = Code("121106", "DCM", "Comment");
 const OBSERVER_TYPE: Code = Code("121005", "DCM", "Observer Type");
 
@@ -33,13 +35,15 @@ pub fn document(outgoing: &OutgoingReport, format: Format) -> Dataset {
         .with(tags::CODING_SCHEME_DESIGNATOR, OWN_SCHEME)
         .with(tags::CODING_SCHEME_NAME, "Plainfilm findings");
     let mut document = root
+        .and(predecessors(outgoing, format))
+        .and(request(outgoing))
         .with(tags::MODALITY, "SR")
         .with_items(tags::CODING_SCHEME_IDENTIFICATION_SEQUENCE, [own_scheme])
         .with_items(tags::REFERENCED_PERFORMED_PROCEDURE_STEP_SEQUENCE, [])
         .with_items(tags::PERFORMED_PROCEDURE_CODE_SEQUENCE, [])
         .with_items(
             tags::CURRENT_REQUESTED_PROCEDURE_EVIDENCE_SEQUENCE,
-            [by_series(outgoing, &outgoing.instances)],
+            hierarchy(outgoing, &outgoing.instances),
         )
         .with(tags::PRELIMINARY_FLAG, if signer.is_some() { "FINAL" } else { "PRELIMINARY" })
         .with(tags::COMPLETION_FLAG, if signer.is_some() { "COMPLETE" } else { "PARTIAL" })
@@ -55,66 +59,65 @@ pub fn document(outgoing: &OutgoingReport, format: Format) -> Dataset {
             .with_items(tags::VERIFYING_OBSERVER_IDENTIFICATION_CODE_SEQUENCE, []);
         document = document.with_items(tags::VERIFYING_OBSERVER_SEQUENCE, [observer]);
     }
-    if let Some((revision, was_coded)) = outgoing.replaced {
-        let format = if was_coded { format } else { Format::Text };
-        let earlier = Instance {
-            sop_uid: outgoing.sop_uid(format, revision),
-            sop_class: sop_class(format).to_owned(),
-            series_uid: series_uid(outgoing, format, revision),
-            excluded: None,
-        };
-        document = document
-            .with_items(tags::PREDECESSOR_DOCUMENTS_SEQUENCE, [by_series(outgoing, &[earlier])]);
-    }
     document
 }
 
-fn by_series(outgoing: &OutgoingReport, instances: &[Instance]) -> Dataset {
-    let mut series: BTreeMap<&str, Vec<Dataset>> = BTreeMap::new();
-    instances.iter().for_each(|instance| {
-        series.entry(&instance.series_uid).or_default().push(reference(instance))
-    });
-    let series = series.into_iter().map(|(uid, references)| {
-        // The attribute may not be empty, even if the image's was.
-        let uid = if uid.is_empty() { outgoing.uid("unknown series") } else { uid.to_owned() };
-        Dataset::new()
-            .with(tags::SERIES_INSTANCE_UID, uid)
-            .with_items(tags::REFERENCED_SOP_SEQUENCE, references)
-    });
-    Dataset::new()
-        .with(tags::STUDY_INSTANCE_UID, outgoing.identity.bytes(tags::STUDY_INSTANCE_UID))
-        .with_items(tags::REFERENCED_SERIES_SEQUENCE, series)
+fn text_report(outgoing: &OutgoingReport) -> Dataset {
+    let section = |(section, words): &(Section, String)| {
+        let dcm = |value, meaning| Code(value, "DCM", meaning);
+        let (heading, name) = match section {
+            Section::Addendum => (dcm("121078", "Addendum"), FINDING),
+            Section::Examination => (
+                dcm("121064", "Current Procedure Descriptions"),
+                dcm("121065", "Procedure Description"),
+            ),
+            Section::Indication => (
+                dcm("121109", "Indications for Procedure"),
+                dcm("121109", "Indications for Procedure"),
+            ),
+            Section::History => (dcm("121060", "History"), dcm("121060", "History")),
+            Section::Comparison => (
+                dcm("121066", "Prior Procedure Descriptions"),
+                dcm("121065", "Procedure Description"),
+            ),
+            Section::Findings | Section::Measurements => (dcm("121070", "Findings"), FINDING),
+            Section::Impression => (dcm("121072", "Impressions"), dcm("121073", "Impression")),
+            Section::Comment => return text(CONTAINS, COMMENT, words),
+        };
+        container(heading, [text(CONTAINS, name, words)])
+    };
+    let critical = critical(outgoing)
+        .map(|items| container(Code("73568-8", "LN", "Communication of Critical Results"), items));
+    let content = outgoing.sections.iter().map(section).chain(critical);
+    root(IMAGING_REPORT, preamble(outgoing).into_iter().chain(content))
 }
 
-fn text_report(outgoing: &OutgoingReport) -> Dataset {
-    let section = |(section, words): (Section, String)| match section {
-        Section::Addendum => {
-            container(Code("121078", "DCM", "Addendum"), [text(CONTAINS, FINDING, &words)])
-        }
-        Section::Findings => {
-            container(Code("121070", "DCM", "Findings"), [text(CONTAINS, FINDING, &words)])
-        }
-        Section::Impression => container(
-            Code("121072", "DCM", "Impressions"),
-            [text(CONTAINS, Code("121073", "DCM", "Impression"), &words)],
-        ),
-        Section::Comment => text(CONTAINS, COMMENT, &words),
-    };
-    root(
-        IMAGING_REPORT,
-        preamble(outgoing).into_iter().chain(outgoing.sections().into_iter().map(section)),
-    )
+fn critical(outgoing: &OutgoingReport) -> Option<[Dataset; 2]> {
+    let communication = outgoing.revision.communication()?;
+    Some([coded(CONTAINS, FINDING, CRITICAL_RESULT), text(CONTAINS, COMMUNICATED, &communication)])
 }
 
 fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
-    let groups = outgoing.coded_findings().filter_map(|entry| measurement_group(outgoing, entry));
-    // The codes cannot say what a person typed, so then the prose comes along.
-    let has_typed = outgoing.revision.signer.is_some() && !outgoing.revision.typed.is_blank();
-    let comments = outgoing.sections().into_iter().filter_map(|(section, words)| match section {
-        Section::Comment => Some(words),
-        _ => has_typed.then(|| format!("{}: {words}", section.heading())),
+    let (revision, statements) = (&outgoing.revision, statements::of(&outgoing.revision));
+    let ratio = outgoing.ratio_lines().map(|lines| {
+        let ratio = number(CARDIOTHORACIC_RATIO, lines.ratio(), Code("{ratio}", "UCUM", "ratio"));
+        measurement_group(
+            outgoing,
+            CARDIOTHORACIC_RATIO.0,
+            source(outgoing, true).into_iter().chain([ratio]),
+        )
     });
-    let library = outgoing.instances.iter().map(|instance| image(instance, None));
+    let groups = statements.iter().map(|statement| finding_group(outgoing, statement)).chain(ratio);
+    // The codes cannot say what a person typed, so then the prose comes along.
+    let has_typed = revision.signer.is_some() && !revision.typed.is_blank();
+    let comments = outgoing.sections.iter().filter_map(|(section, words)| match section {
+        Section::Comment => Some(words.clone()),
+        Section::Measurements => None,
+        Section::Findings | Section::Impression if !has_typed => None,
+        _ => Some(format!("{}: {words}", section.heading())),
+    });
+    let comments = comments.map(|comment| text(CONTAINS, COMMENT, &comment));
+    let library = outgoing.instances.iter().map(|(_, instance)| image(instance, None));
     let content = [
         coded(MODIFIES, Code("121058", "DCM", "Procedure reported"), CHEST_X_RAY),
         container(
@@ -124,7 +127,7 @@ fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
         container(Code("126010", "DCM", "Imaging Measurements"), groups),
         container(
             Code("C0034375", "UMLS", "Qualitative Evaluations"),
-            comments.map(|comment| text(CONTAINS, COMMENT, &comment)),
+            critical(outgoing).into_iter().flatten().chain(comments),
         ),
     ];
     root(
@@ -135,34 +138,58 @@ fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
 }
 
 /// Only a finding that is present is a "Finding", so that no reader takes a denial for one.
-fn measurement_group(outgoing: &OutgoingReport, entry: &Entry) -> Option<Dataset> {
-    let (finding, state) = (codes::finding(entry), codes::state(entry.state())?);
-    let tracking = item(CONTEXT, "UIDREF", Code("112040", "DCM", "Tracking Unique Identifier"));
-    let mut items = vec![
-        text(CONTEXT, Code("112039", "DCM", "Tracking Identifier"), &entry.id),
-        tracking.with(tags::UID, outgoing.uid(&format!("finding {}", entry.id))),
-    ];
-    items.extend((entry.state() == State::Present).then(|| coded(CONTAINS, FINDING, finding)));
-    items.extend(outgoing.frontal.iter().map(|frontal| {
-        image(&frontal.instance, Some(Code("121112", "DCM", "Source of Measurement")))
-    }));
-    items.extend(codes::certainty(entry).map(|percent| certainty(outgoing, percent)));
-    items.push(coded(CONTAINS, finding, state));
-    items.extend(codes::modifiers(entry).map(|(name, value)| coded(CONTAINS, name, value)));
-    Some(container(Code("125007", "DCM", "Measurement Group"), items).and(template("1501")))
-}
-
-fn certainty(outgoing: &OutgoingReport, percent: f64) -> Dataset {
-    let value = Dataset::new()
-        .with(tags::NUMERIC_VALUE, percent.to_string())
-        .with_items(tags::MEASUREMENT_UNITS_CODE_SEQUENCE, [code(Code("%", "UCUM", "Percent"))]);
+fn finding_group(outgoing: &OutgoingReport, statement: &Statement) -> Dataset {
+    let is_present = statement.occurrence.state == State::Present;
+    let (sites, others): (Vec<_>, Vec<_>) =
+        statement.modifiers().partition(|it| it.0 == FINDING_SITE);
     let algorithm = [
         text(MODIFIES, Code("111001", "DCM", "Algorithm Name"), "Plainfilm"),
         text(MODIFIES, Code("111003", "DCM", "Algorithm Version"), &outgoing.revision.record.model),
     ];
-    item(CONTAINS, "NUM", CERTAINTY)
-        .with_items(tags::MEASURED_VALUE_SEQUENCE, [value])
-        .with_items(tags::CONTENT_SEQUENCE, algorithm)
+    let mut items =
+        Vec::from_iter(is_present.then(|| coded(CONTAINS, FINDING, statement.finding())));
+    items.extend(sites.into_iter().map(|(name, site)| coded(MODIFIES, name, site)));
+    items.extend(source(outgoing, false));
+    items.extend(
+        statement
+            .millimetres()
+            .map(|(name, value)| number(name, value, Code("mm", "UCUM", "millimeter"))),
+    );
+    items.extend(statement.certainty.map(|percent| {
+        number(CERTAINTY, percent, Code("%", "UCUM", "Percent"))
+            .with_items(tags::CONTENT_SEQUENCE, algorithm)
+    }));
+    items.push(coded(CONTAINS, statement.finding(), statement.state));
+    items.extend(others.into_iter().map(|(name, value)| coded(CONTAINS, name, value)));
+    items.extend(statement.sentence.map(|sentence| text(CONTAINS, COMMENT, sentence)));
+    measurement_group(outgoing, &statement.key, items)
+}
+
+fn measurement_group(
+    outgoing: &OutgoingReport,
+    key: &str,
+    items: impl IntoIterator<Item = Dataset>,
+) -> Dataset {
+    let tracking = [
+        text(CONTEXT, Code("112039", "DCM", "Tracking Identifier"), key),
+        item(CONTEXT, "UIDREF", Code("112040", "DCM", "Tracking Unique Identifier"))
+            .with(tags::UID, outgoing.uid(&format!("finding {key}"))),
+    ];
+    container(Code("125007", "DCM", "Measurement Group"), tracking.into_iter().chain(items))
+        .and(template("1501"))
+}
+
+/// Of several frontal views, only the one that was measured is known.
+fn source(outgoing: &OutgoingReport, was_measured: bool) -> Option<Dataset> {
+    let frontal = outgoing.frontal.as_ref().filter(|frontal| was_measured || frontal.is_alone)?;
+    Some(image(&frontal.instance, Some(Code("121112", "DCM", "Source of Measurement"))))
+}
+
+fn number(name: Code, value: impl ToString, unit: Code) -> Dataset {
+    let value = Dataset::new()
+        .with(tags::NUMERIC_VALUE, value.to_string())
+        .with_items(tags::MEASUREMENT_UNITS_CODE_SEQUENCE, [code(unit)]);
+    item(CONTAINS, "NUM", name).with_items(tags::MEASURED_VALUE_SEQUENCE, [value])
 }
 
 /// The language and the observers.
@@ -203,11 +230,9 @@ fn item(relationship: &str, kind: &str, name: Code) -> Dataset {
 }
 
 fn root(name: Code, items: impl IntoIterator<Item = Dataset>) -> Dataset {
-    let (root, items) = (
-        named("CONTAINER", name).with(tags::CONTINUITY_OF_CONTENT, "SEPARATE"),
-        Vec::from_iter(items),
-    );
-    if items.is_empty() { root } else { root.with_items(tags::CONTENT_SEQUENCE, items) }
+    named("CONTAINER", name)
+        .with(tags::CONTINUITY_OF_CONTENT, "SEPARATE")
+        .with_any_items(tags::CONTENT_SEQUENCE, items)
 }
 
 fn container(name: Code, items: impl IntoIterator<Item = Dataset>) -> Dataset {

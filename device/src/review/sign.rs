@@ -81,7 +81,7 @@ pub fn add_addendum(
     ensure!(new.images == images, Refused::Revising);
     let text = as_stored(&new.text)?.trim().to_owned();
     unless(!text.is_empty(), "the addendum is empty")?;
-    let addendum = Some(Addendum { amends: signed.number, text });
+    let addendum = Some(Addendum { amends: signed.number, text, corrected: None });
     let revision = Revision { addendum, images, ..signed.clone() };
     history::add_revision(db, &study, revision, Author::Signer(signer))
 }

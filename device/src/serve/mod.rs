@@ -37,6 +37,7 @@ pub fn serve(config: Config, store: Store) -> Result<()> {
     let (dicom_tls, http_tls) =
         (server_tls(&config.dicom.tls, "dicom.tls")?, server_tls(&config.http.tls, "http.tls")?);
     let senders = delivery::senders(&config)?;
+    let fetchers = delivery::prior_fetchers(&config)?;
     let watcher = Watcher::new(&config.watch, &store).context("watch.folder")?;
     let updater = Updater::new(&config.update).context("update")?;
     let mut housekeeper = Housekeeper::new();
@@ -63,6 +64,10 @@ pub fn serve(config: Config, store: Store) -> Result<()> {
     for sender in senders {
         let part = format!("sender to {}", sender.name());
         node.add_follower(node.start(&part, TICK, move |node| sender.step(node))?);
+    }
+    for fetcher in fetchers {
+        let part = format!("priors from {}", fetcher.name);
+        node.start(&part, TICK, move |node| fetcher.step(node))?;
     }
     if let Some(mut watcher) = watcher {
         node.start("watcher", watch::INTERVAL, move |node| watcher.step(node))?;

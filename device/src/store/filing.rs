@@ -20,6 +20,8 @@ use crate::clock;
 
 /// Replaced copies count too.
 pub const MAX_IMAGES: u32 = 500;
+/// Why a study that came from an archive, only to be compared with, is off the worklist.
+pub const FETCHED: &str = "fetched as a prior";
 /// What the audit trail says was corrected. It never gives the values.
 const AUDITED: [(dicom_core::Tag, &str); 7] = [
     (tags::PATIENT_NAME, "name"),
@@ -39,6 +41,8 @@ pub struct Incoming<'a> {
     pub instance: &'a Instance,
     /// It must hold no patient data.
     pub source: &'a str,
+    /// It was fetched only to be compared with, so its study is not for reading.
+    pub is_prior: bool,
 }
 
 /// A stored image with the same study and instance UIDs as an incoming one.
@@ -316,11 +320,13 @@ fn insert(db: &Connection, incoming: &Incoming, study: &Study) -> Result<ImageId
 }
 
 fn note_arrival(db: &Connection, incoming: &Incoming, study: &Study) -> Result<()> {
+    let is_only_fetched = incoming.is_prior
+        && (study.dismissed.as_deref() == Some(FETCHED) || images::ids(db, study.id)?.len() == 1);
     db.prepare_cached(
-        "UPDATE studies SET last_received = ?1, dismissed = NULL, late_images = late_images + (status = 'signed'),
+        "UPDATE studies SET last_received = ?1, dismissed = ?3, late_images = late_images + (status = 'signed'),
          due = CASE WHEN status != 'signed' THEN min(coalesce(due, ?1), ?1) END WHERE id = ?2",
     )?
-    .execute((clock::now(), study.id))?;
+    .execute((clock::now(), study.id, is_only_fetched.then_some(FETCHED)))?;
     trusted_time::note_change(db, study.id)?;
     // So that the next image need only be compared with the study.
     if !study.is_signed() && incoming.fits(study) {

@@ -65,7 +65,8 @@ pub fn name_groups(name: &str) -> impl Iterator<Item = (usize, [&str; 5])> {
 
 impl Identity {
     pub fn of(header: &Header) -> Self {
-        let worded = || WORDED.into_iter().chain(Order::attributes());
+        let worded =
+            || WORDED.into_iter().chain([tags::INSTITUTION_NAME]).chain(Order::attributes());
         let undeclared =
             worded().filter_map(|tag| header.bytes(tag)).filter(|bytes| !bytes.is_ascii());
         let undeclared: Vec<_> =
@@ -144,13 +145,6 @@ impl Identity {
 
     pub fn text(&self, tag: Tag) -> &str {
         self.0.get(&key(tag)).map_or("", |attribute| &attribute.text)
-    }
-
-    /// Equal for images of one patient. The name counts too, since units leave the ID empty or reuse one.
-    pub fn patient_key(&self) -> String {
-        let name = self.text(tags::PATIENT_NAME).to_uppercase();
-        let name: String = name.chars().filter(|letter| letter.is_alphanumeric()).collect();
-        format!("{name} {}", self.text(tags::PATIENT_ID))
     }
 
     pub fn names(&self) -> impl Iterator<Item = (usize, [&str; 5])> {

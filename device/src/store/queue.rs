@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use serde_json::json;
 use ts_rs::TS;
 
+use super::outcomes::{FormatOutcome, FormatState, Outcomes};
 use super::{Json, StudyId, audit};
 use crate::clock::{self, Moment};
 
 const FIRST_RETRY_MILLIS: i64 = 1000;
 const LAST_RETRY_MILLIS: i64 = 300_000;
 const COLUMNS: &str =
-    "id, study, revision, destination, queued, attempts, next_attempt, last_error, taken";
+    "id, study, revision, destination, queued, attempts, next_attempt, last_error, formats";
 
 pub struct Delivery {
     pub id: i64,
@@ -23,11 +24,10 @@ pub struct Delivery {
     pub destination: String,
     pub queued: Moment,
     pub attempts: u32,
-    /// `None` once it is delivered.
+    /// `None` once it is over.
     pub next_attempt: Option<Moment>,
     pub last_error: Option<String>,
-    /// The formats that the destination has taken so far.
-    pub taken: Vec<String>,
+    pub formats: Outcomes,
 }
 
 /// A delivery as the commands and the page show it.
@@ -36,11 +36,13 @@ pub struct DeliveryView {
     pub study: StudyId,
     pub revision: u32,
     pub destination: String,
+    /// Something has arrived, and nothing more waits.
     pub delivered: bool,
     pub queued: String,
     pub attempts: u32,
     pub next_attempt: Option<String>,
     pub last_error: Option<String>,
+    pub formats: Vec<FormatOutcome>,
 }
 
 pub struct Backlog {
@@ -71,7 +73,7 @@ impl Delivery {
             attempts: row.get("attempts")?,
             next_attempt: row.get("next_attempt")?,
             last_error: row.get("last_error")?,
-            taken: row.get::<_, Json<_>>("taken")?.0,
+            formats: row.get::<_, Json<_>>("formats")?.0,
         })
     }
 
@@ -80,11 +82,12 @@ impl Delivery {
             study: self.study,
             revision: self.revision,
             destination: self.destination.clone(),
-            delivered: self.next_attempt.is_none(),
+            delivered: self.next_attempt.is_none() && !self.formats.delivered().is_empty(),
             queued: clock::rfc3339(self.queued),
             attempts: self.attempts,
             next_attempt: self.next_attempt.map(clock::rfc3339),
             last_error: self.last_error.clone(),
+            formats: self.formats.0.clone(),
         }
     }
 }
@@ -116,7 +119,7 @@ impl DeliveryPolicy<'_> {
                 db.prepare_cached(
                     "INSERT INTO deliveries (study, revision, destination, queued, next_attempt)
                      SELECT id, number, ?1, ?2, ?2 FROM studies JOIN revisions ON study = id AND number > revision - unsent
-                     WHERE id = ?3 AND (status = 'signed' OR ?4 AND NOT conflict) ORDER BY number",
+                     WHERE id = ?3 AND (status = 'signed' OR ?4 AND NOT conflict AND dismissed IS NULL) ORDER BY number",
                 )?
                 .execute(params![
                     destination,
@@ -142,51 +145,86 @@ impl DeliveryPolicy<'_> {
     }
 }
 
-/// A time further off than the longest wait means that the clock has been set back. An addendum
-/// waits for what it amends.
-pub fn next(db: &Connection, destination: &str) -> Result<Option<Delivery>> {
-    let ready = "SELECT id FROM deliveries d WHERE destination = ?1 AND NOT EXISTS (
-                     SELECT 1 FROM deliveries WHERE study = d.study AND revision < d.revision
-                     AND +destination = ?1 AND next_attempt IS NOT NULL)";
+/// The delivery that is due, after any earlier ones of its study that still wait. A time further off
+/// than the longest wait means that the clock has been set back.
+pub fn next(db: &Connection, destination: &str) -> Result<Vec<Delivery>> {
     let mut query = db.prepare_cached(&format!(
-        "SELECT {COLUMNS} FROM deliveries WHERE id = coalesce(
-             ({ready} AND next_attempt > ?2 + ?3), ({ready} AND next_attempt <= ?2 ORDER BY next_attempt))"
+        "WITH due (due_study, due_revision) AS (SELECT study, revision FROM deliveries WHERE id = coalesce(
+             (SELECT id FROM deliveries WHERE destination = ?1 AND next_attempt > ?2 + ?3),
+             (SELECT id FROM deliveries WHERE destination = ?1 AND next_attempt <= ?2 ORDER BY next_attempt)))
+         SELECT {COLUMNS} FROM due CROSS JOIN deliveries ON study = due_study AND revision <= due_revision
+         WHERE +destination = ?1 AND next_attempt IS NOT NULL ORDER BY revision"
     ))?;
-    Ok(query
-        .query_row(params![destination, clock::now(), LAST_RETRY_MILLIS], Delivery::read)
-        .optional()?)
+    let given = params![destination, clock::now(), LAST_RETRY_MILLIS];
+    Ok(query.query_map(given, Delivery::read)?.collect::<Result<_, _>>()?)
 }
 
-/// Records an attempt, and the `taken` formats after it.
+/// The deliveries of earlier revisions to the same destination, oldest first.
+pub fn earlier(db: &Connection, later: &Delivery) -> Result<Vec<Delivery>> {
+    let mut all = of_study(db, later.study)?;
+    all.retain(|it| it.destination == later.destination && it.revision < later.revision);
+    all.sort_by_key(|delivery| delivery.revision);
+    Ok(all)
+}
+
+/// The last of a study's revisions that were made before their time went into their identifiers.
+pub fn last_named_by_number(db: &Connection, study: StudyId) -> Result<u32> {
+    let mut query =
+        db.prepare_cached("SELECT count(*) FROM revisions WHERE study = ? AND named_by_number")?;
+    Ok(query.query_row([study], |row| row.get(0))?)
+}
+
+/// Records an attempt, and the formats' outcomes after it.
 pub fn attempted(db: &Connection, delivery: &Delivery, error: Option<&str>) -> Result<()> {
-    let Delivery { id, study, revision, destination, attempts, taken, .. } = delivery;
+    let Delivery { id, study, revision, destination, attempts, formats, .. } = delivery;
     let wait = (FIRST_RETRY_MILLIS << attempts.min(&20)).min(LAST_RETRY_MILLIS);
     db.prepare_cached(
-        "UPDATE deliveries SET attempts = attempts + 1, next_attempt = ?, last_error = ?, taken = ? WHERE id = ?",
+        "UPDATE deliveries SET attempts = attempts + 1, next_attempt = ?, last_error = ?, formats = ? WHERE id = ?",
     )?
-    .execute(params![error.map(|_| clock::now() + wait), error, Json(taken), id])?;
-    if !taken.is_empty() {
-        db.prepare_cached("UPDATE revisions SET delivered = 1 WHERE study = ? AND number = ?")?
-            .execute(params![study, revision])?;
+    .execute(params![error.map(|_| clock::now() + wait), error, Json(formats), id])?;
+    if !formats.delivered().is_empty() {
+        supersede_earlier(db, delivery)?;
     }
-    if error.is_none() {
-        audit::log(
-            db,
-            Some(*study),
-            "delivered",
-            json!({"revision": revision, "to": destination, "formats": taken}),
+    if error.is_some() {
+        return Ok(());
+    }
+    if *attempts > 0 {
+        // The destination is back.
+        db.execute(
+            "UPDATE deliveries SET next_attempt = 0 WHERE destination = ? AND next_attempt > 0",
+            [destination],
+        )?;
+    }
+    let refused: Vec<_> = formats.in_state(FormatState::Refused).map(|it| &it.format).collect();
+    let detail = json!({"revision": revision, "to": destination, "formats": formats.delivered(), "refused": refused});
+    audit::log(db, Some(*study), "delivered", detail)
+}
+
+fn supersede_earlier(db: &Connection, later: &Delivery) -> Result<()> {
+    for mut waiting in earlier(db, later)?.into_iter().filter(|it| it.next_attempt.is_some()) {
+        waiting.formats.supersede(&later.formats);
+        let error = waiting.formats.obstacle();
+        db.execute(
+            "UPDATE deliveries SET formats = ?, next_attempt = ?, last_error = ? WHERE id = ?",
+            params![
+                Json(&waiting.formats),
+                error.as_ref().and(waiting.next_attempt),
+                error,
+                waiting.id
+            ],
         )?;
     }
     Ok(())
 }
 
-/// For when a destination is back.
-pub fn hurry(db: &Connection, destination: &str) -> Result<()> {
-    db.execute(
-        "UPDATE deliveries SET next_attempt = 0 WHERE destination = ? AND next_attempt > 0",
-        [destination],
-    )?;
-    Ok(())
+/// Offers the formats of a study's latest revision again that were refused. Gives how many deliveries that was.
+pub fn retry_refused(db: &Connection, study: StudyId) -> Result<usize> {
+    Ok(db.execute(
+        "UPDATE deliveries SET next_attempt = 0
+         WHERE study = ?1 AND revision = (SELECT revision FROM studies WHERE id = ?1)
+           AND EXISTS (SELECT 1 FROM json_each(formats) WHERE value ->> 'state' = 'refused')",
+        [study],
+    )?)
 }
 
 pub fn of_study(db: &Connection, study: StudyId) -> Result<Vec<Delivery>> {
@@ -228,7 +266,7 @@ pub fn give_up(db: &Connection, study: StudyId) -> Result<usize> {
 /// Hands what waits for one destination to another, and gives how many that was.
 pub fn redirect(db: &Connection, from: &str, to: &str) -> Result<usize> {
     let moved = db.execute(
-        "UPDATE OR REPLACE deliveries SET destination = ?2, taken = '[]', attempts = 0, last_error = NULL, next_attempt = 0
+        "UPDATE OR REPLACE deliveries SET destination = ?2, formats = '[]', attempts = 0, last_error = NULL, next_attempt = 0
          WHERE destination = ?1 AND next_attempt IS NOT NULL",
         [from, to],
     )?;

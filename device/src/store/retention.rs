@@ -19,7 +19,7 @@ fn condition(rule: RetentionRule) -> &'static str {
     match rule {
         RetentionRule::Delivered => "status = 'signed' AND NOT late_images AND NOT given_up
              AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision)",
-        RetentionRule::NotAnalysed => "status = 'not_analysed'",
+        RetentionRule::NotAnalysed => "(status = 'not_analysed' OR status != 'signed' AND dismissed = 'fetched as a prior')",
         RetentionRule::Unsigned => "status IN ('drafted', 'failed')",
     }
 }

@@ -1,13 +1,13 @@
 //! One state of a study's report. The store keeps these as JSON, so a new field needs a default.
 
 use plainfilm_models::draft::{Draft, Record};
-use plainfilm_models::findings::{Edit, Edits, State};
+use plainfilm_models::findings::{Edit, Edits, FindingId, State};
 use plainfilm_models::text::Contradiction;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{ImageId, StudyStatus};
-use crate::clock::Moment;
+use super::{ImageId, StudyId, StudyStatus};
+use crate::clock::{self, Moment};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revision {
@@ -28,6 +28,11 @@ pub struct Revision {
     pub contradictions: Vec<Contradiction>,
     #[serde(default)]
     pub addendum: Option<Addendum>,
+    /// Only a signed revision has one, like the next.
+    #[serde(default)]
+    pub critical: Option<Critical>,
+    #[serde(default)]
+    pub comparison: Option<Comparison>,
     /// Edits that a later image spoke against, and that were taken back for that.
     #[serde(default)]
     pub reopened: Vec<Edit>,
@@ -45,6 +50,31 @@ pub struct Addendum {
     /// The signed revision that it follows.
     pub amends: u32,
     pub text: String,
+    /// The findings that it changes; its revision's draft is the corrected report. `None` if its text
+    /// was never read for findings.
+    #[serde(default)]
+    pub corrected: Option<Vec<FindingId>>,
+}
+
+/// A result that somebody has to be told of at once.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Critical {
+    /// `None` while it is not yet communicated.
+    pub told: Option<Told>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Told {
+    pub whom: String,
+    pub at: Moment,
+}
+
+/// The prior study that the signer compared it with.
+#[derive(Clone, Serialize, Deserialize, TS)]
+pub struct Comparison {
+    pub study: StudyId,
+    /// As YYYY-MM-DD.
+    pub date: Option<String>,
 }
 
 impl Typed {
@@ -69,6 +99,8 @@ impl Revision {
             typed,
             contradictions,
             addendum,
+            critical: None,
+            comparison: None,
             reopened: Vec::new(),
         }
     }
@@ -92,9 +124,20 @@ impl Revision {
         self.record.outcome.draft().ok()
     }
 
-    /// An addendum may overturn any finding, so it does not state them again as codes.
+    /// An addendum that was never read for findings may overturn any, so it states none as codes.
     pub fn coded_findings(&self) -> Option<&Draft> {
-        self.draft().filter(|_| self.addendum.is_none())
+        self.draft().filter(|_| self.addendum.as_ref().is_none_or(|it| it.corrected.is_some()))
+    }
+
+    /// What the report says of a critical result.
+    pub fn communication(&self) -> Option<String> {
+        Some(match &self.critical.as_ref()?.told {
+            Some(Told { whom, at }) => {
+                let at = clock::local(*at).format("%H:%M on %-d %B %Y");
+                format!("Critical result, told to {whom} at {at}.")
+            }
+            None => "Critical result, not yet communicated.".to_owned(),
+        })
     }
 
     /// The drafted text, then the typed.

@@ -160,15 +160,6 @@ pub fn signed_revisions(db: &Connection, study: StudyId, number: u32) -> Result<
     Ok(signed)
 }
 
-/// The last revision before this one that a destination has had.
-pub fn predecessor(db: &Connection, study: StudyId, number: u32) -> Result<Option<Revision>> {
-    let mut query = db.prepare_cached(
-        "SELECT max(number) FROM revisions WHERE study = ? AND number < ? AND delivered",
-    )?;
-    let earlier: Option<u32> = query.query_row(params![study, number], |row| row.get(0))?;
-    earlier.map(|earlier| revision(db, study, earlier)).transpose()
-}
-
 pub fn flagged(db: &Connection) -> Result<i64> {
     Ok(db.query_row("SELECT count(*) FROM (SELECT id FROM studies WHERE (conflict OR late_images) AND dismissed IS NULL
          UNION SELECT study FROM images WHERE damaged AND NOT replaced)", [], |row| {

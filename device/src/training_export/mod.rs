@@ -1,30 +1,65 @@
-//! Signed studies as a corpus for the host. See `docs/review.md`.
+//! Signed studies as a corpus for the host. See `docs/training-export.md`.
 
+mod labels;
 mod scrub;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use dicom_dictionary_std::tags;
 use image::{ImageBuffer, Luma};
-use plainfilm_models::findings::State;
 use plainfilm_models::image::{Region, resample, turned};
 use plainfilm_models::radiograph;
 use plainfilm_models::reading::ChestView;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
+use self::labels::Labels;
 use crate::log::complain;
-use crate::store::revision::{Revision, Typed};
+use crate::store::evidence::{self, Evidence};
+use crate::store::revision::Revision;
 use crate::store::studies::{self, Study};
-use crate::store::{Store, audit, images};
+use crate::store::{Store, audit};
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.jsonl";
 
-pub fn export(store: &Store, out: &Path, size: u32) -> Result<ExitCode> {
+pub struct Request {
+    pub out: PathBuf,
+    /// The most pixels on an image's longer side.
+    pub size: u32,
+    pub typed_text: bool,
+    pub burned_in: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    format: u32,
+    study: String,
+    patient: String,
+    images: Vec<View>,
+    #[serde(flatten)]
+    labels: Labels,
+}
+
+#[derive(Serialize)]
+struct View {
+    path: String,
+    view: &'static str,
+}
+
+struct Export<'a> {
+    store: &'a Store,
+    request: &'a Request,
+    /// How often each kind of thing was.
+    left_out: BTreeMap<&'static str, usize>,
+}
+
+pub fn export(store: &Store, request: &Request) -> Result<ExitCode> {
+    let out = &request.out;
     let is_empty = fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_empty || !out.exists(), "{} is not an empty folder", out.display());
     let mut signed = store.read(studies::signed_ids)?;
@@ -34,28 +69,32 @@ pub fn export(store: &Store, out: &Path, size: u32) -> Result<ExitCode> {
     // Neither the order of the rows nor the files' times may tell which study came first.
     signed.sort_by_cached_key(|id| store.seed.uuid(&format!("order {id}")));
 
-    let (mut rows, mut left_out, mut has_failed) = (Vec::new(), BTreeMap::<_, usize>::new(), false);
+    let mut export = Export { store, request, left_out: BTreeMap::new() };
+    let (mut rows, mut has_failed) = (Vec::new(), false);
     for id in signed {
-        let study = store.read(|db| studies::get(db, id))?;
-        match fit_report(&study).map(|report| row(store, &study, report, out, size)) {
-            Ok(Ok(row)) => rows.push(format!("{row}\n")),
-            Ok(Err(error)) => {
+        match export.row(&store.read(|db| studies::get(db, id))?) {
+            Ok(Ok(row)) => rows.push(serde_json::to_string(&row)? + "\n"),
+            Ok(Err(kind)) => export.leave_out(kind),
+            Err(error) => {
                 has_failed = true;
                 complain(&format!("study {id}: {error:#}"));
             }
-            Err(reason) => *left_out.entry(reason).or_default() += 1,
         }
     }
-    store.write(|db| {
-        audit::log(db, None, "exported for training", json!({"studies": rows.len()}))
-    })?;
+    let detail = json!({"studies": rows.len(), "typed_text": request.typed_text, "burned_in": request.burned_in});
+    store.write(|db| audit::log(db, None, "exported for training", detail))?;
     fs::write(out.join(MANIFEST), rows.concat())
         .with_context(|| format!("cannot write {MANIFEST}"))?;
-    for (reason, count) in left_out {
-        complain(&format!("left out {count} {reason}"));
+    for (kind, count) in export.left_out {
+        complain(&format!("left out {count} {kind}"));
     }
+    let risks = if request.typed_text {
+        "Text in the pixels and names typed in a report"
+    } else {
+        "Text in the pixels"
+    };
     complain(&format!(
-        "wrote {} studies. Text in the pixels and names typed in a report may remain: look before you share them",
+        "wrote {} studies. {risks} may remain: look before you share them",
         rows.len()
     ));
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
@@ -64,68 +103,92 @@ pub fn export(store: &Store, out: &Path, size: u32) -> Result<ExitCode> {
 /// The signed report, or why its findings cannot be taken as labels.
 fn fit_report(study: &Study) -> Result<&Revision, &'static str> {
     let report = study.latest.as_ref().filter(|report| report.draft().is_some());
-    match report.ok_or("that were reported by hand")? {
-        _ if study.conflict => Err("whose UID another patient has too"),
-        report if report.addendum.is_some() => {
-            Err("with an addendum, which may overturn the findings")
+    match report.ok_or("studies that were reported by hand")? {
+        _ if study.conflict => Err("studies whose UID another patient has too"),
+        report if report.coded_findings().is_none() => {
+            Err("studies with an addendum that was never read for findings")
         }
         report => Ok(report),
     }
 }
 
-fn row(store: &Store, study: &Study, report: &Revision, out: &Path, size: u32) -> Result<Value> {
-    let identity = &study.identity;
-    // The same in every export, so that a patient stays on one side of the host's split.
-    let pseudonym = |kind: &str, key: &str| {
-        format!("{:032x}", store.seed.uuid(&format!("export {kind} {key}")))
-    };
-    let name =
-        pseudonym("study", &format!("{} {}", study.id, identity.text(tags::STUDY_INSTANCE_UID)));
-    let patient = match identity.text(tags::PATIENT_ID) {
-        "" => identity.patient_key(),
-        id => id.to_owned(),
-    };
-    let mut views = Vec::new();
-    for image in store.read(|db| images::of_study(db, study.id))? {
-        if let Some(chest) = image.chest().filter(|_| report.images.contains(&image.id)) {
-            let path = format!("images/{name}-{}.png", views.len() + 1);
-            write_png(&store.image_file(image.id), chest, size, &out.join(&path))?;
-            views.push(
-                json!({"path": path, "view": if chest.lateral { "lateral" } else { "frontal" }}),
-            );
-        }
+impl Export<'_> {
+    fn leave_out(&mut self, kind: &'static str) {
+        *self.left_out.entry(kind).or_default() += 1;
     }
-    let entries = report.draft().into_iter().flat_map(|draft| &draft.findings);
-    let known = entries.filter(|entry| {
-        // A person omits a finding to describe it in their own words.
-        !matches!(entry.state(), State::NotAssessed | State::Omitted)
-            && report.contradictions.iter().all(|doubt| doubt.finding != entry.id)
-    });
-    let scrubbed = |text| scrub::scrubbed(text, identity, report.signer.as_deref());
-    let typed = Typed {
-        findings: scrubbed(&report.typed.findings),
-        impression: scrubbed(&report.typed.impression),
-    };
-    let clean = Revision { typed, ..report.clone() };
-    Ok(json!({
-        "format": FORMAT,
-        "study": name,
-        "patient": pseudonym("patient", &patient),
-        "images": views,
-        "findings": known.map(|entry| (entry.id.to_string(), entry.finding.to_string())).collect::<Value>(),
-        "report": clean.findings_text(),
-        "impression": clean.impression(),
-    }))
+
+    /// The inner error names the kind of study that this is, if it is left out.
+    fn row(&mut self, study: &Study) -> Result<Result<Row, &'static str>> {
+        let labelled = fit_report(study).and_then(|report| {
+            Ok((report, Labels::of(report, self.request.typed_text.then_some(&study.identity))?))
+        });
+        let (report, labels) = match labelled {
+            Ok(labelled) => labelled,
+            Err(kind) => return Ok(Err(kind)),
+        };
+        let mut views = Vec::new();
+        for Evidence { id, chest, .. } in self.store.read(|db| evidence::of(db, report))? {
+            let Some(chest) = chest else { continue };
+            let file = self.store.image_file(id);
+            let annotation =
+                radiograph::read_header(&file)?.and_then(|it| it.text(tags::BURNED_IN_ANNOTATION));
+            if annotation.is_some_and(|text| text.starts_with(['Y', 'y']))
+                && !self.request.burned_in
+            {
+                self.leave_out("images whose header says that text is burned into them");
+            } else {
+                views.push((file, chest));
+            }
+        }
+        if views.iter().all(|(_, chest)| chest.lateral) {
+            return Ok(Err("studies that this left without a frontal view"));
+        }
+        if labels.report.is_empty() {
+            self.leave_out("reports that hold typed text, though not their studies' labels");
+        }
+
+        let name = self.pseudonym(
+            "study",
+            &format!("{} {}", study.id, study.identity.text(tags::STUDY_INSTANCE_UID)),
+        );
+        let mut images = Vec::new();
+        for (number, (file, chest)) in (1..).zip(views) {
+            let path = format!("images/{name}-{number}.png");
+            self.write_png(&file, &chest, &path)?;
+            images.push(View { path, view: if chest.lateral { "lateral" } else { "frontal" } });
+        }
+        let patient = self.pseudonym("patient", &patient_key(study));
+        Ok(Ok(Row { format: FORMAT, study: name, patient, images, labels }))
+    }
+
+    /// The same in every export, so that a patient stays on one side of the host's split.
+    fn pseudonym(&self, kind: &str, key: &str) -> String {
+        format!("{:032x}", self.store.seed.uuid(&format!("export {kind} {key}")))
+    }
+
+    /// Pixels alone, so that no tag can come along.
+    fn write_png(&self, source: &Path, chest: &ChestView, path: &str) -> Result<()> {
+        let (picture, size) =
+            (turned(radiograph::read(source)?.picture, chest.turns), self.request.size);
+        let longer = picture.width.max(picture.height).max(size);
+        let reduced =
+            |side: u32| (u64::from(side) * u64::from(size)).div_ceil(longer.into()) as u32;
+        let (width, height) = (reduced(picture.width), reduced(picture.height));
+        let pixels = resample(&picture, Region::WHOLE, width as usize, height as usize);
+        let image =
+            ImageBuffer::<Luma<u16>, _>::from_raw(width, height, pixels).expect("the sizes agree");
+        let target = self.request.out.join(path);
+        image.save(&target).with_context(|| format!("cannot write {}", target.display()))
+    }
 }
 
-/// Pixels alone, so that no tag can come along.
-fn write_png(source: &Path, chest: &ChestView, size: u32, target: &Path) -> Result<()> {
-    let picture = turned(radiograph::read(source)?.picture, chest.turns);
-    let longer = picture.width.max(picture.height).max(size);
-    let reduced = |side: u32| (u64::from(side) * u64::from(size)).div_ceil(longer.into()) as u32;
-    let (width, height) = (reduced(picture.width), reduced(picture.height));
-    let pixels = resample(&picture, Region::WHOLE, width as usize, height as usize);
-    let image =
-        ImageBuffer::<Luma<u16>, _>::from_raw(width, height, pixels).expect("the sizes agree");
-    image.save(target).with_context(|| format!("cannot write {}", target.display()))
+/// The ID, or else the name. Taking two patients for one does a split no harm.
+fn patient_key(study: &Study) -> String {
+    match study.identity.text(tags::PATIENT_ID) {
+        "" => {
+            let name = study.identity.text(tags::PATIENT_NAME).to_uppercase();
+            name.matches(char::is_alphanumeric).chain([" "]).collect()
+        }
+        id => id.to_owned(),
+    }
 }

@@ -1,5 +1,4 @@
-//! Taking out of typed text each sentence with the study's own names or IDs, a date or a long number.
-//! Blanking a word alone could turn a denial round, as for a patient called No.
+//! Whether typed text holds the study's own names or IDs, a date, a time or a long number.
 
 use dicom_dictionary_std::tags;
 
@@ -10,44 +9,47 @@ const MONTHS: &str =
     "january february march april may june july august september october november december";
 const UNITS: [&str; 4] = ["mm", "cm", "ml", "%"];
 
-pub fn scrubbed(text: &str, identity: &Identity, signer: Option<&str>) -> String {
+pub fn identifies(text: &str, identity: &Identity, signer: Option<&str>) -> bool {
     let tags = [
         tags::PATIENT_NAME,
         tags::PATIENT_ID,
         tags::ACCESSION_NUMBER,
         tags::REFERRING_PHYSICIAN_NAME,
+        tags::REQUESTING_PHYSICIAN,
+        tags::ADMISSION_ID,
     ];
     let fields = tags.into_iter().map(|tag| identity.text(tag)).chain(signer);
     let known: Vec<String> =
         fields.flat_map(parts).filter(|part| part.chars().count() > 1).collect();
-    let line = |line: &str| {
-        let words: Vec<&str> = line.split_whitespace().collect();
-        // A short word before a full stop may be a title or a day, which does not end the sentence.
-        let sentences = words.split_inclusive(|word| word.ends_with('.') && word.len() > 5);
-        let kept =
-            sentences.filter(|words| (0..words.len()).all(|at| !is_identifying(words, at, &known)));
-        kept.flatten().copied().collect::<Vec<_>>().join(" ")
-    };
-    text.lines().map(line).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+    let words: Vec<&str> = text.split_whitespace().collect();
+    // An ID may be typed in groups.
+    let run_together = folded(text).replace(' ', "");
+    let is_number = |part: &&String| part.len() > 3 && part.contains(char::is_numeric);
+    known.iter().filter(is_number).any(|number| run_together.contains(number))
+        || (0..words.len()).any(|at| is_identifying(&words, at, &known))
 }
 
 /// Each word whole, and the pieces between its marks: `O'Neil's` is also `oneil`.
 fn parts(text: &str) -> Vec<String> {
-    let pieces = text.replace("'s", " ").replace("’s", " ").replace(['-', '/', ':', '(', '.'], " ");
+    let is_mark = |letter: char| !letter.is_alphanumeric() && !matches!(letter, '\'' | '’');
+    let pieces = text.replace("'s", " ").replace("’s", " ").replace(is_mark, " ");
     folded(&format!("{text} {pieces}")).split_whitespace().map(Into::into).collect()
 }
 
 fn is_identifying(words: &[&str], at: usize, known: &[String]) -> bool {
     let (word, plain) = (words[at].trim_end_matches(['.', ',', ')']), folded(words[at]));
-    let digits = word.chars().filter(|letter| letter.is_numeric()).count();
+    let digits_in = |word: &&str| word.chars().filter(|letter| letter.is_numeric()).count();
+    let digits = digits_in(&word);
+    let groups = words[at..].iter().take_while(|word| !word.contains(char::is_alphabetic));
     let mut onwards = words[at..].iter().take(4).map(|word| word.trim_end_matches(['.', ',', ')']));
     let is_measured = onwards.any(|word| UNITS.iter().any(|unit| word.ends_with(unit)));
     let is_short_date =
-        word.contains(['/', '.']) && digits > 1 && digits == plain.len() && !is_measured;
+        word.contains(['/', '.', ':']) && digits > 1 && digits == plain.len() && !is_measured;
     // Chinese and Japanese have no spaces between words.
     let is_known =
         |name: &String| parts(word).contains(name) || !name.is_ascii() && plain.contains(name);
-    known.iter().any(is_known) || digits >= 4 || is_short_date || is_month(words, at)
+    let is_long_number = digits >= 4 || groups.map(digits_in).sum::<usize>() >= 5;
+    known.iter().any(is_known) || is_long_number || is_short_date || is_month(words, at)
 }
 
 fn is_month(words: &[&str], at: usize) -> bool {
@@ -68,12 +70,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sentences_with_names_ids_or_dates_go_and_measurements_stay() {
+    fn names_ids_and_dates_identify_and_measurements_do_not() {
         let identity = Identity::typed("1.2", "O'Neil-Müller^Zoë=山田^太郎", "AB-71");
-        let scrub = |text: &str| scrubbed(text, &identity, Some("Reader^Ada"));
+        let identifies = |text: &str| identifies(text, &identity, Some("Reader^Ada"));
         for identifying in [
             "Mrs O'NEIL's film",
             "See ab-71",
+            "ID#AB71",
+            "See A B 71",
+            "Müller;clips",
+            "MRN 123 456 789",
+            "Told at 9:05",
             "Told Muller",
             "Told Dr. Reader",
             "患者山田さん",
@@ -85,13 +92,13 @@ mod tests {
             "New in March",
             "See 1.2.840.10008",
         ] {
-            assert_eq!(
-                scrub(&format!("Azygos fissure. {identifying}\nOld clips.")),
-                "Azygos fissure.\nOld clips."
+            assert!(
+                identifies(&format!("Azygos fissure. {identifying}\nOld clips.")),
+                "{identifying}"
             );
         }
         let harmless =
             "A 1.5 x 2.0 cm mass at T4-5 may be 3-4mm larger. Ribs 5-7.\nRepeat in 6-8 weeks.";
-        assert_eq!(scrub(harmless), harmless);
+        assert!(!identifies(harmless));
     }
 }

@@ -77,6 +77,11 @@ pub fn read_header(path: &Path) -> Result<Option<Header>, ReadError> {
     }
 }
 
+/// Reads a bare data set that is no image, such as the answer to a query.
+pub fn parse_attributes(bytes: &[u8]) -> Result<Header, ReadError> {
+    contain(|| dicom::attributes(bytes))
+}
+
 /// Whether a file is DICOM that ends too soon, as one that is still being written does.
 pub fn is_cut_short(path: &Path) -> Result<bool, ReadError> {
     let mut file = Opened::new(path)?;

@@ -86,6 +86,10 @@ pub fn header(bytes: &[u8], whole: bool) -> Result<Header, ReadError> {
     Ok(Header { dataset: dataset.texts(), sop_class: class })
 }
 
+pub fn attributes(bytes: &[u8]) -> Result<Header, ReadError> {
+    Ok(Header { dataset: Container::open(bytes)?.parse(AFTER_HEADER)?.0.texts(), sop_class: None })
+}
+
 /// Whether the file ends before its data set does. Only fragments without their closing mark are decoded.
 pub fn is_cut_short(bytes: &[u8]) -> bool {
     let parsed = Container::open(bytes).and_then(|container| {

@@ -1,5 +1,6 @@
 //! `serve`, between DCMTK and Orthanc.
 
+mod delivering;
 mod guards;
 mod keeping;
 mod receiving;

@@ -1,38 +1,12 @@
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::thread;
 
-use plainfilm_tests::node::{Archive, Site, free_port, tool, wait_for};
+use plainfilm_tests::node::{Archive, Site, free_port, wait_for};
 use plainfilm_tests::peer;
+pub use plainfilm_tests::receivers::{CAPTURE, FINDINGS, PDF, TEXT, one};
 use serde_json::{Value, json};
 
-pub const FINDINGS: &str = "Comprehensive3DSRStorage";
-pub const TEXT: &str = "BasicTextSRStorage";
-pub const PDF: &str = "EncapsulatedPDFStorage";
-
-/// What the archive holds, once `dciodvfy` has passed each object.
 pub fn results(site: &Site, archive: &Archive, count: usize) -> Vec<Value> {
-    let files = archive.download(site, count);
-    for file in &files {
-        let verdict = site
-            .run(tool("sh -c").arg(format!("dciodvfy {file} 2>&1 | iconv -c -f UTF-8 -t UTF-8")))
-            .stdout;
-        let is_known = ["SR", "EncapsulatedPDF"]
-            .iter()
-            .any(|ending| verdict.lines().any(|line| line.ends_with(ending)));
-        assert!(is_known && !verdict.contains("Error"), "{verdict}");
-    }
-    site.run(peer("results.py").arg("dicom").args(files)).expect_code(0).json()
-}
-
-pub fn one<'a>(results: &'a [Value], class: &str, key: &str, value: &str) -> &'a Value {
-    let mut found =
-        results.iter().filter(|result| result["class"] == class && result[key] == value);
-    found
-        .next()
-        .filter(|_| found.next().is_none())
-        .unwrap_or_else(|| panic!("not one {class} with {value} in {results:?}"))
+    site.read_dicom(&archive.download(site, count))
 }
 
 fn text(value: &Value) -> &str {
@@ -75,31 +49,37 @@ fn by_default_only_a_signed_report_leaves_and_the_archive_reads_it_back() {
     }
     for document in [prose, pdf] {
         assert!(
-            ["report", "impression"]
-                .iter()
-                .all(|key| text(&document["text"]).contains(text(&signed[key]))),
+            ["report", "impression"].iter().all(|key| text(&document["text"])
+                .replace("\r\n", " ")
+                .contains(&text(&signed[key]).replace('\n', " "))),
             "{document}"
         );
     }
-    assert!(pdf["images"] == 3 && text(&pdf["text"]).contains("Signed: Müller Ada"), "{pdf}");
+    // Nothing that is the model's alone: no heat map, no probability, no list of what it cannot assess.
+    assert!(pdf["images"] == 1 && text(&pdf["text"]).contains("Ada Müller"), "{pdf}");
+    for document in [findings, prose, pdf] {
+        assert!(
+            !["%", "Not assessed:"].iter().any(|it| text(&document["text"]).contains(it)),
+            "{document}"
+        );
+    }
+    let read = findings["findings"].as_object().unwrap();
+    assert_eq!(read["pleural_effusion"]["said"], json!(["present", "left", "mild"]));
     for (id, own) in signed["findings"].as_object().unwrap() {
-        let read = &findings["findings"][id];
-        let state = text(&own["state"]).replace('_', " ");
-        let said: Vec<&str> = [state.as_str()]
-            .into_iter()
-            .chain(own["modifiers"].as_array().unwrap().iter().map(text))
-            .collect();
-        assert_eq!(
-            read["said"],
-            if state == "omitted" { json!(null) } else { json!(said) },
+        let state = text(&own["state"]);
+        let Some(read) = read.get(id) else {
+            assert!(!["present", "uncertain"].contains(&state), "{id}");
+            continue;
+        };
+        assert!(
+            ["present", "uncertain", "absent"].contains(&state) && read["said"][0] == state,
             "{id}"
         );
-        assert_eq!(read["finding"].is_string(), state == "present", "{id}");
-        let percent = read["percent"][0].as_f64();
-        assert_eq!(percent.is_some(), own["edited"] == false && state != "not assessed", "{id}");
-        assert!(percent.is_none_or(|percent| {
-            (percent - 100.0 * own["probability"].as_f64().unwrap()).abs() < 0.06
-        }));
+        assert_eq!(
+            (read["finding"].is_string(), &read["numbers"]),
+            (state == "present", &json!({})),
+            "{id}"
+        );
     }
 
     wait_for("the record of delivery", || {
@@ -151,6 +131,11 @@ fn drafts_go_unverified_on_request_with_names_as_they_came() {
             );
         }
     }
+    let drafted = site.studies()[0]["findings"]["pneumothorax"]["probability"].as_f64().unwrap();
+    let coded = &one(&drafts, FINDINGS, "study", "1.2.0")["findings"]["pneumothorax"];
+    assert!(
+        (coded["numbers"]["Certainty of Finding"].as_f64().unwrap() - 100.0 * drafted).abs() < 0.06
+    );
     assert!(text(&one(&drafts, PDF, "study", "1.2.1")["text"]).contains("Люксембург, Роза"));
     assert!(
         text(&one(&drafts, TEXT, "study", "1.3")["text"])
@@ -201,99 +186,111 @@ fn a_sloppy_header_still_gives_valid_results() {
     assert_eq!(site.plainfilm("queue --give-up 1").expect_code(0).stdout, "");
 }
 
-/// Answers with each status in turn, and gives the last request's head and body.
-fn fhir_server(listener: &TcpListener, statuses: &[u16]) -> (String, Vec<u8>) {
-    let answer = |status: &u16| {
-        let (mut socket, mut head) = (BufReader::new(listener.accept().unwrap().0), String::new());
-        while socket.read_line(&mut head).unwrap() > 2 {}
-        let length = head
-            .lines()
-            .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-        let mut body = vec![0; length.unwrap()];
-        socket.read_exact(&mut body).unwrap();
-        write!(
-            socket.get_mut(),
-            "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
-        )
-        .unwrap();
-        (head, body)
-    };
-    let mut requests: Vec<_> = statuses.iter().map(answer).collect();
-    assert!(requests.iter().all(|request| *request == requests[0]), "a retry differs");
-    requests.remove(0)
-}
-
-/// Likewise, with acknowledgement codes.
-fn hl7_server(listener: &TcpListener, codes: &[&str]) -> Vec<u8> {
-    let answer = |code: &&str| {
-        let (mut socket, mut frame) = (BufReader::new(listener.accept().unwrap().0), Vec::new());
-        socket.read_until(0x1C, &mut frame).unwrap();
-        socket.read_exact(&mut [0]).unwrap();
-        let message = String::from_utf8(frame[1..frame.len() - 1].to_vec()).unwrap();
-        let id = message.split('|').nth(9).unwrap();
-        write!(
-            socket.get_mut(),
-            "\u{b}MSH|^~\\&|||||||ACK|1|P|2.5.1\rMSA|{code}|{id}|Quillfeather\r\u{1c}\r"
-        )
-        .unwrap();
-        message
-    };
-    let messages: Vec<_> = codes.iter().map(answer).collect();
-    assert!(messages.iter().all(|message| *message == messages[0]), "a retry differs");
-    messages[0].clone().into_bytes()
-}
-
 #[test]
 #[ignore = "needs the DICOM peers"]
-fn fhir_and_hl7_are_retried_and_parse_with_odd_text_still_text() {
-    let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    let [web, mllp] = listeners.each_ref().map(|listener| listener.local_addr().unwrap());
-    let site = Site::new(&format!(
-        "destination = [{{ name = 'web', fhir = 'http://{web}/r4/', token_file = 'token' }}, {{ name = 'ris', hl7 = '{mllp}' }}]"
-    ));
+fn every_format_carries_the_order_and_each_occurrence_with_odd_text_still_text() {
+    let site = Site::new("");
     site.write("token", "secret\n");
-    site.make(json!({"a": {"SpecificCharacterSet": "ISO_IR 192", "PatientName": "O\"Neil|<b>&Co^Zoë~^^Dr=山田^太郎", "PatientID": "7|\rOBX"}}));
+    let (archive, [web, ris]) =
+        (Archive::new(&site), ["fhir", "hl7"].map(|kind| site.receiver(kind, "--refuse 1")));
+    let _orthanc = archive.start(&site);
+    site.configure(&format!(
+        "institution = 'St Elsewhere'\ndestination = [
+            {{ name = 'pacs', dicom = 'ARCHIVE@127.0.0.1:{}', formats = ['findings', 'text', 'pdf', 'capture'] }},
+            {{ name = 'web', fhir = 'http://127.0.0.1:{}/r4/', token_file = 'token' }},
+            {{ name = 'ris', hl7 = '127.0.0.1:{}', receiving_application = 'RIS', receiving_facility = 'GEN' }}]",
+        archive.dicom_port, web.port, ris.port
+    ));
+    site.make(json!({"a": {
+        "SpecificCharacterSet": "ISO_IR 192", "PatientName": "O\"Neil|<b>&Co^Zoë~^^Dr=山田^太郎", "PatientID": "7|OBX",
+        "ReasonForTheRequestedProcedure": "Pleuritic pain", "RequestedProcedurePriority": "STAT",
+        "AdditionalPatientHistory": format!("Smoker.\r\nOBX|{}{}", "x".repeat(300), " and so on".repeat(600)),
+        "RequestingPhysician": "Hart^Ivo^^Dr", "CurrentPatientLocation": "Ward 7",
+        "PlacerOrderNumberImagingServiceRequest": "PL-1", "FillerOrderNumberImagingServiceRequest": "FI-2",
+    }}));
     let _node = site.serve("");
     site.send("a");
     site.settled(1);
+    let edits = "pleural_effusion=present:right:severe+present:left:mild rest=normal";
+    site.plainfilm(&format!("amend 1 {edits} --name R --config node.toml")).expect_code(0);
     site.sign(1, "Reader^Ada");
-    let servers = (
-        thread::spawn({
-            let listener = listeners[0].try_clone().unwrap();
-            move || fhir_server(&listener, &[503, 201])
-        }),
-        thread::spawn({
-            let listener = listeners[1].try_clone().unwrap();
-            move || hl7_server(&listener, &["AE", "AA"])
-        }),
-    );
-    let is_delivered =
-        |study: &Value| [0, 1].iter().all(|at| study["deliveries"][at]["delivered"] == true);
-    let study = wait_for("both deliveries", || site.studies().pop().filter(is_delivered));
-    let ((head, body), message) = (servers.0.join().unwrap(), servers.1.join().unwrap());
-    assert!(
-        head.starts_with("PUT /r4/DiagnosticReport/plainfilm-")
-            && head.contains("Bearer secret\r\n"),
-        "{head}"
-    );
+    let study = site.delivered(1);
     assert!(site.log().contains("it answered AE") && !site.log().contains("Quillfeather"));
 
-    site.write("fhir", body);
-    site.write("hl7", message);
-    let [fhir, hl7] = ["fhir", "hl7"].map(|kind| {
-        site.run(peer("results.py").args([kind, kind])).expect_code(0).json().remove(0)
-    });
-    let names = &fhir["contained"][0]["name"];
+    let files = archive.download(&site, 4);
+    let objects = site.read_dicom(&files);
+    let [findings, prose, pdf, _] =
+        [FINDINGS, TEXT, PDF, CAPTURE].map(|class| one(&objects, class, "accession", "ACC-55120"));
+    let [fhir, patient, hl7] =
+        ["DiagnosticReport-", "Patient-", "hl7-"].map(|prefix| site.read_kept(prefix).remove(0));
+    for words in [&prose["text"], &pdf["text"], &fhir["conclusion"], &hl7["text"]].map(text) {
+        assert!(
+            ["Pleuritic pain", "Smoker.", text(&study["report"])]
+                .iter()
+                .all(|it| words.contains(it)),
+            "{words}"
+        );
+    }
+    let effusions =
+        ["pleural_effusion", "pleural_effusion-2"].map(|key| &findings["findings"][key]["said"]);
     assert_eq!(
-        [&fhir["status"], &names[0]["family"], &names[0]["prefix"][0], &names[1]["family"]],
-        ["final", "O\"Neil|<b>&Co", "Dr", "山田"]
+        effusions,
+        [&json!(["present", "right", "severe"]), &json!(["present", "left", "mild"])]
     );
-    assert!(text(&fhir["conclusion"]).contains(text(&study["report"])));
-    assert_eq!(hl7["names"], json!(["O\"Neil\\F\\<b>\\T\\Co^Zoë\\R\\^^^Dr", "山田^太郎^^^^^^I"]));
-    assert_eq!([&hl7["status"], &hl7["id"]], ["F", "7\\F\\ OBX"]);
-    let lines: Vec<&str> = hl7["values"].as_array().unwrap().iter().map(text).collect();
+    assert_eq!([&findings["order"], &prose["order"]], ["PL-1"; 2]);
+
+    let pages = pdf["pages"].as_array().unwrap();
+    assert!(pages.len() > 1 && text(&pages[0]).contains("Dr Ivo Hart"), "{pdf}");
+    for (number, page) in (1..).zip(pages.iter().map(text)) {
+        let footer = format!("Page {number} of {}", pages.len());
+        assert!(["St Elsewhere", "ID 7|OBX", &footer].iter().all(|it| page.contains(it)), "{page}");
+    }
+    assert!(text(&pdf["text"]).matches('x').count() >= 300, "a long word is cut off");
+
+    let names = &patient["name"];
+    assert_eq!(
+        [&names[0]["family"], &names[0]["prefix"][0], &names[1]["family"]],
+        ["O\"Neil|<b>&Co", "Dr", "山田"]
+    );
+    assert_eq!(fhir["subject"]["reference"], format!("Patient/{}", text(&patient["id"])));
+    let order = &fhir["contained"][0];
+    assert_eq!(
+        [&fhir["status"], &order["priority"], &order["requester"]["display"]],
+        ["final", "stat", "Dr Ivo Hart"]
+    );
+    let is_effusion = |it: &&Value| it["code"]["coding"][0]["code"] == "60046008";
+    let effusions = fhir["contained"].as_array().unwrap().iter().filter(is_effusion);
     assert!(
-        lines.join(" ").contains(&format!("Findings: {} Impression: ", text(&study["report"]))),
-        "{lines:?}"
+        effusions
+            .map(|it| &it["component"][0]["valueCodeableConcept"]["text"])
+            .eq(["Right", "Left"].iter())
     );
+
+    assert_eq!(hl7["names"], json!(["O\"Neil\\F\\<b>\\T\\Co^Zoë\\R\\^^^Dr", "山田^太郎^^^^^^I"]));
+    let fields = [
+        "MSH_5", "MSH_6", "PID_3", "PV1_3", "ORC_2", "OBR_2", "OBR_3", "OBR_16", "OBR_25", "OBR_27",
+    ];
+    let expected = [
+        "RIS",
+        "GEN",
+        "7\\F\\OBX",
+        "Ward 7",
+        "PL-1",
+        "PL-1",
+        "FI-2",
+        "^Hart^Ivo^^^Dr",
+        "F",
+        "^^^^^S",
+    ];
+    assert_eq!(fields.map(|field| text(&hl7[field])), expected);
+    let codes: Vec<_> = hl7["codes"].as_array().unwrap().iter().map(text).collect();
+    let present = [
+        "60046008^Pleural effusion^SCT 52101004^Present^SCT A",
+        "272741003^Laterality^SCT 7771000^Left^SCT",
+    ];
+    assert!(codes.windows(2).any(|pair| pair == present), "{codes:?}");
+
+    // An archive that forwards all it gets must not make a study of our capture.
+    site.send(&files.join(" "));
+    assert_eq!(site.studies()[0]["flags"], json!([]));
 }

@@ -50,7 +50,7 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
         let row: Value = serde_json::from_str(line).unwrap();
         assert_eq!(row["findings"]["pneumothorax"], "present:left");
         assert!(row["findings"]["fracture"].is_null());
-        assert!(text(&row["report"]).ends_with(".\nAzygos fissure."), "{row}");
+        assert_eq!([&row["report"], &row["impression"]], [""; 2]);
         let image = fs::read(path("data/site").join(text(&row["images"][0]["path"]))).unwrap();
         let written = line.to_owned() + &String::from_utf8_lossy(&image);
         for identifier in [
@@ -77,4 +77,60 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
     fs::write(path("data/site/manifest.jsonl"), manifest.replace("present:left", "absent"))
         .unwrap();
     assert!(run(&mut train(&folder, "--out run")).expect_code(1).stderr.contains("other data"));
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn by_default_no_typed_text_leaves_and_nothing_that_nobody_signed() {
+    let (site, _node) =
+        ward("", json!({"1": {}, "2": {}, "3": {}, "4": {}, "5": {"BurnedInAnnotation": "YES"}}));
+    site.send("1 2 3 4 5");
+    site.settled(5);
+    let ada = site.log_in("ada");
+    let normal = ["low_lung_volumes=absent", "rest=normal"];
+    for (study, set, typed) in [
+        (1, &normal[..], ""),
+        (2, &normal, "An odd lucency below the diaphragm, discussed with the surgeon at 14:05."),
+        (3, &["cardiomegaly=present:mild"], "Azygos fissure."),
+        (4, &["cardiomegaly=present:severe:{Huge heart, as Quillfeather;knows}"], ""),
+        (5, &normal, ""),
+    ] {
+        ada.edit(study, json!({"set": set, "typed": {"findings": typed, "impression": ""}}));
+        ada.settle_and_sign(study);
+    }
+    let signed = site.studies();
+    let exported = |options: &str| {
+        let log = site
+            .plainfilm(&format!("export-training --out corpus {options}"))
+            .expect_code(0)
+            .stderr;
+        let manifest = fs::read_to_string(site.path("corpus/manifest.jsonl")).unwrap();
+        let mut rows: Vec<Value> =
+            manifest.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(site.files_in("corpus/images").len(), rows.len());
+        assert!(!manifest.contains("Quillfeather") && !manifest.contains("14:05"), "{manifest}");
+        fs::remove_dir_all(site.path("corpus")).unwrap();
+        rows.sort_by_key(|row| row["findings"]["cardiomegaly"].to_string());
+        (
+            rows.iter()
+                .map(|row| json!([row["findings"]["cardiomegaly"], row["report"]]))
+                .collect::<Value>(),
+            log,
+        )
+    };
+    let (rows, log) = exported("");
+    let normal = json!(["absent", signed[0]["report"]]);
+    assert_eq!(rows, json!([normal, ["present:mild", ""], ["present:severe", ""]]));
+    for said in [
+        "1 images whose header says",
+        "2 reports that hold typed text",
+        "1 studies whose only findings",
+    ] {
+        assert!(log.contains(said), "{log}");
+    }
+    let (rows, _) = exported("--typed-text --burned-in");
+    assert_eq!(
+        rows,
+        json!([normal, normal, ["present:mild", signed[2]["report"]], ["present:severe", ""]])
+    );
 }

@@ -1,13 +1,17 @@
 //! Blocking connections, with or without TLS.
 
-use std::fs;
-use std::io::{Read, Write};
+pub mod https;
+mod pinning;
+
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -15,8 +19,8 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{
     ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection, StreamOwned,
 };
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
+use self::pinning::Pinning;
 use crate::config::{Address, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,14 +43,12 @@ fn provider() -> Arc<CryptoProvider> {
 }
 
 impl Tls {
-    fn roots(&self) -> Result<Option<RootCertStore>> {
+    /// The certificates of `ca`: as a peer may present them itself, and as authorities.
+    fn trusted(&self) -> Result<Option<(Chain, Arc<RootCertStore>)>> {
         let Some(file) = &self.ca else { return Ok(None) };
-        let mut roots = RootCertStore::empty();
-        certificates(file)?
-            .into_iter()
-            .try_for_each(|certificate| roots.add(certificate))
-            .context("ca")?;
-        Ok(Some(roots))
+        let (pinned, mut roots) = (certificates(file)?, RootCertStore::empty());
+        pinned.iter().try_for_each(|certificate| roots.add(certificate.clone())).context("ca")?;
+        Ok(Some((pinned, roots.into())))
     }
 
     pub fn identity(&self) -> Result<Option<(Chain, PrivateKeyDer<'static>)>> {
@@ -63,9 +65,11 @@ impl Tls {
 
     pub fn server(&self) -> Result<Arc<ServerConfig>> {
         let (chain, key) = self.identity()?.context("it needs a certificate and a key")?;
-        let callers = match self.roots()? {
-            Some(roots) => {
-                WebPkiClientVerifier::builder_with_provider(roots.into(), provider()).build()?
+        let callers = match self.trusted()? {
+            Some((pinned, roots)) => {
+                let usual =
+                    WebPkiClientVerifier::builder_with_provider(roots, provider()).build()?;
+                Arc::new(Pinning { pinned, usual })
             }
             None => WebPkiClientVerifier::no_client_auth(),
         };
@@ -77,9 +81,13 @@ impl Tls {
     }
 
     pub fn client(&self) -> Result<Arc<ClientConfig>> {
+        let (pinned, roots) = self.trusted()?.context("it needs a ca")?;
+        let usual: Arc<dyn ServerCertVerifier> =
+            WebPkiServerVerifier::builder_with_provider(roots, provider()).build()?;
         let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
-            .with_root_certificates(self.roots()?.context("it needs a ca")?);
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Pinning { pinned, usual }));
         Ok(Arc::new(match self.identity()? {
             Some((chain, key)) => builder.with_client_auth_cert(chain, key)?,
             None => builder.with_no_client_auth(),
@@ -87,22 +95,23 @@ impl Tls {
     }
 }
 
-/// For HTTP requests. Without `ca`, the usual public authorities are trusted.
-pub fn web_tls(tls: Option<&Tls>) -> Result<TlsConfig> {
-    let converted = |chain: Chain| -> Vec<Certificate> {
-        chain.iter().map(|der| Certificate::from_der(der).to_owned()).collect()
+pub fn client_tls(tls: Option<&Tls>) -> Result<Option<Arc<ClientConfig>>> {
+    tls.map(Tls::client).transpose().context("tls")
+}
+
+/// Why a peer could not be reached, without the system's error numbers.
+pub fn in_words(error: &anyhow::Error, patience: Duration) -> String {
+    let word = |cause: &(dyn std::error::Error + 'static)| {
+        let kind = cause.downcast_ref().map(io::Error::kind);
+        if kind == Some(ErrorKind::WouldBlock)
+            || matches!(cause.downcast_ref(), Some(ureq::Error::Timeout(_)))
+        {
+            return format!("it did not answer within {} s", patience.as_secs_f32());
+        }
+        let text = cause.to_string();
+        text.trim_start_matches("io: ").split(" (os error").next().unwrap_or_default().to_owned()
     };
-    let mut settings = TlsConfig::builder();
-    if let Some(ca) = tls.and_then(|tls| tls.ca.as_ref()) {
-        settings = settings.root_certs(RootCerts::new_with_certs(&converted(certificates(ca)?)));
-    }
-    if let Some(tls) = tls
-        && let Some(((chain, _), key)) = tls.identity()?.zip(tls.key.as_ref())
-    {
-        let key = PrivateKey::from_pem(&fs::read(key)?)?;
-        settings = settings.client_cert(Some(ClientCert::new_with_certs(&converted(chain), key)));
-    }
-    Ok(settings.build())
+    error.chain().map(word).collect::<Vec<_>>().join(": ")
 }
 
 fn limit(socket: &TcpStream, idle: Duration) -> Result<()> {

@@ -1,0 +1,94 @@
+//! Sending to a DICOM archive, each format by itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use rustls::ClientConfig;
+
+use crate::config::{AeTitle, Config, DicomTarget, Format, Tls};
+use crate::dicom::scu::{Association, Proposal};
+use crate::net;
+use crate::report::{Fonts, OutgoingReport, objects};
+use crate::store::outcomes::{FormatState, Outcomes};
+
+pub struct Archive {
+    target: DicomTarget,
+    own_title: AeTitle,
+    tls: Option<Arc<ClientConfig>>,
+    patience: Duration,
+}
+
+impl Archive {
+    pub fn new(config: &Config, target: &DicomTarget, tls: Option<&Tls>) -> Result<Self> {
+        Ok(Self {
+            target: target.clone(),
+            own_title: config.dicom.ae_title.clone(),
+            tls: net::client_tls(tls)?,
+            patience: config.limits.idle_seconds.0,
+        })
+    }
+
+    pub fn associate(&self, proposals: &[Proposal]) -> Result<Association> {
+        let peer = &self.target.peer;
+        let stream = net::connect(&peer.address, self.tls.as_ref(), self.patience)?;
+        Association::request(stream, self.patience, [&self.own_title, &peer.ae_title], proposals)
+    }
+
+    pub fn send(
+        &self,
+        outgoing: &OutgoingReport,
+        fonts: &Fonts,
+        outcomes: &mut Outcomes,
+    ) -> Result<()> {
+        let proposals =
+            Format::ALL.map(|format| Proposal::uncompressed(objects::sop_class(format)));
+        let mut association = self.associate(&proposals)?;
+        let is_taken = |format: Format| association.takes(objects::sop_class(format));
+        let mut formats = outgoing.formats(&self.target.formats, is_taken, fonts);
+        // The settings may have changed since the last attempt.
+        outcomes.0.retain(|outcome| {
+            matches!(outcome.state, FormatState::Delivered | FormatState::Superseded)
+        });
+        formats.retain(|format| !outcomes.is_settled(format.name()));
+        let mut is_broken = false;
+        for format in formats {
+            // Some archives abort at an object that they dislike.
+            if std::mem::take(&mut is_broken) {
+                association = self.associate(&proposals)?;
+            }
+            let (state, reason) =
+                store(&mut association, outgoing, format, fonts).unwrap_or_else(|error| {
+                    is_broken = true;
+                    (FormatState::Waiting, Some(net::in_words(&error, self.patience)))
+                });
+            outcomes.record(format.name(), state, reason);
+        }
+        if !is_broken {
+            association.release();
+        }
+        Ok(())
+    }
+}
+
+fn store(
+    association: &mut Association,
+    outgoing: &OutgoingReport,
+    format: Format,
+    fonts: &Fonts,
+) -> Result<(FormatState, Option<String>)> {
+    let class = objects::sop_class(format);
+    if !association.takes(class) {
+        return Ok((FormatState::Refused, Some(format!("it does not take the class {class}"))));
+    }
+    let uid = outgoing.sop_uid(format);
+    let status = association.store(class, &uid, &objects::object(outgoing, format, fonts)?)?;
+    let state = match status {
+        // Success, warnings, and "duplicate instance", which a retry may earn.
+        0x0000 | 0x0001 | 0xB000..=0xBFFF | 0x0111 => return Ok((FormatState::Delivered, None)),
+        // The class is not supported, or the data set does not match it.
+        0x0122 | 0xA800..=0xA9FF => FormatState::Refused,
+        _ => FormatState::Waiting,
+    };
+    Ok((state, Some(format!("it answered with status {status:04X}"))))
+}

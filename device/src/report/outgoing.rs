@@ -1,0 +1,175 @@
+//! One revision, with all that any format needs to know about it.
+
+use anyhow::Result;
+use dicom_dictionary_std::tags;
+use plainfilm_models::anatomy::RatioLines;
+use plainfilm_models::reading::ChestView;
+
+use super::fonts::Fonts;
+use super::sections::{self, Section};
+use crate::config::{Config, Format};
+use crate::store::identity::Identity;
+use crate::store::images::{self, Instance};
+use crate::store::queue::{self, Delivery};
+use crate::store::revision::Revision;
+use crate::store::{Seed, Store, StudyId, evidence, studies};
+
+pub struct OutgoingReport {
+    pub revision: Revision,
+    pub(super) identity: Identity,
+    pub(super) seed: Seed,
+    study: StudyId,
+    last_named_by_number: u32,
+    /// What this destination has of earlier revisions, oldest first.
+    pub(super) delivered: Vec<(Revision, Format)>,
+    pub(super) sections: Vec<(Section, String)>,
+    /// Each with the UID of the study that it came under.
+    pub(super) instances: Vec<(String, Instance)>,
+    pub(super) frontal: Option<Frontal>,
+    pub(super) institution: String,
+}
+
+/// The frontal view that was measured, or else the first.
+pub(super) struct Frontal {
+    pub instance: Instance,
+    pub chest: ChestView,
+    /// JPEG.
+    pub preview: Vec<u8>,
+    /// Whether it is the only one, and so the one that each finding was seen on.
+    pub is_alone: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    NotAnalysed,
+    Draft,
+    Signed,
+    Addendum,
+}
+
+impl OutgoingReport {
+    pub fn load(store: &Store, config: &Config, delivery: &Delivery) -> Result<Self> {
+        let (study, number) = (delivery.study, delivery.revision);
+        store.read(|db| {
+            let (revision, identity) =
+                (studies::revision(db, study, number)?, studies::get(db, study)?.identity);
+            let mut delivered = Vec::new();
+            for earlier in queue::earlier(db, delivery)? {
+                let (content, names) =
+                    (studies::revision(db, study, earlier.revision)?, earlier.formats.delivered());
+                let formats =
+                    Format::ALL.into_iter().filter(|format| names.contains(&format.name()));
+                delivered.extend(formats.map(|format| (content.clone(), format)));
+            }
+
+            let images = evidence::of(db, &revision)?;
+            let views: Vec<_> =
+                images.iter().filter_map(|image| Some((image, image.chest.as_ref()?))).collect();
+            let frontals: Vec<_> = views.iter().filter(|(_, chest)| !chest.lateral).collect();
+            let measured = frontals.iter().find(|(_, chest)| chest.ratio_lines().is_some());
+            let frontal = measured.or(frontals.first()).map(|&&(image, chest)| {
+                let (instance, preview) = (image.instance.clone(), images::preview(db, image.id)?);
+                anyhow::Ok(Frontal {
+                    instance,
+                    chest: chest.clone(),
+                    preview,
+                    is_alone: frontals.len() == 1,
+                })
+            });
+            let mut instances: Vec<(String, Instance)> = Vec::new();
+            for image in &images {
+                // A unit may have given two images one UID.
+                if instances.iter().all(|(_, known)| known.sop_uid != image.instance.sop_uid) {
+                    instances.push((image.study_uid.clone(), image.instance.clone()));
+                }
+            }
+
+            let signed = studies::signed_revisions(db, study, number)?;
+            let counts = [frontals.len(), views.len() - frontals.len()];
+            Ok(Self {
+                sections: sections::of(&revision, &signed, &identity.order(), counts),
+                frontal: frontal.transpose()?,
+                revision,
+                identity,
+                seed: store.seed,
+                study,
+                last_named_by_number: queue::last_named_by_number(db, study)?,
+                delivered,
+                instances,
+                institution: config.institution.trim().to_owned(),
+            })
+        })
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        match (&self.revision.addendum, &self.revision.signer, self.revision.draft()) {
+            (Some(_), ..) => Standing::Addendum,
+            (None, Some(_), _) => Standing::Signed,
+            (None, None, Some(_)) => Standing::Draft,
+            (None, None, None) => Standing::NotAnalysed,
+        }
+    }
+
+    pub(super) fn ratio_lines(&self) -> Option<RatioLines> {
+        Some(self.revision.coded_findings()?.ratio.as_ref()?.lines)
+    }
+
+    /// Those of the wanted formats that have something to say, and the text where they would not
+    /// say it all. `is_taken` tells which the destination would take.
+    pub fn formats(
+        &self,
+        wanted: &[Format],
+        is_taken: impl Fn(Format) -> bool,
+        fonts: &Fonts,
+    ) -> Vec<Format> {
+        let has_codes = self.revision.coded_findings().is_some();
+        let mut formats = wanted.to_vec();
+        formats.retain(|format| match format {
+            Format::Findings => has_codes,
+            Format::Capture => {
+                has_codes && self.revision.signer.is_some() && self.frontal.is_some()
+            }
+            Format::Pdf if self.standing() == Standing::NotAnalysed => {
+                !(wanted.contains(&Format::Text) && is_taken(Format::Text))
+            }
+            Format::Text | Format::Pdf => true,
+        });
+        let loses_words = || self.sections.iter().any(|(_, text)| !fonts.can_print(text));
+        let is_only_printed =
+            formats.iter().all(|format| matches!(format, Format::Pdf | Format::Capture));
+        if formats.is_empty() || is_only_printed && loses_words() {
+            formats.push(Format::Text);
+        }
+        formats
+    }
+
+    /// The study's UID goes in too, since a store that is restored from a backup counts its studies again.
+    pub(super) fn study_uuid(&self, purpose: &str) -> u128 {
+        let uid = self.identity.text(tags::STUDY_INSTANCE_UID);
+        self.seed.uuid(&format!("{} {uid} {purpose}", self.study))
+    }
+
+    /// Likewise it counts revisions again, so their time goes in, unless they were named without it.
+    pub(super) fn revision_uuid(&self, purpose: &str, revision: &Revision) -> u128 {
+        let Revision { number, created, .. } = revision;
+        match *number <= self.last_named_by_number {
+            true => self.study_uuid(&format!("{purpose} {number}")),
+            false => self.study_uuid(&format!("{purpose} {number} {created}")),
+        }
+    }
+
+    pub(super) fn uid(&self, purpose: &str) -> String {
+        format!("2.25.{}", self.study_uuid(purpose))
+    }
+
+    /// A revision has a series of its own, whose description tells a draft from a signed report.
+    pub(super) fn uids(&self, format: Format, revision: &Revision) -> [String; 2] {
+        [format!("series {}", format.name()), format.name().to_owned()]
+            .map(|purpose| format!("2.25.{}", self.revision_uuid(&purpose, revision)))
+    }
+
+    pub fn sop_uid(&self, format: Format) -> String {
+        let [_, instance] = self.uids(format, &self.revision);
+        instance
+    }
+}
