@@ -97,15 +97,20 @@ pub fn evaluate(
 /// For each source, and also by cross-validation for one that thresholds are chosen on.
 fn decision_figures(model: &Model, scored: &[scoring::Scored]) -> Vec<decisions::DecisionFigures> {
     let (scheme, mut all) = (model.scheme(), Vec::new());
-    for source in SourceId::distinct(scored.iter().map(|one| one.study.source)) {
+    let sources = SourceId::distinct(scored.iter().map(|one| one.study.source));
+    for &source in &sources {
         let own = scored.iter().filter(|one| one.study.source == source);
         let assessed = Vec::from_iter(own.map(|one| (one.study, model.assess(&one.scores))));
-        all.push(decisions::figures(&assessed, scheme, false));
+        all.push(decisions::figures(&assessed, scheme, Vec::new()));
         if source.reader.is_reserved() {
             let folds =
                 calibrate::cross_validated(&model.manifest().decisions, scheme, scored, source);
             let assessed = Vec::from_iter(folds.into_iter().map(|(one, found)| (one.study, found)));
-            all.push(decisions::figures(&assessed, scheme, true));
+            all.push(decisions::figures(
+                &assessed,
+                scheme,
+                sources.iter().map(|it| it.name()).collect(),
+            ));
         }
     }
     all

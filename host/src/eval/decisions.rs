@@ -76,8 +76,9 @@ const QUESTIONS: &str = "questions_a_study";
 #[derive(Serialize)]
 pub struct DecisionFigures {
     source: &'static str,
-    /// Whether each study was assessed with thresholds that were fitted without its patient.
-    cross_validated: bool,
+    /// The sources to which thresholds were fitted again, without each study's own patient. There
+    /// are none if the bundle's own thresholds were used.
+    cross_validated_on: Vec<&'static str>,
     studies: usize,
     mean_auroc_of_seven: Option<Estimate>,
     ratios: serde_json::Map<String, serde_json::Value>,
@@ -165,7 +166,11 @@ fn f1(
 }
 
 /// Of some studies of one source.
-pub fn figures(assessed: &[Assessed], scheme: &Scheme, cross_validated: bool) -> DecisionFigures {
+pub fn figures(
+    assessed: &[Assessed],
+    scheme: &Scheme,
+    cross_validated_on: Vec<&'static str>,
+) -> DecisionFigures {
     let seven = || SEVEN.iter().filter_map(|id| Some(scheme.kind(id)?.id));
     let readers = assessed.iter().map(|one| one.0.labels.other_readers.len()).max().unwrap_or(0);
     let of_finding = |id| {
@@ -187,10 +192,10 @@ pub fn figures(assessed: &[Assessed], scheme: &Scheme, cross_validated: bool) ->
     let estimates = Vec::from(RATIOS.map(|(.., part)| ratio(assessed, part)));
     DecisionFigures {
         source: assessed[0].0.source.name(),
-        cross_validated,
         studies: assessed.len(),
         // The folds' probabilities are on scales of their own, and no ranking was fitted.
-        mean_auroc_of_seven: (!cross_validated)
+        mean_auroc_of_seven: cross_validated_on
+            .is_empty()
             .then(|| mean_auroc(&probabilities, &rows))
             .flatten(),
         ratios: RATIOS
@@ -199,16 +204,16 @@ pub fn figures(assessed: &[Assessed], scheme: &Scheme, cross_validated: bool) ->
             .map(|((key, ..), it)| (key.to_string(), serde_json::json!(it)))
             .collect(),
         estimates,
+        cross_validated_on,
         f1: seven().filter(|_| readers > 0).map(of_finding).collect(),
     }
 }
 
 impl Display for DecisionFigures {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let how = if self.cross_validated {
-            "thresholds fitted again by cross-validation"
-        } else {
-            "the bundle's thresholds"
+        let how = match &self.cross_validated_on[..] {
+            [] => "the bundle's thresholds".to_owned(),
+            sources => format!("thresholds fitted to {} by cross-validation", sources.join(", ")),
         };
         writeln!(
             f,

@@ -7,6 +7,7 @@ use std::{fs, thread};
 use image::imageops::crop_imm;
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::findings::FindingId;
+use plainfilm_tests::node::Site;
 use plainfilm_tests::training::{
     RECIPE, REFINEMENT, REINFORCEMENT, first_loss, host, train, workspace,
 };
@@ -277,7 +278,8 @@ fn features_of_other_images_are_never_reused() {
 #[test]
 fn a_site_fine_tunes_the_default_bundle_and_keeps_the_rules_that_it_cannot_choose_again() {
     let recipe = fs::read_to_string(in_repository("host/recipes/fine-tune.toml")).unwrap();
-    let base = in_repository("models/default.bundle");
+    let node = Site::new("");
+    let base = node.path("lenient.bundle");
     let recipe = recipe.replace("../../models/default.bundle", base.to_str().unwrap());
     let folder = workspace(&recipe.replace("epochs = 8", "epochs = 1").replace("1e-4", "1e-5"));
     let (site, mut manifest) =

@@ -1,5 +1,6 @@
 //! One row or line of a manifest, as people fill it in.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -74,17 +75,17 @@ impl Columns {
         let ranked = NAMES.iter().flat_map(|&(names, column)| {
             names.split('|').enumerate().map(move |(rank, name)| (name, (rank, column)))
         });
-        let findings = context.scheme.kinds().iter().zip(context.names).enumerate().flat_map(
-            |(place, (kind, names))| {
-                let all = [&kind.name]
-                    .into_iter()
-                    .chain(&names.chexbert)
-                    .chain(&names.nih)
-                    .map(String::as_str)
-                    .chain([kind.id.as_str()]);
-                all.map(move |name| (name, (0, Column::Finding(place))))
-            },
-        );
+        // A later entry wins. NIH's "Mass" is also a kind of opacity, so the narrowest findings come last.
+        let mut kinds =
+            Vec::from_iter(context.scheme.kinds().iter().zip(context.names).enumerate());
+        kinds.sort_by_key(|(_, (_, names))| Reverse(names.nih.len()));
+        let others = kinds.iter().flat_map(|&(place, (_, names))| {
+            names.nih.iter().chain(&names.chexbert).map(move |name| (name.as_str(), place))
+        });
+        let own = kinds.iter().flat_map(|&(place, (kind, _))| {
+            [kind.name.as_str(), kind.id.as_str()].map(|name| (name, place))
+        });
+        let findings = others.chain(own).map(|(name, place)| (name, (0, Column::Finding(place))));
         Self(ranked.chain(findings).map(|(name, column)| (plain(name), column)).collect())
     }
 

@@ -133,7 +133,8 @@ impl Decisions {
     }
 
     /// One shadow is one question. Of the kinds of a wider finding that point at the same place,
-    /// an urgent one is asked, or else the likeliest. The wider one yields to its kinds.
+    /// an urgent one is asked, or else the likeliest. But one that is likelier true than not is
+    /// always asked, or a no to the other would lose it. The wider finding yields to its kinds.
     fn join_questions(&self, scheme: &Scheme, scores: &StudyScores, found: &mut Assessment) {
         let Assessment { findings, probabilities, .. } = found;
         let kinds =
@@ -153,7 +154,11 @@ impl Decisions {
                     && findings.state(other) == State::Undecided
                     && is_one_shadow(observation, its_observation)
             };
-            if findings.state(id) == State::Undecided && kinds[..rank].iter().any(is_asked_as) {
+            let is_unlikely = probabilities[&id] < 0.5;
+            if findings.state(id) == State::Undecided
+                && is_unlikely
+                && kinds[..rank].iter().any(is_asked_as)
+            {
                 findings.set(id, State::Omitted);
             }
         }

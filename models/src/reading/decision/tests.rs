@@ -98,7 +98,7 @@ fn one_shadow_is_one_question_and_two_are_two() {
     let asked = |decisions: &Decisions, cell| {
         let shown = [
             ("lung_opacity", 0.5, LOWER_LEFT),
-            ("atelectasis", 0.5, LOWER_LEFT),
+            ("atelectasis", 0.4, LOWER_LEFT),
             ("consolidation", 0.3, cell),
         ];
         Vec::from_iter(assess(decisions, &[frontal(&shown)]).shown_by.into_keys())
@@ -106,6 +106,12 @@ fn one_shadow_is_one_question_and_two_are_two() {
     assert_eq!(asked(&decisions(), LOWER_LEFT), ["consolidation"]);
     assert_eq!(asked(&decisions(), UPPER_RIGHT), ["atelectasis", "consolidation"]);
     assert_eq!(asked(&Decisions { joins_questions: false, ..decisions() }, LOWER_LEFT).len(), 3);
+}
+
+#[test]
+fn a_likely_finding_is_not_hidden_behind_an_unlikely_question() {
+    let shown = [("atelectasis", 0.55, LOWER_LEFT), ("consolidation", 0.25, LOWER_LEFT)];
+    assert_eq!(said(&[frontal(&shown)], "atelectasis"), "undecided");
 }
 
 #[test]
