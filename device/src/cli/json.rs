@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use plainfilm_models::draft::{Entry, Record};
+use plainfilm_models::anatomy::Flaw;
+use plainfilm_models::draft::{Draft, Entry, Priority, Record};
 use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Rest, State};
 use serde::{Serialize, Serializer};
 
@@ -49,7 +50,17 @@ pub struct DraftLine {
     pub heat_maps: Vec<String>,
     pub masks: Vec<String>,
     pub rest_normal: bool,
+    pub priority: Option<Priority>,
+    pub likely_normal: bool,
+    pub measurements: Measurements,
+    pub quality: Vec<Flaw>,
     pub notice: String,
+}
+
+/// One that cannot be made is null.
+#[derive(Serialize)]
+pub struct Measurements {
+    cardiothoracic_ratio: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +101,14 @@ impl DraftLine {
             notes: record.map(|record| record.notes.clone()).unwrap_or_default(),
             heat_maps: Vec::new(),
             masks: Vec::new(),
+            measurements: Measurements {
+                cardiothoracic_ratio: draft
+                    .and_then(|draft| draft.ratio.as_ref())
+                    .map(|it| rounded(it.lines.ratio())),
+            },
+            quality: draft.map(|draft| draft.quality.clone()).unwrap_or_default(),
+            priority: draft.map(Draft::priority),
+            likely_normal: draft.is_some_and(|draft| draft.priority() == Priority::LikelyNormal),
             rest_normal: draft.is_some_and(|draft| draft.rest != Rest::Unreviewed),
             notice: draft.map_or(NOTICE.to_owned(), wording::notice),
         }

@@ -118,6 +118,10 @@ impl StudyLine {
             ("dismissed", spaced(&self.dismissed)),
             ("reopened by a later image", spaced(&self.reopened)),
             ("reason", spaced(&draft.reason)),
+            (
+                "quality",
+                draft.quality.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+            ),
             ("notes", spaced(&draft.notes)),
         ];
         if whole {

@@ -29,6 +29,10 @@ pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
     };
     heading(out, answer)?;
     writeln!(out, "{CAUTION}{}{CAUTION:#}\n", textwrap::fill(&notice(draft), WIDTH))?;
+    if !draft.quality.is_empty() {
+        let flaws: Vec<_> = draft.quality.iter().map(ToString::to_string).collect();
+        writeln!(out, "{ALERT}Image quality:{ALERT:#} {}.\n", flaws.join(", "))?;
+    }
     if draft.findings.iter().any(|entry| entry.probability.is_some()) {
         table(out, draft)?;
         let any = |abnormal| format!("Probability of any finding: {}. ", percent(abnormal));
@@ -38,6 +42,9 @@ pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
     let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
     section(out, title, if draft.report.is_empty() { NOTHING_STATED } else { &draft.report })?;
     section(out, "IMPRESSION", &draft.impression)?;
+    let ratio =
+        draft.ratio.as_ref().map(|it| format!("Cardiothoracic ratio {:.2}.", it.lines.ratio()));
+    section(out, "MEASURED", &ratio.unwrap_or_default())?;
     section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
     section(
         out,

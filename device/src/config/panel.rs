@@ -12,6 +12,7 @@ pub struct Panel {
     pub busy: Option<Pin>,
     pub urgent: Option<Pin>,
     pub fault: Option<Pin>,
+    pub retake: Option<Pin>,
     pub button: Option<Pin>,
     pub sensor: Option<Sensor>,
 }
@@ -35,7 +36,7 @@ pub struct Sensor {
 
 impl Default for Panel {
     fn default() -> Self {
-        let (ready, busy, urgent, fault, button, sensor) = Default::default();
-        Self { chip: "/dev/gpiochip0".into(), ready, busy, urgent, fault, button, sensor }
+        let (ready, busy, urgent, fault, retake, button, sensor) = Default::default();
+        Self { chip: "/dev/gpiochip0".into(), ready, busy, urgent, fault, retake, button, sensor }
     }
 }

@@ -1,7 +1,7 @@
 //! A person's edit was about the images that they saw. A later image reopens each one that it speaks against.
 
 use plainfilm_models::Model;
-use plainfilm_models::findings::{Edit, Edits, Finding, Findings, Rest, State};
+use plainfilm_models::findings::{Edit, Edits, Finding, Findings, ImageEdits, Rest, State};
 use plainfilm_models::reading::study_scores;
 
 use crate::store::images::{Novelty, StoredImage};
@@ -12,14 +12,8 @@ pub fn reopen(model: &Model, latest: &Revision, images: &[StoredImage]) -> (Edit
     let (mut edits, mut reopened) =
         (latest.edits.clone(), latest.unanswered().cloned().collect::<Vec<_>>());
     let assess = |images: &[&StoredImage]| {
-        Some(
-            model
-                .assess(
-                    &study_scores(images.iter().filter_map(|image| image.analysis.as_ref()))
-                        .ok()?,
-                )
-                .findings,
-        )
+        let analyses = images.iter().filter_map(|image| image.analysis.as_ref());
+        study_scores(analyses).ok().map(|scores| model.assess(&scores).findings)
     };
     let (new, seen): (Vec<_>, Vec<_>) =
         images.iter().partition(|image| image.novelty > Novelty::Seen);
@@ -32,6 +26,10 @@ pub fn reopen(model: &Model, latest: &Revision, images: &[StoredImage]) -> (Edit
     };
     // A frontal view speaks for itself, and a lateral one by what it adds to the study.
     let frontals: Vec<Findings> = new.iter().filter_map(|&image| assess(&[image])).collect();
+    if !frontals.is_empty() {
+        // Whether it is mirrored, and where its heart ends, was said of another image.
+        edits.image = ImageEdits::default();
+    }
     let before = assess(&seen);
     let is_reoriented = new.iter().any(|image| image.novelty == Novelty::Reoriented);
 

@@ -1,4 +1,4 @@
-//! Four lamps, a button and a temperature sensor, over the embedded-hal traits alone.
+//! Five lamps, a button and a temperature sensor, over the embedded-hal traits alone.
 //! Each is optional, and one that fails does not keep the others from working.
 
 use embedded_hal::digital::{self, Error as _, InputPin, OutputPin, PinState};
@@ -9,8 +9,8 @@ const TEMPERATURE_REGISTER: u8 = 0;
 /// A press counts once the button has read the same this often in a row.
 const STEADY_READINGS: u8 = 2;
 
-/// Ready, busy, urgent and fault.
-pub type Lamps<T> = [T; 4];
+/// Ready, busy, urgent, fault and retake.
+pub type Lamps<T> = [T; 5];
 
 pub struct Wired<Pin> {
     pub pin: Pin,
@@ -110,12 +110,15 @@ mod tests {
         let mut ready = Pin::new(&[broken, Transaction::set(State::High)]);
         let mut urgent = Pin::new(&[State::High, State::Low].map(Transaction::set));
         let mut panel = Mocked::new(
-            [wired(&ready, PinState::High), None, wired(&urgent, PinState::Low), None],
+            [wired(&ready, PinState::High), None, wired(&urgent, PinState::Low), None, None],
             None,
             None,
         );
-        assert!(matches!(panel.show([true, true, false, true]), Err(Fault::Lamp(_))));
-        assert_eq!([panel.show([true, false, true, false]), panel.show([true; 4])], [Ok(()); 2]);
+        assert!(matches!(panel.show([true, true, false, true, true]), Err(Fault::Lamp(_))));
+        assert_eq!(
+            [panel.show([true, false, true, false, false]), panel.show([true; 5])],
+            [Ok(()); 2]
+        );
         assert_eq!((panel.was_pressed(), panel.celsius()), (Ok(false), Ok(None)));
         ready.done();
         urgent.done();

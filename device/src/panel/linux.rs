@@ -40,8 +40,9 @@ pub fn attach(settings: &config::Panel) -> (Attached, Vec<String>) {
             })
             .ok()
     };
-    let config::Panel { ready, busy, urgent, fault, button, .. } = settings;
-    let lamps = [ready, busy, urgent, fault].map(|lamp| open(lamp, LineRequestFlags::OUTPUT));
+    let config::Panel { ready, busy, urgent, fault, retake, button, .. } = settings;
+    let lamps =
+        [ready, busy, urgent, fault, retake].map(|lamp| open(lamp, LineRequestFlags::OUTPUT));
     let button = open(button, LineRequestFlags::INPUT);
     let sensor = settings.sensor.as_ref().and_then(|sensor| {
         let bus = I2cdev::new(&sensor.bus)

@@ -20,6 +20,8 @@ pub struct Situation {
     pub has_fault: bool,
     /// The unsigned studies with an urgent finding.
     pub urgent: BTreeSet<StudyId>,
+    /// The studies of the last minutes whose frontal image is cut off, leaning or mirrored.
+    pub flawed: BTreeSet<StudyId>,
 }
 
 /// The panel, as the node reports it.
@@ -31,24 +33,29 @@ pub struct Readings {
 
 pub struct Indicator<Output, Input, Bus> {
     pub panel: Panel<Output, Input, Bus>,
-    /// Not stored: after a restart the lamp asks again.
-    acknowledged: BTreeSet<StudyId>,
+    /// Of the urgent and of the flawed studies. Not stored: after a restart the lamps ask again.
+    acknowledged: [BTreeSet<StudyId>; 2],
 }
 
 impl<Output: OutputPin, Input: InputPin, Bus: I2c> Indicator<Output, Input, Bus> {
     pub fn new(panel: Panel<Output, Input, Bus>) -> Self {
-        Self { panel, acknowledged: BTreeSet::new() }
+        Self { panel, acknowledged: Default::default() }
     }
 
-    /// Reads the button and sets the lamps. Gives the studies that a press has just acknowledged.
+    /// Reads the button and sets the lamps. Gives the urgent studies that a press has just acknowledged.
     pub fn tick(&mut self, now: &Situation) -> (Vec<StudyId>, Result<(), Fault>) {
         let pressed = self.panel.was_pressed();
-        self.acknowledged.retain(|study| now.urgent.contains(study));
-        let waiting = now.urgent.difference(&self.acknowledged).copied();
-        let answered: Vec<StudyId> = waiting.filter(|_| pressed == Ok(true)).collect();
-        self.acknowledged.extend(&answered);
-        let is_urgent = now.urgent.len() > self.acknowledged.len();
-        let shown = self.panel.show([now.is_serving, now.is_busy, is_urgent, now.has_fault]);
+        let [urgent, flawed] = &mut self.acknowledged;
+        let answered =
+            now.urgent.difference(urgent).copied().filter(|_| pressed == Ok(true)).collect();
+        let [is_urgent, is_flawed] =
+            [(urgent, &now.urgent), (flawed, &now.flawed)].map(|(acknowledged, studies)| {
+                acknowledged.retain(|study| studies.contains(study));
+                acknowledged.extend(studies.iter().filter(|_| pressed == Ok(true)));
+                studies.len() > acknowledged.len()
+            });
+        let shown =
+            self.panel.show([now.is_serving, now.is_busy, is_urgent, now.has_fault, is_flawed]);
         (answered, pressed.and(shown))
     }
 }
@@ -69,7 +76,7 @@ mod tests {
         let mut button = Pin::new(&[Low, Low, High, High, High, High].map(Transaction::get));
         let wired = |pin: &Pin| Some(Wired { pin: pin.clone(), active: PinState::High });
         let mut indicator = Indicator::new(Panel::<_, _, Bus>::new(
-            [None, None, wired(&lamp), None],
+            [None, None, wired(&lamp), None, None],
             wired(&button),
             None,
         ));
@@ -82,6 +89,24 @@ mod tests {
                 .0
         });
         assert_eq!(answered.concat(), [StudyId(7)]);
+        lamp.done();
+        button.done();
+    }
+
+    #[test]
+    fn the_retake_lamp_is_lit_until_the_image_is_made_good_or_the_button_is_pressed() {
+        let mut lamp = Pin::new(&[High, Low, High, Low].map(Transaction::set));
+        let mut button = Pin::new(&[Low, Low, Low, High, High].map(Transaction::get));
+        let wired = |pin: &Pin| Some(Wired { pin: pin.clone(), active: PinState::High });
+        let lamps = [None, None, None, None, wired(&lamp)];
+        let mut indicator = Indicator::new(Panel::<_, _, Bus>::new(lamps, wired(&button), None));
+        for flawed in [&[7][..], &[], &[8], &[8], &[8]] {
+            let flawed = flawed.iter().copied().map(StudyId).collect();
+            assert_eq!(
+                indicator.tick(&Situation { flawed, ..Situation::default() }),
+                (vec![], Ok(()))
+            );
+        }
         lamp.done();
         button.done();
     }

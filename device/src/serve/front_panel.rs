@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 use tracing::warn;
 
+use crate::clock;
 use crate::node::Node;
 use crate::panel::{Readings, Situation, linux};
 use crate::panics::locked;
@@ -16,6 +17,9 @@ const TICK: Duration = Duration::from_millis(25);
 const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 /// A part that is missing or failing is opened again after this long.
 const REOPEN_INTERVAL: Duration = Duration::from_secs(30);
+
+/// After this long the patient has left.
+const RETAKE_WINDOW: Duration = Duration::from_secs(600);
 
 fn look(node: &Node, celsius: Option<f32>) -> Situation {
     let limit = node.config.panel.sensor.as_ref().map(|sensor| sensor.max_celsius);
@@ -28,6 +32,7 @@ fn look(node: &Node, celsius: Option<f32>) -> Situation {
                 || node.associations.get() > 0,
             has_fault: has_fault || queue::backlog(db)?.iter().any(|queue| queue.failing > 0),
             urgent: worklist::urgent(db)?,
+            flawed: studies::flawed_since(db, clock::now() - clock::millis(RETAKE_WINDOW))?,
         })
     });
     read.unwrap_or(Situation { has_fault: true, ..Situation::default() })

@@ -1,6 +1,6 @@
 //! Reading studies and their revisions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use plainfilm_models::draft::Entry;
@@ -165,6 +165,20 @@ pub fn flagged(db: &Connection) -> Result<i64> {
          UNION SELECT study FROM images WHERE damaged AND NOT replaced)", [], |row| {
         row.get(0)
     })?)
+}
+
+/// Those of the last few unsigned studies to get an image whose draft names a flaw in it.
+pub fn flawed_since(db: &Connection, since: Moment) -> Result<BTreeSet<StudyId>> {
+    let mut query = db.prepare_cached(
+"SELECT id FROM studies WHERE status = 'drafted' AND last_received >= ? AND dismissed IS NULL
+         ORDER BY last_received DESC LIMIT 3")?;
+    let mut flawed = BTreeSet::new();
+    for id in query.query_map([since], |row| row.get(0))? {
+        let study = get(db, id?)?;
+        let draft = study.latest.as_ref().and_then(Revision::draft);
+        flawed.extend(draft.filter(|draft| !draft.quality.is_empty()).map(|_| study.id));
+    }
+    Ok(flawed)
 }
 
 pub fn counts(db: &Connection) -> Result<BTreeMap<StudyStatus, i64>> {

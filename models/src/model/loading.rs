@@ -5,7 +5,7 @@ use std::thread;
 
 use anyhow::{Result, ensure};
 
-use super::{Lazy, Model, ModelError};
+use super::{Lazy, Model, ModelError, admission};
 use crate::bundle::Manifest;
 use crate::decoding::{Timer, TimerSettings, Writer};
 use crate::graphs::{Classifier, Gate, Runtime};
@@ -120,10 +120,8 @@ impl Model {
         let view = sample_view(&classifier, manifest)?;
         let scores = StudyScores::new([Some(&view)]).expect("there is a frontal");
         let (found, known) = (self.assess(&scores).probabilities, &manifest.known_answer);
-        let has_same_states = manifest.decisions.rules.iter().all(|rule| {
-            rule.state(found[&rule.finding]) == rule.state(known.probabilities[&rule.finding])
-        });
-        ensure!(known.is_close_to(&found) && has_same_states, "it does not give the known answers");
+        ensure!(known.is_close_to(&found), "it does not give the known answers");
+        admission::check(&classifier, &self.classifier(Runtime::F32)?, manifest)?;
         Ok(classifier)
     }
 }

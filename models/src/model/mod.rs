@@ -1,5 +1,6 @@
 //! The one type that turns images and edits into a draft.
 
+mod admission;
 mod loading;
 mod self_test;
 mod wording;

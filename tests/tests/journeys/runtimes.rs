@@ -1,49 +1,69 @@
 //! The classifier's faster runtimes. On x86, f16 is emulated.
 
-use plainfilm_tests::node::Site;
-use plainfilm_tests::{Finished, binary, default_bundle, in_data, run};
+use plainfilm_models::Model;
+use plainfilm_models::bundle::Bundle;
+use plainfilm_tests::binary;
+use plainfilm_tests::node::{Site, signal};
 use serde_json::json;
 
-fn draft_in(runtime: &str, options: &str) -> Finished {
-    let mut command = binary("plainfilm", &format!("draft --json --runtime {runtime} {options}"));
-    run(command.arg(in_data("full-size/00000075_000.png")))
+/// Makes the site's model this many times as sensitive to its scores, and so to their rounding.
+fn with_slope(site: &Site, factor: f32) -> Bundle<'static> {
+    let mut bundle = Bundle::read(&site.path("lenient.bundle")).unwrap();
+    bundle.manifest.decisions.rules.iter_mut().for_each(|rule| rule.calibration.slope = factor);
+    bundle.manifest.known_answer = Model::new(bundle.clone()).sample_answer().unwrap();
+    site.write("lenient.bundle", bundle.to_bytes());
+    bundle
 }
 
 #[test]
-#[ignore = "needs the real data"]
-fn on_real_data_a_runtime_is_used_only_if_it_gives_the_known_answers() {
-    let [exact, half] = ["f32", "F16"].map(|runtime| draft_in(runtime, "").expect_code(0));
-    let [one, other] = [&exact, &half].map(|run| run.json().remove(0));
-    let gap = |key: &str| (one[key].as_f64().unwrap() - other[key].as_f64().unwrap()).abs();
-    assert!((1e-7..0.01).contains(&gap("abnormal_probability")), "{one}\n{other}");
-    assert_eq!((&one["report"], &*half.stderr), (&other["report"], ""));
+fn a_runtime_is_used_only_if_it_would_make_the_drafts_of_f32() {
+    let site = Site::new("");
+    let draft_in = |runtime: &str| {
+        let line = format!("draft --json --bundle lenient.bundle --runtime {runtime} chest.png");
+        site.run(&mut binary("plainfilm", &line))
+    };
+    let refuses = |runtime: &str, cause: &str| {
+        let refused = draft_in(runtime).expect_code(0);
+        assert!(
+            refused.stderr.contains(&format!("{runtime} is not used: {cause}")),
+            "{}",
+            refused.stderr
+        );
+        assert_eq!(refused.stdout, draft_in("f32").stdout);
+    };
 
-    let folder = tempfile::tempdir().unwrap();
-    let (mut bundle, file) = (default_bundle(), folder.path().join("other.bundle"));
+    let mut bundle = with_slope(&site, 0.05);
+    let [exact, half] = ["f32", "F16"].map(|runtime| draft_in(runtime).expect_code(0));
+    let [one, other] = [&exact, &half].map(|run| run.json().remove(0));
+    let gap = one["abnormal_probability"].as_f64().unwrap()
+        - other["abnormal_probability"].as_f64().unwrap();
+    assert!((1e-7..0.01).contains(&gap.abs()), "{one}\n{other}");
+    assert_eq!((&one["report"], &*half.stderr), (&other["report"], ""));
+    refuses("cuda", "");
+    assert!(draft_in("gpu").expect_code(2).stderr.contains("choose from f32, f16 and cuda"));
+
     bundle.manifest.known_answer.probabilities.values_mut().for_each(|it| *it += 0.2);
-    std::fs::write(&file, bundle.to_bytes()).unwrap();
-    for (runtime, options) in
-        [("f16", format!("--bundle {}", file.display())), ("cuda", String::new())]
-    {
-        let refused = draft_in(runtime, &options).expect_code(0);
-        assert!(refused.stderr.contains(&format!("{runtime} is not used")), "{}", refused.stderr);
-        assert_eq!(refused.stdout, exact.stdout);
-    }
-    assert!(draft_in("gpu", "").expect_code(2).stderr.contains("choose from f32, f16 and cuda"));
+    site.write("lenient.bundle", bundle.to_bytes());
+    refuses("f16", "it does not give the known answers");
+    with_slope(&site, 3.0);
+    refuses("f16", "it moves log-odds");
 }
 
 #[test]
 #[ignore = "needs the DICOM peers"]
-fn the_node_takes_its_runtime_from_its_settings_and_status_names_the_one_in_use() {
-    let score_and_runtime = |setting: &str| {
-        let site = Site::new(&format!("runtime = '{setting}'"));
-        site.make(json!({"film": {}}));
-        let _node = site.serve("");
-        site.send("film");
-        let score = site.settled(1)[0]["abnormal_probability"].as_f64().unwrap();
-        (score, site.plainfilm("status --json").expect_code(0).json().remove(0)["runtime"].take())
-    };
-    let [half, refused] = ["f16", "cuda"].map(score_and_runtime);
-    assert_eq!([half.1, refused.1], ["f16", "f32"]);
-    assert!((1e-7..0.01).contains(&(half.0 - refused.0).abs()));
+fn status_names_the_runtime_that_the_running_node_got() {
+    let site = Site::new("");
+    with_slope(&site, 0.05);
+    let runtime =
+        || site.plainfilm("status --json").expect_code(0).json().remove(0)["runtime"].take();
+    site.make(json!({"chest": {}}));
+    for (setting, in_use) in [("cuda", "f32"), ("f16", "f16")] {
+        site.configure(&format!("runtime = '{setting}'"));
+        let mut node = site.serve("");
+        site.send("chest");
+        assert_eq!((&site.settled(1)[0]["status"], runtime()), (&json!("drafted"), json!(in_use)));
+        signal("TERM", node.0.id());
+        node.0.wait().unwrap();
+    }
+    assert_eq!(runtime(), "f32", "without a node, the command's own settings count");
 }

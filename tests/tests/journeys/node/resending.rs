@@ -129,7 +129,8 @@ fn one_rule_says_whose_an_image_is() {
     assert_eq!([file_counts(&studies[0]), file_counts(&studies[2])], [[3, 0], [1, 0]]);
 }
 
-/// Sets the site's model so that `sick.png` shows a pneumothorax and `well.png` does not.
+/// Makes the files `sick`, `well` and its copy `flipped`, and sets the site's model so that `sick`
+/// shows a pneumothorax and `well` does not.
 fn with_a_pneumothorax(site: &Site) {
     let mut shaded = composite();
     let side = shaded.width();
@@ -153,16 +154,19 @@ fn with_a_pneumothorax(site: &Site) {
         site.write("lenient.bundle", bundle.to_bytes());
     };
     set_rule(Calibration { slope: 1.0, intercept: 0.0 });
-    site.make(json!({"well": image("1.3", json!({})), "sick": image("1.4", json!({"image": "shaded.png"}))}));
-    let [well, sick] = ["well", "sick"].map(|file| {
+    let mut scored = ["chest.png", "shaded.png"].map(|file| {
         let mut draft =
             binary("plainfilm", &format!("draft --json --bundle lenient.bundle {file}"));
-        log_odds(
-            site.run(&mut draft).json()[0]["findings"]["pneumothorax"]["probability"]
-                .as_f64()
-                .unwrap() as f32,
-        )
+        let answer = site.run(&mut draft).json().remove(0);
+        (log_odds(answer["findings"]["pneumothorax"]["probability"].as_f64().unwrap() as f32), file)
     });
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let [(well, well_file), (sick, sick_file)] = scored;
+    site.make(json!({
+        "well": image("1.3", json!({"image": well_file})),
+        "flipped": image("1.3", json!({"image": well_file, "flipped": true})),
+        "sick": image("1.4", json!({"image": sick_file})),
+    }));
     let slope = 8.0 / (sick - well);
     set_rule(Calibration { slope, intercept: -3.0 - slope * well });
 }
@@ -172,7 +176,7 @@ fn with_a_pneumothorax(site: &Site) {
 fn a_later_image_reopens_the_edits_that_it_speaks_against() {
     let site = Site::new("");
     with_a_pneumothorax(&site);
-    site.make(json!({"flipped": image("1.3", json!({"flipped": true}))}));
+
     let _node = site.serve("");
     let amend = |edits: &str| {
         site.plainfilm(&format!("amend 1 {edits} --name Reader --config node.toml")).expect_code(0)
