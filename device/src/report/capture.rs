@@ -53,7 +53,8 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
         legend.push((CYAN, format!("Cardiothoracic ratio {:.2}", lines.ratio())));
     }
     let (typesetter, mut marked) = (fonts.typesetter(true), Vec::<[f32; 2]>::new());
-    let statements = statements::of(revision);
+    let mut statements = statements::of(revision);
+    statements.sort_by_key(|statement| !statement.entry.urgent);
     for (number, statement) in (1..).zip(statements.iter().filter(|it| it.occurrence.is_reported()))
     {
         legend.push((

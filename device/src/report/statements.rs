@@ -76,12 +76,15 @@ impl<'a> Statement<'a> {
     }
 }
 
-/// As in "Pneumothorax: present, left, 17 mm".
+/// As in "Pneumothorax: left, 17 mm", or "Pneumothorax: uncertain".
 pub fn in_words(entry: &Entry, occurrence: &Occurrence) -> String {
     let (first, rest) = entry.name.split_at(entry.name.chars().next().map_or(0, char::len_utf8));
-    let words = occurrence.modifiers.iter().map(|word| match word.millimetres() {
-        Some(millimetres) => format!(", {millimetres} mm"),
-        None => format!(", {}", codes::modifier(word).1.meaning().to_lowercase()),
+    let modifiers = occurrence.modifiers.iter().map(|word| match word.millimetres() {
+        Some(millimetres) => format!("{millimetres} mm"),
+        None => codes::modifier(word).1.meaning().to_lowercase(),
     });
-    format!("{}{rest}: {}{}", first.to_uppercase(), occurrence.state, words.collect::<String>())
+    let state = (occurrence.state != State::Present).then(|| occurrence.state.to_string());
+    let words: Vec<_> = state.into_iter().chain(modifiers).collect();
+    let colon = if words.is_empty() { "" } else { ": " };
+    format!("{}{rest}{colon}{}", first.to_uppercase(), words.join(", "))
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use plainfilm_models::radiograph;
 use plainfilm_models::reading::{Analyser, Analysis, Refusal, StudyScores, study_scores};
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
@@ -28,7 +27,7 @@ pub fn score<'a>(analyser: &Analyser, studies: &'a [Study], split: Split) -> Res
     let studies: Vec<&Study> = studies.iter().filter(chosen).collect();
     let bar = progress::bar("scoring", studies.len());
     let analyse = |image: &ImageFile| {
-        let analysed = || analyser.analyse(&radiograph::read(&image.path)?);
+        let analysed = || analyser.analyse(&analyser.read(&image.path)?);
         analysed().with_context(|| image.path.display().to_string())
     };
     let analyse_study = |study: &&Study| {

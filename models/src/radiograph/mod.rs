@@ -35,18 +35,28 @@ pub struct Radiograph {
 
 /// Reads a DICOM, PNG or JPEG file. Its content decides which, never its name.
 pub fn read(path: &Path) -> Result<Radiograph, ReadError> {
+    read_reduced(path, u32::MAX)
+}
+
+/// Likewise, but where a codec can save time by halving the image, it does so for as long as both
+/// sides keep `min_side` pixels. The tags still describe the full size.
+pub fn read_reduced(path: &Path, min_side: u32) -> Result<Radiograph, ReadError> {
     let mut file = Opened::new(path)?;
     limits::check_file_size(file.size)?;
     file.read_up_to(file.size)?;
-    decode(&file.bytes)
+    decode_reduced(&file.bytes, min_side)
 }
 
 /// Decodes the bytes of a DICOM, PNG or JPEG file.
 pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
+    decode_reduced(bytes, u32::MAX)
+}
+
+fn decode_reduced(bytes: &[u8], min_side: u32) -> Result<Radiograph, ReadError> {
     let kind = Kind::of(bytes)?;
     limits::check_file_size(bytes.len() as u64)?;
     contain(|| match kind {
-        Kind::Dicom => dicom::decode(bytes),
+        Kind::Dicom => dicom::decode(bytes, min_side),
         Kind::Png => plain::decode_png(bytes),
         Kind::Jpeg => plain::decode_jpeg(bytes),
     })

@@ -12,6 +12,7 @@ use crate::radiograph::{self, Radiograph, ReadError, Tags, ViewPosition};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
 const MAX_ASPECT: f32 = 2.0;
+const MIN_DECODED_SIDE: u32 = 512;
 
 pub struct Analyser {
     pub gate: Gate,
@@ -20,6 +21,11 @@ pub struct Analyser {
 }
 
 impl Analyser {
+    /// With no more pixels than the networks and a preview need, where that saves time.
+    pub fn read(&self, path: &Path) -> Result<Radiograph, ReadError> {
+        radiograph::read_reduced(path, (self.input_size as u32 * 3 / 2).max(MIN_DECODED_SIDE))
+    }
+
     pub fn analyse(&self, radiograph: &Radiograph) -> Result<Analysis> {
         let tags = radiograph.tags.as_ref();
         let refusal =
@@ -34,7 +40,7 @@ impl Analyser {
 
     /// With the image, if the file has one that can be read. A failure is part of the analysis.
     pub fn analyse_file(&self, path: &Path) -> (Analysis, Option<Image>) {
-        let analyse = || match radiograph::read(path) {
+        let analyse = || match self.read(path) {
             Err(ReadError::NoPixels) => {
                 anyhow::Ok((Analysis::without_pixels(radiograph::read_tags(path)?), None))
             }

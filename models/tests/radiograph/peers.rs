@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use plainfilm_models::radiograph::{ReadError, decode, stored_pixels};
+use plainfilm_models::radiograph::{ReadError, decode, read, read_reduced, stored_pixels};
 use tempfile::TempDir;
 
 use crate::encoders::{find, largest_difference};
@@ -56,4 +56,35 @@ fn generated_images_survive_damage() {
     let (start, end) = (find(&file, &[0xFF, 0x4F, 0xFF, 0x51]), file.len() - 8);
     file[start.midpoint(end)..end].fill(0);
     assert!(matches!(decode(&file), Err(ReadError::Truncated)));
+}
+
+#[test]
+#[ignore = "needs the Python peers"]
+fn jpeg_2000_is_halved_on_request_and_missing_detail_is_still_noticed() {
+    let folder = pydicom("generate", &[]);
+    for name in ["j2k-12-unsigned", "j2k-16-signed", "j2k-lossy", "j2k-rgb"] {
+        let file = folder.path().join(format!("{name}.dcm"));
+        let (whole, halved) =
+            (read(&file).unwrap().picture, read_reduced(&file, 40).unwrap().picture);
+        assert_eq!((halved.width, halved.height), (66, 49), "{name}");
+        // Rows 10 to 39 are flat, but for a few spikes.
+        let median = |pixels: &[u16], width: usize, row: usize| {
+            *pixels[row * width..][..width].to_vec().select_nth_unstable(width / 2).1
+        };
+        assert!(
+            median(&whole.pixels, 131, 24).abs_diff(median(&halved.pixels, 66, 12)) < 2000,
+            "{name}"
+        );
+
+        // The finest level is the last in the codestream. Some of it goes, and all else is in order.
+        let mut bytes = fs::read(&file).unwrap();
+        let (start, end) = (find(&bytes, &[0xFF, 0x4F, 0xFF, 0x51]), bytes.len() - 16);
+        let tile = start + find(&bytes[start..], &[0xFF, 0x90, 0, 10]);
+        bytes.drain(end - 64..end);
+        let length = u32::from_le_bytes(*bytes[start - 4..].first_chunk().unwrap());
+        bytes[start - 4..start].copy_from_slice(&(length - 64).to_le_bytes());
+        bytes[tile + 6..tile + 10].fill(0);
+        fs::write(&file, bytes).unwrap();
+        assert!(read(&file).is_err() && read_reduced(&file, 40).is_err(), "{name}");
+    }
 }

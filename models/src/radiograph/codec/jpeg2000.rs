@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use jpeg2k::DecodeParameters;
+
 use crate::radiograph::ReadError;
 use crate::radiograph::limits::{MAX_CODE_BLOCKS, MAX_TILES, Size};
 use crate::radiograph::raster::{Channels, Raster};
@@ -13,18 +15,42 @@ const COD: u8 = 0x52;
 const COC: u8 = 0x53;
 const SOT: u8 = 0x90;
 const SOD: u8 = 0x93;
+/// Where SIZ describes the first component.
+const FIRST_DEPTH: usize = 42;
 const DAMAGED: ReadError = ReadError::Damaged("the JPEG 2000 data does not decode");
+
+/// When the image may be halved, by leaving its finest resolution levels undecoded.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub min_side: u32,
+    /// As the DICOM header has it. Samples that have yet to get their sign cannot be averaged.
+    pub signed: bool,
+}
 
 /// The samples, and whether the codestream calls them signed. `colour` is what three components
 /// mean once the decoder has undone the codestream's own transform.
-pub fn decode(frame: &[u8], stated: Size, colour: Channels) -> Result<(Raster, bool), ReadError> {
+pub fn decode(
+    frame: &[u8],
+    stated: Size,
+    colour: Channels,
+    wanted: Wanted,
+) -> Result<(Raster, bool), ReadError> {
     // Some writers wrap the codestream in JP2 boxes, which DICOM forbids and we do not need.
     let start = frame.windows(4).position(|bytes| bytes == START).ok_or(DAMAGED)?;
     let stream = super::without_blank_end(&frame[start..]);
     let (size, tiles) = check_header(stream, stated)?;
-    check_code_blocks(stream, size)?;
-    let image = jpeg2k::Image::from_bytes(&ended(stream, tiles)?).map_err(|_| DAMAGED)?;
+    let levels = check_code_blocks(stream, size)?;
+    let is_signed = stream[FIRST_DEPTH] >= 0x80;
+    let shorter = size.width().min(size.height()) as u32;
+    let halvings =
+        (shorter / wanted.min_side.max(1)).checked_ilog2().filter(|_| is_signed == wanted.signed);
+    // Unless it is strict, the decoder makes do with a tile that lacks some of its packets.
+    let parameters = DecodeParameters::new().strict(true).reduce(halvings.unwrap_or(0).min(levels));
+    let image =
+        jpeg2k::Image::from_bytes_with(&ended(stream, tiles)?, parameters).map_err(|_| DAMAGED)?;
     let components = image.components();
+    let first = components.first().ok_or(DAMAGED)?;
+    let size = Size::new(first.width(), first.height())?;
     let mut samples = vec![0; size.pixels() * components.len()];
     for (index, component) in components.iter().enumerate() {
         if Size::new(component.width(), component.height())? != size {
@@ -34,8 +60,8 @@ pub fn decode(frame: &[u8], stated: Size, colour: Channels) -> Result<(Raster, b
         channel.zip(component.data()).for_each(|(sample, &value)| *sample = value as u16);
     }
     let channels = if components.len() == 1 { Channels::Grey } else { colour };
-    let precision = components[0].precision();
-    Ok((Raster { size, channels, precision, samples }, components[0].is_signed()))
+    let precision = first.precision();
+    Ok((Raster { size, channels, precision, samples }, is_signed))
 }
 
 /// With its end marker. A codestream that was cut short can still decode, to a blurred picture, so
@@ -61,7 +87,7 @@ fn ended(stream: &[u8], tiles: u64) -> Result<Cow<'_, [u8]>, ReadError> {
 
 /// Checks the SIZ segment (T.800 A.5.1), and gives the image's size and its number of tiles.
 fn check_header(stream: &[u8], stated: Size) -> Result<(Size, u64), ReadError> {
-    let header = stream.get(..42).ok_or(ReadError::Truncated)?;
+    let header = stream.get(..FIRST_DEPTH).ok_or(ReadError::Truncated)?;
     let words = header[8..40].as_chunks().0;
     let [right, bottom, left, top, tile_width, tile_height, tile_left, tile_top] =
         std::array::from_fn(|index| u32::from_be_bytes(words[index]));
@@ -80,7 +106,8 @@ fn check_header(stream: &[u8], stated: Size) -> Result<(Size, u64), ReadError> {
     if count != 1 && count != 3 {
         return Err(ReadError::unsupported(format!("JPEG 2000 with {count} components")));
     }
-    let components = stream.get(42..42 + 3 * count).ok_or(ReadError::Truncated)?;
+    let components =
+        stream.get(FIRST_DEPTH..FIRST_DEPTH + 3 * count).ok_or(ReadError::Truncated)?;
     for &[depth, across, down] in components.as_chunks().0 {
         if depth & 0x7F >= 16 {
             return Err(ReadError::unsupported("JPEG 2000 with more than 16 bits a sample"));
@@ -93,8 +120,9 @@ fn check_header(stream: &[u8], stated: Size) -> Result<(Size, u64), ReadError> {
 }
 
 /// Checks each coding style in the main and the tile-part headers (T.800 A.4.2, A.6.1, A.6.2).
-/// What is malformed is left for the decoder to refuse.
-fn check_code_blocks(stream: &[u8], size: Size) -> Result<(), ReadError> {
+/// What is malformed is left for the decoder to refuse. Gives the fewest decomposition levels of any.
+fn check_code_blocks(stream: &[u8], size: Size) -> Result<u32, ReadError> {
+    let mut fewest_levels = u8::MAX;
     let (mut at, mut tile_part_end) = (2, 0);
     while let Some(&[0xFF, marker, high, low]) = stream.get(at..).and_then(<[u8]>::first_chunk) {
         if marker == SOD {
@@ -114,11 +142,14 @@ fn check_code_blocks(stream: &[u8], size: Size) -> Result<(), ReadError> {
                     "JPEG 2000 with over {MAX_CODE_BLOCKS} code blocks"
                 )));
             }
+            (COD, [_, _, _, _, _, levels, ..]) | (COC, [_, _, levels, ..]) => {
+                fewest_levels = fewest_levels.min(*levels)
+            }
             _ => {}
         }
         at = end;
     }
-    Ok(())
+    Ok(fewest_levels.into())
 }
 
 /// Roughly, for one component. A small precinct cuts its code blocks down to its own size.

@@ -17,7 +17,8 @@ mod voi;
 
 use dicom_core::Tag;
 use dicom_dictionary_std::tags::{
-    DOUBLE_FLOAT_PIXEL_DATA, FLOAT_PIXEL_DATA, PIXEL_DATA, ROWS, SOP_CLASS_UID,
+    DOUBLE_FLOAT_PIXEL_DATA, FLOAT_PIXEL_DATA, PIXEL_DATA, PIXEL_PADDING_VALUE, ROWS,
+    SHUTTER_SHAPE, SOP_CLASS_UID,
 };
 
 use super::raster::Channels;
@@ -38,9 +39,9 @@ const AFTER_HEADER: Tag = Tag(0x0040, 0xA000);
 const IMAGE_GROUP: Tag = Tag(0x0028, 0x0000);
 const AFTER_PIXEL_DATA: Tag = Tag(0x7FE0, 0x0011);
 
-pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
+pub fn decode(bytes: &[u8], min_side: u32) -> Result<Radiograph, ReadError> {
     let container = Container::open(bytes)?;
-    let (dataset, stored) = read_image(&container)?;
+    let (dataset, stored) = read_image(&container, min_side)?;
     let opening = Opening::of(&dataset, stored.raster.size)?;
     let (mut picture, colourful) = match stored.raster.channels {
         Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref()), false),
@@ -64,7 +65,7 @@ pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
 }
 
 pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {
-    let (_, stored) = read_image(&Container::open(bytes)?)?;
+    let (_, stored) = read_image(&Container::open(bytes)?, u32::MAX)?;
     Ok(stored.raster.samples.iter().map(|&sample| stored.value(sample)).collect())
 }
 
@@ -95,7 +96,7 @@ pub fn is_cut_short(bytes: &[u8]) -> bool {
     let parsed = Container::open(bytes).and_then(|container| {
         let (dataset, _) = container.parse(AFTER_PIXEL_DATA)?;
         if dataset.unclosed {
-            return Ok(Stored::decode(&dataset, &container.syntax).is_ok());
+            return Ok(Stored::decode(&dataset, &container.syntax, u32::MAX).is_ok());
         }
         Ok(dataset.has(PIXEL_DATA)
             || !should_have_pixels(sop_class(&container, &dataset).as_deref(), &dataset))
@@ -103,10 +104,19 @@ pub fn is_cut_short(bytes: &[u8]) -> bool {
     matches!(parsed, Ok(false) | Err(ReadError::Truncated))
 }
 
-fn read_image<'a>(container: &'a Container) -> Result<(Dataset<'a>, Stored), ReadError> {
+fn read_image<'a>(
+    container: &'a Container,
+    min_side: u32,
+) -> Result<(Dataset<'a>, Stored), ReadError> {
     let (dataset, _) = container.parse(AFTER_PIXEL_DATA)?;
     if dataset.has(PIXEL_DATA) {
-        match Stored::decode(&dataset, &container.syntax) {
+        // Halving would blend padding into the image, and a shutter is stated in whole pixels.
+        let is_exact = dataset.has(PIXEL_PADDING_VALUE) || dataset.text(SHUTTER_SHAPE).is_some();
+        match Stored::decode(
+            &dataset,
+            &container.syntax,
+            if is_exact { u32::MAX } else { min_side },
+        ) {
             Err(ReadError::Damaged(_) | ReadError::MissingPixels) if dataset.unclosed => {
                 Err(ReadError::Truncated)
             }

@@ -34,7 +34,8 @@ struct Layout {
 }
 
 impl Stored {
-    pub fn decode(dataset: &Dataset, syntax: &Syntax) -> Result<Self, ReadError> {
+    /// A codec that can may halve the image while both sides keep `min_side` pixels.
+    pub fn decode(dataset: &Dataset, syntax: &Syntax, min_side: u32) -> Result<Self, ReadError> {
         let declared = syntax.compression()?;
         let layout = Layout::new(dataset)?;
         let data = dataset.get(tags::PIXEL_DATA).filter(|data| !data.bytes.is_empty());
@@ -69,14 +70,17 @@ impl Stored {
             }
             Compression::Jpeg2000 => {
                 let colour = colour.unwrap_or(Channels::Rgb);
-                let (raster, extended) = jpeg2000::decode(&data.bytes, size, colour)?;
+                let wanted = jpeg2000::Wanted { min_side, signed };
+                let (raster, extended) = jpeg2000::decode(&data.bytes, size, colour, wanted)?;
                 (raster, true, extended)
             }
         };
         raster.precision =
             if own_sign_bit || !signed { stored.min(raster.precision) } else { stored };
-        // Lossy coding overshoots, and a mask would turn the brightest pixels into the darkest.
-        let clamp = syntax.is_lossy() && compression != Compression::None && signed == extended;
+        // Lossy coding and halving overshoot, and a mask would turn the brightest pixels into the darkest.
+        let is_inexact = syntax.is_lossy() && compression != Compression::None
+            || raster.size.pixels() < size.pixels();
+        let clamp = is_inexact && signed == extended;
         keep_stored_bits(&mut raster, signed, clamp);
         Ok(Self { raster, signed })
     }

@@ -61,7 +61,23 @@ impl<'a> Bits<'a> {
         if at_end { ReadError::Truncated } else { super::BAD_DATA }
     }
 
+    #[inline]
     fn refill(&mut self) {
+        // Four bytes at once, unless one is 0xFF and so stuffed.
+        if let Some((&bytes, rest)) = self.bytes.as_slice().split_first_chunk()
+            && let word = u32::from_be_bytes(bytes)
+            && (!word).wrapping_sub(0x0101_0101) & word & 0x8080_8080 == 0
+            && !self.after_ff
+        {
+            self.buffer |= u64::from(word) << (32 - self.count);
+            (self.count, self.bytes) = (self.count + 32, rest.iter());
+        } else {
+            self.refill_by_bytes();
+        }
+    }
+
+    #[cold]
+    fn refill_by_bytes(&mut self) {
         while self.count <= 56 {
             let Some(&byte) = self.bytes.next() else { return };
             let stuffed = std::mem::replace(&mut self.after_ff, byte == 0xFF);

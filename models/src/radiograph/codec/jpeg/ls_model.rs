@@ -61,15 +61,20 @@ impl Parameters {
     /// A Golomb code of order `k` and at most `limit` bits (A.5.3).
     #[inline]
     fn golomb(&self, bits: &mut Bits, k: u32, limit: u32) -> Option<i32> {
-        let mut zeros = 0;
-        // No code has 64 zeros.
-        if bits.peek() == 0 {
-            bits.skip(32);
-            zeros = 32;
+        let next = bits.peek();
+        let mut zeros = next.leading_zeros();
+        // Nearly every code lies within those 32 bits.
+        if zeros + self.error_bits + 1 < limit && zeros + k < 32 {
+            bits.skip(zeros + 1 + k);
+            let value = (zeros << k) + ((next >> (31 - zeros - k)) ^ (1 << k));
+            return Some(value as i32).filter(|&value| value <= 2 * self.range);
         }
-        let more = Some(bits.peek().leading_zeros()).filter(|&more| more < 32)?;
-        bits.skip(more + 1);
-        zeros += more;
+        // No code has 64 zeros.
+        if zeros == 32 {
+            bits.skip(32);
+            zeros += Some(bits.peek().leading_zeros()).filter(|&more| more < 32)?;
+        }
+        bits.skip(zeros % 32 + 1);
         let value = match (zeros + self.error_bits + 1).cmp(&limit) {
             std::cmp::Ordering::Less => (zeros << k) + bits.take(k),
             std::cmp::Ordering::Equal => bits.take(self.error_bits) + 1,
@@ -107,10 +112,14 @@ struct Context {
 }
 
 impl Context {
+    /// The least k for which the count, doubled k times, reaches the magnitude.
+    #[inline]
     fn order(&self, magnitude: i64) -> u32 {
-        (0..24).find(|&k| self.count << k >= magnitude).unwrap_or(24)
+        let k = self.count.leading_zeros().saturating_sub((magnitude | 1).leading_zeros());
+        (k + u32::from(self.count << k < magnitude)).min(24)
     }
 
+    #[inline]
     fn count_one(&mut self, reset: i64) {
         if self.count == reset {
             self.magnitude >>= 1;
@@ -156,21 +165,17 @@ impl Model {
 
         let k = context.order(context.magnitude);
         let code = parameters.golomb(bits, k, parameters.limit)?;
-        let mut error = (code >> 1) ^ -(code & 1); // 0, -1, 1, -2, ...
-        if parameters.near == 0 && k == 0 && 2 * context.bias <= -context.count {
-            error = -error - 1;
-        }
+        let is_inverted = (parameters.near == 0) & (k == 0) & (2 * context.bias <= -context.count);
+        let error = (code >> 1) ^ -(code & 1) ^ -i32::from(is_inverted); // 0, -1, 1, -2, ...
 
         context.bias += i64::from(error * (2 * parameters.near + 1));
         context.magnitude += i64::from(error.abs());
         context.count_one(parameters.reset);
-        if context.bias <= -context.count {
-            context.bias = (context.bias + context.count).max(1 - context.count);
-            context.correction = (context.correction - 1).max(-128);
-        } else if context.bias > 0 {
-            context.bias = (context.bias - context.count).min(0);
-            context.correction = (context.correction + 1).min(127);
-        }
+        // Noise decides which way the bias goes, so a branch here would often be mispredicted.
+        let step = i32::from(context.bias > 0) - i32::from(context.bias <= -context.count);
+        context.bias =
+            (context.bias - i64::from(step) * context.count).max(1 - context.count).min(0);
+        context.correction = (context.correction + step).clamp(-128, 127);
         Some(parameters.reconstruct(prediction, sign * error))
     }
 
