@@ -5,6 +5,7 @@ mod loading;
 mod self_test;
 mod wording;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -151,12 +152,22 @@ impl Model {
         draft: &Draft,
         images: &[(String, &Analysis)],
     ) -> Vec<String> {
-        let note = |(id, image): (FindingId, usize)| {
-            let (finding, image) = (&draft.entry(&id)?.name, &images[image].0);
-            Some(format!("The frontal images differ: the evidence for {finding} is in {image}."))
+        let mut by_image: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        for (id, image) in self.manifest().decisions.shown_by_only_some(scores, &draft.assessment())
+        {
+            by_image
+                .entry(image)
+                .or_default()
+                .extend(draft.entry(&id).map(|entry| entry.name.as_str()));
+        }
+        let note = |(image, findings): (usize, Vec<&str>)| {
+            format!(
+                "The frontal images differ. Look at {} for: {}.",
+                images[image].0,
+                findings.join(", ")
+            )
         };
-        let differing = self.manifest().decisions.shown_by_only_some(scores, &draft.assessment());
-        differing.into_iter().filter_map(note).collect()
+        by_image.into_iter().map(note).collect()
     }
 
     pub fn assess(&self, scores: &StudyScores) -> Assessment {

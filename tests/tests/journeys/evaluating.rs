@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use plainfilm_tests::{Finished, binary, draft, peer, run};
+use plainfilm_tests::{Finished, binary, draft, in_data, peer, run};
 use serde_json::{Value, json};
 
 use plainfilm_tests::corpus;
@@ -147,4 +147,19 @@ fn the_devices_own_json_is_scored_by_the_images_that_it_names() {
     let metrics = metrics(folder.path());
     assert_eq!(metrics["reports"]["systems"][1]["figures"]["located_f1"]["value"], 1.0);
     assert_eq!(metrics["probabilities"][0]["brier_score"]["value"], 0.0625);
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn on_real_data_a_later_clear_frontal_does_not_hide_a_pneumothorax() {
+    let [sick, later] =
+        ["005", "042"].map(|number| in_data(&format!("nih/images/00000468_{number}.jpg")));
+    let [alone, both] =
+        [vec![&sick], vec![&later, &sick]].map(|files| draft("--one-study", files).remove(0));
+    let finding = |answer: &Value| answer["findings"]["pneumothorax"].clone();
+    assert_eq!((finding(&both), &finding(&alone)["state"]), (finding(&alone), &json!("present")));
+    let names_it = |note: &Value| {
+        note.as_str().is_some_and(|it| it.contains("pneumothorax") && it.contains("468_005"))
+    };
+    assert!(both["notes"].as_array().unwrap().iter().any(names_it), "{both}");
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Deserializer, Value};
 
-use crate::corpus::table::{Table, plain};
+use crate::corpus::table::{Row, Table, plain};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 pub const ID_KEYS: [&str; 3] = ["id", "image_id", "study_id"];
@@ -47,7 +47,13 @@ pub fn read(path: &Path) -> Result<Vec<Entry>> {
         &["id|reference"],
         &[&REPORT_KEYS[..], &[REFERENCE]].concat(),
     )?;
-    Ok(table.rows().map(|row| Entry { cells: row.cells(), files: Vec::new() }).collect())
+    let entry = |row: Row| {
+        // With no id to check, a stray line would pass for a reference that got an empty report.
+        let is_whole = !row.text("id").is_empty() || row.values().count() > 1;
+        ensure!(is_whole, row.fault("the row has only one cell"));
+        Ok(Entry { cells: row.cells(), files: Vec::new() })
+    };
+    table.rows().map(entry).collect()
 }
 
 /// Objects, one after another or in an array. `findings` may hold the probabilities, as `draft` gives them.

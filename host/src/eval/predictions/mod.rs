@@ -208,6 +208,7 @@ mod tests {
                 "line 2: the row has more cells than the header",
             ),
             ("a.csv", "id,report\n12,\"Big.\n13,Clear.\n", "a quotation mark is not closed"),
+            ("a.csv", "reference,hypothesis\nTotal", "line 2: the row has only one cell"),
             ("a.csv", "id,text\n12,Clear.", "it holds no report"),
             ("a.csv", "id,edema\n12,25", "12: edema is \"25\", not a probability"),
             ("a.jsonl", "{\"id\": 12}\n{\"report\": \"Clear.\"}", "entry 2 has no id"),

@@ -143,10 +143,16 @@ impl Decisions {
         let is_urgent = |id: FindingId| scheme.kind(&id).is_some_and(|kind| kind.urgent);
         kinds.sort_by_key(|&(id, ..)| Reverse((is_urgent(id), probabilities[&id].to_bits())));
 
-        let is_one_shadow = |a: Observation, b: Observation| {
-            let (first, second) = (scores.strongest(a), scores.strongest(b));
-            first.image == second.image
-                && first.heat(a).overlap(second.heat(b)) >= SAME_SHADOW_OVERLAP
+        // A finding yields to another only if no other frontal view has raised it.
+        let is_only_beside = |own: Observation, other: Observation| {
+            let (rule, image) = (self.rules[own.row()], scores.strongest(other).image);
+            let mut elsewhere = scores.frontals().iter().filter(|frontal| frontal.image != image);
+            !elsewhere.any(|frontal| rule.state_of_score(frontal.score(own)).is_in_question())
+        };
+        let is_one_shadow = |own: Observation, other: Observation| {
+            let frontal = scores.strongest(other);
+            is_only_beside(own, other)
+                && frontal.heat(own).overlap(frontal.heat(other)) >= SAME_SHADOW_OVERLAP
         };
         for (rank, &(id, wider, observation)) in kinds.iter().enumerate() {
             let is_asked_as = |&(other, its_wider, its_observation): &(_, _, _)| {
@@ -163,13 +169,12 @@ impl Decisions {
             }
         }
         for (id, wider, observation) in kinds {
+            let Some(its) = self.observation_of(wider) else { continue };
             let yields = match (findings.state(id), findings.state(wider)) {
-                (_, State::NotAssessed) => false,
-                (State::Present, State::Present) => {
-                    self.observation_of(wider).is_some_and(|its| is_one_shadow(observation, its))
+                (State::Present, State::Present) => is_one_shadow(its, observation),
+                (State::Present | State::Undecided, State::Undecided | State::Absent) => {
+                    is_only_beside(its, observation)
                 }
-                (State::Undecided, State::Present) => false,
-                (State::Present | State::Undecided, _) => true,
                 (State::Omitted, State::Absent) => self.rules[observation.row()].rules_out(),
                 _ => false,
             };

@@ -115,6 +115,14 @@ fn a_likely_finding_is_not_hidden_behind_an_unlikely_question() {
 }
 
 #[test]
+fn a_question_about_one_frontal_does_not_stand_for_another() {
+    let first = frontal(&[("consolidation", 0.3, LOWER_LEFT), ("atelectasis", 0.4, LOWER_LEFT)]);
+    let second = frontal(&[("atelectasis", 0.3, UPPER_RIGHT), ("lung_opacity", 0.3, UPPER_RIGHT)]);
+    let views = [first, second];
+    assert_eq!(["atelectasis", "lung_opacity"].map(|id| said(&views, id)), ["undecided"; 2]);
+}
+
+#[test]
 fn opacity_is_not_denied_unless_its_kinds_are() {
     let opacity =
         |score| said(&[frontal(&[("consolidation", score, UPPER_RIGHT)])], "lung_opacity");
