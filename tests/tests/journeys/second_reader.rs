@@ -135,3 +135,23 @@ pub fn fault(typed: &[String], sentences: &[&str]) -> Option<String> {
     (undenied.map(|(id, _)| format!("{id} is not denied")))
         .or(stray.map(|it| format!("{it} is stray")))
 }
+
+#[test]
+fn it_notices_each_kind_of_slip() {
+    let typed = ["lung_lesion=present:left:upper:17mm", "edema=absent"].map(String::from);
+    let right = ["There is a 17 mm nodule in the left upper zone.", "No edema."];
+    assert_eq!(fault(&typed, &right), None);
+    for (from, to) in [
+        ("left", "right"),
+        ("17", "71"),
+        ("zone", "lobe"),
+        ("a 17", "a new 17"),
+        ("There is", "There may be"),
+        ("nodule", "cavity"),
+        ("No edema", "Edema"),
+    ] {
+        let wrong = right.map(|sentence| sentence.replace(from, to));
+        assert!(fault(&typed, &wrong.each_ref().map(String::as_str)).is_some(), "{to}");
+    }
+    assert!(fault(&typed, &[right[0], right[1], "No fracture."]).is_some());
+}
