@@ -19,7 +19,7 @@ export function element(tag, className, ...children) {
 }
 
 /**
- * @param {string} label
+ * @param {Child} label
  * @param {() => void} act
  * @param {boolean} [pressed]
  */
@@ -44,17 +44,22 @@ export function byId(id, kind) {
 
 /**
  * What is there stays if it looks the same, and with it a selection, the focus or a click that has begun.
- * @param {string} id
+ * So a listener must not rely on anything that its element does not show.
+ * @param {string | Element} target An element, or its id.
  * @param {...Child} children
  */
-export function fill(id, ...children) {
-  const [parent, fresh] = [byId(id), [...element("div", "", ...children).childNodes]];
+export function fill(target, ...children) {
+  const parent = typeof target === "string" ? byId(target) : target;
+  const fresh = [...element("div", "", ...children).childNodes];
+  const focused = [...parent.querySelectorAll("a, button")].findIndex((it) => it.matches(":focus"));
   while (parent.childNodes.length > fresh.length) parent.lastChild?.remove();
   for (const [at, child] of fresh.entries()) {
     const old = parent.childNodes[at];
     if (!old) parent.append(child);
     else if (!old.isEqualNode(child)) old.replaceWith(child);
   }
+  const successor = parent.querySelectorAll("a, button")[focused];
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
 }
 
 /**
@@ -67,18 +72,39 @@ export function onClick(id, act) {
 
 /**
  * Shows a dialog, and gives the value of the button that closed it.
- * @param {string} id
+ * @param {string | HTMLDialogElement} target A dialog, or its id.
  * @returns {Promise<string>}
  */
-export function ask(id) {
-  const dialog = byId(id, HTMLDialogElement);
+export function ask(target) {
+  const dialog = typeof target === "string" ? byId(target, HTMLDialogElement) : target;
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }));
 }
 
-/** @param {KeyboardEvent} event */
-export function isShortcut(event) {
-  const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
-  return !(isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"));
+/**
+ * @param {"danger" | "warning" | "good" | "plain"} tone
+ * @param {Child} message
+ * @param {...Child} actions
+ */
+export const banner = (tone, message, ...actions) =>
+  element("div", `banner ${tone}`, element("p", "", message), ...actions);
+
+/**
+ * @param {string} href
+ * @param {...Child} children
+ */
+export const link = (href, ...children) => Object.assign(element("a", "", ...children), { href });
+
+/** @param {Record<string, string | number | boolean>} properties */
+export function input(properties) {
+  const made = element("input", "");
+  Object.assign(made, properties);
+  return made;
 }
+
+/** @param {Event} event */
+export const isInTextBox = (event) =>
+  event.target instanceof Element && event.target.matches("input, textarea, select");
+
+export const hasOpenDialog = () => document.querySelector("dialog[open]") !== null;

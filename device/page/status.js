@@ -2,9 +2,16 @@
 
 import { json, poll } from "./api.js";
 import { element, fill } from "./dom.js";
-import { age, capitalised } from "./words.js";
+import { age, capitalised, counted } from "./words.js";
 
-const STATUSES = ["received", "drafted", "not_analysed", "failed", "signed"];
+/** @type {[StudyStatus, string][]} */
+const STATUSES = [
+  ["received", "Waiting for the model"],
+  ["drafted", "Drafted, not signed"],
+  ["not_analysed", "Not analysed"],
+  ["failed", "Failed"],
+  ["signed", "Signed"],
+];
 const COLUMNS = ["Finding", "Called present: overruled", "Called absent: overruled", "Left open: found"];
 
 /**
@@ -33,11 +40,32 @@ function table(rows) {
   );
 }
 
-/** @param {Status["queues"][number]} queue */
-function queueEntry({ destination, waiting, failing, since, last_error }) {
-  if (!since) return entry(destination, "Nothing waits", "good");
+/**
+ * @param {QueueStatus} queue
+ * @param {boolean} isAllSent To every destination.
+ */
+function queueEntry({ destination, waiting, failing, since, last_error }, isAllSent) {
+  if (!since) return entry(destination, "Nothing waits", isAllSent ? "good" : "");
   const words = `${waiting} waiting, the oldest from ${age(since)}`;
   return failing ? entry(destination, `${words}: ${last_error}`, "danger") : entry(destination, words);
+}
+
+/** @param {Status} status */
+function queueEntries({ queues, given_up, unqueued, has_destination }) {
+  const stranded = has_destination ? 0 : unqueued;
+  return [
+    ...(given_up > 0
+      ? entry("Given up", `${counted(given_up, "signed report")} did not arrive everywhere.`, "danger")
+      : []),
+    ...(has_destination
+      ? []
+      : entry(
+          "No destination is set up",
+          `${counted(stranded, "signed report waits", "signed reports wait")} on the box.`,
+          stranded > 0 ? "danger" : "warning",
+        )),
+    ...queues.flatMap((queue) => queueEntry(queue, has_destination && given_up + unqueued === 0)),
+  ];
 }
 
 /** @param {Status["updates"]} updates */
@@ -57,8 +85,7 @@ function updateEntries({ release, trial, enrolled, channel, last_check, last_out
 async function refresh() {
   /** @type {Status} */
   const status = await json("/api/status", { background: true });
-  const faults = [...status.faults, ...status.panel.faults.map((fault) => `the front panel: ${fault}`)];
-  fill("faults", ...faults.map((fault) => element("p", "banner danger", `${capitalised(fault)}.`)));
+  fill("faults", ...status.panel.faults.map((fault) => element("p", "banner danger", `The front panel: ${fault}.`)));
   fill("updates", ...updateEntries(status.updates));
   fill(
     "model",
@@ -67,11 +94,15 @@ async function refresh() {
     ...entry("Program", status.version),
     ...(status.panel.celsius === null ? [] : entry("Box", `${status.panel.celsius.toFixed(0)} °C`)),
   );
-  const count = (/** @type {string} */ key) =>
-    entry(capitalised(key.replace("_", " ")), (status.studies[key] ?? 0).toLocaleString());
-  fill("studies", ...STATUSES.flatMap(count), ...entry("Free disk", `${(status.free_bytes / 1e9).toFixed(1)} GB`));
-  const none = entry("No destination", "Signed reports wait on the box.", "warning");
-  fill("queues", ...(status.queues.length ? status.queues.flatMap(queueEntry) : none));
+  const stored = Object.values(status.studies).reduce((sum, count) => sum + count, 0);
+  fill(
+    "studies",
+    ...entry("In the store", stored.toLocaleString()),
+    ...STATUSES.flatMap(([key, label]) => entry(label, (status.studies[key] ?? 0).toLocaleString())),
+    ...(status.uncommunicated > 0 ? entry("Critical, not communicated", String(status.uncommunicated), "danger") : []),
+    ...entry("Free disk", `${(status.free_bytes / 1e9).toFixed(1)} GB`),
+  );
+  fill("queues", ...queueEntries(status));
   const models = [...new Set([status.model, ...status.agreement.map((row) => row.model)])];
   const groups = models.map((model) => status.agreement.filter((row) => row.model === model));
   const tables = groups.filter((rows) => rows.length > 0).map(table);
@@ -79,4 +110,3 @@ async function refresh() {
 }
 
 poll(refresh);
-await refresh();

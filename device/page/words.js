@@ -53,6 +53,9 @@ export function percent(probability) {
 /** @param {State} state */
 export const isRaised = (state) => state === "present" || state === "uncertain";
 
+/** @param {State} state */
+export const isInQuestion = (state) => isRaised(state) || state === "undecided";
+
 const STANDINGS = {
   received: ["quiet", "Analysing…"],
   drafted: ["", "Draft"],
@@ -67,6 +70,32 @@ const STANDINGS = {
 
 /** @param {Summary} study */
 export function standing(study) {
+  if (study.dismissed !== null) return element("span", "chip quiet", "Dismissed");
   const [tone, label] = study.urgent ? ["danger", "Urgent draft"] : STANDINGS[study.delivery ?? study.status];
   return element("span", `chip ${tone}`, label);
 }
+
+/** @param {string[]} names As DICOM has them. */
+export const openedBy = (names) => `Open with ${names.map(personName).join(" and ")}`;
+
+/**
+ * @param {number} count
+ * @param {string} one
+ */
+export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
+
+/**
+ * Its view, with a number if that is not enough. Notes too count the images in the order in which they came.
+ * @param {StudyImage[]} images
+ * @param {number} id
+ */
+export function imageName(images, id) {
+  const at = images.findIndex((image) => image.id === id);
+  const view = images[at]?.view;
+  const isOnly = view && images.filter((image) => image.view === view).length === 1;
+  return (view ?? "image") + (isOnly ? "" : ` ${at + 1}`);
+}
+
+/** @param {Limit} limit */
+export const limitInWords = ({ words, hides_anatomy }) =>
+  `Image quality: ${words}.${hides_anatomy ? " A finding could lie off the image." : ""}`;

@@ -1,7 +1,7 @@
 //! Words that the terminal, the page and the outgoing reports share.
 
 use plainfilm_models::draft::Draft;
-use plainfilm_models::findings::Rest;
+use plainfilm_models::findings::{Finding, FindingId, Modifier, Rest, Scheme};
 
 pub const NOTICE: &str =
     "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
@@ -27,4 +27,17 @@ pub fn percent(probability: f32) -> String {
         100.. => ">99%".to_owned(),
         percent => format!("{percent}%"),
     }
+}
+
+/// As in "present (left, small) and present (right)".
+pub fn finding(scheme: &Scheme, id: FindingId, finding: &Finding) -> String {
+    let label = |&word: &Modifier| {
+        scheme.group_holding(id, word).map_or_else(|| word.to_string(), |group| group.label(word))
+    };
+    let occurrences = finding.occurrences().iter().map(|occurrence| {
+        let state = occurrence.state.word().replace('_', " ");
+        let labels: Vec<_> = occurrence.modifiers.iter().map(label).collect();
+        if labels.is_empty() { state } else { format!("{state} ({})", labels.join(", ")) }
+    });
+    occurrences.collect::<Vec<_>>().join(" and ")
 }

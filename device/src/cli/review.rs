@@ -32,7 +32,7 @@ pub struct Amend {
 #[derive(clap::Args)]
 pub struct Sign {
     #[command(flatten)]
-    place: Place,
+    site: Site,
     /// The study's number, as `studies` lists it
     study: StudyId,
     /// The revision that you have read
@@ -70,11 +70,12 @@ pub fn amend(Amend { site, study, findings, rest_normal, name }: &Amend) -> Resu
 
 pub fn sign(arguments: &Sign) -> Result<()> {
     let &Sign { study, revision, despite_conflict, despite_contradictions, .. } = arguments;
-    let signature = Signature { revision, despite_conflict, despite_contradictions };
+    let signature =
+        Signature { revision, despite_conflict, despite_contradictions, ..Signature::default() };
     let signer = Person { name: &arguments.name, user: None };
-    let store = arguments.place.open()?;
+    let (store, config) = arguments.site.open()?;
     store.check_images(study, Depth::Every)?;
-    change_and_print(&store, study, |db| sign::sign(db, study, &signature, signer))
+    change_and_print(&store, study, |db| sign::sign(db, &config, study, &signature, signer))
 }
 
 pub fn retry(Retry { place, study }: &Retry) -> Result<()> {

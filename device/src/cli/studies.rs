@@ -79,8 +79,9 @@ impl StudyLine {
             (draft.status, draft.notice) = (StudyStatus::Signed, SIGNED_NOTICE.to_owned());
         }
         let addenda = signed.iter().filter_map(|revision| revision.addendum.as_ref());
-        let contradictions =
-            study.latest.iter().flat_map(|latest| latest.contradictions_in_words());
+        let contradictions = study.latest.iter().flat_map(|latest| {
+            latest.contradictions.iter().filter_map(|it| latest.contradiction_in_words(it))
+        });
         let images = (study.damaged_images > 0).then(|| images::of_study(db, id)).transpose()?;
         let damaged = images.iter().flatten().filter(|image| image.damaged);
         let mut deliveries = queue::of_study(db, id)?;
@@ -94,7 +95,7 @@ impl StudyLine {
             received: clock::rfc3339(study.first_received),
             signed_by: signed.first().and_then(|report| report.signer.clone()),
             flags: study.flags().collect(),
-            contradictions: contradictions.map(|(text, _)| text).collect(),
+            contradictions: contradictions.collect(),
             addenda: addenda.map(|addendum| addendum.text.clone()).collect(),
             deliveries: deliveries.iter().map(Delivery::view).collect(),
             reopened: study.latest.iter().flat_map(|latest| latest.unanswered()).cloned().collect(),

@@ -21,6 +21,15 @@ pub enum Command {
         /// The name on signed reports, as FAMILY^GIVEN [default: NAME]
         #[arg(long, value_parser = person)]
         full_name: Option<String>,
+        /// What the user may do
+        #[arg(long, value_enum, default_value_t = Role::Signer)]
+        role: Role,
+    },
+    /// Change what a user may do
+    Role {
+        #[command(flatten)]
+        account: Account,
+        role: Role,
     },
     /// Set a new password, which ends the user's logins
     Password(Account),
@@ -28,6 +37,14 @@ pub enum Command {
     Remove(Account),
     /// List the users
     List(Place),
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    /// Can edit and sign
+    Signer,
+    /// Can only look
+    Viewer,
 }
 
 #[derive(clap::Args)]
@@ -59,11 +76,15 @@ fn new_password_hash() -> Result<String> {
 
 pub fn run(command: &Command) -> Result<()> {
     match command {
-        Command::Add { account: Account { name, place }, full_name } => {
+        Command::Add { account: Account { name, place }, full_name, role } => {
             let store = place.open()?;
             let full_name = full_name.as_ref().unwrap_or(name).clone();
-            let user = User { name: name.clone(), full_name, password_hash: new_password_hash()? };
+            let (password_hash, can_sign) = (new_password_hash()?, *role == Role::Signer);
+            let user = User { name: name.clone(), full_name, password_hash, can_sign };
             store.write(|db| users::add(db, &user))
+        }
+        Command::Role { account: Account { name, place }, role } => {
+            place.open()?.write(|db| users::set_can_sign(db, name, *role == Role::Signer))
         }
         Command::Password(Account { name, place }) => {
             let (store, hash) = (place.open()?, new_password_hash()?);
@@ -73,8 +94,9 @@ pub fn run(command: &Command) -> Result<()> {
             place.open()?.write(|db| users::remove(db, name))
         }
         Command::List(place) => {
-            for User { name, full_name, .. } in place.open()?.read(users::all)? {
-                writeln!(io::stdout(), "{name:<20} {}", printable(&full_name))?;
+            for User { name, full_name, can_sign, .. } in place.open()?.read(users::all)? {
+                let role = if can_sign { "" } else { " (viewer)" };
+                writeln!(io::stdout(), "{name:<20} {}{role}", printable(&full_name))?;
             }
             Ok(())
         }

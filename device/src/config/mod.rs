@@ -13,6 +13,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use plainfilm_models::findings::FindingId;
 use plainfilm_models::graphs::Runtime;
 use plainfilm_models::text::NormalReport;
 use serde::Deserialize;
@@ -26,6 +27,8 @@ pub use self::values::{Address, AeTitle, Network, Seconds};
 pub const TEMPLATE: &str = include_str!("../../plainfilm.toml");
 pub const UNSTATED_INSTITUTION: &str = "Not stated";
 const FILE_NAME: &str = "plainfilm.toml";
+const CRITICAL_FINDINGS: [&str; 4] =
+    ["pneumothorax", "pneumoperitoneum", "pneumomediastinum", "misplaced_tube"];
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -35,6 +38,7 @@ pub struct Config {
     pub runtime: Runtime,
     pub send_drafts: bool,
     pub quiet_seconds: Seconds,
+    pub critical_findings: Vec<FindingId>,
     pub institution: String,
     pub fonts: Vec<PathBuf>,
     pub normal_report: Option<NormalReport>,
@@ -119,6 +123,7 @@ impl Default for Config {
             runtime: Runtime::DEFAULT,
             send_drafts: false,
             quiet_seconds,
+            critical_findings: CRITICAL_FINDINGS.map(FindingId::of).into(),
             institution,
             fonts,
             normal_report: None,

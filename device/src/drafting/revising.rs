@@ -70,9 +70,9 @@ fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revi
         latest.map(|it| reopening::reopen(model, it, images)).unwrap_or_default();
     let typed = latest.map(|it| it.typed.clone()).unwrap_or_default();
     let record = record(model, images, &edits);
-    let contradictions = edit::contradictions(model, record.outcome.draft().ok(), &typed)?;
     let images = images.iter().map(|image| image.id).collect();
-    Ok(Revision { edits, reopened, typed, contradictions, ..Revision::new(record, images) })
+    let mut revision = Revision { edits, reopened, typed, ..Revision::new(record, images) };
+    edit::check_text(model, &mut revision, "").map(|()| revision)
 }
 
 fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {

@@ -3,8 +3,7 @@
 use anyhow::{Context, Result, bail};
 use plainfilm_models::Model;
 use plainfilm_models::draft::{Draft, Outcome};
-use plainfilm_models::findings::{Edit, Edits, FindingId, State};
-use plainfilm_models::text::Contradiction;
+use plainfilm_models::findings::{Edit, Edits, FindingId, Rest, State};
 use rusqlite::Connection;
 use serde::Deserialize;
 
@@ -25,6 +24,9 @@ pub struct Change {
     /// Every undecided finding that is not urgent.
     #[ts(as = "Option<_>", optional)]
     pub rest_absent: bool,
+    /// Says that the rest is normal, or takes that back.
+    #[ts(optional)]
+    pub rest_normal: Option<bool>,
     #[ts(optional)]
     pub typed: Option<Typed>,
 }
@@ -61,9 +63,9 @@ impl Edited {
 }
 
 fn changed(model: &Model, mut revision: Revision, change: &Change) -> Result<Revision> {
-    if change.rest_absent || !change.set.is_empty() || !change.reset.is_empty() {
-        let no_findings = || Refused::Invalid("it was not analysed, so it has no findings".into());
-        let old = revision.draft().with_context(no_findings)?;
+    let changes_rest = change.rest_absent || change.rest_normal.is_some();
+    if changes_rest || !change.set.is_empty() || !change.reset.is_empty() {
+        let old = draft_of(&revision)?;
         let edits = edits_after(model, old, &revision.edits, change)?;
         revision.record.outcome = Outcome::Drafted(model.redraft(old, &edits)?);
         revision.edits = edits;
@@ -72,7 +74,7 @@ fn changed(model: &Model, mut revision: Revision, change: &Change) -> Result<Rev
         revision.typed =
             Typed { findings: as_stored(findings)?, impression: as_stored(impression)? };
     }
-    revision.contradictions = contradictions(model, revision.draft(), &revision.typed)?;
+    check_text(model, &mut revision, "")?;
     Ok(revision)
 }
 
@@ -81,18 +83,24 @@ fn edits_after(model: &Model, draft: &Draft, old: &Edits, change: &Change) -> Re
     for &id in &change.reset {
         edits.remove(id);
     }
+    if let Some(is_normal) = change.rest_normal {
+        edits.rest = if is_normal { Rest::Normal } else { Rest::Unreviewed };
+    }
     let rest = draft.in_state(State::Undecided).filter(|entry| change.rest_absent && !entry.urgent);
     rest.for_each(|entry| edits.insert(Edit { id: entry.id, finding: State::Absent.into() }));
     Ok(edits.then(&Edits::parse_list(model.scheme(), &change.set.join(" "))?))
 }
 
-/// Between a person's typed text and the draft's findings.
-pub fn contradictions(
-    model: &Model,
-    draft: Option<&Draft>,
-    typed: &Typed,
-) -> Result<Vec<Contradiction>> {
-    let Some(findings) = draft.map(Draft::edited_findings) else { return Ok(Vec::new()) };
-    let language = model.language()?;
-    Ok(language.review(&findings, &[&typed.findings, &typed.impression]).contradictions)
+pub fn draft_of(revision: &Revision) -> Result<&Draft> {
+    let no_findings = || Refused::Invalid("it was not analysed, so it has no findings".into());
+    revision.draft().with_context(no_findings)
+}
+
+/// Compares a person's typed text, and any addendum, with the draft's findings.
+pub fn check_text(model: &Model, revision: &mut Revision, addendum: &str) -> Result<()> {
+    let Some(findings) = revision.draft().map(Draft::edited_findings) else { return Ok(()) };
+    let texts = [&revision.typed.findings, &revision.typed.impression, addendum];
+    let review = model.language()?.review(&findings, &texts);
+    (revision.contradictions, revision.codings) = (review.contradictions, review.offers);
+    Ok(())
 }

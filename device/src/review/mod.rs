@@ -1,16 +1,25 @@
 //! What a radiologist does to a stored study, whether on the page or on the command line.
 
+pub mod addendum;
+pub mod critical;
 pub mod edit;
 pub mod password;
+pub mod patient;
 pub mod pixels;
+pub mod scheme_view;
 pub mod sign;
-pub mod view;
+pub mod study_view;
+pub mod summary;
 
 use anyhow::{Result, ensure};
 
 use crate::store::studies::Refused;
 
 const MAX_TYPED_CHARS: usize = 10_000;
+
+fn unless(holds: bool, cause: impl Into<String>) -> Result<(), Refused> {
+    if holds { Ok(()) } else { Err(Refused::Invalid(cause.into())) }
+}
 
 /// DICOM and HL7 have no place for control characters, but for the end of a line.
 fn as_stored(typed: &str) -> Result<String> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::image::{Image, turned};
-use plainfilm_models::radiograph;
+use plainfilm_models::radiograph::{self, PixelSpacing};
 use tokio::time::timeout;
 
 use crate::child;
@@ -22,6 +22,15 @@ pub async fn render(file: &Path, turns: usize, patience: Duration) -> Result<Vec
     let cause = complaint.trim().strip_prefix("plainfilm: ").unwrap_or("the decoder crashed");
     ensure!(output.status.success(), "{cause}");
     Ok(output.stdout)
+}
+
+/// Along the axes of the image as it is shown.
+pub fn spacing(file: &Path, turns: usize) -> Result<Option<PixelSpacing>> {
+    let spacing = radiograph::read_tags(file)?.and_then(|tags| tags.pixel_spacing);
+    Ok(spacing.map(|own| match turns % 2 {
+        0 => own,
+        _ => PixelSpacing { across_mm: own.down_mm, down_mm: own.across_mm, ..own },
+    }))
 }
 
 /// The child's side.

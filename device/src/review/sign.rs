@@ -1,14 +1,17 @@
-//! Signing exactly what the signer has seen, and adding to it afterwards.
+//! Signing exactly what the signer has seen.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
+use dicom_dictionary_std::tags;
 use plainfilm_models::findings::State;
 use rusqlite::Connection;
 use serde::Deserialize;
 
-use super::as_stored;
-use crate::store::revision::{Addendum, Revision};
-use crate::store::studies::{self, Author, Person, Refused};
-use crate::store::{ImageId, StudyId, agreement, history, images};
+use super::critical::Criticality;
+use super::unless;
+use crate::config::Config;
+use crate::store::revision::{Comparison, Revision};
+use crate::store::studies::{self, Author, Person, Study};
+use crate::store::{StudyId, agreement, history, priors};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,25 +22,23 @@ pub struct Signature {
     pub despite_conflict: bool,
     #[serde(default)]
     pub despite_contradictions: bool,
+    #[serde(default)]
+    pub critical: Criticality,
+    /// The prior study that the signer had on screen.
+    #[serde(default)]
+    pub compared_with: Option<StudyId>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NewAddendum {
-    /// The signed revision on screen.
-    pub revision: u32,
-    /// The images on screen, late ones included.
-    pub images: Vec<ImageId>,
-    pub text: String,
-}
-
-fn unless(holds: bool, cause: impl Into<String>) -> Result<(), Refused> {
-    if holds { Ok(()) } else { Err(Refused::Invalid(cause.into())) }
-}
-
-pub fn sign(db: &Connection, study: StudyId, signature: &Signature, signer: Person) -> Result<()> {
+pub fn sign(
+    db: &Connection,
+    config: &Config,
+    study: StudyId,
+    signature: &Signature,
+    signer: Person,
+) -> Result<()> {
     let study = studies::get(db, study)?;
     let seen = study.open_revision(Some(signature.revision))?;
+    unless(study.dismissed.is_none(), "it is dismissed; restore it first")?;
     unless(
         signature.despite_conflict || !study.conflict,
         "another patient's images have its UID; check whose these are and sign again (on the command line, with --despite-conflict)",
@@ -64,24 +65,18 @@ pub fn sign(db: &Connection, study: StudyId, signature: &Signature, signer: Pers
         signature.despite_contradictions || seen.contradictions.is_empty(),
         "its typed text contradicts a finding; correct one, or confirm both (on the command line, with --despite-contradictions)",
     )?;
-    history::add_revision(db, &study, seen.clone(), Author::Signer(signer))
+    let by_default = seen.raises_any(&config.critical_findings);
+    let revision = Revision {
+        critical: signature.critical.decide(None, by_default, &study)?,
+        comparison: signature.compared_with.map(|id| comparison(db, &study, id)).transpose()?,
+        ..seen.clone()
+    };
+    history::add_revision(db, &study, revision, Author::Signer(signer))
 }
 
-pub fn add_addendum(
-    db: &Connection,
-    study: StudyId,
-    new: &NewAddendum,
-    signer: Person,
-) -> Result<()> {
-    let study = studies::get(db, study)?;
-    let signed = study.latest.as_ref().filter(|_| study.is_signed());
-    let signed = signed.with_context(|| Refused::Invalid("it is not signed yet".into()))?;
-    ensure!(new.revision == signed.number, Refused::Stale(signed.number));
-    let images = images::ids(db, study.id)?;
-    ensure!(new.images == images, Refused::Revising);
-    let text = as_stored(&new.text)?.trim().to_owned();
-    unless(!text.is_empty(), "the addendum is empty")?;
-    let addendum = Some(Addendum { amends: signed.number, text, corrected: None });
-    let revision = Revision { addendum, images, ..signed.clone() };
-    history::add_revision(db, &study, revision, Author::Signer(signer))
+fn comparison(db: &Connection, study: &Study, id: StudyId) -> Result<Comparison> {
+    let prior = priors::of(db, study)?.into_iter().find(|prior| prior.id == id);
+    unless(prior.is_some(), format!("study {id} is no earlier study of this patient"))?;
+    let date = prior.and_then(|prior| prior.identity.date(tags::STUDY_DATE));
+    Ok(Comparison { study: id, date: date.map(|date| date.to_string()) })
 }

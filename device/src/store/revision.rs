@@ -26,16 +26,19 @@ pub struct Revision {
     /// Between the typed text and the findings.
     #[serde(default)]
     pub contradictions: Vec<Contradiction>,
+    /// Findings that the typed text speaks of, and nobody has decided.
+    #[serde(default)]
+    pub codings: Vec<Contradiction>,
     #[serde(default)]
     pub addendum: Option<Addendum>,
+    /// Edits that a later image spoke against, and that were taken back for that.
+    #[serde(default)]
+    pub reopened: Vec<Edit>,
     /// Only a signed revision has one, like the next.
     #[serde(default)]
     pub critical: Option<Critical>,
     #[serde(default)]
     pub comparison: Option<Comparison>,
-    /// Edits that a later image spoke against, and that were taken back for that.
-    #[serde(default)]
-    pub reopened: Vec<Edit>,
 }
 
 /// A person's own text for each section.
@@ -86,19 +89,18 @@ impl Typed {
 impl Revision {
     /// It gets its number, time and author when it is stored.
     pub fn new(record: Record, images: Vec<ImageId>) -> Self {
-        let (number, created, edits, signer, editor, typed, contradictions, addendum) =
-            Default::default();
         Self {
-            number,
-            created,
+            number: 0,
+            created: 0,
             record,
-            edits,
+            edits: Edits::default(),
             images,
-            signer,
-            editor,
-            typed,
-            contradictions,
-            addendum,
+            signer: None,
+            editor: None,
+            typed: Typed::default(),
+            contradictions: Vec::new(),
+            codings: Vec::new(),
+            addendum: None,
             critical: None,
             comparison: None,
             reopened: Vec::new(),
@@ -129,6 +131,15 @@ impl Revision {
         self.draft().filter(|_| self.addendum.as_ref().is_none_or(|it| it.corrected.is_some()))
     }
 
+    pub fn raises_any(&self, ids: &[FindingId]) -> bool {
+        let mut entries = self.draft().into_iter().flat_map(|draft| &draft.findings);
+        entries.any(|entry| ids.contains(&entry.id) && entry.state().is_raised())
+    }
+
+    pub fn is_uncommunicated(&self) -> bool {
+        self.critical.as_ref().is_some_and(|critical| critical.told.is_none())
+    }
+
     /// What the report says of a critical result.
     pub fn communication(&self) -> Option<String> {
         Some(match &self.critical.as_ref()?.told {
@@ -142,12 +153,13 @@ impl Revision {
 
     /// The drafted text, then the typed.
     pub fn findings_text(&self) -> String {
-        joined([self.draft().map_or("", |draft| &draft.report), &self.typed.findings])
+        joined(&[self.draft().map_or("", |draft| &draft.report), &self.typed.findings])
     }
 
     /// A person's conclusion leads.
     pub fn impression(&self) -> String {
-        joined([&self.typed.impression, self.drafted_impression()])
+        let communication = self.communication().unwrap_or_default();
+        joined(&[&self.typed.impression, self.drafted_impression(), &communication])
     }
 
     /// Beside a person's own text it never says that nothing was seen: they may have described something.
@@ -158,19 +170,15 @@ impl Revision {
         draft.map_or("", |draft| &draft.impression)
     }
 
-    /// Each with the finding that would resolve it, as a person types that.
-    pub fn contradictions_in_words(&self) -> impl Iterator<Item = (String, String)> {
-        self.contradictions.iter().filter_map(|Contradiction { sentence, finding, said }| {
-            let entry = self.draft()?.entry(finding)?;
-            let set = entry.finding.to_string().replace(':', ", ").replace('_', " ");
-            Some((
-                format!("“{sentence}” But {} is {set}.", entry.name),
-                format!("{finding}={said}"),
-            ))
-        })
+    pub fn contradiction_in_words(&self, contradiction: &Contradiction) -> Option<String> {
+        let entry = self.draft()?.entry(&contradiction.finding)?;
+        let set = [entry.state().word()].into_iter().chain(entry.modifiers.iter().map(|it| &**it));
+        let set = set.collect::<Vec<_>>().join(", ").replace('_', " ");
+        Some(format!("“{}” But {} is {set}.", contradiction.sentence, entry.name))
     }
 }
 
-fn joined(parts: [&str; 2]) -> String {
-    parts.map(str::trim).join("\n").trim().to_owned()
+fn joined(parts: &[&str]) -> String {
+    let parts = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join("\n")
 }

@@ -13,6 +13,8 @@ pub struct User {
     pub name: String,
     pub full_name: String,
     pub password_hash: String,
+    /// Without it, the user can only look.
+    pub can_sign: bool,
 }
 
 pub struct Login {
@@ -30,6 +32,7 @@ impl User {
             name: row.get("name")?,
             full_name: row.get("full_name")?,
             password_hash: row.get("password")?,
+            can_sign: row.get("can_sign")?,
         })
     }
 
@@ -48,13 +51,22 @@ pub fn all(db: &Connection) -> Result<Vec<User>> {
     Ok(query.query_map([], User::read)?.collect::<Result<_, _>>()?)
 }
 
-pub fn add(db: &Connection, User { name, full_name, password_hash }: &User) -> Result<()> {
+pub fn add(db: &Connection, user: &User) -> Result<()> {
+    let User { name, full_name, password_hash, can_sign } = user;
     let added = db.execute(
-        "INSERT OR IGNORE INTO users VALUES (?, ?, ?)",
-        [name, full_name, password_hash],
+        "INSERT OR IGNORE INTO users VALUES (?, ?, ?, ?)",
+        params![name, full_name, password_hash, can_sign],
     )?;
     ensure!(added > 0, "there is a user called {name} already");
-    audit::log(db, None, "user added", json!({"user": name, "signs_as": full_name}))
+    let detail = json!({"user": name, "signs_as": full_name, "can_sign": can_sign});
+    audit::log(db, None, "user added", detail)
+}
+
+pub fn set_can_sign(db: &Connection, name: &str, can_sign: bool) -> Result<()> {
+    let changed =
+        db.execute("UPDATE users SET can_sign = ? WHERE name = ?", params![can_sign, name])?;
+    ensure!(changed > 0, "there is no user called {name}");
+    audit::log(db, None, "role changed", json!({"user": name, "can_sign": can_sign}))
 }
 
 /// It ends the user's logins, as does the next.

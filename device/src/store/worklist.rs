@@ -1,20 +1,46 @@
-//! Finding studies: urgent ones first, then the oldest, and last the signed, newest first.
+//! Finding studies, in the order in which they should be read.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use dicom_dictionary_std::tags;
+use plainfilm_models::draft::{Draft, Priority};
 use rusqlite::types::Value;
-use rusqlite::{Connection, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::revision::Revision;
 use super::studies::{self, Study};
 use super::{StudyId, StudyStatus};
 use crate::clock::Moment;
 
 const MAX_SEARCH_WORDS: usize = 8;
+
+/// The list's order. Within a tier the oldest study is first, or in the last two the newest.
+#[derive(Clone, Copy)]
+enum Tier {
+    StatAndUrgent,
+    Stat,
+    Urgent,
+    PossiblyUrgent,
+    /// Or not analysed, so that nothing is known.
+    Abnormal,
+    Routine,
+    LikelyNormal,
+    Signed,
+    Dismissed,
+}
+
+/// What the list knows of a study beyond its revision.
+#[derive(Default)]
+pub struct Row {
+    pub likely_normal: bool,
+    pub frontals: u32,
+    pub laterals: u32,
+    pub unreadable: u32,
+}
 
 #[derive(Clone, Copy, Default, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "snake_case")]
@@ -23,6 +49,7 @@ pub enum Show {
     All,
     Open,
     Urgent,
+    Normal,
     Attention,
     Signed,
 }
@@ -38,25 +65,47 @@ pub struct Filter {
     pub since: Option<Moment>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ts_rs::TS)]
 pub struct Counts {
     pub all: i64,
     pub open: i64,
     pub urgent: i64,
+    pub normal: i64,
     pub attention: i64,
     pub signed: i64,
+    /// Kinds of object that were refused. They are no studies, so no filter applies.
+    pub refused: i64,
 }
 
 impl Show {
-    fn condition(self) -> &'static str {
+    fn condition(self) -> String {
         match self {
-            Self::All => "1",
-            Self::Open => "tier < 2",
-            Self::Urgent => "tier = 0",
-            Self::Attention => {
-                "(tier < 2 AND needs_attention OR study IN (SELECT study FROM deliveries WHERE next_attempt IS NOT NULL AND attempts > 0))"
-            }
-            Self::Signed => "tier = 2",
+            Self::All => "1".to_owned(),
+            Self::Open => format!("tier < {}", Tier::Signed as u8),
+            Self::Urgent => format!("tier <= {}", Tier::Urgent as u8),
+            Self::Normal => format!("tier = {}", Tier::LikelyNormal as u8),
+            Self::Attention => "(needs_attention OR study IN
+                (SELECT study FROM deliveries WHERE next_attempt IS NOT NULL AND attempts > 0))"
+                .to_owned(),
+            Self::Signed => format!("tier = {}", Tier::Signed as u8),
+        }
+    }
+}
+
+impl Tier {
+    fn of(study: &Study, is_troubled: bool) -> Self {
+        let draft = study.latest.as_ref().and_then(Revision::draft);
+        let is_stat = study.identity.order().stat;
+        match draft.filter(|_| !study.is_signed()).map(Draft::priority) {
+            _ if study.dismissed.is_some() => Self::Dismissed,
+            _ if study.is_signed() && study.late_images == 0 => Self::Signed,
+            Some(Priority::Urgent | Priority::PossiblyUrgent) if is_stat => Self::StatAndUrgent,
+            _ if is_stat => Self::Stat,
+            Some(Priority::Urgent) => Self::Urgent,
+            Some(Priority::PossiblyUrgent) => Self::PossiblyUrgent,
+            Some(Priority::Abnormal) | None => Self::Abnormal,
+            Some(Priority::LikelyNormal) if !is_troubled && !study.is_due => Self::LikelyNormal,
+            Some(Priority::Routine | Priority::LikelyNormal) => Self::Routine,
         }
     }
 }
@@ -87,24 +136,82 @@ pub fn folded(text: &str) -> String {
 /// After any change to a study's status, flags or findings.
 pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
     let study = studies::get(db, study)?;
-    let needs_attention = study.flags().next().is_some()
+    let latest = study.latest.as_ref();
+    let draft = latest.and_then(Revision::draft);
+    // Counting at each of a study's arrivals would take time with the square of its images.
+    let [frontals, laterals, unreadable] =
+        if study.is_due { [0; 3] } else { count_images(db, study.id)? };
+    let uncommunicated = latest.is_some_and(Revision::is_uncommunicated);
+    let is_troubled = study.flags().next().is_some()
+        || unreadable > 0
+        || draft.is_some_and(|draft| !draft.quality.is_empty())
         || matches!(study.status(), StudyStatus::NotAnalysed | StudyStatus::Failed);
-    let (tier, place) = match study.is_signed() && study.late_images == 0 {
-        true => (2, -study.first_received),
-        false => (i64::from(!study.is_urgent()), study.first_received),
-    };
+    let tier = Tier::of(&study, is_troubled);
+    let is_open = !matches!(tier, Tier::Signed | Tier::Dismissed);
+    let place = if is_open { study.first_received } else { -study.first_received };
     let raised: String = study.raised().map(|entry| format!(" {} ", entry.id)).collect();
+    db.prepare_cached(
+        "INSERT OR REPLACE INTO worklist VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?
+    .execute(params![
+        tier as u8,
+        place,
+        study.id,
+        study.first_received,
+        study.is_urgent(),
+        uncommunicated || is_troubled && (is_open || study.is_signed() && study.damaged_images > 0),
+        uncommunicated,
+        frontals,
+        laterals,
+        unreadable,
+        raised,
+        searched_words(&study),
+        folded(study.identity.text(tags::PATIENT_ID)),
+    ])?;
+    Ok(study)
+}
+
+/// Frontal views, lateral views, and images that could not be read.
+fn count_images(db: &Connection, study: StudyId) -> Result<[u32; 3]> {
+    let mut query = db.prepare_cached(
+        "SELECT count(*) FILTER (WHERE NOT lateral), count(*) FILTER (WHERE lateral), count(failure)
+         FROM (SELECT analysis ->> '$.outcome.Ok.lateral' AS lateral, analysis ->> 'failure' AS failure
+               FROM images JOIN analyses ON image = id WHERE study = ? AND NOT replaced)",
+    )?;
+    Ok(query.query_row([study], |row| <(u32, u32, u32)>::try_from(row))?.into())
+}
+
+fn searched_words(study: &Study) -> String {
     let searched = [tags::PATIENT_NAME, tags::PATIENT_ID, tags::ACCESSION_NUMBER];
     let fields = searched.map(|tag| study.identity.text(tag));
     let name = fields[0].to_lowercase().replace(' ', "");
     // Also as a name is typed without its spaces or umlauts: delacruz, mueller.
     let respelled = name.replace('ä', "ae").replace('ö', "oe").replace('ü', "ue");
     let other = Some(respelled.as_str()).filter(|it| *it != fields[0].to_lowercase());
-    let words = folded(&fields.into_iter().chain(other).collect::<Vec<_>>().join(" "));
-    db.prepare_cached("INSERT OR REPLACE INTO worklist VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(
-        params![tier, place, study.id, study.first_received, needs_attention, raised, words],
+    folded(&fields.into_iter().chain(other).collect::<Vec<_>>().join(" "))
+}
+
+pub fn row(db: &Connection, study: StudyId) -> Result<Row> {
+    let mut query = db.prepare_cached(
+        "SELECT tier = ?, frontals, laterals, unreadable FROM worklist WHERE study = ?",
     )?;
-    Ok(study)
+    let row = query.query_row(params![Tier::LikelyNormal as u8, study], |row| {
+        let (likely_normal, frontals, laterals, unreadable) = row.try_into()?;
+        Ok(Row { likely_normal, frontals, laterals, unreadable })
+    });
+    Ok(row.optional()?.unwrap_or_default())
+}
+
+/// How many signed studies no queue has yet, and of how many a delivery was given up.
+pub fn unsent(db: &Connection) -> Result<(i64, i64)> {
+    let query = "SELECT (SELECT count(*) FROM studies WHERE unsent AND status = 'signed'),
+                        (SELECT count(*) FROM studies WHERE given_up AND status = 'signed')";
+    Ok(db.query_row(query, [], |row| row.try_into())?)
+}
+
+/// How many critical results nobody has been told of.
+pub fn uncommunicated(db: &Connection) -> Result<i64> {
+    Ok(db.query_row("SELECT count(*) FROM worklist WHERE uncommunicated", [], |row| row.get(0))?)
 }
 
 pub fn refill(db: &Connection) -> Result<()> {
@@ -114,8 +221,8 @@ pub fn refill(db: &Connection) -> Result<()> {
 }
 
 pub fn urgent(db: &Connection) -> Result<BTreeSet<StudyId>> {
-    let mut query = db.prepare_cached("SELECT study FROM worklist WHERE tier = 0")?;
-    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    let mut query = db.prepare_cached("SELECT study FROM worklist WHERE tier <= ? AND urgent")?;
+    Ok(query.query_map([Tier::Urgent as u8], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 impl Filter {
@@ -158,11 +265,14 @@ impl Filter {
     /// For each value of `show`.
     pub fn counts(&self, db: &Connection) -> Result<Counts> {
         let (condition, values) = self.condition();
-        let sums = [Show::Open, Show::Urgent, Show::Attention]
+        let sums = [Show::Open, Show::Urgent, Show::Normal, Show::Attention, Show::Signed]
             .map(|show| format!("count(*) FILTER (WHERE {})", show.condition()));
-        let query = format!("SELECT count(*), {} FROM worklist WHERE {condition}", sums.join(", "));
-        let (all, open, urgent, attention): (i64, i64, i64, i64) =
+        let query = format!(
+            "SELECT count(*), {}, (SELECT count(*) FROM refusals) FROM worklist WHERE {condition}",
+            sums.join(", ")
+        );
+        let (all, open, urgent, normal, attention, signed, refused) =
             db.query_row(&query, params_from_iter(values), |row| row.try_into())?;
-        Ok(Counts { all, open, urgent, attention, signed: all - open })
+        Ok(Counts { all, open, urgent, normal, attention, signed, refused })
     }
 }

@@ -19,7 +19,7 @@ use crate::node::{Arrival, Node};
 use crate::panics::locked;
 use crate::store::deployment::Deployment;
 use crate::store::queue::{self, Backlog};
-use crate::store::{StudyStatus, studies};
+use crate::store::{StudyStatus, studies, worklist};
 
 const ARRIVALS: [(&str, Arrival); 4] = [
     ("stored", Arrival::Stored),
@@ -105,6 +105,12 @@ fn exposition(node: &Node) -> Result<String> {
         "Studies in the store.",
         "status",
         StudyStatus::ALL.map(|status| (status.word(), count(status))).into(),
+    )?;
+    metric(
+        "critical_results_uncommunicated",
+        "Signed critical results that nobody has been told of.",
+        "",
+        vec![("", node.store.read(worklist::uncommunicated)? as f64)],
     )?;
     metric(
         "objects_total",

@@ -1,6 +1,7 @@
 //! The guard before every page and call: a live login, and for a change, proof that our page asks.
 
 use anyhow::Result;
+use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::header::{COOKIE, HOST, ORIGIN};
 use axum::http::{HeaderMap, StatusCode};
@@ -17,6 +18,8 @@ use crate::store::users::{self, TokenHash, User};
 const CSRF_HEADER: &str = "x-csrf-token";
 /// The page marks its polling with this, so that an open tab does not keep a login alive.
 const BACKGROUND_HEADER: &str = "x-background";
+/// With it, a page that loses touch with the node knows when to take the patients off the screen.
+const LOGIN_LEFT_HEADER: &str = "x-login-milliseconds";
 /// Use is recorded this often in the time that a login may lie idle.
 const KEEP_ALIVES: i64 = 30;
 
@@ -25,6 +28,8 @@ pub struct Visitor {
     pub user: User,
     pub token: TokenHash,
     pub csrf: String,
+    /// Until the login ends, unless it is used.
+    pub milliseconds_left: i64,
 }
 
 pub fn hashed(token: &str) -> TokenHash {
@@ -71,11 +76,13 @@ fn visitor(node: &Node, headers: &HeaderMap) -> Result<Option<Visitor>> {
     if unused > idle || age > whole {
         return node.store.write(|db| users::log_out(db, token)).map(|()| None);
     }
-    if unused > idle / KEEP_ALIVES && !headers.contains_key(BACKGROUND_HEADER) {
+    let is_kept_alive = unused > idle / KEEP_ALIVES && !headers.contains_key(BACKGROUND_HEADER);
+    let milliseconds_left = (whole - age).min(if is_kept_alive { idle } else { idle - unused });
+    if is_kept_alive {
         node.store.write(|db| users::keep_alive(db, token))?;
     }
     let csrf = format!("{:x}", Sha256::digest(format!("csrf {secret}")));
-    Ok(Some(Visitor { user: login.user, token, csrf }))
+    Ok(Some(Visitor { user: login.user, token, csrf, milliseconds_left }))
 }
 
 pub async fn guard(State(review): Shared, mut request: Request, next: Next) -> Answer<Response> {
@@ -94,6 +101,20 @@ pub async fn guard(State(review): Shared, mut request: Request, next: Next) -> A
         let cause = "a change needs the X-CSRF-Token of GET /api/login";
         return Err(Failure(StatusCode::FORBIDDEN, "csrf", cause.into()));
     }
+    let left = visitor.milliseconds_left;
     request.extensions_mut().insert(visitor);
+    Ok(([(LOGIN_LEFT_HEADER, left)], next.run(request).await).into_response())
+}
+
+/// Behind [`guard`].
+pub async fn signers_only(
+    Extension(visitor): Extension<Visitor>,
+    request: Request,
+    next: Next,
+) -> Answer<Response> {
+    if !visitor.user.can_sign {
+        let cause = "this user can look at studies, but not change or sign them";
+        return Err(Failure(StatusCode::FORBIDDEN, "forbidden", cause.into()));
+    }
     Ok(next.run(request).await)
 }

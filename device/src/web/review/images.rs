@@ -7,7 +7,10 @@ use anyhow::Result;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use axum::{Extension, Json};
+use plainfilm_models::anatomy::Point;
+use plainfilm_models::findings::{Orientation, Side};
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use tokio::time::timeout;
@@ -17,15 +20,13 @@ use super::failure::{Answer, Failure, blocking};
 use super::views::Seen;
 use super::{Review, Shared};
 use crate::intake::Upload;
+use crate::review::patient::TypedPatient;
 use crate::review::pixels;
-use crate::review::view::{self, HeatMaps};
+use crate::review::study_view::{self, HeatMaps};
 use crate::store::identity::Identity;
 use crate::store::images::{self, StoredImage};
 use crate::store::studies::{self, Refused};
 use crate::store::{ImageId, StudyId};
-
-/// DICOM's limit for a name and for an ID.
-const MAX_FIELD_BYTES: usize = 64;
 
 /// What a PNG or JPEG cannot say for itself. Files with one `batch` and patient are one study.
 #[derive(Deserialize)]
@@ -43,6 +44,14 @@ pub struct Uploaded {
     kept: bool,
 }
 
+/// The patient's side and the zone at a point of an image.
+#[derive(Serialize, ts_rs::TS)]
+pub struct Place {
+    /// None while the image looks mirrored, and the signer has not settled that.
+    side: Option<Side>,
+    zone: &'static str,
+}
+
 impl Review {
     fn image(&self, visitor: &Visitor, (study, id): (StudyId, ImageId)) -> Result<StoredImage> {
         let images = self.node.store.read(|db| images::of_study(db, study))?;
@@ -55,14 +64,37 @@ pub async fn pixels(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
     Path(ids): Path<(StudyId, ImageId)>,
-) -> Answer<Vec<u8>> {
+) -> Answer<impl IntoResponse> {
     let image = blocking(|| review.image(&visitor, ids))?;
     let (node, turns) = (&review.node, image.chest().map_or(0, |chest| chest.turns));
     let _turn = review.decoding.acquire().await;
     let file = node.store.image_file(image.id);
-    pixels::render(&file, turns, node.config.limits.examine_seconds.0)
-        .await
-        .map_err(Failure::invalid)
+    let pixels = pixels::render(&file, turns, node.config.limits.examine_seconds.0).await;
+    let pixels = pixels.map_err(Failure::invalid)?;
+    let spacing = blocking(|| Ok(serde_json::to_string(&pixels::spacing(&file, turns)?)?))?;
+    Ok(([("x-pixel-spacing", spacing)], pixels))
+}
+
+pub async fn place(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(ids): Path<(StudyId, ImageId)>,
+    Query(point): Query<Point>,
+) -> Answer<Json<Place>> {
+    let image = blocking(|| review.image(&visitor, ids))?;
+    let chest = image.chest().filter(|chest| !chest.lateral);
+    let chest = chest.ok_or_else(|| Failure::invalid("a place comes from a frontal view"))?;
+    let place = chest.place(point);
+    let study = blocking(|| review.node.store.read(|db| studies::get(db, ids.0)))?;
+    let side = match study.latest.and_then(|latest| latest.edits.image.orientation) {
+        _ if !chest.looks_mirrored() => Some(place.side),
+        None => None,
+        Some(Orientation::AsShown) => Some(place.side),
+        Some(Orientation::Mirrored) => {
+            Some(if place.side == Side::Left { Side::Right } else { Side::Left })
+        }
+    };
+    Ok(Json(Place { side, zone: place.zone.word() }))
 }
 
 pub async fn heat_maps(
@@ -73,7 +105,7 @@ pub async fn heat_maps(
     blocking(|| {
         let image = review.image(&visitor, ids)?;
         let study = review.node.store.read(|db| studies::get(db, ids.0))?;
-        Ok(Json(view::heat_maps(&study, &image)))
+        Ok(Json(study_view::heat_maps(&study, &image)))
     })
 }
 
@@ -85,19 +117,11 @@ pub async fn upload(
     mut body: Body,
 ) -> Answer<Json<Uploaded>> {
     let node = &review.node;
-    // "Doe, Jane" is how people type Doe^Jane.
-    let name = name.split([',', '^']).map(str::trim).collect::<Vec<_>>().join("^");
-    let is_plain = |text: &str| {
-        text.len() <= MAX_FIELD_BYTES && !text.contains(|it: char| it.is_control() || it == '\\')
-    };
-    if !is_plain(&name) || !is_plain(&id) || name.split('^').count() > 5 {
-        return Err(Failure::invalid(format!(
-            "a name or ID has up to {MAX_FIELD_BYTES} bytes, and no \\"
-        )));
-    }
+    let TypedPatient { name, id, .. } =
+        TypedPatient { name, id, ..TypedPatient::default() }.checked()?;
     let identity = batch.map(|batch| {
         let uid = node.store.seed.uuid(&format!("dropped {batch} {name}\\{id}"));
-        Identity::typed(&format!("2.25.{uid}"), &name, id.trim())
+        Identity::typed(&format!("2.25.{uid}"), &name, &id)
     });
     let stopping =
         || Failure(StatusCode::SERVICE_UNAVAILABLE, "stopping", "the node is stopping".into());

@@ -36,6 +36,7 @@ struct Credentials {
 pub struct LoggedIn {
     name: String,
     full_name: String,
+    can_sign: bool,
     csrf: String,
 }
 
@@ -108,7 +109,7 @@ fn admit(node: &Node, name: &str, password: &str, peer: SocketAddr) -> Result<Op
 }
 
 pub async fn who(Extension(Visitor { user, csrf, .. }): Extension<Visitor>) -> Json<LoggedIn> {
-    Json(LoggedIn { name: user.name, full_name: user.full_name, csrf })
+    Json(LoggedIn { name: user.name, full_name: user.full_name, can_sign: user.can_sign, csrf })
 }
 
 pub async fn log_out(
@@ -116,6 +117,7 @@ pub async fn log_out(
     Extension(visitor): Extension<Visitor>,
 ) -> Answer<Response> {
     let node = &review.node;
+    locked(&review.readers).log_out(&visitor);
     blocking(|| {
         node.store.write(|db| {
             users::log_out(db, visitor.token)?;

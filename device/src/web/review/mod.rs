@@ -3,9 +3,11 @@
 mod access;
 mod attempts;
 mod failure;
+mod housekeeping;
 mod images;
 mod login;
 mod pages;
+mod readers;
 mod status;
 mod studies;
 #[cfg(test)]
@@ -17,9 +19,9 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderValue, StatusCode};
-use axum::middleware::{from_fn_with_state, map_response};
+use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::response::Response;
-use axum::routing::{get, post};
+use axum::routing::{delete, get, patch, post};
 use tokio::sync::Semaphore;
 
 use crate::node::Node;
@@ -43,6 +45,7 @@ const HEADERS: [(&str, &str); 6] = [
 struct Review {
     node: Arc<Node>,
     attempts: Mutex<attempts::Attempts>,
+    readers: Mutex<readers::Readers>,
     views: Mutex<views::Views>,
     timer_texts: Mutex<studies::TimerTexts>,
     /// One password at a time, since each takes 19 MiB.
@@ -56,33 +59,51 @@ pub fn routes(node: &Arc<Node>) -> Router {
     let review = Arc::new(Review {
         node: node.clone(),
         attempts: Mutex::default(),
+        readers: Mutex::default(),
         views: Mutex::default(),
         timer_texts: Mutex::default(),
         hashing: Semaphore::new(1),
         decoding: Semaphore::new(DECODERS),
     });
+    let for_signers = Router::new()
+        .route("/api/images", post(images::upload))
+        .route("/api/refusals/{refusal}", delete(housekeeping::clear_refusal))
+        .route("/api/studies/{study}", patch(studies::edit))
+        .route("/api/studies/{study}/signature", post(studies::sign))
+        .route("/api/studies/{study}/addenda", post(studies::add_addendum))
+        .route("/api/studies/{study}/addenda/preview", post(studies::preview_addendum))
+        .route("/api/studies/{study}/retry", post(studies::retry))
+        .route("/api/studies/{study}/dismissal", post(housekeeping::dismiss))
+        .route("/api/studies/{study}/dismissal", delete(housekeeping::restore))
+        .route("/api/studies/{study}/patient", post(housekeeping::identify))
+        .route("/api/studies/{study}/join", post(housekeeping::join))
+        .route_layer(from_fn(access::signers_only));
     let guarded = Router::new()
         .route("/", get(pages::WORKLIST))
         .route("/studies/{study}", get(pages::STUDY))
         .route("/status", get(pages::STATUS))
         .route("/api/login", get(login::who).delete(login::log_out))
+        .route("/api/health", get(status::health))
         .route("/api/status", get(status::status))
-        .route("/api/images", post(images::upload))
+        .route("/api/refusals", get(housekeeping::refusals))
         .route("/api/studies", get(studies::list))
-        .route("/api/studies/{study}", get(studies::show).patch(studies::edit))
+        .route("/api/studies/{study}", get(studies::show))
+        .route("/api/studies/{study}/scheme", get(studies::scheme))
+        .route("/api/studies/{study}/prior", get(studies::prior))
         .route("/api/studies/{study}/suggestions", get(studies::suggestions))
-        .route("/api/studies/{study}/signature", post(studies::sign))
-        .route("/api/studies/{study}/addenda", post(studies::add_addendum))
-        .route("/api/studies/{study}/retry", post(studies::retry))
+        .route("/api/studies/{study}/reader", delete(studies::leave))
+        .route("/api/studies/{study}/next", post(studies::next))
         .route("/api/studies/{study}/images/{image}", get(images::pixels))
         .route("/api/studies/{study}/images/{image}/heat", get(images::heat_maps))
+        .route("/api/studies/{study}/images/{image}/place", get(images::place))
+        .merge(for_signers)
         .fallback((StatusCode::NOT_FOUND, "There is no such page.\n"))
         .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
         .layer(from_fn_with_state(review.clone(), access::guard));
     let login = get(login::form).post(login::log_in).layer(DefaultBodyLimit::max(MAX_LOGIN_BYTES));
     Router::new()
         .route("/login", login)
-        .route("/assets/{file}", get(pages::asset))
+        .route("/assets/{*file}", get(pages::asset))
         .merge(guarded)
         .layer(map_response(with_headers))
         .with_state(review)

@@ -22,9 +22,15 @@ pub const WORKLIST: Html<&str> = Html(file!("worklist.html"));
 pub const STUDY: Html<&str> = Html(file!("study.html"));
 pub const STATUS: Html<&str> = Html(file!("status.html"));
 const ASSETS: &[(&str, &str)] = assets! {
-    "base.css" "study.css" "icon.svg"
-    "api.js" "dom.js" "words.js" "worklist.js" "upload.js" "status.js"
-    "study.js" "keys.js" "session.js" "findings.js" "report.js" "typing.js" "signing.js" "viewer.js" "film.js"
+    "base.css" "icon.svg" "api.js" "dom.js" "manage.js" "status.js" "trail.js" "words.js"
+    "worklist/address.js" "worklist/main.js" "worklist/refusals.js" "worklist/rows.js"
+    "worklist/upload.js" "worklist/worklist.css"
+    "viewer/canvas.js" "viewer/gestures.js" "viewer/overlay.js" "viewer/pane.js" "viewer/viewer.js"
+    "viewer/viewer.css"
+    "study/addendum.js" "study/critical.js" "study/details.js" "study/findings.js" "study/geometry.js" "study/heading.js"
+    "study/keys.js" "study/list.js" "study/main.js" "study/occurrences.js" "study/outbox.js"
+    "study/placing.js" "study/prior.js" "study/query.js" "study/report.js" "study/search.js"
+    "study/session.js" "study/signing.js" "study/typing.js" "study/findings.css" "study/study.css"
 };
 
 /// Whether a login may lead on to this path.

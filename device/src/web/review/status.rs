@@ -17,7 +17,7 @@ use crate::panel::Readings;
 use crate::panics::locked;
 use crate::store::agreement::{self, Agreement};
 use crate::store::deployment::Deployment;
-use crate::store::{StudyStatus, queue, studies};
+use crate::store::{StudyStatus, queue, studies, worklist};
 use crate::web::monitoring;
 
 #[derive(Serialize, TS)]
@@ -33,7 +33,19 @@ pub struct Status {
     free_bytes: u64,
     studies: BTreeMap<StudyStatus, i64>,
     queues: Vec<QueueStatus>,
+    has_destination: bool,
+    /// Signed studies that no queue has yet.
+    unqueued: i64,
+    /// Signed studies of which a person has dropped a delivery.
+    given_up: i64,
+    /// Critical results that nobody has been told of.
+    uncommunicated: i64,
     agreement: Vec<Agreement>,
+}
+
+#[derive(Serialize, TS)]
+pub struct Health {
+    faults: Vec<String>,
 }
 
 #[derive(Serialize, TS)]
@@ -58,6 +70,10 @@ struct QueueStatus {
     last_error: Option<String>,
 }
 
+pub async fn health(State(review): Shared) -> Answer<Json<Health>> {
+    blocking(|| Ok(Json(Health { faults: review.node.faults() })))
+}
+
 pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
     let node = &review.node;
     blocking(|| {
@@ -70,6 +86,8 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
         let (studies, backlog, agreement) = node
             .store
             .read(|db| Ok((studies::counts(db)?, queue::backlog(db)?, agreement::all(db)?)))?;
+        let ((unqueued, given_up), uncommunicated) =
+            node.store.read(|db| Ok((worklist::unsent(db)?, worklist::uncommunicated(db)?)))?;
         let queues = monitoring::every_queue(node, backlog).into_iter().map(|queue| QueueStatus {
             destination: queue.destination,
             waiting: queue.waiting,
@@ -93,6 +111,10 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
             free_bytes: node.store.free_bytes()?,
             studies,
             queues: queues.collect(),
+            has_destination: !node.config.destinations.is_empty(),
+            unqueued,
+            given_up,
+            uncommunicated,
             agreement,
         }))
     })

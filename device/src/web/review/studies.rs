@@ -10,20 +10,23 @@ use axum::{Extension, Json};
 use plainfilm_models::Model;
 use plainfilm_models::reading::study_scores;
 use rusqlite::Connection;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::access::Visitor;
 use super::failure::{Answer, blocking};
 use super::views::Seen;
 use super::{Review, Shared};
 use crate::panics::locked;
-
+use crate::review::addendum::{self, NewAddendum};
 use crate::review::edit::{self, Change};
-use crate::review::sign::{self, NewAddendum, Signature};
-use crate::review::view::{self, StudyView};
+use crate::review::scheme_view::{self, Kind};
+use crate::review::sign::{self, Signature};
+use crate::review::study_view::{self, Prior, ReportText, StudyView};
+use crate::review::summary::summary;
 use crate::store::integrity::Depth;
-use crate::store::worklist::Filter;
-use crate::store::{ImageId, StudyId, images, studies};
+use crate::store::worklist::{Filter, Show};
+use crate::store::{ImageId, StudyId, images, priors, studies};
 
 const USUAL_ROWS: u32 = 50;
 const MAX_ROWS: u32 = 500;
@@ -44,6 +47,17 @@ pub struct Edit {
     change: Change,
 }
 
+/// The page adds `?reading`, to say that a person has the study on screen.
+#[derive(Deserialize)]
+pub struct Purpose {
+    reading: Option<String>,
+}
+
+#[derive(Serialize, ts_rs::TS)]
+pub struct NextStudy {
+    study: Option<StudyId>,
+}
+
 pub async fn list(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
@@ -55,7 +69,10 @@ pub async fn list(
         review.node.store.read(|db| {
             let ids =
                 filter.page(db, offset.unwrap_or(0), limit.unwrap_or(USUAL_ROWS).min(MAX_ROWS))?;
-            let rows = ids.into_iter().map(|id| view::summary(db, &studies::get(db, id)?));
+            let rows = ids.into_iter().map(|id| {
+                let readers = locked(&review.readers).others(id, &visitor);
+                summary(db, &studies::get(db, id)?, readers)
+            });
             let counts = serde_json::to_string(&filter.counts(db)?)?;
             Ok(([("x-counts", counts)], Json(rows.collect::<Result<Vec<_>>>()?)))
         })
@@ -67,21 +84,30 @@ impl Review {
         self.node.models.of_study(&self.node.store, study)
     }
 
-    fn view(&self, db: &Connection, study: StudyId, model: &Model) -> Result<Json<StudyView>> {
-        let has_destination = !self.node.config.destinations.is_empty();
-        view::whole(db, &studies::get(db, study)?, model.scheme(), has_destination).map(Json)
+    fn view(
+        &self,
+        db: &Connection,
+        visitor: &Visitor,
+        study: StudyId,
+        model: &Model,
+    ) -> Result<Json<StudyView>> {
+        let readers = locked(&self.readers).others(study, visitor);
+        let study = studies::get(db, study)?;
+        study_view::whole(db, &study, model.scheme(), &self.node.config, readers).map(Json)
     }
 
     /// The answer is read in the same transaction, so it never shows somebody else's change as ours.
-    fn change(
+    pub(super) fn change(
         &self,
         visitor: &Visitor,
         study: StudyId,
         write: impl FnOnce(&Connection) -> Result<()>,
     ) -> Result<Json<StudyView>> {
         let model = self.model(study)?;
-        let view =
-            self.node.store.write(|db| write(db).and_then(|()| self.view(db, study, &model)))?;
+        let view = self
+            .node
+            .store
+            .write(|db| write(db).and_then(|()| self.view(db, visitor, study, &model)))?;
         self.node.wake();
         self.record_view(visitor, Seen::Study(study)).map(|()| view)
     }
@@ -91,12 +117,63 @@ pub async fn show(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
     Path(study): Path<StudyId>,
+    Query(Purpose { reading }): Query<Purpose>,
 ) -> Answer<Json<StudyView>> {
     blocking(|| {
         let model = review.model(study)?;
         review.node.store.check_images(study, Depth::Changed)?;
-        let view = review.node.store.read(|db| review.view(db, study, &model))?;
+        let view = review.node.store.read(|db| review.view(db, &visitor, study, &model))?;
+        if reading.is_some() {
+            locked(&review.readers).enter(study, &visitor);
+        }
         review.record_view(&visitor, Seen::Study(study)).map(|()| view)
+    })
+}
+
+pub async fn leave(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+) -> Json<Value> {
+    locked(&review.readers).leave(study, &visitor);
+    Json(json!({}))
+}
+
+/// The first study of the list that nobody else has open. It counts as the caller's at once.
+pub async fn next(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(current): Path<StudyId>,
+    Query(mut filter): Query<Filter>,
+) -> Answer<Json<NextStudy>> {
+    if matches!(filter.show, Show::All | Show::Signed) {
+        filter = Filter { show: Show::Open, ..Filter::default() };
+    }
+    blocking(|| {
+        let ids = review.node.store.read(|db| filter.page(db, 0, MAX_ROWS))?;
+        let mut readers = locked(&review.readers);
+        let is_free = |&id: &StudyId| id != current && readers.others(id, &visitor).is_empty();
+        let study = ids.into_iter().find(is_free);
+        study.inspect(|&study| readers.enter(study, &visitor));
+        Ok(Json(NextStudy { study }))
+    })
+}
+
+pub async fn scheme(State(review): Shared, Path(study): Path<StudyId>) -> Answer<Json<Vec<Kind>>> {
+    blocking(|| Ok(Json(scheme_view::kinds(review.model(study)?.scheme()))))
+}
+
+pub async fn prior(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+) -> Answer<Json<Option<Prior>>> {
+    blocking(|| {
+        let store = &review.node.store;
+        let priors = store.read(|db| priors::of(db, &studies::get(db, study)?))?;
+        let Some(prior) = priors.first() else { return Ok(Json(None)) };
+        review.record_view(&visitor, Seen::Study(prior.id))?;
+        store.read(|db| study_view::prior(db, prior)).map(Json)
     })
 }
 
@@ -119,7 +196,8 @@ pub async fn sign(
     Path(study): Path<StudyId>,
     Json(signature): Json<Signature>,
 ) -> Answer<Json<StudyView>> {
-    let sign = |db: &Connection| sign::sign(db, study, &signature, visitor.user.person());
+    let (config, signer) = (&review.node.config, visitor.user.person());
+    let sign = |db: &Connection| sign::sign(db, config, study, &signature, signer);
     blocking(|| {
         review.node.store.check_images(study, Depth::Every)?;
         review.change(&visitor, study, sign)
@@ -132,8 +210,26 @@ pub async fn add_addendum(
     Path(study): Path<StudyId>,
     Json(addendum): Json<NewAddendum>,
 ) -> Answer<Json<StudyView>> {
-    let add = |db: &Connection| sign::add_addendum(db, study, &addendum, visitor.user.person());
-    blocking(|| review.change(&visitor, study, add))
+    blocking(|| {
+        let (node, model) = (&review.node, review.model(study)?);
+        let prepared = addendum::prepare(&node.store, (&model, &node.config), study, &addendum)?;
+        review.change(&visitor, study, |db| prepared.sign(db, visitor.user.person()))
+    })
+}
+
+/// What the report would be with this addendum. Nothing is stored.
+pub async fn preview_addendum(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+    Json(addendum): Json<NewAddendum>,
+) -> Answer<Json<ReportText>> {
+    blocking(|| {
+        let (node, model) = (&review.node, review.model(study)?);
+        let prepared = addendum::prepare(&node.store, (&model, &node.config), study, &addendum)?;
+        review.record_view(&visitor, Seen::Study(study))?;
+        Ok(Json(study_view::report_text(Some(&prepared.revision), model.scheme(), &node.config)))
+    })
 }
 
 pub async fn retry(

@@ -3,14 +3,20 @@
 use std::collections::BTreeMap;
 use std::{env, fs};
 
+use plainfilm_models::radiograph::PixelSpacing;
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::images::Uploaded;
+use super::images::{Place, Uploaded};
 use super::login::LoggedIn;
-use super::status::Status;
+use super::status::{Health, Status};
+use super::studies::NextStudy;
+use crate::review::addendum::NewAddendum;
 use crate::review::edit::Change;
-use crate::review::view::{HeatMaps, StudyView, Summary};
-use crate::store::worklist::Show;
+use crate::review::scheme_view::Kind;
+use crate::review::study_view::{HeatMaps, Prior, ReportText, StudyView};
+use crate::review::summary::Summary;
+use crate::store::refusals::RefusalView;
+use crate::store::worklist::{Counts, Show};
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/page/types.d.ts");
 const HEADING: &str = "\
@@ -42,8 +48,18 @@ impl TypeVisitor for Declarations {
 fn the_page_types_are_current() {
     let mut types = Declarations::default();
     types.visit::<Change>();
+    types.visit::<Counts>();
+    types.visit::<Health>();
     types.visit::<HeatMaps>();
+    types.visit::<Kind>();
     types.visit::<LoggedIn>();
+    types.visit::<NewAddendum>();
+    types.visit::<NextStudy>();
+    types.visit::<PixelSpacing>();
+    types.visit::<Place>();
+    types.visit::<Prior>();
+    types.visit::<RefusalView>();
+    types.visit::<ReportText>();
     types.visit::<Show>();
     types.visit::<Status>();
     types.visit::<StudyView>();

@@ -1,8 +1,9 @@
 // A person's own text. It is saved as they type, and until then also kept in the tab's storage,
 // which outlasts a reload, an expired login and a node that is down.
 
-import { isLeaving, user } from "./api.js";
-import { button, byId, element, fill } from "./dom.js";
+import { Failure, UNSAVED, user } from "../api.js";
+import { banner, button, byId, fill } from "../dom.js";
+import { capitalised } from "../words.js";
 
 /** @typedef {import("./session.js").Session} Session */
 
@@ -37,7 +38,7 @@ export class Typing {
   /** @param {Session} session */
   constructor(session) {
     this.session = session;
-    this.key = `unsaved ${user.name} ${session.study.study}`;
+    this.key = `${UNSAVED} text ${user.name} ${session.study.study}`;
     const { typed } = session.study;
     const kept = JSON.parse(sessionStorage.getItem(this.key) ?? "{}");
     this.#base = { ...(kept.base ?? typed) };
@@ -48,15 +49,15 @@ export class Typing {
       area.addEventListener("input", () => this.changed());
       area.addEventListener("keydown", (event) => event.key === "Escape" && area.blur());
     }
-    addEventListener("beforeunload", (event) => this.#hasUnsaved && !isLeaving && event.preventDefault());
     session.subscribe(() => this.#merge());
   }
 
   get #isDirty() {
-    return FIELDS.some((field) => text(field) !== this.#base[field]);
+    // Text that was sent and then deleted may be stored, so its deletion has to be too.
+    return this.#sent.length > 0 || FIELDS.some((field) => text(field) !== this.#base[field]);
   }
 
-  get #hasUnsaved() {
+  get hasUnsaved() {
     return this.#isDirty || this.addendum.value.trim() !== "";
   }
 
@@ -76,8 +77,30 @@ export class Typing {
 
   /** @param {string} sentence */
   add(sentence) {
-    box("findings").value = `${box("findings").value.trimEnd()} ${sentence}`.trimStart();
+    const area = this.session.study.status === "signed" ? this.addendum : box("findings");
+    area.value = `${area.value.trimEnd()} ${sentence}`.trimStart();
     this.changed(0);
+  }
+
+  /** @param {string} prose It was begun outside the box, and its next line belongs here too. */
+  goOnWith(prose) {
+    this.add(prose);
+    box("findings").value += "\n";
+    this.changed();
+    this.focus();
+  }
+
+  /**
+   * Takes a whole sentence out of the findings' text, and says whether it was there.
+   * @param {string} sentence
+   */
+  take(sentence) {
+    const parts = box("findings").value.split(/(?<=[.\n]\s*)(?=\S)/);
+    const at = parts.findIndex((part) => part.trim() === sentence);
+    if (at < 0 || sentence.length > byId("sentence", HTMLTextAreaElement).maxLength) return false;
+    box("findings").value = parts.toSpliced(at, 1).join("");
+    this.changed(0);
+    return true;
   }
 
   /** @param {string} sentence */
@@ -87,7 +110,7 @@ export class Typing {
 
   changed(pause = PAUSE_MILLISECONDS) {
     const kept = { base: this.#base, sent: this.#sent, typed: this.#typed, addendum: this.addendum.value };
-    if (this.#hasUnsaved) sessionStorage.setItem(this.key, JSON.stringify(kept));
+    if (this.hasUnsaved) sessionStorage.setItem(this.key, JSON.stringify(kept));
     else sessionStorage.removeItem(this.key);
     const { revision } = this.session.study;
     fill("saved", this.#isDirty ? "Not saved yet" : revision > 0 && `Revision ${revision}`);
@@ -98,14 +121,19 @@ export class Typing {
   /** Whether all that is typed is then in the revision on screen. */
   async save() {
     await this.session.settled();
-    if (this.#isDirty && this.#clashes.length === 0) {
+    if (this.#isDirty && this.#clashes.length === 0 && this.session.isOpen) {
       const change = () => {
-        this.#sent.push(this.#typed);
+        // A revision that came in the meantime has text that the reader has to choose about first.
+        if (this.#clashes.length > 0) throw new Failure("clash", "another window has saved other text");
+        if (!this.#sent.some((sent) => FIELDS.every((field) => sent[field] === text(field))))
+          this.#sent.push(this.#typed);
         this.changed(RETRY_MILLISECONDS);
         return { typed: this.#typed };
       };
-      if (await this.session.edit(change, "")) this.#sent = [];
-      else this.changed(RETRY_MILLISECONDS);
+      const failure = await this.session.edit(change);
+      if (!failure) this.#sent = [];
+      if (failure?.code === "invalid") this.session.tell(`Your text is not saved. ${capitalised(failure.message)}.`);
+      this.changed(failure ? RETRY_MILLISECONDS : PAUSE_MILLISECONDS);
     }
     return !this.#isDirty && this.#clashes.length === 0;
   }
@@ -115,9 +143,12 @@ export class Typing {
     const wasTyping = FIELDS.some((field) => box(field) === document.activeElement);
     for (const field of this.#clashes) {
       const stored = study.typed[field];
-      if (text(field) === this.#base[field]) box(field).value = stored;
-      if ([this.#typed, ...this.#sent].some((ours) => ours[field] === stored)) this.#base[field] = stored;
+      const isOurs = [this.#typed, ...this.#sent].some((ours) => ours[field] === stored);
+      if (!isOurs && text(field) !== this.#base[field]) continue;
+      if (!isOurs) box(field).value = stored;
+      this.#base[field] = stored;
     }
+    if (study.status === "signed") this.#sent = [];
     if (study.status === "signed" && this.#isDirty) {
       const unsigned = FIELDS.filter((field) => text(field) !== this.#base[field]).map(text);
       this.addendum.value = lines(this.addendum.value, ...unsigned);
@@ -126,7 +157,7 @@ export class Typing {
       this.session.tell("The report was signed without what you had just typed. That text is now in the addendum box.");
     }
     for (const field of FIELDS) box(field).hidden = !isOpen;
-    byId("addendum-form").hidden = study.status !== "signed";
+    byId("addendum-form").hidden = study.status !== "signed" || !user.can_sign;
     if (wasTyping && !isOpen) this.addendum.focus();
     fill("clash", ...this.#clashes.map((field) => this.#choice(field)));
     this.changed();
@@ -139,10 +170,9 @@ export class Typing {
       [box(field).value, this.#base[field]] = [chosen(), theirs];
       this.#merge();
     };
-    return element(
-      "div",
-      "banner danger",
-      element("p", "", `Another window has saved other text for the ${field}: “${theirs}”`),
+    return banner(
+      "danger",
+      `Another window has saved other text for the ${field}: “${theirs}”`,
       button(
         "Keep both",
         choose(() => lines(theirs, text(field))),

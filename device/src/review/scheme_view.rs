@@ -1,0 +1,68 @@
+//! The finding scheme as the page needs it: each finding whole, with its own groups and their labels.
+
+use plainfilm_models::findings::{FindingId, FindingKind, Modifier, ModifierGroup, Scheme};
+use serde::Serialize;
+use ts_rs::TS;
+
+#[derive(Serialize, TS)]
+pub struct Kind {
+    id: FindingId,
+    name: String,
+    aliases: Vec<String>,
+    /// Its name.
+    organ: String,
+    urgent: bool,
+    incidental: bool,
+    groups: Vec<Group>,
+}
+
+#[derive(Serialize, TS)]
+struct Group {
+    name: String,
+    words: Vec<Word>,
+    millimetres: bool,
+    locates: bool,
+    needs: Option<Modifier>,
+}
+
+#[derive(Serialize, TS)]
+struct Word {
+    word: Modifier,
+    label: String,
+    implies: Option<Modifier>,
+}
+
+/// In the report's order.
+pub fn kinds(scheme: &Scheme) -> Vec<Kind> {
+    let mut kinds: Vec<_> = scheme.kinds().iter().map(|own| kind(scheme, own)).collect();
+    kinds.sort_by_key(|kind| scheme.order(kind.id));
+    kinds
+}
+
+fn kind(scheme: &Scheme, kind: &FindingKind) -> Kind {
+    let organ = scheme.organs().iter().find(|organ| organ.id == kind.organ);
+    Kind {
+        id: kind.id,
+        name: kind.name.clone(),
+        aliases: kind.aliases.clone(),
+        organ: organ.map_or("other findings", |organ| &organ.name).to_owned(),
+        urgent: kind.urgent,
+        incidental: kind.incidental,
+        groups: scheme.groups_of(kind.id).map(group).collect(),
+    }
+}
+
+fn group(group: &ModifierGroup) -> Group {
+    let word = |&word: &Modifier| Word {
+        word,
+        label: group.label(word),
+        implies: group.implies.get(&word).copied(),
+    };
+    Group {
+        name: group.name.clone(),
+        words: group.words.iter().map(word).collect(),
+        millimetres: group.millimetres,
+        locates: group.locates,
+        needs: group.needs,
+    }
+}
