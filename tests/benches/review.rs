@@ -4,7 +4,7 @@
 use std::env;
 use std::time::Instant;
 
-use plainfilm_tests::browser::Browser;
+use plainfilm_tests::browser::{Browser, ENTER, Engine, F2};
 use plainfilm_tests::node::{Site, tool};
 use plainfilm_tests::run_with_input;
 use serde_json::json;
@@ -30,8 +30,8 @@ fn multiply(site: &Site) {
              INSERT INTO studies (id, study_uid, identity, first_received, last_received, status, revision)
              SELECT i, i, identity, first_received + i, last_received, status, revision FROM studies, n WHERE id = 1;
              INSERT INTO revisions SELECT i, number, content, 0 FROM revisions, n WHERE study = 1;
-             INSERT INTO worklist SELECT (i % 50 > 0) + (i % 10 > 0), place + i, i, received + i, i % 100 = 10, raised,
-                 words || ' p' || i FROM worklist, n WHERE study = 1;
+             INSERT INTO worklist SELECT iif(i % 10 > 0, 7, iif(i % 50 > 0, 5, 2)), place + i, i, received + i, i % 50 = 0,
+                 i % 100 = 10, 0, frontals, laterals, unreadable, raised, words || ' p' || i, 'p' || i FROM worklist, n WHERE study = 1;
              COMMIT; PRAGMA wal_checkpoint(TRUNCATE);"
         ))
         .unwrap();
@@ -39,9 +39,9 @@ fn multiply(site: &Site) {
 
 /// The README's.
 fn take_screenshot(browser: &Browser, file: &str) {
-    browser.click("[data-id=cardiomegaly] [value=present]");
-    browser.press("1h");
-    browser.wait_for_text("#saved", "Revision 3");
+    browser.press(&format!("{F2}mild cardiomegaly{ENTER}"));
+    browser.press_with_alt('h');
+    browser.wait_for_text("#drafted-impression", "ardiomegaly");
     browser.wait_for_text(".pane", "where the model looked");
     let encoded = browser.command("/screenshot", serde_json::Value::Null);
     run_with_input(tool("sh -c").args(["base64 -d >\"$0\"", file]), encoded.as_str().unwrap())
@@ -74,22 +74,25 @@ fn main() {
         report(&format!("Worklist, {query}"), (0..QUERIES).map(time).collect());
     }
 
-    let browser = Browser::start(&site);
+    let browser = Browser::start(&site, Engine::Chromium);
     browser.log_in("ada", "/studies/1");
     browser.wait_for_text(".pane", "2500 × 3000");
     if let Some(file) = env::args().find(|argument| argument.ends_with(".png")) {
         take_screenshot(&browser, &file);
     }
+    browser.evaluate(
+        "[0, 1, 2, 3, 4, 5].forEach(at => document.querySelectorAll('.organ')[at]?.click())",
+    );
     let edit = |number: usize| {
         let script = format!(
             "new Promise(done => {{
                 const rows = document.querySelectorAll('.finding'), row = rows[{number} * 5 % rows.length];
-                const choices = row.querySelectorAll(':scope > .segments [aria-pressed=false]:not([value=omitted])');
+                const choices = row.querySelectorAll(':scope > .segments [aria-pressed=false]');
                 const start = performance.now();
                 new MutationObserver((_, observer) => {{
                     observer.disconnect();
                     requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
-                }}).observe(document.querySelector('#drafted-findings'), {{childList: true}});
+                }}).observe(document.querySelector('#saved'), {{childList: true}});
                 choices[{number} % choices.length].click();
             }})"
         );

@@ -1,49 +1,120 @@
-//! Headless Chromium, through WebDriver.
+//! Headless Chromium and Firefox, through WebDriver.
 
+use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
 use crate::api::{Client, PASSWORD};
 use crate::node::{Process, Site, free_port, wait_for, wait_for_port};
 
+pub const BACKSPACE: &str = "\u{E003}";
 pub const ENTER: &str = "\u{E007}";
 pub const ESCAPE: &str = "\u{E00C}";
+pub const F2: &str = "\u{E032}";
+pub const F4: &str = "\u{E034}";
+pub const F8: &str = "\u{E038}";
+pub const F9: &str = "\u{E039}";
+const ALT: char = '\u{E00A}';
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
-const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1500,1000";
+const CHROMIUM_FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync --disable-dev-shm-usage";
+/// Stands between the page and the node, so that a test can hold or lose a call.
+const NETWORK: &str = "window.network ??= (() => {
+    const [real, network] = [window.fetch, {rule: null, met: 0, held: []}];
+    window.fetch = async (path, options) => {
+        const [pattern, fate] = network.rule ?? [];
+        if (!pattern || !new RegExp(pattern).test(`${options.method} ${path}`)) return real(path, options);
+        const answer = fate === 'fail' ? null : await real(path, options);
+        network.met++;
+        if (fate !== 'hold') throw new TypeError('lost');
+        await new Promise(release => network.held.push(release));
+        return answer;
+    };
+    return network;
+})()";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Engine {
+    Chromium,
+    Firefox,
+}
+
+/// What becomes of a call.
+pub enum Fate {
+    /// It never reaches the node.
+    Fail,
+    /// The node does it, and its answer is lost.
+    Lose,
+    /// The node does it, and its answer waits for [`Browser::mend_network`].
+    Hold,
+}
 
 pub struct Browser {
+    engine: Engine,
     driver: Client,
     session: String,
     site: String,
+    log: PathBuf,
     _process: Process,
 }
 
+impl Engine {
+    fn driver(self) -> Command {
+        match self {
+            Self::Chromium => Command::new("chromedriver"),
+            Self::Firefox => {
+                let path = env::var_os("PLAINFILM_GECKODRIVER");
+                let mut driver = Command::new(path.expect("PLAINFILM_GECKODRIVER names it"));
+                driver.arg(format!("--websocket-port={}", free_port()));
+                driver
+            }
+        }
+    }
+
+    fn capabilities(self, site: &Site) -> Value {
+        match self {
+            Self::Chromium => {
+                let mut flags: Vec<&str> = CHROMIUM_FLAGS.split_whitespace().collect();
+                // Chromium's sandbox does not start as root.
+                if site.run(Command::new("id").arg("-u")).stdout.trim() == "0" {
+                    flags.push("--no-sandbox");
+                }
+                json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}})
+            }
+            Self::Firefox => json!({"moz:firefoxOptions": {"args": ["-headless"]}}),
+        }
+    }
+}
+
 impl Browser {
-    pub fn start(site: &Site) -> Self {
+    pub fn start(site: &Site, engine: Engine) -> Self {
         let port = free_port();
-        let process =
-            site.spawn(Command::new("chromedriver").arg(format!("--port={port}")), "driver.log");
+        let process = site.spawn(engine.driver().arg(format!("--port={port}")), "driver.log");
         wait_for_port(port);
-        let mut flags: Vec<&str> = FLAGS.split_whitespace().collect();
-        // Chromium's sandbox does not start as root.
-        if site.run(Command::new("id").arg("-u")).stdout.trim() == "0" {
-            flags.push("--no-sandbox");
-        }
-        let wanted = json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let driver = Client::new(port);
-        let started = driver
-            .call("POST", "/session", json!({"capabilities": {"alwaysMatch": wanted}}))
-            .json(200);
-        let session =
-            format!("/session/{}", started["value"]["sessionId"].as_str().expect("it has an id"));
-        Self {
+        let wanted = json!({"capabilities": {"alwaysMatch": engine.capabilities(site)}});
+        let started = driver.call("POST", "/session", wanted).json(200);
+        let id = started["value"]["sessionId"].as_str().expect("it has an id");
+        let browser = Self {
+            engine,
             driver,
-            session,
+            session: format!("/session/{id}"),
             site: format!("http://127.0.0.1:{}", site.http_port),
+            log: site.path("driver.log"),
             _process: process,
-        }
+        };
+        browser.resize(1500, 1000);
+        browser
+    }
+
+    pub fn resize(&self, width: u32, height: u32) {
+        self.command("/window/rect", json!({"width": width, "height": height}));
+    }
+
+    pub fn reload(&self) {
+        self.command("/refresh", json!({}));
     }
 
     fn try_command(&self, path: &str, body: Value) -> Result<Value, String> {
@@ -73,6 +144,7 @@ impl Browser {
     pub fn new_tab(&self) -> Value {
         let old = self.command("/window", Value::Null);
         self.switch_to(&self.command("/window/new", json!({"type": "window"}))["handle"]);
+        self.resize(1500, 1000);
         old
     }
 
@@ -129,35 +201,99 @@ impl Browser {
     }
 
     pub fn press(&self, keys: &str) {
-        let strokes = keys
-            .chars()
-            .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        self.strike(keys.chars().flat_map(|key| [("keyDown", key), ("keyUp", key)]));
+    }
+
+    pub fn press_with_alt(&self, key: char) {
+        self.strike([("keyDown", ALT), ("keyDown", key), ("keyUp", key), ("keyUp", ALT)]);
+    }
+
+    fn strike(&self, strokes: impl IntoIterator<Item = (&'static str, char)>) {
+        let strokes = strokes.into_iter().map(|(kind, key)| json!({"type": kind, "value": key}));
         let actions = json!([{"type": "key", "id": "keys", "actions": strokes.collect::<Value>()}]);
         self.command("/actions", json!({"actions": actions}));
     }
 
-    /// As from a file manager.
-    pub fn drop_files(&self, site: &Site, files: &[&str]) {
-        let files: Value = files.iter().map(|file| site.path(file).display().to_string()).collect();
-        for kind in ["dragEnter", "dragOver", "drop"] {
-            let data = json!({"items": [], "files": files, "dragOperationsMask": 1});
-            self.devtools(
-                "Input.dispatchDragEvent",
-                json!({"type": kind, "x": 400, "y": 400, "data": data}),
-            );
-        }
+    /// The point at these shares of an element's width and height.
+    #[track_caller]
+    pub fn point_in(&self, selector: &str, [across, down]: [f64; 2]) -> [i64; 2] {
+        let found = format!("document.querySelector({})", json!(selector));
+        self.wait(&found);
+        let area = self.evaluate(&format!("{found}.getBoundingClientRect().toJSON()"));
+        let side = |name: &str| area[name].as_f64().expect("it has a place");
+        [side("x") + across * side("width"), side("y") + down * side("height")].map(|it| it as i64)
     }
 
-    pub fn devtools(&self, command: &str, parameters: Value) -> Value {
-        self.command("/goog/cdp/execute", json!({"cmd": command, "params": parameters}))
+    pub fn hover(&self, [x, y]: [i64; 2]) {
+        self.use_mouse(json!([{"type": "pointerMove", "x": x, "y": y}]));
+    }
+
+    /// With both points alike, a click.
+    pub fn drag(&self, button: u8, from: [i64; 2], to: [i64; 2]) {
+        self.use_mouse(json!([
+            {"type": "pointerMove", "x": from[0], "y": from[1]}, {"type": "pointerDown", "button": button},
+            {"type": "pointerMove", "x": to[0], "y": to[1]}, {"type": "pointerUp", "button": button},
+        ]));
+    }
+
+    fn use_mouse(&self, steps: Value) {
+        let actions = json!([{"type": "pointer", "id": "mouse", "actions": steps}]);
+        self.command("/actions", json!({"actions": actions}));
+    }
+
+    /// As from a file manager. WebDriver can give files only to a chooser, so they go by way of one.
+    pub fn drop_files(&self, site: &Site, files: &[&str]) {
+        let files: Vec<_> =
+            files.iter().map(|file| site.path(file).display().to_string()).collect();
+        self.evaluate(
+            "void document.body.append(Object.assign(document.createElement('input'), {id: 'dragged', type: 'file', multiple: true}))",
+        );
+        self.type_in("#dragged", &files.join("\n"));
+        self.evaluate(
+            "(([chooser, dataTransfer]) => {
+                for (const file of chooser.files) dataTransfer.items.add(file);
+                chooser.remove();
+                document.body.dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true, cancelable: true}));
+            })([document.querySelector('#dragged'), new DataTransfer()])",
+        );
+    }
+
+    /// For this page's calls whose method and path match the pattern.
+    pub fn break_network(&self, pattern: &str, fate: Fate) {
+        let fate = match fate {
+            Fate::Fail => "fail",
+            Fate::Lose => "lose",
+            Fate::Hold => "hold",
+        };
+        self.evaluate(&format!(
+            "void Object.assign({NETWORK}, {{rule: {}, met: 0}})",
+            json!([pattern, fate])
+        ));
+    }
+
+    /// Once a call has met its fate.
+    #[track_caller]
+    pub fn wait_for_broken_call(&self) {
+        self.wait("window.network.met > 0");
+    }
+
+    pub fn mend_network(&self) {
+        self.evaluate("(window.network.rule = null, window.network.held.splice(0).forEach(release => release()))");
     }
 
     /// No script has failed, and nothing has broken the content policy.
     #[track_caller]
     pub fn assert_no_errors(&self) {
-        let log = self.command("/se/log", json!({"type": "browser"}));
-        let mut errors = log.as_array().expect("the log is a list").iter();
-        assert!(errors.all(|error| error["source"] == "network"), "{log}");
+        if self.engine == Engine::Firefox {
+            let log = fs::read_to_string(&self.log).expect("the driver has a log");
+            let is_ours =
+                |line: &&str| line.starts_with("JavaScript error") && line.contains(&self.site);
+            assert_eq!(log.lines().find(is_ours), None);
+        } else {
+            let log = self.command("/se/log", json!({"type": "browser"}));
+            let mut errors = log.as_array().expect("the log is a list").iter();
+            assert!(errors.all(|error| error["source"] == "network"), "{log}");
+        }
     }
 }
 
@@ -168,6 +304,10 @@ fn visible_text(selector: &str) -> String {
 
 impl Drop for Browser {
     fn drop(&mut self) {
+        if thread::panicking() {
+            let script = json!({"script": "return document.body.innerText.replace(/\\s+/g, ' ')", "args": []});
+            eprintln!("The page said: {:?}", self.try_command("/execute/sync", script));
+        }
         self.driver.call("DELETE", &self.session, Value::Null);
     }
 }

@@ -1,22 +1,100 @@
 //! The review page: in a browser, and through its API.
 
-mod access;
-mod browsing;
-mod learning;
-mod reporting;
+/// Makes each journey a test in Chromium, and one in Firefox.
+macro_rules! in_both_browsers {
+    ($($journey:ident),+ $(,)?) => {
+        in_both_browsers!(@in chromium Chromium $($journey)+);
+        in_both_browsers!(@in firefox Firefox $($journey)+);
+    };
+    (@in $module:ident $engine:ident $($journey:ident)+) => {
+        mod $module {$(
+            #[test]
+            #[ignore = "needs a browser and the DICOM peers"]
+            fn $journey() {
+                super::$journey(plainfilm_tests::browser::Engine::$engine);
+            }
+        )+}
+    };
+}
 
+mod access;
+mod learning;
+mod losing_nothing;
+mod reporting;
+mod study_screen;
+mod ward;
+mod worklist;
+
+use plainfilm_models::bundle::Bundle;
+use plainfilm_models::reading::Thresholds;
+use plainfilm_tests::browser::{Browser, ENTER, F4};
 use plainfilm_tests::node::{Process, Site};
 use serde_json::Value;
 
 /// A running node that has the user `ada`, and these files beside it.
 fn ward(settings: &str, files: Value) -> (Site, Process) {
-    let site = Site::new(&format!("quiet_seconds = 0\n{settings}"));
-    site.make(files);
-    site.add_user("ada", "Müller^Ada");
+    let site = site_with_ada(settings, files);
     let node = site.serve("");
     (site, node)
 }
 
+fn site_with_ada(settings: &str, files: Value) -> Site {
+    let site = Site::new(&format!("quiet_seconds = 0\n{settings}"));
+    site.make(files);
+    site.add_user("ada", "Müller^Ada");
+    site
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap()
+}
+
+/// Likewise, with a model that asks about these findings and rules out all the others that it knows.
+fn ward_asking(asked: &[&str], settings: &str, files: Value) -> (Site, Process) {
+    let site = site_with_ada(settings, files);
+    let mut bundle = Bundle::read(&site.path("lenient.bundle")).unwrap();
+    let decisions = &mut bundle.manifest.decisions;
+    for rule in &mut decisions.rules {
+        let below = if asked.contains(&rule.finding.as_str()) { 0.0 } else { 1.0 };
+        let present_from = Thresholds::NEVER;
+        rule.thresholds =
+            Some(Thresholds { absent_below: below, undecided_from: below, present_from });
+    }
+    (decisions.likely_normal_below, decisions.joins_questions) = (1.0, false);
+    site.write("lenient.bundle", bundle.to_bytes());
+    let node = site.serve("");
+    (site, node)
+}
+
+/// A state's button in a finding's row.
+fn choice(id: &str, state: &str) -> String {
+    format!("[data-id={id}] [value={state}]")
+}
+
+/// As an edit would give it.
+fn finding(study: &Value, id: &str) -> String {
+    let found = study["findings"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap();
+    let words = |one: &Value| {
+        let modifiers = one["modifiers"].as_array().unwrap().iter();
+        [&one["state"]].into_iter().chain(modifiers).map(text).collect::<Vec<_>>().join(":")
+    };
+    found["occurrences"].as_array().unwrap().iter().map(words).collect::<Vec<_>>().join("+")
+}
+
+/// Once the page shows its images.
+fn wait_for_study(browser: &Browser, study: u64) {
+    browser.wait(&format!(
+        "location.pathname == '/studies/{study}' && document.querySelector('.readout')
+         && [...document.querySelectorAll('.readout')].every(it => it.textContent)"
+    ));
+}
+
+fn open_signing(browser: &Browser) {
+    browser.press(F4);
+    browser.wait("document.querySelector('#signing').open");
+}
+
+fn sign_and_go_on(browser: &Browser) {
+    open_signing(browser);
+    browser.press(ENTER);
 }

@@ -1,10 +1,11 @@
 use std::thread;
 
 use plainfilm_tests::node::{Archive, wait_for};
+use plainfilm_tests::receivers::{FINDINGS, PDF, TEXT};
 use serde_json::{Value, json};
 
-use super::{text, ward};
-use crate::node::sending::{FINDINGS, PDF, TEXT, results};
+use super::{finding, text, ward_asking};
+use crate::node::sending::results;
 
 fn state<'a>(study: &'a Value, id: &str) -> &'a Value {
     &study["findings"].as_array().unwrap().iter().find(|it| it["id"] == id).unwrap()["state"]
@@ -15,7 +16,7 @@ fn state<'a>(study: &'a Value, id: &str) -> &'a Value {
 fn the_worklist_is_ordered_searched_and_paged() {
     let named = |name: &str| json!({"PatientName": name, "SpecificCharacterSet": "ISO_IR 192", "PatientID": name.len().to_string()});
     let files = json!({"a": named("O'Brien^Zoë"), "b": named("山田^太郎"), "c": {"PatientAge": "005Y"}, "d": {}, "e": {}});
-    let (site, _node) = ward("", files);
+    let (site, _node) = ward_asking(&[], "", files);
     site.send("a b c d e");
     site.settled(5);
     let ada = site.log_in("ada");
@@ -23,10 +24,11 @@ fn the_worklist_is_ordered_searched_and_paged() {
     ada.edit(1, json!({"set": ["edema=present"]}));
     ada.settle_and_sign(1);
     for (query, expected) in [
-        ("", json!([4, 2, 3, 5, 1])),
-        ("offset=1&limit=2", json!([2, 3])),
-        ("show=open", json!([4, 2, 3, 5])),
+        ("", json!([4, 3, 2, 5, 1])),
+        ("offset=1&limit=2", json!([3, 2])),
+        ("show=open", json!([4, 3, 2, 5])),
         ("show=urgent", json!([4])),
+        ("show=normal", json!([2, 5])),
         ("show=attention", json!([3])),
         ("show=signed", json!([1])),
         ("finding=edema", json!([1])),
@@ -48,24 +50,27 @@ fn the_worklist_is_ordered_searched_and_paged() {
 #[ignore = "needs the DICOM peers"]
 fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
     let view = json!({"StudyInstanceUID": "1.2"});
-    let (site, node) =
-        ward("", json!({"chest": view, "late": view, "child": {"PatientAge": "005Y"}}));
+    let (site, node) = ward_asking(
+        &["cardiomegaly", "pneumothorax"],
+        "",
+        json!({"chest": view, "late": view, "child": {"PatientAge": "005Y"}}),
+    );
     site.send("chest child");
     site.settled(2);
     let ada = site.log_in("ada");
     let refusal = |study| text(&ada.sign(study).json(422)["error"]).to_owned();
-    ada.edit(1, json!({"set": ["pneumothorax=undecided"]}));
     let study = ada.edit(1, json!({"rest_absent": true}));
     assert_eq!(
         [state(&study, "cardiomegaly"), state(&study, "pneumothorax")],
         ["absent", "undecided"]
     );
     assert_eq!(refusal(1), "these findings are undecided: pneumothorax");
-    assert_eq!(state(&ada.edit(1, json!({"reset": ["pneumothorax"]})), "pneumothorax"), "absent");
-    assert!(
-        text(&ada.edit(1, json!({"set": ["low_lung_volumes=omitted"]}))["impression"])
-            .starts_with("None of")
+    assert_eq!(
+        state(&ada.edit(1, json!({"reset": ["cardiomegaly"]})), "cardiomegaly"),
+        "undecided"
     );
+    let normal = ada.edit(1, json!({"set": ["pneumothorax=absent"], "rest_normal": true}));
+    assert!(text(&normal["impression"]).starts_with("No acute"), "{normal}");
     let typed = |findings: &str| json!({"typed": {"findings": findings, "impression": ""}});
     assert_eq!(ada.edit(1, typed("Large pneumothorax."))["impression"], "");
     assert!(refusal(1).contains("contradicts"));
@@ -107,7 +112,7 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
     drop(node);
     let archive = Archive::new(&site);
     let (_orthanc, _node) = (archive.start(&site), site.serve(&archive.forward()));
-    let sent = results(&site, &archive, 7);
+    let sent = results(&site, &archive, 8);
     let with = |class: &str, words: &str| {
         sent.iter().filter(|it| it["class"] == class && text(&it["text"]).contains(words)).count()
     };
@@ -117,7 +122,7 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
             with(TEXT, "One line.\r\nTwo."),
             with(PDF, "One line. Two.")
         ],
-        [1, 2, 2]
+        [2, 2, 2]
     );
     for class in [TEXT, PDF] {
         assert_eq!(
@@ -126,4 +131,41 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
         );
     }
     wait_for("the deliveries", || (ada.study(1)["delivery"] == "delivered").then_some(()));
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn an_addendum_of_text_alone_corrects_the_findings_and_a_viewer_changes_nothing() {
+    let (site, _node) = ward_asking(&[], "", json!({"chest": {}, "other": {"PatientID": "2"}}));
+    site.send("chest other");
+    site.settled(2);
+    let ada = site.log_in("ada");
+    site.add_user("bo", "Lind^Bo");
+    site.plainfilm("user role bo viewer").expect_code(0);
+    let bo = site.log_in("bo");
+    assert_eq!(bo.sign(1).json(403)["code"], "forbidden");
+    bo.call("PATCH", "/api/studies/1", json!({"revision": 1, "change": {}})).json(403);
+    for path in ["addenda", "retry", "dismissal", "patient", "join"] {
+        bo.call("POST", &format!("/api/studies/1/{path}"), json!({})).json(403);
+    }
+    bo.send("POST", "/api/images", "application/dicom", b"").json(403);
+
+    let post = |path: &str, body: Value| ada.call("POST", &format!("/api/studies/1/{path}"), body);
+    for (path, body) in [
+        ("signature", json!({"revision": 1, "compared_with": 2})),
+        ("signature", json!({"revision": 1, "critical": {"told": "Dr Lee", "told_at": 0}})),
+        ("dismissal", json!({"revision": 1, "reason": " "})),
+        ("patient", json!({"revision": 1, "patient": {"name": "Doe", "born": "3 May"}})),
+        ("patient", json!({"revision": 1, "patient": {"sex": "F"}})),
+        ("join", json!({"revision": 1, "into": 1})),
+        ("join", json!({"revision": 1, "into": 9})),
+    ] {
+        post(path, body).json(422);
+    }
+    assert_eq!(ada.sign(1).json(200)["critical"], false);
+    post("dismissal", json!({"revision": 2, "reason": "Too late"})).json(409);
+    let addendum = json!({"revision": 2, "images": [1], "text": "There is a right pneumothorax."});
+    let corrected = post("addenda", addendum).json(200);
+    assert_eq!(finding(&corrected, "pneumothorax"), "present:right");
+    assert_eq!(ada.get("/api/studies?finding=pneumothorax")[0]["uncommunicated"], true);
 }
