@@ -1,6 +1,9 @@
 //! Which findings exist, and how each can be described. The scheme is data in the bundle, so an
 //! update can change it. `models/data/scheme.toml` explains each key.
 
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -47,7 +50,23 @@ pub struct Scheme {
     groups: Vec<ModifierGroup>,
     #[serde(rename = "finding")]
     kinds: Vec<FindingKind>,
+    #[serde(skip)]
+    #[ts(skip)]
+    index: Index,
 }
+
+/// Each finding's position, and those of its groups. The labeller asks for them at every word.
+#[derive(Clone, Debug, Default)]
+struct Index(OnceLock<BTreeMap<String, (usize, Vec<usize>)>>);
+
+/// It follows from the rest of its scheme.
+impl PartialEq for Index {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Index {}
 
 impl FindingKind {
     /// Of no organ, with no modifiers, and in no way special.
@@ -71,7 +90,7 @@ impl FindingKind {
 impl Scheme {
     /// The same organs and modifier groups, with other findings.
     pub fn with_kinds(self, kinds: Vec<FindingKind>) -> Self {
-        Self { kinds, ..self }
+        Self { kinds, index: Index::default(), ..self }
     }
 
     /// The scheme that the host trains new bundles on. The device uses its bundle's.
@@ -93,12 +112,20 @@ impl Scheme {
     }
 
     pub fn kind(&self, id: &str) -> Option<&FindingKind> {
-        self.kinds.iter().find(|kind| kind.id == id)
+        self.position(id).map(|position| &self.kinds[position])
     }
 
     /// In [`Self::kinds`].
     pub fn position(&self, id: &str) -> Option<usize> {
-        self.kinds.iter().position(|kind| kind.id == id)
+        self.indexed(id).map(|&(position, _)| position)
+    }
+
+    fn indexed(&self, id: &str) -> Option<&(usize, Vec<usize>)> {
+        let entry = |(position, kind): (usize, &FindingKind)| {
+            let group = |id: &String| self.groups.iter().position(|group| group.id == *id);
+            (kind.id.to_string(), (position, kind.groups.iter().filter_map(group).collect()))
+        };
+        self.index.0.get_or_init(|| self.kinds.iter().enumerate().map(entry).collect()).get(id)
     }
 
     /// What a report is sorted by: the finding's organ, then its own position.
@@ -114,8 +141,8 @@ impl Scheme {
     }
 
     pub fn groups_of(&self, id: FindingId) -> impl Iterator<Item = &ModifierGroup> + Clone {
-        let ids = self.kind(&id).into_iter().flat_map(|kind| &kind.groups);
-        ids.filter_map(|id| self.groups.iter().find(|group| group.id == *id))
+        let positions = self.indexed(&id).map_or(&[][..], |(_, groups)| groups);
+        positions.iter().map(|&position| &self.groups[position])
     }
 
     pub fn takes(&self, id: FindingId, modifier: impl Into<Modifier>) -> bool {

@@ -37,6 +37,8 @@ pub struct Language {
     pub(super) all_is_normal: Verdict<Phrases<()>>,
     pub(super) nothing_is_wrong: Verdict<Phrases<()>>,
     pub(super) acute: Phrases<()>,
+    /// The modifiers that are recommendations.
+    pub(super) advice: Vec<Modifier>,
     pub(super) exceptional: Vec<Modifier>,
     pub(super) writing: source::Writing,
     pub(super) grammar: Pattern,
@@ -80,6 +82,7 @@ impl Language {
         };
         let (reading, writing) = (&source.reading, &source.writing);
         let deletions = (&String::new(), &writing.deletable);
+        let advice = scheme.groups().iter().filter(|group| group.advice);
         let language = Self {
             scheme: scheme.clone(),
             shorthand: patterns.rewrites("shorthand", &source.shorthand)?,
@@ -90,6 +93,7 @@ impl Language {
             acute: patterns.set("acute", &reading.acute)?,
             grammar: patterns.parse("sentence", &writing.sentence)?,
             plainer: patterns.rewrites("plainer", writing.plainer.iter().chain([deletions]))?,
+            advice: advice.flat_map(|group| group.words.iter().copied()).collect(),
             exceptional: source.reading.exceptional,
             writing: source.writing,
             say: source.say,

@@ -149,15 +149,11 @@ impl<T: PartialEq> Phrases<T> {
 
 impl Phrases<String> {
     /// The sentence with each phrase replaced by the words that stand in for it.
-    pub fn rewrite(&self, words: &[String]) -> Vec<String> {
-        let (mut rewritten, mut done) = (Vec::with_capacity(words.len()), 0);
-        for (phrase, replacement) in self.find(words) {
-            rewritten.extend_from_slice(&words[done..phrase.start]);
-            rewritten.extend(replacement[0].split_whitespace().map(String::from));
-            done = phrase.end;
+    pub fn rewrite(&self, mut words: Vec<String>) -> Vec<String> {
+        for (phrase, replacement) in self.find(&words).into_iter().rev() {
+            words.splice(phrase, replacement[0].split_whitespace().map(String::from));
         }
-        rewritten.extend_from_slice(&words[done..]);
-        rewritten
+        words
     }
 }
 

@@ -55,6 +55,9 @@ impl Language {
 
     /// The statement as a person would code it.
     pub(super) fn coded(&self, Statement { id, said, .. }: &Statement) -> Occurrence {
+        if !said.is_reported() {
+            return Occurrence::new(said.state, []);
+        }
         let mut coded = self.scheme.completed(*id, &self.scheme.pruned(*id, said.clone()));
         // The size already says whether it is a nodule or a mass.
         let by_size = self.scheme.groups_of(*id).filter(|group| group.by_size.is_some());

@@ -26,9 +26,7 @@ impl Language {
         // For each mention, its modifiers phrase by phrase.
         let mut phrases = vec![Vec::<(usize, Modifier)>::new(); mentions.len()];
         for (at, term) in terms.iter().enumerate().filter(|(_, term)| term.is_modifier()) {
-            let is_advice = |word: &Modifier| {
-                self.scheme.groups().iter().any(|group| group.advice && group.holds(*word))
-            };
+            let is_advice = |word: &Modifier| self.advice.contains(word);
             if let Some(advice) = term.modifiers().find(is_advice) {
                 reading.advice.push(advice);
                 continue;
@@ -68,6 +66,9 @@ impl Language {
         modifiers: &[(usize, Modifier)],
         is_muddled: &mut bool,
     ) -> Vec<Vec<Modifier>> {
+        if modifiers.is_empty() {
+            return vec![Vec::new()];
+        }
         let groups = self.scheme.groups_of(id);
         let is_side = |group: &ModifierGroup| group.summary == Summary::LastWord;
         let is_place = |group: &ModifierGroup| group.locates && !is_side(group);

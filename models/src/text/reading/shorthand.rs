@@ -14,7 +14,7 @@ const BETWEEN_NUMBERS: [&str; 4] = ["x", "by", "to", "-"];
 impl Language {
     /// A report's sentences in plain words. Each measurement is one word, such as `17mm`.
     pub fn sentences(&self, text: &str) -> Vec<Vec<String>> {
-        let plain = |words: Vec<String>| with_sizes(self.shorthand.rewrite(&words));
+        let plain = |words: Vec<String>| with_sizes(self.shorthand.rewrite(words));
         marked_sentences(text).into_iter().map(plain).collect()
     }
 }

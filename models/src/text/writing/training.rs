@@ -46,7 +46,7 @@ impl Language {
             })
         };
 
-        let mut words = self.plainer.rewrite(&words);
+        let mut words = self.plainer.rewrite(words);
         // Deleting words strands commas.
         words.dedup_by(|word, previous| word == "," && matches!(previous.as_str(), "," | "no"));
         let (starts, ends) = self.clause_bounds(&words);
