@@ -53,7 +53,7 @@ pub const REINFORCEMENT: &str = r#"
 [reconstructor]
 pretrained = "google/bert_uncased_L-2_H-128_A-2"
 composed_reports = 0
-schedule = { epochs = 6, batch_size = 2, learning_rate = 2e-3, weight_decay = 0.0 }
+schedule = { epochs = 10, batch_size = 2, learning_rate = 3e-3, weight_decay = 0.0 }
 
 [reinforcement]
 rl_weight = 0.5

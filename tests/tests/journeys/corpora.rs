@@ -321,12 +321,11 @@ fn on_real_data_recalibration_follows_the_sites_own_habits_and_changes_no_weight
         || run(&mut host(&folder, "recalibrate old.bundle --data data --out site.bundle"));
     assert!(recalibrate().expect_code(0).stdout.contains("cardiomegaly"));
 
-    let (new, place) =
-        (Bundle::read(&path).unwrap(), old.manifest.scheme.position("cardiomegaly").unwrap());
+    let new = Bundle::read(&path).unwrap();
     assert!(new.graph("classifier").unwrap() == old.graph("classifier").unwrap());
-    let changed =
-        old.manifest.decisions.rules.iter().zip(&new.manifest.decisions.rules).enumerate();
-    assert_eq!(Vec::from_iter(changed.filter(|(_, (a, b))| a != b).map(|it| it.0)), [place]);
+    let rules = old.manifest.decisions.rules.iter().zip(&new.manifest.decisions.rules);
+    let changed = rules.filter(|(before, after)| before != after).map(|(rule, _)| rule.finding);
+    assert_eq!(Vec::from_iter(changed), ["cardiomegaly"]);
     let borderline = &answers[called * 3 / 4];
     let after =
         draft("--bundle", [path.to_str().unwrap(), borderline["files"][0].as_str().unwrap()])
