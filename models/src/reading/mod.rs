@@ -15,4 +15,4 @@ pub use self::decision::{
     Assessment, Calibration, Decisions, Frontal, Rule, StudyScores, Thresholds, log_odds,
 };
 pub use self::refusal::{MIN_AGE_YEARS, MIN_IMAGE_SIDE, Refusal, Term};
-pub use self::study::{quality, ratio_lines, study_scores};
+pub use self::study::study_scores;

@@ -1,7 +1,6 @@
 //! Joining a study's images.
 
-use super::{Analysis, ChestView, Refusal, StudyScores};
-use crate::anatomy::{Flaw, RatioLines};
+use super::{Analysis, Refusal, StudyScores};
 use crate::radiograph::PatientIdentity;
 
 /// The scores of the chest views, or the most telling reason why there are none to use.
@@ -32,24 +31,13 @@ pub fn study_scores<'a>(
     Ok(scores)
 }
 
-/// What is wrong with the study's frontal images, taken together.
-pub fn quality<'a>(analyses: impl Iterator<Item = &'a Analysis> + Clone) -> Vec<Flaw> {
-    Flaw::common(analyses.filter_map(Analysis::frontal).map(ChestView::quality))
-}
-
-/// Of the first image that can be measured, with its position among the analyses.
-pub fn ratio_lines<'a>(
-    analyses: impl Iterator<Item = &'a Analysis>,
-) -> Option<(usize, RatioLines)> {
-    analyses.enumerate().find_map(|(at, analysis)| Some((at, analysis.frontal()?.ratio_lines()?)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::graphs::ViewScores;
     use crate::image::Region;
     use crate::radiograph::Tags;
+    use crate::reading::ChestView;
 
     fn chest(lateral: bool, patient: &str) -> Analysis {
         let scores = ViewScores { raised: vec![0.5], ..ViewScores::default() };

@@ -23,8 +23,12 @@ const MAX_WHITENING_EXAMPLES: usize = 1200;
 const STRANGENESS_MARGIN: f32 = 2.0;
 /// Of the adults in validation, the share that may be taken for children.
 const ADULTS_REFUSED: f32 = 0.005;
-/// Of the PA images in validation, the share whose outlines count as too doubtful to measure.
-const DOUBTFUL_SHARE: f32 = 0.02;
+/// In log-odds, like the next. It leaves room for the small adults of other hospitals.
+const LEAST_CHILD_LIMIT: f32 = 1.0;
+/// Below even odds, because a missed cut does more harm than a false alarm.
+const CUT_LIMIT: f32 = -1.0;
+/// Outlines are measured with up to this many times the doubt of all but a hundredth of the PA images.
+const DOUBT_MARGIN: f32 = 1.2;
 const MARKED_TILT_DEGREES: f32 = 15.0;
 
 /// Adds the whitening layers to the weights.
@@ -61,11 +65,15 @@ pub fn choose(
         }
         max_strangeness[view] = STRANGENESS_MARGIN * exceeded_by(0.01, strangeness);
     }
-    // The other signs were trained so that even odds are the limit.
-    let mut signs = Signs([0.0; Sign::ALL.len()]);
-    signs.0[Sign::Child as usize] = exceeded_by(ADULTS_REFUSED, adults).max(0.0);
-    signs.0[Sign::Tilt as usize] = MARKED_TILT_DEGREES / Sign::TILT_DEGREES;
-    let anatomy = Some(AnatomyLimits { signs, max_doubt: exceeded_by(DOUBTFUL_SHARE, doubts) });
+    let child = exceeded_by(ADULTS_REFUSED, adults).max(LEAST_CHILD_LIMIT);
+    let signs = Signs(Sign::ALL.map(|sign| match sign {
+        Sign::Child => child,
+        Sign::Mirrored | Sign::Anteroposterior => 0.0,
+        Sign::CutLeft | Sign::CutTop | Sign::CutRight | Sign::CutBottom => CUT_LIMIT,
+        Sign::Tilt => MARKED_TILT_DEGREES / Sign::TILT_DEGREES,
+    }));
+    let max_doubt = DOUBT_MARGIN * exceeded_by(0.01, doubts);
+    let anatomy = Some(AnatomyLimits { signs, max_doubt });
     Ok(GateSettings { size: AnatomyNetwork::SIZE, max_strangeness, anatomy })
 }
 
