@@ -139,11 +139,15 @@ mod tests {
     }
 
     #[test]
-    fn one_lung_alone_gives_no_ratio_and_no_smaller_frame() {
-        let mut outlines = Outlines::made_up();
-        outlines.lungs[1] = outlines.lungs[1].moved(|it| Point { y: it.y.min(0.35), ..it });
-        let outputs = AnatomyOutputs { signs: Signs([0.0; 8]), outlines, doubt: 0.0 };
-        let found = Anatomy::new(&outputs, &LIMITS, RIGHT_HALF, None);
-        assert_eq!((found.ratio, found.thorax), (None, RIGHT_HALF));
+    fn a_shortened_lung_gives_no_ratio_and_no_smaller_frame() {
+        let ending_at = |bottom: f32| {
+            let mut outlines = Outlines::made_up();
+            outlines.lungs[1] = outlines.lungs[1].moved(|it| Point { y: it.y.min(bottom), ..it });
+            let outputs = AnatomyOutputs { signs: Signs([0.0; 8]), outlines, doubt: 0.0 };
+            let found = Anatomy::new(&outputs, &LIMITS, RIGHT_HALF, None);
+            (found.ratio, found.thorax)
+        };
+        assert_eq!(ending_at(0.6), (None, anatomy(&[], 0.0, None).thorax));
+        assert_eq!(ending_at(0.35), (None, RIGHT_HALF));
     }
 }

@@ -5,6 +5,10 @@ use ts_rs::TS;
 
 use super::{Outlines, Point};
 
+/// Where one lung ends higher than the other by this share of their height, something white lies
+/// against the heart and hides its border.
+const MAX_BASE_GAP: f32 = 0.25;
+
 /// A level line, in fractions of the upright image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct Span {
@@ -38,8 +42,13 @@ impl Span {
 }
 
 impl RatioLines {
+    /// `None` unless there is lung on both sides of the heart.
     pub(super) fn across(outlines: &Outlines) -> Option<Self> {
         let [first, second] = &outlines.lungs;
+        let base_gap = (first.bounds()?.bottom - second.bounds()?.bottom).abs();
+        if base_gap > MAX_BASE_GAP * outlines.lung_bounds()?.height() {
+            return None;
+        }
         let heart = Span::across(outlines.heart.points())?;
         let thorax = Span::across(first.points().chain(second.points()))?;
         Some(Self { heart, thorax }).filter(|lines| lines.is_valid())
