@@ -57,13 +57,7 @@ impl Zone {
 impl Landmarks {
     /// From both lungs if they were found, or else from the exposed part of the image.
     pub fn of(outlines: Option<&Outlines>, frame: Region) -> Self {
-        outlines.and_then(Self::of_lungs).unwrap_or_else(|| {
-            let Region { left, top, right, bottom } = USUAL_LUNGS;
-            let [start, end] =
-                [(left, top), (right, bottom)].map(|(x, y)| Point { x, y }.out_of(frame));
-            let lungs = Region { left: start.x, top: start.y, right: end.x, bottom: end.y };
-            Self::upright(lungs)
-        })
+        outlines.and_then(Self::of_lungs).unwrap_or(Self::upright(USUAL_LUNGS.out_of(frame)))
     }
 
     fn upright(lungs: Region) -> Self {

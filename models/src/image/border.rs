@@ -1,4 +1,4 @@
-//! Finding the film inside padding and collimation, whatever their shade.
+//! Finding the exposed area inside padding and collimation, whatever their shade.
 
 use super::{Image, Region, resample};
 
@@ -7,12 +7,12 @@ use super::{Image, Region, resample};
 const SURVEY_SIZE: usize = 256;
 /// A line is border when it varies by less than this share of the whole image's variation.
 const FLAT_SHARE: f32 = 0.04;
-/// Peeling that leaves less than this part of a side found no film, and is dropped.
+/// Peeling that leaves less than this part of a side found no image, and is dropped.
 const MIN_KEPT_DIVISOR: usize = 8;
 
 type Line<'a> = &'a mut dyn ExactSizeIterator<Item = u16>;
 
-/// With the survey, if that shows exactly the film.
+/// With the survey, if that shows exactly that area.
 pub fn exposed_area(image: &Image) -> (Region, Option<Vec<u16>>) {
     // Padding comes off first and to the pixel, so that adding some changes nothing after it.
     let is_constant = |mut line: Line| {
@@ -24,17 +24,35 @@ pub fn exposed_area(image: &Image) -> (Region, Option<Vec<u16>>) {
     let survey = resample(image, unpadded, SURVEY_SIZE, SURVEY_SIZE);
     let flat = FLAT_SHARE * variation(&survey);
     // A line's ends may lie in the blurred edge of another border.
-    let film = peel(&survey, SURVEY_SIZE, 2, |line| variation(&line.collect::<Vec<_>>()) <= flat);
+    let exposed =
+        peel(&survey, SURVEY_SIZE, 2, |line| variation(&line.collect::<Vec<_>>()) <= flat);
 
-    let x = |x: f32| unpadded.left + x * (unpadded.right - unpadded.left);
-    let y = |y: f32| unpadded.top + y * (unpadded.bottom - unpadded.top);
-    let frame = Region {
-        left: x(film.left),
-        top: y(film.top),
-        right: x(film.right),
-        bottom: y(film.bottom),
-    };
-    (frame, Some(survey).filter(|_| film == Region::WHOLE))
+    (exposed.out_of(unpadded), Some(survey).filter(|_| exposed == Region::WHOLE))
+}
+
+/// Labels in a border keep it from being peeled, but a flat line runs between them and the chest.
+/// This gives what lies up to the first such line on each side of `chest`, if there is any.
+pub fn up_to_flat_lines(pixels: &[u16], chest: Region) -> Option<Region> {
+    let (side, flat) = (pixels.len().isqrt(), FLAT_SHARE * variation(pixels));
+    let line = |at: f32| ((at * side as f32) as usize).min(side - 1);
+    let inner = [[chest.left, chest.right], [chest.top, chest.bottom]].map(|it| it.map(line));
+    let mut kept = [[0, side - 1]; 2];
+    // Labels on one side may cross the flat line of the next, until their own side is off.
+    for axis in [0, 1, 0, 1] {
+        let (across, along) = ([1, side][axis], [side, 1][axis]);
+        let ([first, last], [from, to]) = (kept[axis], kept[1 - axis]);
+        let is_flat = |at: &usize| {
+            variation(&Vec::from_iter((from..=to).map(|step| pixels[at * across + step * along])))
+                <= flat
+        };
+        kept[axis] = [
+            (first..inner[axis][0]).rev().find(is_flat).unwrap_or(first),
+            (inner[axis][1] + 1..=last).find(is_flat).unwrap_or(last),
+        ];
+    }
+    let [[left, right], [top, bottom]] =
+        kept.map(|[first, last]| [first, last + 1].map(|edge| edge as f32 / side as f32));
+    Some(Region { left, top, right, bottom }).filter(|&region| region != Region::WHOLE)
 }
 
 /// What is left when border lines are taken off all four sides. `ends` pixels at each end of a

@@ -60,6 +60,13 @@ impl Region {
         Self { left: x(self.left), top: y(self.top), right: x(self.right), bottom: y(self.bottom) }
     }
 
+    /// From fractions of `frame` to fractions of the image that it is a part of.
+    pub fn out_of(self, frame: Self) -> Self {
+        let x = |x: f32| frame.left + x * frame.width();
+        let y = |y: f32| frame.top + y * frame.height();
+        Self { left: x(self.left), top: y(self.top), right: x(self.right), bottom: y(self.bottom) }
+    }
+
     pub fn contains(self, x: f32, y: f32) -> bool {
         (self.left..=self.right).contains(&x) && (self.top..=self.bottom).contains(&y)
     }
@@ -79,6 +86,26 @@ impl InputImage {
         let (frame, survey) = border::exposed_area(image);
         let survey = survey.filter(|survey| survey.len() == size * size);
         Self { size, pixels: survey.unwrap_or_else(|| resample(image, frame, size, size)), frame }
+    }
+
+    /// The part of the image that is left without a border that has labels in it, if it has one.
+    /// `chest` is in fractions of this input.
+    pub fn within_labelled_border(&self, chest: Region) -> Option<Region> {
+        Some(border::up_to_flat_lines(&self.pixels, chest)?.out_of(self.frame))
+    }
+
+    /// As if the image were only this part.
+    pub fn of_part(image: &Image, part: Region, size: usize) -> Self {
+        let [columns, rows] = spans(image, part);
+        let lines = image.pixels.chunks(image.width as usize).take(rows.end).skip(rows.start);
+        let pixels = lines.flat_map(|line| &line[columns.clone()]).copied().collect();
+        let input = Self::of(
+            &Image { width: columns.len() as u32, height: rows.len() as u32, pixels },
+            size,
+        );
+        let [left, right] = [columns.start, columns.end].map(|x| x as f32 / image.width as f32);
+        let [top, bottom] = [rows.start, rows.end].map(|y| y as f32 / image.height as f32);
+        Self { frame: input.frame.out_of(Region { left, top, right, bottom }), ..input }
     }
 
     pub fn resized(&self, size: usize) -> Self {
@@ -128,15 +155,19 @@ pub fn turned(image: Image, turns: usize) -> Image {
     })
 }
 
-/// Part of an image at another size, with antialiasing.
-pub fn resample(image: &Image, part: Region, width: usize, height: usize) -> Vec<u16> {
-    // Cut first, or the filter would reach into the border.
+/// The columns and the rows of a part. There is at least one of each.
+fn spans(image: &Image, part: Region) -> [Range<usize>; 2] {
     let span = |from: f32, to: f32, length: u32| {
         let start = ((from * length as f32).round() as usize).min(length as usize - 1);
         start..((to * length as f32).round() as usize).clamp(start + 1, length as usize)
     };
-    let (columns, rows) =
-        (span(part.left, part.right, image.width), span(part.top, part.bottom, image.height));
+    [span(part.left, part.right, image.width), span(part.top, part.bottom, image.height)]
+}
+
+/// Part of an image at another size, with antialiasing.
+pub fn resample(image: &Image, part: Region, width: usize, height: usize) -> Vec<u16> {
+    // Cut first, or the filter would reach into the border.
+    let [columns, rows] = spans(image, part);
     let is_large = rows.len() >= LARGE_REDUCTION * height;
     (if is_large { shrink::shrink } else { resize })(image, [columns, rows], [width, height])
 }
@@ -203,6 +234,28 @@ mod tests {
                 view.frame
             );
         }
+    }
+
+    #[test]
+    fn a_border_with_labels_comes_off_to_the_pixel_once_the_chest_is_known() {
+        let exposed = Region { left: 0.125, top: 0.125, right: 0.875, bottom: 0.875 };
+        let inside = |x: f32, y: f32| waves((x - 0.125) / 0.75, (y - 0.125) / 0.75);
+        let labelled = drawn(400, 400, |x, y| match exposed.contains(x, y) {
+            true => inside(x, y),
+            false => f32::from(
+                (0.03..0.06).contains(&y) && x < 0.8 || (0.92..0.95).contains(&x) && y > 0.5,
+            ),
+        });
+        let chest = Region { left: 0.3, top: 0.3, right: 0.7, bottom: 0.7 };
+        let input = InputImage::of(&labelled, 256);
+        assert!(input.frame.top < 0.04);
+        let part = input.within_labelled_border(chest).unwrap();
+        let trimmed = InputImage::of_part(&labelled, part, 64);
+        assert!(
+            (trimmed.frame.top - 0.125).abs() < 1e-4 && (trimmed.frame.right - 0.875).abs() < 1e-4
+        );
+        assert!(mean_gap(&trimmed, &InputImage::of(&drawn(300, 300, waves), 64)) < 1e-3);
+        assert_eq!(trimmed.within_labelled_border(chest), None);
     }
 
     #[test]

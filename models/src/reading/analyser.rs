@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
 use crate::anatomy::{Anatomy, Projection, Sign};
 use crate::graphs::{Classifier, Gate, ImageClass};
-use crate::image::{Image, InputImage};
+use crate::image::{Image, InputImage, turned};
 use crate::radiograph::{self, Radiograph, ReadError, Tags, ViewPosition};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
@@ -66,6 +66,15 @@ impl Analyser {
         if let ImageClass::Chest { turns: turns @ 1.., .. } = verdict.class {
             // The turned image must then pass as an upright one in its own right.
             (input, turned_by) = (input.turned(turns), turns);
+            verdict = self.gate.check(&input)?;
+        }
+        let chest = verdict.anatomy.as_ref().and_then(|it| it.outlines.lung_bounds());
+        if let Some(part) = chest.and_then(|chest| input.within_labelled_border(chest)) {
+            let upright = turned(image.clone(), turned_by);
+            input = InputImage::of_part(&upright, part, self.input_size);
+            if let Some(refusal) = unfit(&upright, &input) {
+                return Ok(Err(refusal));
+            }
             verdict = self.gate.check(&input)?;
         }
         let lateral = match verdict.class {
