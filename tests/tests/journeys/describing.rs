@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use plainfilm_tests::{binary, run, run_with_input};
+use plainfilm_tests::{binary, in_data, peer, run, run_with_input};
 use serde_json::Value;
 
 use crate::second_reader::{self, random_sets};
@@ -75,4 +75,15 @@ fn an_edit_changes_only_the_sentences_that_it_concerns() {
             assert!(!answers[1]["report"].as_str().unwrap().contains("thoracic scoliosis"));
         }
     }
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn most_of_what_was_coded_in_the_real_data_can_be_typed_in_full() {
+    let mut script = peer("mesh_coverage.py");
+    script.arg(in_data("iu-xray/NLMCXR_reports.tgz")).arg(binary("plainfilm", "").get_program());
+    let figures = &run(&mut script).expect_code(0).json()[0];
+    println!("{figures}");
+    assert!(figures["share_of_terms"].as_f64().unwrap() >= 0.8);
+    assert!(figures["share_of_reports"].as_f64().unwrap() >= 0.6);
 }
