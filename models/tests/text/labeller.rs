@@ -49,6 +49,7 @@ fn a_templates_headings_take_their_answers() {
     check(&[
         ("Effusion: None.", "pleural_effusion=absent"),
         ("EDEMA: NONE SEEN", "edema=absent"),
+        ("Fracture: N. Edema: Y.", "fracture=absent edema=present"),
         ("Fracture - no", "fracture=absent"),
         ("Fracture? No.", "fracture=absent"),
         ("Fracture = negative", "fracture=absent"),
@@ -104,6 +105,17 @@ fn change_is_read_and_only_a_whole_resolution_denies() {
         ("Without interval change of the atelectasis", "atelectasis=present:unchanged"),
         ("The effusion has almost resolved", "pleural_effusion=present:improved"),
         ("Incomplete resolution of pneumonia", "pneumonia=present:improved"),
+        ("Slightly smaller effusion", "pleural_effusion=present:improved"),
+        (
+            "Pneumothorax resolved. Drain removed.",
+            "pneumothorax=absent:resolved support_devices=absent:resolved",
+        ),
+        (
+            "Effusion and resolved pneumothorax",
+            "pleural_effusion=present pneumothorax=absent:resolved",
+        ),
+        ("Not much change in the edema", "edema=present:unchanged"),
+        ("The effusion is no larger", "pleural_effusion=present:unchanged"),
         ("Worsening edema", "edema=present:worse"),
         ("Large PTX not seen on the prior study", "pneumothorax=present:severe:new"),
         ("Resolved edema and new pneumothorax", "edema=absent:resolved pneumothorax=present:new"),
@@ -119,6 +131,11 @@ fn what_is_not_about_this_image_is_not_stated() {
         ("A fold simulates a pneumothorax", ""),
         ("No pneumothorax on the prior study", ""),
         ("A chest drain is advised", ""),
+        ("Left pneumothorax - chest drain advised", "pneumothorax=present:left"),
+        ("Right effusion drainage is recommended by the team", "pleural_effusion=present:right"),
+        ("Cannot assess for cardiomegaly", ""),
+        ("Follow up to ensure resolution of the pneumonia", "pneumonia=present"),
+        ("CT is needed to exclude a mass", "lung_lesion=uncertain:mass"),
         ("Recommend CT for the nodule", "lung_lesion=present:nodule:recommend_ct"),
         ("Right mass. CT is recommended.", "lung_lesion=present:right:mass:recommend_ct"),
     ]);
@@ -157,6 +174,8 @@ fn modifiers_go_to_their_own_occurrence() {
             "Large left pneumothorax and tiny right effusion",
             "pneumothorax=present:left:severe pleural_effusion=present:right:mild",
         ),
+        ("Left effusion, none on the right", "pleural_effusion=present:left"),
+        ("Nodule of 1,5 cm", "lung_lesion=present:15mm"),
         ("Left and right effusions", "pleural_effusion=present:bilateral"),
         (
             "Large right and small left effusions",

@@ -38,6 +38,14 @@ fn with_sizes(words: Vec<String>) -> Vec<String> {
                 "" => (sized.len().checked_sub(1)?, largest(sized.last()?)?),
                 number => (sized.len(), largest(number)?),
             };
+            // A decimal comma, as in "1,5 cm".
+            if let [.., whole, comma] = &sized[..start]
+                && comma == ","
+                && *unit == "cm"
+                && let Some(decimal) = largest(&format!("{whole}.{size}"))
+            {
+                (start, size) = (start - 2, decimal);
+            }
             while let [.., number, between] = &sized[..start]
                 && BETWEEN_NUMBERS.contains(&between.as_str())
                 && let Some(other) = largest(number)

@@ -16,7 +16,7 @@ pub(super) fn state(terms: &[Term], start: usize, at: usize) -> State {
     let negation = (start..at).rfind(|&cue| terms[cue].is(&[Cue::Negation]));
     let hedge = (start..at).rfind(|&cue| terms[cue].is(&[Cue::Hedge]));
 
-    if is_elsewhere(terms, at, follows(Cue::ElsewhereAfter)) {
+    if is_elsewhere(terms, at) {
         State::Omitted
     } else if verdict.is_some_and(|term| term.is(&[Cue::HedgeAfter])) {
         State::Uncertain
@@ -31,12 +31,17 @@ pub(super) fn state(terms: &[Term], start: usize, at: usize) -> State {
 }
 
 /// "Recommend a chest drain" reports no drain, but "recommend CT for the nodule" reports a nodule.
-fn is_elsewhere(terms: &[Term], at: usize, is_followed: bool) -> bool {
+fn is_elsewhere(terms: &[Term], at: usize) -> bool {
     let decides = [Cue::Elsewhere, Cue::Definite, Cue::Stop, Cue::Comma, Cue::With, Cue::Colon];
     match terms[..at].iter().rfind(|term| term.is(&decides)) {
         Some(term) if term.is(&[Cue::Elsewhere]) => true,
         Some(term) if term.is(&[Cue::Definite]) => false,
-        _ => is_followed && !terms[at + 1].is(&[Cue::And]) && !terms[at + 1].is_modifier(),
+        // In "left pneumothorax - drain advised", only the drain is.
+        _ => terms.get(at + 1).is_some_and(|next| {
+            next.is(&[Cue::ElsewhereAfter])
+                && !next.is_modifier()
+                && next.words.start == terms[at].words.end
+        }),
     }
 }
 
