@@ -17,6 +17,8 @@ use crate::graphs::Observation;
 
 /// Two findings are readings of one shadow if this much of their evidence lies in the same places.
 const SAME_SHADOW_OVERLAP: f32 = 0.5;
+/// Or if its peaks are this near, as a share of the image's side.
+const SAME_SHADOW_DISTANCE: f32 = 0.2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decisions {
@@ -151,8 +153,10 @@ impl Decisions {
         };
         let is_one_shadow = |own: Observation, other: Observation| {
             let frontal = scores.strongest(other);
-            is_only_beside(own, other)
-                && frontal.heat(own).overlap(frontal.heat(other)) >= SAME_SHADOW_OVERLAP
+            let (first, second) = (frontal.heat(own), frontal.heat(other));
+            let ((x, y), (other_x, other_y)) = (first.peak(), second.peak());
+            let is_near = (x - other_x).hypot(y - other_y) <= SAME_SHADOW_DISTANCE;
+            is_only_beside(own, other) && (is_near || first.overlap(second) >= SAME_SHADOW_OVERLAP)
         };
         for (rank, &(id, wider, observation)) in kinds.iter().enumerate() {
             let is_asked_as = |&(other, its_wider, its_observation): &(_, _, _)| {
@@ -171,8 +175,8 @@ impl Decisions {
         for (id, wider, observation) in kinds {
             let Some(its) = self.observation_of(wider) else { continue };
             let yields = match (findings.state(id), findings.state(wider)) {
-                (State::Present, State::Present) => is_one_shadow(its, observation),
-                (State::Present | State::Undecided, State::Undecided | State::Absent) => {
+                (State::Present, State::Present)
+                | (State::Present | State::Undecided, State::Undecided | State::Absent) => {
                     is_only_beside(its, observation)
                 }
                 (State::Omitted, State::Absent) => self.rules[observation.row()].rules_out(),

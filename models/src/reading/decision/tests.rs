@@ -123,6 +123,18 @@ fn a_question_about_one_frontal_does_not_stand_for_another() {
 }
 
 #[test]
+fn an_asserted_kind_stands_for_the_opacity_and_maps_with_one_peak_are_one_shadow() {
+    let mass = [("lung_opacity", 0.9, LOWER_LEFT), ("lung_lesion", 0.9, UPPER_RIGHT)];
+    assert_eq!(said(&[frontal(&mass)], "lung_opacity"), "omitted");
+
+    let mut view =
+        frontal(&[("consolidation", 0.3, UPPER_RIGHT), ("atelectasis", 0.3, UPPER_RIGHT)]);
+    view.scores.heat[Scheme::standard().position("atelectasis").unwrap()].shares =
+        vec![0.4, 0.2, 0.2, 0.2];
+    assert_eq!(said(&[view], "atelectasis"), "omitted");
+}
+
+#[test]
 fn opacity_is_not_denied_unless_its_kinds_are() {
     let opacity =
         |score| said(&[frontal(&[("consolidation", score, UPPER_RIGHT)])], "lung_opacity");
