@@ -4,24 +4,41 @@ use std::path::Path;
 use std::{fs, io};
 
 use anyhow::Result;
-use rusqlite::{Connection, params};
-
+use rusqlite::Connection;
 use serde_json::json;
 
+use super::filing::FETCHED;
 use super::{Store, StudyId, audit, disk, images, trusted_time};
 use crate::clock;
 use crate::config::{Retention, RetentionRule};
 
 const MILLIS_A_DAY: f64 = 86_400_000.0;
+/// A critical result stays until somebody has been told of it.
+const DELIVERED: &str = "status = 'signed' AND NOT late_images AND NOT given_up
+     AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision)
+     AND (r.content ->> 'critical' IS NULL OR r.content ->> '$.critical.told' IS NOT NULL)";
 
-/// The studies that a rule names.
-fn condition(rule: RetentionRule) -> &'static str {
+/// The studies that a rule names. `r` is the latest revision.
+fn condition(rule: RetentionRule) -> String {
     match rule {
-        RetentionRule::Delivered => "status = 'signed' AND NOT late_images AND NOT given_up
-             AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision)",
-        RetentionRule::NotAnalysed => "(status = 'not_analysed' OR status != 'signed' AND dismissed = 'fetched as a prior')",
-        RetentionRule::Unsigned => "status IN ('drafted', 'failed')",
+        RetentionRule::Delivered => DELIVERED.to_owned(),
+        RetentionRule::NotAnalysed => {
+            format!("status = 'not_analysed' OR status != 'signed' AND dismissed = '{FETCHED}'")
+        }
+        // One that is only received and has no work waiting has lost its images to another study.
+        RetentionRule::Unsigned => "status IN ('received', 'drafted', 'failed')".to_owned(),
     }
+}
+
+fn first_expired(db: &Connection, rule: RetentionRule, days: f64) -> Result<Option<StudyId>> {
+    let named = condition(rule);
+    let mut query = db.prepare_cached(&format!(
+        "SELECT min(s.id) FROM studies s LEFT JOIN revisions r ON r.study = s.id AND r.number = s.revision
+         WHERE ({named}) AND last_received <= ?1 AND coalesce(r.content ->> 'created', 0) <= ?1
+           AND due IS NULL AND NOT unsent AND NOT misdated
+           AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND next_attempt IS NOT NULL)"
+    ))?;
+    Ok(query.query_row([clock::now() - (days * MILLIS_A_DAY) as i64], |row| row.get(0))?)
 }
 
 impl Store {
@@ -33,17 +50,11 @@ impl Store {
                 return Ok(false);
             }
             for (rule, days) in retention.rules() {
-let studies = condition(rule);
-                let mut old = db.prepare_cached(&format!(
-                    "SELECT min(s.id) FROM studies s JOIN revisions r ON r.study = s.id AND r.number = s.revision
-                     WHERE {studies} AND last_received <= ?1 AND r.content ->> 'created' <= ?1 AND due IS NULL AND NOT unsent AND NOT misdated
-                       AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND next_attempt IS NOT NULL)"
-                ))?;
-                let before = clock::now() - (days * MILLIS_A_DAY) as i64;
-                let Some(study) = old.query_row(params![before], |row| row.get(0))? else { continue };
-                remove_study(db, &self.folder, study)?;
-audit::log(db, Some(study), "removed", json!({"rule": rule.key()}))?;
-                return Ok(true);
+                if let Some(study) = first_expired(db, rule, days)? {
+                    remove_study(db, &self.folder, study)?;
+                    audit::log(db, Some(study), "removed", json!({"rule": rule.key()}))?;
+                    return Ok(true);
+                }
             }
             Ok(false)
         })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use plainfilm_tests::binary;
-use plainfilm_tests::node::{Process, Site, tool, wait_for};
+use plainfilm_tests::node::{Archive, Process, Site, tool, wait_for};
 use serde_json::{Value, json};
 
 const DATABASE: &str = "store/data/studies.sqlite";
@@ -201,4 +201,28 @@ fn time_that_a_running_clock_skips_makes_no_study_older() {
     assert!(!is_young());
     site.write("time+0", "+60d");
     wait_for("the study to be dated anew", || is_young().then_some(()));
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn retention_takes_every_copy_but_leaves_a_critical_result_that_nobody_was_told_of() {
+    let site = Site::new("");
+    let archive = Archive::new(&site);
+    let _orthanc = archive.start(&site);
+    let other = |born| json!({"StudyInstanceUID": "1.2", "SOPInstanceUID": "1.3", "PatientBirthDate": born, "Modality": "CT"});
+    site.make(json!({"critical": {}, "frontal": {"StudyInstanceUID": "1.2"}, "mistyped": other("19610302"), "mended": other("19610203")}));
+    let node = site.serve(&format!("{} --quiet-seconds 600", archive.forward()));
+    site.send("critical frontal mistyped mended");
+    assert_eq!(site.settled(3)[2]["status"], "received");
+    site.plainfilm("amend 1 pneumothorax=present --name Reader --config node.toml").expect_code(0);
+    (1..=2).for_each(|study| site.sign(study, "Reader"));
+    let is_delivered = |study: &Value| study["deliveries"][0]["delivered"] == true;
+    wait_for("both reports", || site.studies()[..2].iter().all(is_delivered).then_some(()));
+    drop(node);
+
+    site.configure("retention = { delivered_days = 0, unsigned_days = 0 }");
+    let _node = site.serve("");
+    wait_for("retention", || site.log().contains("retention removed 2 studies").then_some(()));
+    assert_eq!(site.settled(1)[0]["study"], 1);
+    assert_eq!(site.files_in("store/data/images/0").len(), 1);
 }
