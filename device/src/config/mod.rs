@@ -198,9 +198,15 @@ impl Config {
         };
         let document = toml::Deserializer::parse(text)
             .map_err(|error| anyhow!("line {}: {}", line(&error), error.message()))?;
-        let config: Self = serde_path_to_error::deserialize(document).map_err(|error| {
+        let mut config: Self = serde_path_to_error::deserialize(document).map_err(|error| {
             anyhow!("line {}: {}: {}", line(error.inner()), error.path(), error.inner().message())
         })?;
+        // However the file breaks and indents them, they are running text.
+        for text in
+            config.normal_report.iter_mut().flat_map(|it| [&mut it.findings, &mut it.impression])
+        {
+            *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        }
         config.check()?;
         Ok(config)
     }
@@ -237,9 +243,7 @@ impl Config {
             ensure!((0.0..=100_000.0).contains(&days), "retention.{key} must be from 0 to 100000");
         }
         if let Some(NormalReport { findings, impression }) = &self.normal_report {
-            let is_text = |text: &&String| {
-                !text.trim().is_empty() && !text.contains(|it: char| it.is_control() && it != '\n')
-            };
+            let is_text = |text: &&String| !text.is_empty() && !text.contains(char::is_control);
             ensure!(
                 [findings, impression].iter().all(is_text),
                 "normal_report needs plain text for both findings and impression"
@@ -295,6 +299,15 @@ mod tests {
         assert_eq!(
             Config::parse(&format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"))).unwrap(),
             Config::default()
+        );
+    }
+
+    #[test]
+    fn a_normal_report_may_span_lines() {
+        let text = "[normal_report]\r\nfindings = '''\r\nClear lungs.\r\n\tNormal heart.\r\n'''\r\nimpression = 'Normal.'";
+        assert_eq!(
+            Config::parse(text).unwrap().normal_report.unwrap().findings,
+            "Clear lungs. Normal heart."
         );
     }
 
