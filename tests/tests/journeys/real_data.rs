@@ -83,7 +83,7 @@ fn no_limb_and_no_slice_is_drafted() {
 
 #[test]
 #[ignore = "needs the real data"]
-fn a_chest_without_its_apices_its_bases_or_a_lung_is_not_drafted() {
+fn a_chest_without_its_apices_its_bases_or_a_lung_denies_no_pneumothorax() {
     let folder = tempfile::tempdir().unwrap();
     for name in FULL_SIZE_FRONTALS {
         let film = image::open(in_data("full-size").join(name)).unwrap().thumbnail_exact(300, 300);
@@ -98,7 +98,9 @@ fn a_chest_without_its_apices_its_bases_or_a_lung_is_not_drafted() {
     let answers = draft("", [folder.path()]);
     assert_eq!(answers.len(), 9);
     for answer in answers {
-        assert_eq!(answer["status"], "not_analysed", "{}", answer["files"]);
+        let is_named = answer["quality"].to_string().contains("cut_off");
+        assert!(is_named || answer["status"] == "not_analysed", "{answer}");
+        assert_ne!(answer["findings"]["pneumothorax"]["state"], "absent", "{answer}");
     }
 }
 

@@ -1,0 +1,2 @@
+mod drafting;
+mod training;
