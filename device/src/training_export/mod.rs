@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use dicom_dictionary_std::tags;
 use image::{ImageBuffer, Luma};
+use plainfilm_models::findings::Orientation;
 use plainfilm_models::image::{Region, resample, turned};
 use plainfilm_models::radiograph;
 use plainfilm_models::reading::ChestView;
@@ -20,6 +21,7 @@ use serde_json::json;
 use self::labels::Labels;
 use crate::log::complain;
 use crate::store::evidence::{self, Evidence};
+use crate::store::integrity::Depth;
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Study};
 use crate::store::{Store, audit};
@@ -129,6 +131,7 @@ impl Export<'_> {
         let mut views = Vec::new();
         for Evidence { id, chest, .. } in self.store.read(|db| evidence::of(db, report))? {
             let Some(chest) = chest else { continue };
+            ensure!(!self.store.is_damaged(id, Depth::Every)?, "a stored image is damaged");
             let file = self.store.image_file(id);
             let annotation =
                 radiograph::read_header(&file)?.and_then(|it| it.text(tags::BURNED_IN_ANNOTATION));
@@ -151,10 +154,12 @@ impl Export<'_> {
             "study",
             &format!("{} {}", study.id, study.identity.text(tags::STUDY_INSTANCE_UID)),
         );
-        let mut images = Vec::new();
+        let (mut images, orientation) = (Vec::new(), report.draft().and_then(|it| it.orientation));
         for (number, (file, chest)) in (1..).zip(views) {
             let path = format!("images/{name}-{number}.png");
-            self.write_png(&file, &chest, &path)?;
+            // The signed sides are the patient's, so the pixels have to be the right way round.
+            let is_mirrored = orientation == Some(Orientation::Mirrored) && chest.looks_mirrored();
+            self.write_png(&file, &chest, is_mirrored, &path)?;
             images.push(View { path, view: if chest.lateral { "lateral" } else { "frontal" } });
         }
         let patient = self.pseudonym("patient", &patient_key(study));
@@ -167,14 +172,17 @@ impl Export<'_> {
     }
 
     /// Pixels alone, so that no tag can come along.
-    fn write_png(&self, source: &Path, chest: &ChestView, path: &str) -> Result<()> {
+    fn write_png(&self, source: &Path, chest: &ChestView, flip: bool, path: &str) -> Result<()> {
         let (picture, size) =
             (turned(radiograph::read(source)?.picture, chest.turns), self.request.size);
         let longer = picture.width.max(picture.height).max(size);
         let reduced =
             |side: u32| (u64::from(side) * u64::from(size)).div_ceil(longer.into()) as u32;
         let (width, height) = (reduced(picture.width), reduced(picture.height));
-        let pixels = resample(&picture, Region::WHOLE, width as usize, height as usize);
+        let mut pixels = resample(&picture, Region::WHOLE, width as usize, height as usize);
+        if flip {
+            pixels.chunks_mut(width as usize).for_each(<[u16]>::reverse);
+        }
         let image =
             ImageBuffer::<Luma<u16>, _>::from_raw(width, height, pixels).expect("the sizes agree");
         let target = self.request.out.join(path);
