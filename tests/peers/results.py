@@ -47,6 +47,7 @@ def dicom(*paths: str) -> None:
         result = {
             "class": data.SOPClassUID.keyword,
             "uid": data.SOPInstanceUID,
+            "revision": int(data.get("InstanceNumber", 0)),
             "study": data.StudyInstanceUID,
             "name": str(data.PatientName),
             "name_bytes": raw_name.hex(),

@@ -152,7 +152,15 @@ fn a_fhir_report_attaches_to_the_servers_patient_and_never_to_another() {
         "{refused}"
     );
 
+    let typed = "cardiomegaly=present:{huge,  as Quillfeather knows. And more}";
+    site.add_user("ada", "Müller^Ada");
+    site.log_in("ada")
+        .edit(1, json!({"set": [typed], "typed": {"findings": "Quillfeather", "impression": ""}}));
+    site.delivered(1);
+
     let (patients, reports) = (site.read_kept("Patient-"), site.read_kept("DiagnosticReport-"));
+    let prose: String = reports.iter().map(|report| text(&report["conclusion"])).collect();
+    assert!(prose.contains("Cardiomegaly") && !prose.contains("Quillfeather"), "{prose}");
     let statuses = |patient: &Value| {
         let subject = format!("Patient/{}", text(&patient["id"]));
         let own = reports.iter().filter(|report| report["subject"]["reference"] == subject);

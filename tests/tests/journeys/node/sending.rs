@@ -205,13 +205,13 @@ fn every_format_carries_the_order_and_each_occurrence_with_odd_text_still_text()
         "SpecificCharacterSet": "ISO_IR 192", "PatientName": "O\"Neil|<b>&Co^Zoë~^^Dr=山田^太郎", "PatientID": "7|OBX",
         "ReasonForTheRequestedProcedure": "Pleuritic pain", "RequestedProcedurePriority": "STAT",
         "AdditionalPatientHistory": format!("Smoker.\r\nOBX|{}{}", "x".repeat(300), " and so on".repeat(600)),
-        "RequestingPhysician": "Hart^Ivo^^Dr", "CurrentPatientLocation": "Ward 7",
+        "ViewPosition": "PA", "RequestingPhysician": "Hart^Ivo^^Dr", "CurrentPatientLocation": "Ward 7",
         "PlacerOrderNumberImagingServiceRequest": "PL-1", "FillerOrderNumberImagingServiceRequest": "FI-2",
     }}));
     let _node = site.serve("");
     site.send("a");
     site.settled(1);
-    let edits = "pleural_effusion=present:right:severe+present:left:mild rest=normal";
+    let edits = "pleural_effusion=present:right:severe+present:left:mild rest=normal lung_lesion=present:left:upper:17mm:new:recommend_ct";
     site.plainfilm(&format!("amend 1 {edits} --name R --config node.toml")).expect_code(0);
     site.sign(1, "Reader^Ada");
     let study = site.delivered(1);
@@ -236,6 +236,17 @@ fn every_format_carries_the_order_and_each_occurrence_with_odd_text_still_text()
     assert_eq!(
         effusions,
         [&json!(["present", "right", "severe"]), &json!(["present", "left", "mild"])]
+    );
+    let nodule = &findings["findings"]["lung_lesion"];
+    assert_eq!(
+        [&nodule["sites"], &nodule["numbers"]],
+        [&json!(["Upper zone of lung"]), &json!({"Size": 17.0})]
+    );
+    assert!(
+        ["new finding", "recommend ct"]
+            .iter()
+            .all(|it| nodule["said"].as_array().unwrap().contains(&json!(it))),
+        "{nodule}"
     );
     assert_eq!([&findings["order"], &prose["order"]], ["PL-1"; 2]);
 
@@ -289,6 +300,12 @@ fn every_format_carries_the_order_and_each_occurrence_with_odd_text_still_text()
         "272741003^Laterality^SCT 7771000^Left^SCT",
     ];
     assert!(codes.windows(2).any(|pair| pair == present), "{codes:?}");
+
+    let ratio = &study["measurements"]["cardiothoracic_ratio"];
+    let measured = &findings["findings"]["cardiothoracic_ratio"]["numbers"]["Cardiothoracic ratio"];
+    assert!(ratio.is_number() && measured == ratio, "{ratio} and {measured}");
+    assert!(codes.last().unwrap().ends_with(&format!("99PLAINFILM {ratio}")), "{codes:?}");
+    assert!(text(&pdf["text"]).contains("Cardiothoracic ratio 0."));
 
     // An archive that forwards all it gets must not make a study of our capture.
     site.send(&files.join(" "));
