@@ -1,12 +1,13 @@
 //! What every format says in words, so that none can read as more complete than another.
 
-use plainfilm_models::findings::State;
+use plainfilm_models::draft::Draft;
+use plainfilm_models::findings::{Occurrence, State};
 
 use super::names::spoken;
 use super::statements;
 use crate::clock;
 use crate::store::order::Order;
-use crate::store::revision::{Revision, Typed};
+use crate::store::revision::Revision;
 use crate::wording::{NOTHING_STATED, NOTICE, SIGNED_NOTICE};
 
 /// In their order.
@@ -125,21 +126,35 @@ fn unreviewed_body(revision: &Revision) -> [String; 3] {
             return [String::new(), impression, String::new()];
         }
     };
-    let untyped = Revision { typed: Typed::default(), ..revision.clone() };
-    let mut texts = [untyped.findings_text(), untyped.impression()];
-    for entry in &draft.findings {
-        for occurrence in entry.finding.occurrences() {
-            let Some(sentence) = &occurrence.sentence else { continue };
-            let (sentence, coded) =
-                (sentence.trim_end_matches('.'), statements::in_words(entry, occurrence));
-            texts = texts.map(|text| text.replace(sentence, &coded));
-        }
-    }
-    let [findings, impression] = texts;
-    let not_assessed = Some(draft.names_in(State::NotAssessed)).filter(|names| !names.is_empty());
+    let mut occurrences = draft.findings.iter().flat_map(|entry| entry.finding.occurrences());
+    let [findings, impression] = match occurrences.any(|it| it.sentence.is_some()) {
+        true => from_codes(draft),
+        false => [draft.report.clone(), draft.impression.clone()],
+    };
     [
         if findings.is_empty() { NOTHING_STATED.to_owned() } else { findings },
         impression,
-        not_assessed.map(|names| format!("Not assessed: {names}.")).unwrap_or_default(),
+        listed("Not assessed", &draft.names_in(State::NotAssessed)),
     ]
+}
+
+/// For a draft whose own prose has a person's sentences in it.
+fn from_codes(draft: &Draft) -> [String; 2] {
+    let words = |is_told: fn(&Occurrence) -> bool| {
+        let entries = draft.findings.iter().filter(|entry| !entry.unworded);
+        let all =
+            entries.flat_map(|entry| entry.finding.occurrences().iter().map(move |it| (entry, it)));
+        all.filter(|(_, it)| is_told(it))
+            .map(|(entry, it)| statements::in_words(entry, it) + ". ")
+            .collect::<String>()
+    };
+    let flaws: Vec<_> = draft.quality.iter().map(ToString::to_string).collect();
+    let findings = words(|it| it.state.is_stated()) + &listed("Image quality", &flaws.join(", "));
+    let questions = listed("Undecided and needing a look", &draft.names_in(State::Undecided));
+    [findings, words(|it| it.state.is_raised()) + &questions].map(|text| text.trim_end().to_owned())
+}
+
+/// Empty without any names.
+fn listed(heading: &str, names: &str) -> String {
+    if names.is_empty() { String::new() } else { format!("{heading}: {names}.") }
 }

@@ -2,7 +2,7 @@ use std::fs;
 
 use plainfilm_tests::node::{Archive, Site, free_port, wait_for};
 use plainfilm_tests::peer;
-pub use plainfilm_tests::receivers::{CAPTURE, FINDINGS, PDF, TEXT, one};
+use plainfilm_tests::receivers::{CAPTURE, FINDINGS, PDF, TEXT, one};
 use serde_json::{Value, json};
 
 pub fn results(site: &Site, archive: &Archive, count: usize) -> Vec<Value> {
