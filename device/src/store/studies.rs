@@ -200,3 +200,44 @@ pub fn put_off(db: &Connection, study: StudyId, until: Moment) -> Result<()> {
     db.execute("UPDATE studies SET due = ? WHERE id = ? AND due IS NOT NULL", (until, study))?;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use plainfilm_models::anatomy::Flaw;
+    use plainfilm_models::draft::{Draft, Outcome, Record};
+    use plainfilm_models::findings::Edits;
+    use plainfilm_models::graphs::Runtime;
+
+    use super::*;
+    use crate::model::{self, NO_PARTS};
+    use crate::store::{Store, history};
+
+    #[test]
+    fn a_study_is_flawed_while_it_is_recent_and_its_latest_draft_says_so() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, study) = (Store::open(folder.path()).unwrap(), StudyId(1));
+        let model = model::open(None, Runtime::F32, NO_PARTS).unwrap();
+        let draft = model.describe(&Edits::default()).unwrap();
+        let flawed_after = |quality: &[Flaw], since| {
+            let outcome = Outcome::Drafted(Draft { quality: quality.to_vec(), ..draft.clone() });
+            let record = Record { model: String::new(), notes: Vec::new(), outcome };
+            let revise = |db: &Connection| {
+                db.execute(
+                    "INSERT OR IGNORE INTO studies (id, study_uid, identity, first_received, last_received)
+                     VALUES (1, '', '{}', 5, 5)",
+                    [],
+                )?;
+                history::add_revision(
+                    db,
+                    &get(db, study)?,
+                    Revision::new(record, Vec::new()),
+                    Author::Model,
+                )?;
+                flawed_since(db, since)
+            };
+            store.write(revise).unwrap().contains(&study)
+        };
+        assert!(flawed_after(&[Flaw::ApexCutOff], 5));
+        assert!(!flawed_after(&[Flaw::ApexCutOff], 6) && !flawed_after(&[], 5));
+    }
+}

@@ -14,8 +14,10 @@ fn default_bytes() -> Vec<u8> {
 #[test]
 fn the_default_bundle_is_small_and_comes_from_the_committed_recipe() {
     assert!(default_bytes().len() <= 25_000_000);
+    // The recipes of the parts that it carried over follow its own.
+    let recipe = default_bundle().manifest.recipe;
     assert_eq!(
-        default_bundle().manifest.recipe,
+        recipe.split("\n[carried_recipes]\n").next().unwrap(),
         fs::read_to_string(in_repository("models/default.toml")).unwrap()
     );
     assert!(

@@ -10,6 +10,7 @@ mod graphs;
 mod labelling;
 mod names;
 mod node;
+
 mod previewing;
 mod real_data;
 mod released;

@@ -8,7 +8,8 @@ const FULL_SIZE_FRONTALS: [&str; 3] =
     ["00000075_000.png", "00004387_000.png", "CXR1000_IM-0003-1001.png"];
 
 fn probability_gap(a: &Value, b: &Value) -> f64 {
-    let findings = a["findings"].as_object().unwrap().iter();
+    let findings =
+        a["findings"].as_object().unwrap().iter().filter(|(_, it)| !it["probability"].is_null());
     let gap = |(id, own): (&String, &Value)| {
         let other = b["findings"][id]["probability"].as_f64().unwrap_or_else(|| panic!("{b}"));
         (own["probability"].as_f64().unwrap() - other).abs()

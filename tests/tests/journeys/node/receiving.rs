@@ -61,7 +61,7 @@ fn every_transfer_syntax_is_taken_as_it_is_and_drafted() {
 fn a_second_image_revises_the_draft_but_no_edit_and_no_signed_report() {
     let site = Site::new("");
     let view = |width: u32| json!({"StudyInstanceUID": "1.2.3", "size": [width, 256]});
-    site.make(json!({"a": view(256), "b": view(280), "c": view(300)}));
+    site.make(json!({"a": view(280), "b": view(256), "c": view(300)}));
     let _node = site.serve("");
     site.send("a");
     let first = site.settled(1);
@@ -77,7 +77,11 @@ fn a_second_image_revises_the_draft_but_no_edit_and_no_signed_report() {
         (&json!(3), &json!(["left"]))
     );
     assert!(revised["report"].as_str().unwrap().contains("eft"), "{revised}");
-    assert_ne!(revised["abnormal_probability"], first[0]["abnormal_probability"]);
+    let probabilities = |study: &Value| {
+        let findings = study["findings"].as_object().unwrap().values();
+        findings.map(|finding| finding["probability"].as_f64()).collect::<Vec<_>>()
+    };
+    assert_ne!(probabilities(&revised), probabilities(&first[0]));
     let refusal = |command: &str| site.plainfilm(command).expect_code(1).stderr;
     assert!(refusal("sign 1 --revision 2 --name Reader").contains("it is now at revision 3"));
     assert!(

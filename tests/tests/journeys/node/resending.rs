@@ -247,3 +247,19 @@ fn a_large_study_lets_the_next_patient_pass_and_has_a_limit() {
         site.log().contains("the study has 500 images already").then_some(())
     });
 }
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn a_corrected_image_takes_back_what_was_said_of_the_mirrored_one() {
+    let site = Site::new("");
+    site.make(json!({"mirrored": image("1.3", json!({"flipped": true})), "corrected": image("1.3", json!({}))}));
+    let _node = site.serve("");
+    let edits =
+        || site.query::<String>("SELECT content ->> 'edits' FROM revisions ORDER BY number DESC");
+    site.send("mirrored");
+    assert_eq!(site.settled(1)[0]["quality"], json!(["mirrored"]));
+    site.plainfilm("amend 1 image=mirrored --name Reader --config node.toml").expect_code(0);
+    assert_eq!(edits(), r#"["image=mirrored"]"#);
+    site.send("corrected");
+    assert_eq!((&site.settled(1)[0]["quality"], edits().as_str()), (&json!([]), "[]"));
+}
