@@ -44,8 +44,9 @@ pub fn decode(
     let shorter = size.width().min(size.height()) as u32;
     let halvings =
         (shorter / wanted.min_side.max(1)).checked_ilog2().filter(|_| is_signed == wanted.signed);
+    let halvings = halvings.unwrap_or(0).min(levels);
     // Unless it is strict, the decoder makes do with a tile that lacks some of its packets.
-    let parameters = DecodeParameters::new().strict(true).reduce(halvings.unwrap_or(0).min(levels));
+    let parameters = DecodeParameters::new().strict(true).reduce(halvings);
     let image =
         jpeg2k::Image::from_bytes_with(&ended(stream, tiles)?, parameters).map_err(|_| DAMAGED)?;
     let components = image.components();
@@ -57,11 +58,30 @@ pub fn decode(
             return Err(DAMAGED);
         }
         let channel = samples[index..].iter_mut().step_by(components.len());
-        channel.zip(component.data()).for_each(|(sample, &value)| *sample = value as u16);
+        let values = centred(component.data(), size, halvings);
+        channel.zip(values.iter()).for_each(|(sample, &value)| *sample = value as u16);
     }
     let channels = if components.len() == 1 { Channels::Grey } else { colour };
     let precision = first.precision();
     Ok((Raster { size, channels, precision, samples }, is_signed))
+}
+
+/// A halved image has the top left sample of each block of pixels, and not its middle. This moves it
+/// there, so that the image lies where the whole one does.
+fn centred(values: &[i32], size: Size, halvings: u32) -> Cow<'_, [i32]> {
+    if halvings == 0 {
+        return values.into();
+    }
+    let share = 0.5 - 0.5 / 2_f32.powi(halvings as i32);
+    let between = |from: f32, to: f32| from + share * (to - from);
+    let mut moved = Vec::with_capacity(values.len());
+    for (number, row) in values.chunks(size.width()).enumerate() {
+        let below = &values[(number + 1).min(size.height() - 1) * size.width()..];
+        let lowered = |x: usize| between(row[x] as f32, below[x] as f32);
+        let right = |x: usize| (x + 1).min(row.len() - 1);
+        moved.extend((0..row.len()).map(|x| between(lowered(x), lowered(right(x))).round() as i32));
+    }
+    moved.into()
 }
 
 /// With its end marker. A codestream that was cut short can still decode, to a blurred picture, so
@@ -177,6 +197,13 @@ mod tests {
         let length = 17 + header.len() as u8;
         [&[0xFF, SOT, 0, 10, 0, 0, 0, 0, 0, length, 0, 1], header, &[0xFF, SOD, 0xFF, COD, 7]]
             .concat()
+    }
+
+    #[test]
+    fn a_halved_image_is_sampled_in_the_middle_of_each_block() {
+        // Every fourth pixel of a slope that rises by 2 across and by 200 down.
+        let corners = [0, 8, 800, 808];
+        assert_eq!(centred(&corners, Size::new(2, 2).unwrap(), 2)[..], [303, 308, 803, 808]);
     }
 
     #[test]
