@@ -13,6 +13,17 @@ const REST = "the rest is normal";
  */
 const tier = ({ urgent, kind, state }) => (kind.incidental ? 4 : (urgent ? 0 : 2) + (isRaised(state) ? 0 : 1));
 
+/**
+ * @param {Kind} kind
+ * @returns {Finding}
+ */
+function notAssessed({ id, name, urgent }) {
+  const state = "not_assessed";
+  const unknown = { probability: null, shown_by: null, side: null, severity: null };
+  const unset = { sided: false, graded: false, edited: false, reopened: false };
+  return { id, name, urgent, state, proposed: state, occurrences: [bare(state)], ...unknown, ...unset };
+}
+
 export class Findings {
   #selected = "";
   /** Which of the selected finding's occurrences. */
@@ -31,10 +42,14 @@ export class Findings {
 
   /** In the report's order, with the edits that are still on their way. @returns {Row[]} */
   get all() {
-    return this.session.study.findings.map((finding) => {
+    const { study, kinds } = this.session;
+    // A study that an earlier model drafted lacks the findings that this one adds.
+    const added =
+      study.findings.length > 0 ? kinds.filter(({ id }) => study.findings.every((own) => own.id !== id)) : [];
+    return [...study.findings, ...added.map(notAssessed)].map((finding) => {
       const { id, name, urgent } = finding;
       const unknown = { id, name, urgent, aliases: [], organ: "other", incidental: false, groups: [] };
-      const kind = this.session.kinds.find((known) => known.id === id) ?? unknown;
+      const kind = kinds.find((known) => known.id === id) ?? unknown;
       const occurrences = this.outbox.pending(id)?.occurrences;
       return {
         ...finding,

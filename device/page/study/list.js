@@ -2,6 +2,7 @@
 // keeps its place, so that no click lands on another finding.
 
 import { button, byId, element, fill, onClick } from "../dom.js";
+import { isUnderPointer, whenPointerLeaves } from "../pointer.js";
 import { capitalised, counted, imageName, isRaised, percent } from "../words.js";
 import { detailsOf } from "./occurrences.js";
 
@@ -57,7 +58,7 @@ export class FindingList {
     this.session = session;
     this.findings = findings;
     onClick("rest-normal", () => findings.setRestNormal(!findings.isRestNormal));
-    byId("organs").addEventListener("pointerleave", () => setTimeout(() => this.#render()));
+    whenPointerLeaves(byId("organs"), () => this.#render());
     session.subscribe(() => this.#render());
   }
 
@@ -110,14 +111,16 @@ export class FindingList {
     const { all, questions, isEditable } = findings;
     const selected = findings.selected?.id;
     // A new leading row pushes the organs down, so it waits until the pointer has left them.
-    if (!byId("organs").matches(":hover") || this.#leading.length + byId("organs").childElementCount === 0)
+    if (!isUnderPointer(byId("organs")) || this.#leading.length + byId("organs").childElementCount === 0)
       this.#leading = [...new Set([...this.#leading, ...findings.leading.map(({ id }) => id)])];
     byId("findings").hidden = all.length === 0;
     const leading = this.#leading.flatMap((id) => all.find((row) => row.id === id) ?? []);
     const none = element("p", "none quiet", "The model raises nothing and asks nothing.");
     fill("leading", ...(leading.length > 0 ? leading.map((row) => this.#row(row, selected)) : [none]));
     const rest = all.filter(({ id }) => !this.#leading.includes(id));
-    const organs = [...new Set(rest.map(({ kind }) => kind.organ))];
+    const organs = [
+      ...new Set([...this.session.kinds, ...rest.map(({ kind }) => kind)].map(({ organ }) => organ)),
+    ].filter((organ) => rest.some(({ kind }) => kind.organ === organ));
     const rowsOf = (/** @type {string} */ organ) => rest.filter(({ kind }) => kind.organ === organ);
     fill("organs", ...organs.flatMap((organ) => this.#organ(organ, rowsOf(organ), selected)));
 
@@ -129,7 +132,7 @@ export class FindingList {
       !isEditable || !this.session.isOpen,
       String(findings.isRestNormal),
     ];
-    if (selected !== this.#scrolledTo && !byId("finding-rows").matches(":hover")) this.#showSelected();
+    if (selected !== this.#scrolledTo && !isUnderPointer(byId("finding-rows"))) this.#showSelected();
     this.#scrolledTo = selected ?? "";
   }
 

@@ -2,6 +2,7 @@
 
 import { json, user } from "../api.js";
 import { banner, button, byId, element, fill } from "../dom.js";
+import { isUnderPointer } from "../pointer.js";
 import { age, capitalised, counted } from "../words.js";
 
 /**
@@ -10,7 +11,7 @@ import { age, capitalised, counted } from "../words.js";
  */
 export function showRefusals(refusals, whenCleared) {
   // Above the rows, so it must not come or go under the pointer.
-  if (byId("rows").matches(":hover")) return;
+  if (isUnderPointer(byId("rows"))) return;
   const line = (/** @type {RefusalView} */ { id, at, source, cause, count }) => {
     const clear = () => json(`/api/refusals/${id}?count=${count}`, { method: "DELETE" }).finally(whenCleared);
     const words = `Refused from ${source}, ${count > 1 ? `${counted(count, "time")}, last ` : ""}${age(at)}. ${capitalised(cause)}.`;

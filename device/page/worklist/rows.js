@@ -3,6 +3,7 @@
 import { user } from "../api.js";
 import { banner, button, byId, element, fill, link } from "../dom.js";
 import { advice, manage } from "../manage.js";
+import { isUnderPointer, whenPointerLeaves } from "../pointer.js";
 import { age, capitalised, counted, openedBy, patientDetails, patientName, standing, when } from "../words.js";
 
 /** A click this soon after rows have moved was aimed at what was there before. A finger gives no other warning. */
@@ -52,7 +53,7 @@ export class Rows {
 
   constructor() {
     const rows = byId("rows");
-    rows.addEventListener("pointerleave", () => setTimeout(() => this.show(this.#latest)));
+    whenPointerLeaves(rows, () => this.show(this.#latest));
     rows.addEventListener("click", (event) => this.#onClick(event));
   }
 
@@ -120,7 +121,7 @@ export class Rows {
     const rows = byId("rows");
     const order = (/** @type {Summary[]} */ list) => list.map(({ study }) => study).join();
     const before = this.#shown;
-    const isHeld = !isAsked && rows.matches(":hover") && matchMedia("not (pointer: coarse)").matches;
+    const isHeld = !isAsked && isUnderPointer(rows) && matchMedia("not (pointer: coarse)").matches;
     const fresh = (/** @type {Summary} */ old) => studies.find(({ study }) => study === old.study) ?? old;
     const added = studies.filter(({ study }) => before.every((old) => old.study !== study));
     [this.#latest, this.#shown] = [studies, isHeld ? [...before.map(fresh), ...added] : studies];

@@ -22,7 +22,7 @@ pub const WORKLIST: Html<&str> = Html(file!("worklist.html"));
 pub const STUDY: Html<&str> = Html(file!("study.html"));
 pub const STATUS: Html<&str> = Html(file!("status.html"));
 const ASSETS: &[(&str, &str)] = assets! {
-    "base.css" "icon.svg" "api.js" "dom.js" "manage.js" "status.js" "trail.js" "words.js"
+    "base.css" "icon.svg" "api.js" "dom.js" "manage.js" "pointer.js" "status.js" "trail.js" "words.js"
     "worklist/address.js" "worklist/main.js" "worklist/refusals.js" "worklist/rows.js"
     "worklist/upload.js" "worklist/worklist.css"
     "viewer/canvas.js" "viewer/gestures.js" "viewer/overlay.js" "viewer/pane.js" "viewer/viewer.js"
