@@ -15,9 +15,9 @@ for (const kind of /** @type {const} */ (["pointerover", "pointermove", "pointer
   addEventListener(kind, (event) => moveTo([event.clientX, event.clientY]), { capture: true });
 document.documentElement.addEventListener("mouseleave", () => moveTo(undefined));
 
-/** @param {Element} element */
+/** Even if a menu covers it for the moment. @param {Element} element */
 export const isUnderPointer = (element) =>
-  position !== undefined && element.contains(document.elementFromPoint(...position));
+  position !== undefined && document.elementsFromPoint(...position).includes(element);
 
 /**
  * @param {Element} element

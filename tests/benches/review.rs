@@ -50,7 +50,7 @@ fn take_screenshot(browser: &Browser, file: &str) {
 
 fn main() {
     let site = Site::new("");
-    site.make(json!({"chest": {"size": [2500, 3000], "PatientName": "Composite sample", "PatientID": "not a patient", "PatientBirthDate": "", "PatientSex": "", "AccessionNumber": ""}}));
+    site.make(json!({"chest": {"size": [2500, 3000], "PatientName": "Composite sample", "PatientID": "not a patient", "PatientBirthDate": "", "PatientSex": "", "ViewPosition": "PA", "AccessionNumber": ""}}));
     site.add_user("ada", "Reader");
     let _node = site.serve("");
     site.send("chest");

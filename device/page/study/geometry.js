@@ -10,7 +10,7 @@ import { gripped } from "../viewer/viewer.js";
 const width = ({ left, right }) => right - left;
 
 /** @param {RatioLines} lines */
-const ratioOf = ({ heart, thorax }) => (Math.round((1000 * width(heart)) / width(thorax)) / 1000).toFixed(2);
+export const ratioOf = ({ heart, thorax }) => (Math.round((1000 * width(heart)) / width(thorax)) / 1000).toFixed(2);
 
 /**
  * @param {Span} span

@@ -14,6 +14,7 @@ import {
   personName,
 } from "../words.js";
 import { criticalFields } from "./critical.js";
+import { ratioOf } from "./geometry.js";
 import { groupOf, wordIn } from "./occurrences.js";
 import { comments, wholeText } from "./report.js";
 
@@ -183,6 +184,7 @@ export class Signing {
       prior && element("p", "quiet", `Comparison: ${prior.date ?? "an undated study"}.`),
       ...section("Findings", text.findings),
       ...section("Impression", text.impression),
+      study.ratio?.dropped === false && element("p", "quiet", `Cardiothoracic ratio: ${ratioOf(study.ratio.lines)}.`),
       ...comments(study),
       !text.impression &&
         element("p", "warning", "The report has no impression. Beside your own text, none is drafted."),

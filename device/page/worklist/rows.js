@@ -1,7 +1,7 @@
 // The worklist's rows. While the pointer is on them they hold their places, so that no click opens another patient.
 
 import { user } from "../api.js";
-import { banner, button, byId, element, fill, link } from "../dom.js";
+import { banner, byId, element, fill, link } from "../dom.js";
 import { advice, manage } from "../manage.js";
 import { isUnderPointer, whenPointerLeaves } from "../pointer.js";
 import { age, capitalised, counted, openedBy, patientDetails, patientName, standing, when } from "../words.js";
@@ -138,7 +138,6 @@ export class Rows {
 
     const isPressing = studies.some((study, at) => toneOf(study) === "urgent" && this.#shown.indexOf(study) > at);
     const words = `${isPressing ? "An urgent study belongs higher up. " : ""}The list keeps its order while the pointer is on it.`;
-    const reorder = button("Sort it now", () => this.show(this.#latest, true));
-    fill("held", order(this.#shown) !== order(studies) && banner(isPressing ? "danger" : "plain", words, reorder));
+    fill("held", order(this.#shown) !== order(studies) && banner(isPressing ? "danger" : "plain", words));
   }
 }

@@ -18,6 +18,7 @@ macro_rules! in_both_browsers {
 }
 
 mod access;
+mod anatomy;
 mod learning;
 mod losing_nothing;
 mod reporting;

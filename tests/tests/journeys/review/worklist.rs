@@ -58,6 +58,7 @@ fn an_upload_loses_no_file_and_the_list_keeps_its_place(engine: Engine) {
     browser.wait_for_text("#uploads", "#61.");
     assert!(browser.text("#uploads").contains("Not stored: notes.txt"));
     browser.click("#upload-state button");
+    browser.wait("document.querySelector('#uploads').hidden");
 
     // An urgent study does not take the place of the row under the pointer.
     let ada = site.log_in("ada");
