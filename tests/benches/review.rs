@@ -39,9 +39,9 @@ fn multiply(site: &Site) {
 
 /// The README's.
 fn take_screenshot(browser: &Browser, file: &str) {
-    browser.press(&format!("{F2}mild cardiomegaly{ENTER}"));
+    browser.press(&format!("{F2}mild bibasilar atel{ENTER}"));
     browser.press_with_alt('h');
-    browser.wait_for_text("#drafted-impression", "ardiomegaly");
+    browser.wait_for_text("#drafted-impression", "atelectasis");
     browser.wait_for_text(".pane", "where the model looked");
     let encoded = browser.command("/screenshot", serde_json::Value::Null);
     run_with_input(tool("sh -c").args(["base64 -d >\"$0\"", file]), encoded.as_str().unwrap())

@@ -62,7 +62,7 @@ export class Details {
     });
     const made = element("div", "choices", ...choices);
     return [
-      element("span", "quiet", capitalised(group.name)),
+      element("span", "quiet", group.name === "recommendation" ? "Advice" : capitalised(group.name)),
       Object.assign(made, { role: "group", ariaLabel: group.name }),
     ];
   }

@@ -1,7 +1,7 @@
 // The findings as the reader has left them, which one is selected, and every way to change one.
 
 import { capitalised, isInQuestion, isRaised } from "../words.js";
-import { asEdit, bare, described, stateOf, withWords } from "./occurrences.js";
+import { asEdit, bare, described, isSide, stateOf, withWords } from "./occurrences.js";
 
 /** @typedef {Finding & {kind: Kind}} Row */
 
@@ -100,7 +100,9 @@ export class Findings {
   /** @param {string | undefined} id */
   select(id, occurrence = 0, awaitsPlace = false) {
     if (id === undefined) return;
-    [this.#selected, this.#occurrence, this.awaitsPlace] = [id, occurrence, awaitsPlace];
+    [this.#selected, this.#occurrence] = [id, occurrence];
+    // A stray click must not overwrite a side that is known.
+    this.awaitsPlace = awaitsPlace && !this.selected?.occurrence.modifiers.some(isSide);
     this.session.render();
   }
 
@@ -133,6 +135,7 @@ export class Findings {
    * @param {{id: string, at: number} | undefined} which
    */
   describe(words, pause = 0, which = this.selected) {
+    if (words.some(isSide)) this.awaitsPlace = false;
     this.change((occurrence, kind) => withWords(kind, occurrence, words), pause, which);
   }
 

@@ -8,6 +8,9 @@ const SIZE = /^\d+mm$/;
 /** It describes a finding that is absent. */
 export const RESOLVED = "resolved";
 
+/** @param {string} word */
+export const isSide = (word) => ["left", "right", "bilateral"].includes(word);
+
 /**
  * @param {State} state
  * @returns {Occurrence}

@@ -15,7 +15,7 @@ import {
 } from "../words.js";
 import { criticalFields } from "./critical.js";
 import { ratioOf } from "./geometry.js";
-import { groupOf, wordIn } from "./occurrences.js";
+import { isSide } from "./occurrences.js";
 import { comments, wholeText } from "./report.js";
 
 /** @typedef {import("../dom.js").Child} Child */
@@ -175,7 +175,7 @@ export class Signing {
       ({ sided, kind, occurrences }) =>
         sided &&
         !kind.incidental &&
-        occurrences.some((one) => isRaised(one.state) && !one.sentence && !wordIn(kind, one, groupOf(kind, "left"))),
+        occurrences.some((one) => isRaised(one.state) && !one.sentence && !one.modifiers.some(isSide)),
     );
     const isPartial = findings.isEditable && !study.rest_normal;
     const [critical, prior] = [criticalFields(study.critical), this.page.prior.compared];

@@ -73,6 +73,10 @@ fn a_normal_study_takes_three_keys_and_an_abnormal_one_gets_its_place_and_size(e
         browser.press(&format!("{typed}{ENTER}"));
         wait_for_finding(&ada, 2, id, expected);
     }
+    browser.press(&format!("right granuloma{ENTER}"));
+    browser.drag(0, upper_left, upper_left);
+    browser.wait_for_text("#hint", "type the finding's name");
+    wait_for_finding(&ada, 2, "calcified_granuloma", "present:right");
     browser.click("[data-id=consolidation] .name");
     browser.click("#groups [value=right]");
     wait_for_finding(&ada, 2, "consolidation", "uncertain:right");
