@@ -19,6 +19,16 @@ pub struct Record {
     pub outcome: Outcome,
 }
 
+/// Opens a note that tells the reader in which image the model saw a finding.
+pub(crate) const FRONTALS_DIFFER: &str = "The frontal images differ.";
+
+impl Record {
+    /// The notes that hold no opinion of the model's, which the signer may have overruled.
+    pub fn notes_of_fact(&self) -> impl Iterator<Item = &String> {
+        self.notes.iter().filter(|note| !note.starts_with(FRONTALS_DIFFER))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {

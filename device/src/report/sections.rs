@@ -72,7 +72,7 @@ pub fn of(
         (Section::Impression, impression),
         (Section::Comment, comment),
     ]);
-    sections.extend(record.notes.iter().map(|note| (Section::Comment, note.clone())));
+    sections.extend(record.notes_of_fact().map(|note| (Section::Comment, note.clone())));
     sections.push((Section::Comment, format!("{notice} Plainfilm model {}.", record.model)));
     sections.retain(|section| !section.1.is_empty());
     sections

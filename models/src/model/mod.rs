@@ -13,7 +13,7 @@ pub use self::loading::Parts;
 use self::wording::Proposal;
 use crate::bundle::{Bundle, BundleError, Manifest};
 use crate::decoding::{Timer, Writer};
-use crate::draft::{Draft, Outcome, Record};
+use crate::draft::{Draft, FRONTALS_DIFFER, Outcome, Record};
 use crate::findings::{Edits, FindingId, Scheme, State};
 use crate::graphs::Runtime;
 use crate::reading::{Analyser, Analysis, Assessment, Refusal, StudyScores, study_scores};
@@ -161,11 +161,7 @@ impl Model {
                 .extend(draft.entry(&id).map(|entry| entry.name.as_str()));
         }
         let note = |(image, findings): (usize, Vec<&str>)| {
-            format!(
-                "The frontal images differ. Look at {} for: {}.",
-                images[image].0,
-                findings.join(", ")
-            )
+            format!("{FRONTALS_DIFFER} Look at {} for: {}.", images[image].0, findings.join(", "))
         };
         by_image.into_iter().map(note).collect()
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::reading::{Calibration, Thresholds, log_odds};
-use plainfilm_tests::node::{PLACEHOLDER, Site, children, numbered, signal, wait_for};
+use plainfilm_tests::node::{Archive, PLACEHOLDER, Site, children, numbered, signal, wait_for};
 use plainfilm_tests::{binary, composite};
 use serde_json::{Value, json};
 
@@ -177,7 +177,9 @@ fn a_later_image_reopens_the_edits_that_it_speaks_against() {
     let site = Site::new("");
     with_a_pneumothorax(&site);
 
-    let _node = site.serve("");
+    let archive = Archive::new(&site);
+    let _orthanc = archive.start(&site);
+    let _node = site.serve(&archive.forward());
     let amend = |edits: &str| {
         site.plainfilm(&format!("amend 1 {edits} --name Reader --config node.toml")).expect_code(0)
     };
@@ -219,6 +221,13 @@ fn a_later_image_reopens_the_edits_that_it_speaks_against() {
     amend(&again.collect::<Vec<_>>().join(" "));
     site.answer_all(1, "Reader");
     sign().expect_code(0);
+
+    // Where the model saw it is a hint for the reader, and no part of the report.
+    let has_hint = |text: &Value| text.to_string().contains("The frontal images differ");
+    assert!(has_hint(&site.studies()[0]["notes"]));
+    for document in super::sending::results(&site, &archive, 3) {
+        assert!(!has_hint(&document["text"]), "{document}");
+    }
 }
 
 #[test]
