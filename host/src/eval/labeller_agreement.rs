@@ -5,6 +5,7 @@ use plainfilm_models::text::Language;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::chexpert_classes;
 use crate::corpus::{Split, Study};
 use crate::metrics::clinical::ClinicalF1;
 
@@ -38,7 +39,7 @@ pub fn figures(
                 label.coded.map(|coded| (place, coded, with_impression.state(id).is_raised())),
             );
             let Some(theirs) = label.reference.state() else { continue };
-            let ours = found.state(id);
+            let ours = chexpert_classes::state(&found, id);
             chexbert.push((place, theirs == State::Present, ours == State::Present));
             if (theirs == State::Present) != (ours == State::Present) {
                 disagreements.push(json!({

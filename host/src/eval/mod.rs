@@ -1,6 +1,7 @@
 //! `eval`: a bundle, or any system's predictions, against a split's labels and reports.
 
 mod bundle;
+mod chexpert_classes;
 mod counts;
 mod decisions;
 mod drafts;

@@ -7,6 +7,7 @@ use plainfilm_models::findings::{FindingId, Findings, Scheme, State};
 use plainfilm_models::text::Language;
 use serde::Serialize;
 
+use super::chexpert_classes;
 use super::counts::{Agreement, Counts, HIGH_PARTS};
 use super::mistakes::Mistakes;
 use crate::corpus::{self, Reader, Split, Study};
@@ -183,7 +184,9 @@ impl<'a> Benchmark<'a> {
 
     /// Where nothing was written, nothing was found to be normal either.
     fn agreements(&self, at: usize, written: &Findings, is_written: bool) -> [Agreement; 2] {
-        let read = |findings: &Findings| self.observations(|id| Some(findings.state(id)));
+        let read = |findings: &Findings| {
+            self.observations(|id| Some(chexpert_classes::state(findings, id)))
+        };
         let (study, found) = (self.studies[at], read(written));
         let by_chexbert = self.observations(|id| study.labels[id].reference.state());
         [read(&self.reference_findings[at]), by_chexbert].map(|expected| {
