@@ -59,7 +59,9 @@ impl Anatomy {
         tagged: Option<Projection>,
     ) -> Self {
         let outlines = outputs.outlines.moved(|point| point.out_of(frame));
-        let quality = limits.flaws(outputs.signs);
+        let mut quality = [limits.flaws(outputs.signs), outputs.outlines.cuts()].concat();
+        quality.sort();
+        quality.dedup();
         let looks_ap = limits.is_shown(Sign::Anteroposterior, outputs.signs);
         let projection = tagged.unwrap_or(if looks_ap { Projection::Ap } else { Projection::Pa });
         let is_plausible = outlines.are_plausible();
@@ -136,6 +138,20 @@ mod tests {
         assert_eq!(mirrored.quality, [Flaw::Mirrored, Flaw::SideCutOff]);
         assert_eq!(plain.outline(Structure::LeftLung).bounds().unwrap().right, 0.95);
         assert_eq!(mirrored.outline(Structure::RightLung), plain.outline(Structure::LeftLung));
+    }
+
+    #[test]
+    fn a_lung_that_runs_along_an_edge_is_cut_off_without_any_sign() {
+        let found = |to: fn(Point) -> Point| {
+            let outlines = Outlines::made_up().moved(to);
+            let outputs = AnatomyOutputs { signs: Signs([0.0; 8]), outlines, doubt: 0.0 };
+            let found = Anatomy::new(&outputs, &LIMITS, RIGHT_HALF, None);
+            (found.quality, found.ratio.is_some())
+        };
+        assert_eq!(found(|it| Point { x: it.x + 0.09, ..it }), (vec![], true));
+        assert_eq!(found(|it| Point { x: it.x + 0.1, ..it }), (vec![Flaw::SideCutOff], false));
+        assert_eq!(found(|it| Point { y: it.y - 0.2, ..it }), (vec![Flaw::ApexCutOff], true));
+        assert_eq!(found(|it| Point { y: it.y + 0.2, ..it }), (vec![Flaw::BaseCutOff], false));
     }
 
     #[test]

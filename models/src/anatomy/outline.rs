@@ -78,6 +78,12 @@ impl Outline {
         self.points().zip(self.points().cycle().skip(1))
     }
 
+    /// The length of the parts that run along a line, as a share of the image.
+    pub fn length_along(&self, is_on_line: impl Fn(Point) -> bool) -> f32 {
+        let along = self.edges().filter(|&(a, b)| is_on_line(a) && is_on_line(b));
+        along.map(|(a, b)| (a.x - b.x).hypot(a.y - b.y)).sum()
+    }
+
     /// As a share of the image.
     pub fn area(&self) -> f32 {
         self.edges().map(|(a, b)| a.x * b.y - b.x * a.y).sum::<f32>().abs() / 2.0

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outline, Point};
+use super::{Flaw, Outline, Point};
 use crate::image::Region;
+
+/// As a share of the lungs' extent along that edge. A lung that only touches it stays below this.
+const MAX_RUN_ALONG_AN_EDGE: f32 = 0.1;
 
 /// Left and right are the patient's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +70,24 @@ impl Outlines {
     /// Around whichever lungs were found.
     pub fn lung_bounds(&self) -> Option<Region> {
         self.lungs.iter().filter_map(Outline::bounds).reduce(Region::joined)
+    }
+
+    /// The edges along which a lung runs. The network's signs miss so thin a cut, which can still
+    /// take off a costophrenic angle.
+    pub fn cuts(&self) -> Vec<Flaw> {
+        let Some(lungs) = self.lung_bounds() else { return Vec::new() };
+        let runs_along = |is_on_edge: fn(Point) -> bool, extent: f32| {
+            let length: f32 = self.lungs.iter().map(|lung| lung.length_along(is_on_edge)).sum();
+            length > MAX_RUN_ALONG_AN_EDGE * extent
+        };
+        [
+            (Flaw::ApexCutOff, runs_along(|it| it.y <= 0.0, lungs.width())),
+            (Flaw::BaseCutOff, runs_along(|it| it.y >= 1.0, lungs.width())),
+            (Flaw::SideCutOff, runs_along(|it| it.x <= 0.0 || it.x >= 1.0, lungs.height())),
+        ]
+        .into_iter()
+        .filter_map(|(flaw, is_cut)| is_cut.then_some(flaw))
+        .collect()
     }
 
     /// Two lungs of like size, side by side, with a heart low between them. The limits are in
