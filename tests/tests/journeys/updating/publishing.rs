@@ -109,7 +109,8 @@ fn a_clear_regression_is_refused_but_a_fleet_can_be_rolled_back() {
     write_with_auroc("old", 0.7);
     site.host("publish new.bundle").expect_code(0);
     site.copy("new.bundle", "old.bundle");
-    site.publish("better", "");
+    write_with_auroc("better", 0.84);
+    site.host("publish new.bundle").expect_code(0);
     write_with_auroc("worse", 0.78);
     let refusal = site.host("publish new.bundle").expect_code(1);
     assert!(
