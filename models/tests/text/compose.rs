@@ -138,6 +138,17 @@ fn a_models_denials_are_only_the_pertinent_and_never_sweep() {
 }
 
 #[test]
+fn lungs_that_are_cut_off_are_not_called_otherwise_clear() {
+    let edits = Edits::parse_list(&SCHEME, "lung_opacity=present:right rest=normal").unwrap();
+    let findings = edits.applied_to(&SCHEME, &Findings::default());
+    let says_clear = |limits: &'static [Flaw]| {
+        let brief = Brief { rest_is_normal: true, limits, ..Brief::of(&findings) };
+        report(&Brief { chosen_denials: [].into(), ..brief }).findings_text.contains("clear")
+    };
+    assert!(says_clear(&[]) && !says_clear(&[Flaw::SideCutOff]));
+}
+
+#[test]
 fn what_is_off_the_image_is_stated_and_narrows_the_normal_report() {
     let normal = Edits::parse_list(&SCHEME, "rest=normal").unwrap();
     let findings = normal.applied_to(&SCHEME, &Findings::default());

@@ -114,7 +114,8 @@ impl Planner<'_> {
         let (language, brief) = (self.language, self.brief);
         let NormalStatement { denies, text, included, otherwise, not_beside } = statement;
         let is_hidden = |id: &FindingId| brief.limits.iter().any(|flaw| flaw.hides(id));
-        let text = included.as_ref().filter(|_| denies.iter().any(is_hidden)).unwrap_or(text);
+        let included = included.as_ref().filter(|_| denies.iter().any(is_hidden));
+        let text = included.unwrap_or(text);
         let swept = language.swept(&sentences(text).concat());
         let mut covered = denies.iter().chain(&swept);
         let is_said = |id: &FindingId| {
@@ -131,7 +132,8 @@ impl Planner<'_> {
             |id: &&FindingId| language.scheme.kind(id).is_some_and(|it| it.pertinent);
         let is_due = denies.iter().filter(is_pertinent).all(|id| self.unsaid.contains(id));
         let text = match covered.any(|id| brief.is_raised(id)) {
-            true => otherwise.as_ref(),
+            // "Otherwise clear" would speak for the part that is off the image too.
+            true => otherwise.as_ref().filter(|_| included.is_none()),
             false => Some(text).filter(|_| is_due && self.keeps_to_order(denies)),
         };
         if let Some(text) = text {
