@@ -243,7 +243,7 @@ impl<'a> Batch<'a> {
         };
         for (path, view) in images.iter().filter_map(|(path, it)| Some((path, it.frontal()?))) {
             // Read again, so that a study never holds more than one full-size image.
-            let image = radiograph::read(path).with_context(|| path.display().to_string())?.picture;
+            let image = radiograph::read_shown(path).with_context(|| path.display().to_string())?;
             if let Some(folder) = &self.masks {
                 answer.masks.extend(drawings::masks(folder, path, &image, view)?);
             }

@@ -16,6 +16,7 @@ use image::ExtendedColorType;
 use image::codecs::jpeg::JpegEncoder;
 use plainfilm_models::graphs::Runtime;
 use plainfilm_models::image::Image;
+use plainfilm_models::radiograph::Radiograph;
 use plainfilm_models::reading::{Analysis, ChestView};
 use rustix::process::Signal;
 
@@ -132,16 +133,18 @@ pub fn run(bundle: Option<&Path>, runtime: Runtime) -> Result<()> {
     write_reply(model.version(), model.analyser()?.classifier.runtime.to_string().as_bytes())?;
     for line in io::stdin().lines() {
         let path: PathBuf = serde_json::from_str(&line?)?;
-        let (analysis, image) = model.analyser()?.analyse_file(&path);
-        let preview = image.zip(analysis.frontal()).map(|(image, view)| jpeg(image, view));
+        let (analysis, radiograph) = model.analyser()?.analyse_file(&path);
+        let preview = radiograph.zip(analysis.outcome.as_ref().ok()).map(jpeg);
         let preview = preview.transpose()?.unwrap_or_default();
         write_reply(&serde_json::to_string(&analysis)?, &preview)?;
     }
     Ok(())
 }
 
-fn jpeg(image: Image, view: &ChestView) -> Result<Vec<u8>> {
-    let (Image { width, height, pixels }, mut jpeg) = (overlay::preview(image, view), Vec::new());
+fn jpeg((Radiograph { picture, window, .. }, view): (Radiograph, &ChestView)) -> Result<Vec<u8>> {
+    let Image { width, height, mut pixels } = overlay::preview(picture, view);
+    window.inspect(|window| window.apply(&mut pixels));
+    let mut jpeg = Vec::new();
     let shades: Vec<u8> = pixels.iter().map(|pixel| (pixel >> 8) as u8).collect();
     JpegEncoder::new_with_quality(&mut jpeg, PREVIEW_QUALITY).encode(
         &shades,

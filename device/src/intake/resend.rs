@@ -68,10 +68,10 @@ pub fn print_likeness(earlier: &Path, new: &Path) -> Result<()> {
 
 /// Only exact copies are alike: taking two pictures for one would drop one from the draft.
 fn likeness(earlier: &Path, new: &Path) -> Likeness {
-    let Ok(old) = radiograph::read(earlier).map(|it| it.picture) else {
+    let Ok(old) = radiograph::read_shown(earlier) else {
         return Likeness::EarlierUnreadable;
     };
-    let Ok(image) = radiograph::read(new).map(|it| it.picture) else { return Likeness::Other };
+    let Ok(image) = radiograph::read_shown(new) else { return Likeness::Other };
     let sizes =
         [&old, &image].map(|&Image { width, height, .. }| [width as usize, height as usize]);
     let stored = |file| radiograph::stored_pixels(&fs::read(file).ok()?).ok();

@@ -36,7 +36,7 @@ pub fn spacing(file: &Path, turns: usize) -> Result<Option<PixelSpacing>> {
 /// The child's side.
 pub fn write(file: &Path, turns: usize) -> Result<()> {
     child::forbid_core_files()?;
-    let Image { width, height, pixels } = turned(radiograph::read(file)?.picture, turns);
+    let Image { width, height, pixels } = turned(radiograph::read_shown(file)?, turns);
     let mut bytes = [width, height].map(u32::to_le_bytes).concat();
     bytes.extend(pixels.into_iter().flat_map(u16::to_le_bytes));
     Ok(io::stdout().write_all(&bytes)?)

@@ -1,4 +1,4 @@
-//! From a file's bytes to the picture that a radiologist would see. See `docs/images.md`.
+//! From a file's bytes to a picture, for the model or for a viewer. See `docs/images.md`.
 
 mod codec;
 mod colour;
@@ -17,16 +17,20 @@ use std::path::Path;
 
 use contain::contain;
 pub use dates::parse_date;
-pub use dicom::{Header, PixelSpacing, Tags, ViewPosition, is_decoded};
+pub use dicom::{Header, PixelSpacing, Tags, ViewPosition, Window, is_decoded};
 pub use error::ReadError;
 pub use patient::PatientIdentity;
+use raster::Purpose;
 
 use crate::image::Image;
 
-/// One image file, as a viewer would show it.
+/// One image file, as the model takes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Radiograph {
+    /// No window is applied: that is a viewer's setting, and must not decide a finding.
     pub picture: Image,
+    /// What a viewer would make of the picture's shades, if it would change them.
+    pub window: Option<Window>,
     /// Clearly not grey, as a photograph is. A tint or a few annotations do not count.
     pub colourful: bool,
     /// Only DICOM has tags.
@@ -41,22 +45,29 @@ pub fn read(path: &Path) -> Result<Radiograph, ReadError> {
 /// Likewise, but where a codec can save time by halving the image, it does so for as long as both
 /// sides keep `min_side` pixels. The tags still describe the full size.
 pub fn read_reduced(path: &Path, min_side: u32) -> Result<Radiograph, ReadError> {
-    let mut file = Opened::new(path)?;
-    limits::check_file_size(file.size)?;
-    file.read_up_to(file.size)?;
-    decode_reduced(&file.bytes, min_side)
+    decode_for(Purpose::Model { min_side }, &Opened::whole(path)?.bytes)
+}
+
+/// The picture as a viewer shows it, in full and under the header's window.
+pub fn read_shown(path: &Path) -> Result<Image, ReadError> {
+    decode_shown(&Opened::whole(path)?.bytes)
 }
 
 /// Decodes the bytes of a DICOM, PNG or JPEG file.
 pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
-    decode_reduced(bytes, u32::MAX)
+    decode_for(Purpose::Model { min_side: u32::MAX }, bytes)
 }
 
-fn decode_reduced(bytes: &[u8], min_side: u32) -> Result<Radiograph, ReadError> {
+/// Likewise, as a viewer shows them.
+pub fn decode_shown(bytes: &[u8]) -> Result<Image, ReadError> {
+    Ok(decode_for(Purpose::Viewer, bytes)?.picture)
+}
+
+fn decode_for(purpose: Purpose, bytes: &[u8]) -> Result<Radiograph, ReadError> {
     let kind = Kind::of(bytes)?;
     limits::check_file_size(bytes.len() as u64)?;
     contain(|| match kind {
-        Kind::Dicom => dicom::decode(bytes, min_side),
+        Kind::Dicom => dicom::decode(bytes, purpose),
         Kind::Png => plain::decode_png(bytes),
         Kind::Jpeg => plain::decode_jpeg(bytes),
     })
@@ -94,9 +105,7 @@ pub fn parse_attributes(bytes: &[u8]) -> Result<Header, ReadError> {
 
 /// Whether a file is DICOM that ends too soon, as one that is still being written does.
 pub fn is_cut_short(path: &Path) -> Result<bool, ReadError> {
-    let mut file = Opened::new(path)?;
-    limits::check_file_size(file.size)?;
-    file.read_up_to(file.size)?;
+    let file = Opened::whole(path)?;
     contain(|| Ok(file.kind == Kind::Dicom && dicom::is_cut_short(&file.bytes)))
 }
 
@@ -152,6 +161,12 @@ impl Opened {
         let mut bytes = Vec::new();
         (&file).take(Self::HEAD).read_to_end(&mut bytes)?;
         Ok(Self { file, size: metadata.len(), kind: Kind::of(&bytes)?, bytes })
+    }
+
+    fn whole(path: &Path) -> Result<Self, ReadError> {
+        let mut file = Self::new(path)?;
+        limits::check_file_size(file.size)?;
+        file.read_up_to(file.size).map(|()| file)
     }
 
     fn read_up_to(&mut self, length: u64) -> Result<(), ReadError> {

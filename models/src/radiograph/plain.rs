@@ -72,7 +72,7 @@ fn show(mut raster: Raster, orientation: Orientation) -> Radiograph {
         raster.precision = used.ilog2() + 1;
     }
     let (picture, colourful) = colour::to_grey(raster);
-    Radiograph { picture: orient(picture, orientation), colourful, tags: None }
+    Radiograph { picture: orient(picture, orientation), window: None, colourful, tags: None }
 }
 
 fn orient(picture: Image, orientation: Orientation) -> Image {

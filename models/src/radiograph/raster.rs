@@ -4,6 +4,12 @@ use super::Image;
 use super::limits::Size;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Model { min_side: u32 },
+    Viewer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Channels {
     Grey,
     Rgb,

@@ -39,14 +39,14 @@ impl Analyser {
     }
 
     /// With the image, if the file has one that can be read. A failure is part of the analysis.
-    pub fn analyse_file(&self, path: &Path) -> (Analysis, Option<Image>) {
+    pub fn analyse_file(&self, path: &Path) -> (Analysis, Option<Radiograph>) {
         let analyse = || match self.read(path) {
             Err(ReadError::NoPixels) => {
                 anyhow::Ok((Analysis::without_pixels(radiograph::read_tags(path)?), None))
             }
             read => {
                 let radiograph = read?;
-                Ok((self.analyse(&radiograph)?, Some(radiograph.picture)))
+                Ok((self.analyse(&radiograph)?, Some(radiograph)))
             }
         };
         analyse().unwrap_or_else(|error| (Analysis::failed(path, format!("{error:#}")), None))

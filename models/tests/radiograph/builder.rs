@@ -8,7 +8,7 @@ use dicom_dictionary_std::{tags, uids};
 use dicom_encoding::Codec;
 use dicom_encoding::transfer_syntax::DataRWAdapter;
 use dicom_transfer_syntax_registry::entries::DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN;
-use plainfilm_models::radiograph::{decode, stored_pixels};
+use plainfilm_models::radiograph::{decode, decode_shown, stored_pixels};
 
 pub const IMPLICIT: &str = uids::IMPLICIT_VR_LITTLE_ENDIAN;
 pub const EXPLICIT: &str = uids::EXPLICIT_VR_LITTLE_ENDIAN;
@@ -192,7 +192,7 @@ pub fn deflate(bytes: &[u8], repeats: usize) -> Vec<u8> {
 }
 
 pub fn shown(file: &[u8]) -> Vec<u8> {
-    let pixels = decode(file).unwrap().picture.pixels;
+    let pixels = decode_shown(file).unwrap().pixels;
     pixels.iter().map(|&pixel| (f64::from(pixel) / 257.0).round() as u8).collect()
 }
 

@@ -3,6 +3,8 @@
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
 
+use plainfilm_models::radiograph::{decode, decode_shown};
+
 use crate::builder::{Dicom, Value};
 
 const SIDE: u16 = 100;
@@ -40,6 +42,58 @@ fn a_window_that_clips_the_middle_is_undone_and_one_that_clips_the_border_is_not
 
     let hot = drawn(|row, column| if row + column == 2 { 65535 } else { texture(row, column) });
     assert!(hot.window("2000", "1000").shown()[1..].iter().any(|&shade| shade > 160));
+}
+
+/// The largest difference between what the model gets from the two, on a scale of 0 to 255.
+fn gap_for_model(one: &Dicom, other: &Dicom) -> u16 {
+    let [one, other] = [one, other].map(|it| decode(&it.file()).unwrap().picture.pixels);
+    one.into_iter().zip(other).map(|(a, b)| a.abs_diff(b) / 257).max().unwrap()
+}
+
+#[test]
+fn no_window_changes_what_the_model_gets() {
+    let bordered = |row, column| if column <= 12 { 200 + row } else { texture(row, column) };
+    for photometric in ["MONOCHROME1", "MONOCHROME2"] {
+        let bare = drawn(bordered).text(tags::PHOTOMETRIC_INTERPRETATION, photometric);
+        // The first clips the border and just under 2% of the middle, which a viewer accepts.
+        for (centre, width) in [("2000", "1970"), ("2500", "9000"), ("2000", "500")] {
+            for function in ["LINEAR", "LINEAR_EXACT", "SIGMOID"] {
+                let windowed =
+                    bare.clone().window(centre, width).text(tags::VOILUT_FUNCTION, function);
+                let radiograph = decode(&windowed.file()).unwrap();
+                assert_eq!(radiograph.picture, decode(&bare.file()).unwrap().picture);
+
+                let mut pixels = radiograph.picture.pixels;
+                radiograph.window.inspect(|window| window.apply(&mut pixels));
+                assert_eq!(pixels, decode_shown(&windowed.file()).unwrap().pixels);
+            }
+        }
+        assert_ne!(bare.clone().window("2000", "1970").shown(), bare.shown());
+    }
+}
+
+#[test]
+fn a_table_gives_the_model_its_curve_and_not_its_clipping() {
+    let with_table = |entry: fn(u16) -> u16| {
+        let table = Dicom::lut([4096, 0, 16], &(0..4096).map(entry).collect::<Vec<_>>());
+        drawn(texture).items(tags::VOILUT_SEQUENCE, &[table])
+    };
+    let clipping = with_table(|value| value.clamp(1300, 2700));
+    assert_ne!(clipping.shown(), drawn(texture).shown());
+    assert_eq!(gap_for_model(&clipping, &drawn(texture)), 0);
+
+    let squared = |value: u16| (u32::from(value).pow(2) >> 8) as u16;
+    let toned = drawn(|row, column| squared(texture(row, column)));
+    assert_eq!(gap_for_model(&with_table(squared), &toned), 0);
+    assert!(gap_for_model(&drawn(texture), &toned) > 20);
+}
+
+#[test]
+fn a_label_far_outside_the_values_does_not_flatten_the_models_picture() {
+    let labelled = |shade| {
+        drawn(|row, column| if row < 8 && column < 20 { shade } else { texture(row, column) })
+    };
+    assert_eq!(gap_for_model(&labelled(65535).window("2000", "2000"), &labelled(2999)), 0);
 }
 
 #[test]

@@ -13,17 +13,58 @@ use super::stored::Stored;
 use super::voi::{Contents, Ramp, Voi};
 use crate::image::Image;
 use crate::radiograph::limits::Size;
+use crate::radiograph::raster::Purpose;
 
 const SAMPLE_VALUES: usize = 1 << 16;
 /// The pixels along each side of the grid that a VOI transform is tried on.
 const PROBES: usize = 96;
 
-pub fn show(dataset: &Dataset, stored: Stored, opening: Option<&Opening>) -> Image {
-    let table = display_table(dataset, &stored, opening);
-    let table: &[u16; SAMPLE_VALUES] = table.first_chunk().expect("it has every value");
+/// A viewer's shade for each shade of the model's picture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Window(Vec<u16>);
+
+/// What becomes of one stored sample.
+struct Shades {
+    sample: u16,
+    for_model: u16,
+    for_viewer: u16,
+}
+
+impl Window {
+    /// A resampled picture has shades that no sample had. Each takes after the next darker one.
+    fn of(shades: &mut [Shades]) -> Self {
+        shades.sort_by_key(|it| it.for_model);
+        let mut table = Vec::with_capacity(SAMPLE_VALUES);
+        for (at, darker) in shades.iter().enumerate() {
+            let end = shades.get(at + 1).map_or(SAMPLE_VALUES, |next| next.for_model.into());
+            table.resize(end, darker.for_viewer);
+        }
+        Self(table)
+    }
+
+    pub fn apply(&self, pixels: &mut [u16]) {
+        let table: &[u16; SAMPLE_VALUES] = self.0.first_chunk().expect("it has every value");
+        pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
+    }
+}
+
+/// With the window that the picture lacks, if any.
+pub fn show(
+    dataset: &Dataset,
+    stored: Stored,
+    opening: Option<&Opening>,
+    purpose: Purpose,
+) -> (Image, Option<Window>) {
+    let (mut shades, is_shown) = (shades(dataset, &stored, opening), purpose == Purpose::Viewer);
+    // Padding keeps this black, whatever the polarity.
+    let mut table = vec![0; SAMPLE_VALUES];
+    for it in &shades {
+        table[usize::from(it.sample)] = if is_shown { it.for_viewer } else { it.for_model };
+    }
     let mut pixels = stored.raster.samples;
-    pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
-    Image::sized(stored.raster.size, pixels)
+    Window(table).apply(&mut pixels);
+    let lacks_window = !is_shown && shades.iter().any(|it| it.for_model != it.for_viewer);
+    (Image::sized(stored.raster.size, pixels), lacks_window.then(|| Window::of(&mut shades)))
 }
 
 /// On MONOCHROME1, INVERSE describes the same inversion and does not add a second.
@@ -32,7 +73,7 @@ pub fn is_inverted(dataset: &Dataset) -> bool {
         || dataset.code(tags::PRESENTATION_LUT_SHAPE).as_deref() == Some("INVERSE")
 }
 
-fn display_table(dataset: &Dataset, stored: &Stored, opening: Option<&Opening>) -> Vec<u16> {
+fn shades(dataset: &Dataset, stored: &Stored, opening: Option<&Opening>) -> Vec<Shades> {
     let (padding, modality) = (padding(dataset, stored), Modality::new(dataset, stored.signed));
     let is_padding = |sample| padding.as_ref().is_some_and(|it| it.contains(&stored.value(sample)));
     let is_open = |pixel| opening.is_none_or(|opening| opening.shows(pixel));
@@ -57,15 +98,14 @@ fn display_table(dataset: &Dataset, stored: &Stored, opening: Option<&Opening>) 
     // Eight bits are display values already, and must look as they do in a PNG.
     let is_displayed = stored.raster.precision == 8 && matches!(modality, Modality::Rescale { .. });
     let voi = Voi::choose(dataset, &contents, possible, is_displayed);
-    let inverted = is_inverted(dataset);
-
-    // Padding keeps this black, whatever the polarity.
-    let mut table = vec![0; SAMPLE_VALUES];
-    for (&sample, &value) in samples.iter().zip(&values) {
-        let shown = voi.shade(value);
-        table[usize::from(sample)] = if inverted { u16::MAX - shown } else { shown };
-    }
-    table
+    let unwindowed = voi.unwindowed(&contents, is_displayed.then_some(possible));
+    let flip = if is_inverted(dataset) { u16::MAX } else { 0 };
+    let shades = |((&sample, &value), for_model): ((&u16, &f64), u16)| Shades {
+        sample,
+        for_model: for_model ^ flip,
+        for_viewer: voi.shade(value) ^ flip,
+    };
+    samples.iter().zip(&values).zip(unwindowed).map(shades).collect()
 }
 
 /// Evenly spread pixels, less `margin` lines of them at each edge.

@@ -5,6 +5,9 @@ use dicom_dictionary_std::tags;
 
 use super::dataset::Dataset;
 
+/// The slope at an end of a table is measured over one part in this many.
+const SLOPE_DIVISOR: f64 = 16.0;
+
 pub struct Lut {
     /// The input of the first entry.
     first: f64,
@@ -39,6 +42,20 @@ impl Lut {
     pub fn apply(&self, input: f64) -> f64 {
         let index = (input - self.first + 0.5) as usize;
         self.entries[index.min(self.entries.len() - 1)].into()
+    }
+
+    /// The same curve, but where the table ends or turns flat, it goes on at the slope that it had.
+    pub fn unclipped(&self) -> impl Fn(f64) -> f64 {
+        let changes = || self.entries.windows(2).map(|pair| pair[0] != pair[1]);
+        let [low, high] =
+            [changes().position(|it| it), changes().rposition(|it| it).map(|at| at + 1)]
+                .map(|at| self.first + at.expect("the entries are not all the same") as f64);
+        let reach = ((high - low) / SLOPE_DIVISOR).ceil();
+        let slope = |from: f64| (self.apply(from + reach) - self.apply(from)) / reach;
+        let [below, above] = [slope(low), slope(high - reach)];
+        move |input| {
+            self.apply(input) + below * (input - low).min(0.0) + above * (input - high).max(0.0)
+        }
     }
 
     /// What the table really holds, which is often less than its descriptor declares.

@@ -21,12 +21,13 @@ use dicom_dictionary_std::tags::{
     SHUTTER_SHAPE, SOP_CLASS_UID,
 };
 
-use super::raster::Channels;
+use super::raster::{Channels, Purpose};
 use super::{Radiograph, ReadError, colour};
 use container::Container;
 pub use container::recognise;
 use dataset::Dataset;
 pub use geometry::{PixelSpacing, ViewPosition};
+pub use greyscale::Window;
 pub use header::Header;
 use shutter::Opening;
 use stored::Stored;
@@ -39,19 +40,20 @@ const AFTER_HEADER: Tag = Tag(0x0040, 0xA000);
 const IMAGE_GROUP: Tag = Tag(0x0028, 0x0000);
 const AFTER_PIXEL_DATA: Tag = Tag(0x7FE0, 0x0011);
 
-pub fn decode(bytes: &[u8], min_side: u32) -> Result<Radiograph, ReadError> {
+pub fn decode(bytes: &[u8], purpose: Purpose) -> Result<Radiograph, ReadError> {
+    let min_side = if let Purpose::Model { min_side } = purpose { min_side } else { u32::MAX };
     let container = Container::open(bytes)?;
     let (dataset, stored) = read_image(&container, min_side)?;
     let opening = Opening::of(&dataset, stored.raster.size)?;
-    let (mut picture, colourful) = match stored.raster.channels {
-        Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref()), false),
+    let ((mut picture, window), colourful) = match stored.raster.channels {
+        Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref(), purpose), false),
         Channels::Rgb | Channels::YCbCr => {
             let (mut picture, colourful) = colour::to_grey(stored.raster);
             // A grey image that a converter compressed as colour keeps its polarity.
             if greyscale::is_inverted(&dataset) {
                 picture.pixels.iter_mut().for_each(|pixel| *pixel = u16::MAX - *pixel);
             }
-            (picture, colourful)
+            ((picture, None), colourful)
         }
     };
     let tags = Tags::new(&dataset, sop_class(&container, &dataset).as_deref());
@@ -61,7 +63,7 @@ pub fn decode(bytes: &[u8], min_side: u32) -> Result<Radiograph, ReadError> {
     if tags.stored_mirrored {
         picture.pixels.chunks_mut(picture.width as usize).for_each(<[u16]>::reverse);
     }
-    Ok(Radiograph { picture, colourful, tags: Some(tags) })
+    Ok(Radiograph { picture, window, colourful, tags: Some(tags) })
 }
 
 pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {

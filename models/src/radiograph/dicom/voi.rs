@@ -10,8 +10,8 @@ use crate::radiograph::raster::display_value;
 const MAX_CLIPPED_SHARE: f64 = 0.02;
 /// A table or a sigmoid has missed the image if it merges this share of the middle into one shade.
 const MAX_MERGED_SHARE: f64 = 0.5;
-/// One probed value in this many, at each end, may be a dead pixel or a label.
-const STRAYS: usize = 1000;
+/// One value of the middle in this many, at each end, may be metal or a label.
+const STRAYS: usize = 100;
 
 /// A straight line from black to white.
 #[derive(Clone, Copy)]
@@ -99,6 +99,19 @@ impl Voi {
         })
     }
 
+    /// The model's shade for each of the values, whatever window was stated. A table is the unit's
+    /// tone curve, so it stays, but does not clip. `displayed` spans values that are shades already.
+    pub fn unwindowed(&self, contents: &Contents, displayed: Option<Ramp>) -> Vec<u16> {
+        let Ramp { black, white } = displayed.unwrap_or_else(|| contents.without_strays());
+        let kept = contents.values.iter().map(|value| value.max(black).min(white));
+        let (toned, ramp): (Vec<f64>, _) = match self {
+            Self::Table(lut, _) => (kept.map(lut.unclipped()).collect(), None),
+            _ => (kept.collect(), displayed),
+        };
+        let ramp = ramp.unwrap_or_else(|| Ramp::spanning(toned.iter().copied()));
+        toned.into_iter().map(|value| display_value(ramp.apply(value))).collect()
+    }
+
     /// Whether it shows what the image holds.
     fn keeps(&self, Contents { values, middle, .. }: &Contents) -> bool {
         let same_shade = |a: &f64, b: &f64| self.shade(*a) == self.shade(*b);
@@ -122,12 +135,16 @@ impl Voi {
 }
 
 impl Contents<'_> {
-    /// The range of the values, but for any that lie far from all the rest.
+    /// The range of the values. Those that lie further from the middle's range than it is wide, as a
+    /// burnt-in label or a dead pixel may, are left out.
     fn without_strays(&self) -> Ramp {
         let all = Ramp::spanning(self.values.iter().copied());
-        let strays = self.probed.len() / STRAYS;
-        let [low, .., high] = self.probed[strays..self.probed.len() - strays] else { return all };
-        let margin = if low < high { (high - low) / 2.0 } else { f64::INFINITY };
-        Ramp { black: all.black.max(low - margin), white: all.white.min(high + margin) }
+        let strays = self.middle.len() / STRAYS;
+        let [low, .., high] = self.middle[strays..self.middle.len() - strays] else { return all };
+        let margin = if low < high { high - low } else { f64::INFINITY };
+        let is_near = |value: &f64| (low - margin..=high + margin).contains(value);
+        let near = Ramp::spanning(self.probed.iter().copied().filter(is_near));
+        let end = |own: f64, nearer| if is_near(&own) { own } else { nearer };
+        Ramp { black: end(all.black, near.black), white: end(all.white, near.white) }
     }
 }
