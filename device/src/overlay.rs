@@ -1,34 +1,77 @@
-//! Heat maps drawn over the radiograph.
+//! The reduced picture of a radiograph, and heat maps to draw over it.
 
-use image::{Rgb, RgbImage};
+use image::{Rgb, RgbImage, Rgba, RgbaImage, imageops};
 use plainfilm_models::graphs::HeatMap;
 use plainfilm_models::image::{Image, Region, resample, turned};
 use plainfilm_models::reading::ChestView;
 
 const LONGER_SIDE: f32 = 768.0;
-const HEAT_COLOUR: [f32; 3] = [255.0, 90.0, 0.0];
+const HEAT_COLOUR: [u8; 3] = [255, 90, 0];
 const PEAK_OPACITY: f32 = 0.55;
 
-/// The part that the classifier saw, upright and in its true proportions.
-pub fn preview(picture: Image, chest: &ChestView) -> Image {
-    let (picture, frame) = (&turned(picture, chest.turns), chest.frame);
-    let width = picture.width as f32 * (frame.right - frame.left);
-    let height = picture.height as f32 * (frame.bottom - frame.top);
-    let [width, height] =
-        [width, height].map(|side| (side * LONGER_SIDE / width.max(height)).round() as u32);
-    Image { width, height, pixels: resample(picture, frame, width as usize, height as usize) }
+/// The part of the upright image that its preview shows.
+pub fn pictured(chest: &ChestView) -> Region {
+    chest.frame
 }
 
-pub fn overlay(preview: &Image, heat: &HeatMap) -> RgbImage {
-    let white = f32::from(u16::MAX);
+/// Upright and in its true proportions. It is never enlarged.
+pub fn preview(picture: Image, chest: &ChestView) -> Image {
+    fitted(&turned(picture, chest.turns), pictured(chest), 1.0)
+}
+
+/// At the size that there is room to draw on.
+pub fn enlarged(preview: &Image) -> Image {
+    fitted(preview, Region::WHOLE, f32::INFINITY)
+}
+
+fn fitted(picture: &Image, part: Region, max_scale: f32) -> Image {
+    let (width, height) =
+        (picture.width as f32 * part.width(), picture.height as f32 * part.height());
+    let scale = max_scale.min(LONGER_SIDE / width.max(height));
+    let [width, height] = [width, height].map(|side| (side * scale).round() as u32);
+    Image { width, height, pixels: resample(picture, part, width as usize, height as usize) }
+}
+
+/// To lay over the whole preview: one colour, as opaque as the evidence is strong.
+pub fn heat_layer(chest: &ChestView, heat: &HeatMap, [width, height]: [u32; 2]) -> RgbaImage {
     let peak = heat.shares.iter().copied().fold(0.0, f32::max);
-    let cells = heat.shares.iter().map(|share| (share / peak * white) as u16).collect();
+    let cells =
+        heat.shares.iter().map(|share| (share / peak * f32::from(u16::MAX)) as u16).collect();
     let cells = Image { width: heat.side as u32, height: heat.side as u32, pixels: cells };
-    let heat = resample(&cells, Region::WHOLE, preview.width as usize, preview.height as usize);
+    let part = chest.frame.within(pictured(chest));
+    let pixels = |share: f32, side: u32| (share * side as f32).round();
+    let (across, down) = (pixels(part.width(), width) as u32, pixels(part.height(), height) as u32);
+    let strengths = resample(&cells, Region::WHOLE, across as usize, down as usize);
+    let [red, green, blue] = HEAT_COLOUR;
+    let map = RgbaImage::from_fn(across, down, |x, y| {
+        let strength = f32::from(strengths[(y * across + x) as usize] >> 8);
+        Rgba([red, green, blue, (PEAK_OPACITY * strength) as u8])
+    });
+    let mut layer = RgbaImage::from_pixel(width, height, Rgba([red, green, blue, 0]));
+    let (left, top) = (pixels(part.left, width) as i64, pixels(part.top, height) as i64);
+    imageops::replace(&mut layer, &map, left, top);
+    layer
+}
+
+pub fn overlay(preview: &Image, chest: &ChestView, heat: &HeatMap) -> RgbImage {
+    let layer = heat_layer(chest, heat, [preview.width, preview.height]);
     RgbImage::from_fn(preview.width, preview.height, |x, y| {
-        let index = (y * preview.width + x) as usize;
-        let grey = 255.0 * f32::from(preview.pixels[index]) / white;
-        let opacity = PEAK_OPACITY * f32::from(heat[index]) / white;
-        Rgb(HEAT_COLOUR.map(|colour| (grey + (colour - grey) * opacity) as u8))
+        let grey = f32::from(preview.pixels[(y * preview.width + x) as usize] >> 8);
+        let Rgba([colour @ .., alpha]) = layer[(x, y)];
+        Rgb(colour.map(|it| (grey + (f32::from(it) - grey) * f32::from(alpha) / 255.0) as u8))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heat_map_lies_where_its_frame_is() {
+        let frame = Region { left: 0.5, top: 0.25, right: 1.0, bottom: 0.75 };
+        let chest = ChestView::new(frame, Default::default());
+        let heat = HeatMap { side: 2, shares: vec![1.0, 0.0, 0.0, 0.0] };
+        let layer = heat_layer(&chest, &heat, [8, 8]);
+        assert_eq!([(0, 0), (7, 0), (0, 7)].map(|at| layer[at][3] > 100), [true, false, false]);
+    }
 }

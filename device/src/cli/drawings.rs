@@ -10,7 +10,7 @@ use plainfilm_models::image::Image;
 use plainfilm_models::reading::ChestView;
 
 use super::image_folder::ImageFolder;
-use crate::overlay::{overlay, preview};
+use crate::overlay::{enlarged, overlay, preview};
 
 /// A finding at which the model has no skill gets none, even if a person set it.
 pub fn heat_maps(
@@ -20,12 +20,12 @@ pub fn heat_maps(
     view: &ChestView,
     draft: &Draft,
 ) -> Result<Vec<PathBuf>> {
-    let preview = preview(image, view);
+    let preview = enlarged(&preview(image, view));
     let maps = draft.with_heat_maps().into_iter().map(|(entry, observation)| {
         folder.write(
             source,
             &entry.id,
-            overlay(&preview, &view.scores.heat[observation.row()]).into(),
+            overlay(&preview, view, &view.scores.heat[observation.row()]).into(),
         )
     });
     maps.collect()

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result};
 use dicom_dictionary_std::tags;
-use image::{ImageFormat, RgbImage, imageops};
+use image::{ImageFormat, Rgb, RgbImage, imageops};
 use plainfilm_models::anatomy::{Point, Span, Structure, Zone};
 use plainfilm_models::findings::{Occurrence, Side};
+use plainfilm_models::image::Image;
 use plainfilm_models::reading::ChestView;
 
 use super::canvas::{self, Colour};
@@ -12,8 +13,8 @@ use super::fonts::Fonts;
 use super::names::{listed, spoken};
 use super::outgoing::{OutgoingReport, Standing};
 use super::statements::{self, in_words};
-use crate::clock;
 use crate::wording::SIGNED_NOTICE;
+use crate::{clock, overlay};
 
 const WHITE: Colour = [255, 255, 255];
 const GREY: Colour = [175, 175, 175];
@@ -29,11 +30,10 @@ const MAX_LINES: usize = 60;
 pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
     let (revision, identity) = (&outgoing.revision, &outgoing.identity);
     let frontal = outgoing.frontal.as_ref().context("the study has no frontal view")?;
-    let mut picture =
-        image::load_from_memory_with_format(&frontal.preview, ImageFormat::Jpeg)?.into_rgb8();
+    let mut picture = background(&frontal.preview)?;
     let (chest, width, height) = (&frontal.chest, picture.width() as f32, picture.height() as f32);
     let pixel = |Point { x, y }| {
-        let frame = chest.frame;
+        let frame = overlay::pictured(chest);
         [(x - frame.left) / frame.width() * width, (y - frame.top) / frame.height() * height]
     };
 
@@ -87,6 +87,14 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
     Ok(with_legend(&picture, &legend, fonts))
 }
 
+fn background(preview: &[u8]) -> Result<RgbImage> {
+    let grey = image::load_from_memory_with_format(preview, ImageFormat::Jpeg)?.into_luma16();
+    let grey = Image { width: grey.width(), height: grey.height(), pixels: grey.into_raw() };
+    let Image { width, height, pixels } = overlay::enlarged(&grey);
+    let shade = |x, y| Rgb([(pixels[(y * width + x) as usize] >> 8) as u8; 3]);
+    Ok(RgbImage::from_fn(width, height, shade))
+}
+
 /// A point of the upright image for each side that the occurrence is on.
 fn places<'a>(
     chest: &'a ChestView,
@@ -101,7 +109,8 @@ fn places<'a>(
         let is_right = side == Side::Right;
         let Some(zone) = zone else {
             return Some(
-                Point { x: if is_right { 0.035 } else { 0.965 }, y: 0.3 }.out_of(chest.frame),
+                Point { x: if is_right { 0.035 } else { 0.965 }, y: 0.3 }
+                    .out_of(overlay::pictured(chest)),
             );
         };
         let lung = if is_right { Structure::RightLung } else { Structure::LeftLung };

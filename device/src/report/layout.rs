@@ -1,6 +1,7 @@
 //! Setting text and pictures on A4 pages, each with a header and a numbered footer.
 
 use anyhow::{Context, Result, anyhow};
+use image::RgbaImage;
 use krilla::Document;
 use krilla::geom::{PathBuilder, Point, Rect, Size, Transform};
 use krilla::image::Image;
@@ -78,20 +79,28 @@ impl<'a> Layout<'a> {
         self.flow(TEXT, text, MARGIN + LABEL_WIDTH);
     }
 
-    /// JPEGs side by side, each over its caption.
-    pub fn pictures(&mut self, pictures: Vec<(Vec<u8>, String)>) -> Result<()> {
+    /// One JPEG several times side by side, each with a layer over it or none, and a caption.
+    pub fn pictures(
+        &mut self,
+        jpeg: &[u8],
+        pictures: Vec<(Option<RgbaImage>, String)>,
+    ) -> Result<()> {
         let side = (WIDTH + GAP) / pictures.len().max(2) as f32 - GAP;
+        let image = Image::from_jpeg(jpeg.to_vec().into(), true).map_err(|cause| anyhow!(cause))?;
+        let (across, down) = (image.size().0 as f32, image.size().1 as f32);
+        let scale = side / across.max(down);
+        let size = Size::from_wh(scale * across, scale * down).context("the preview is empty")?;
         let height = side + GAP + 3.0 * LEADING * SMALL.size;
         self.make_room(height);
-        for (column, (jpeg, caption)) in pictures.into_iter().enumerate() {
-            let image = Image::from_jpeg(jpeg.into(), true).map_err(|cause| anyhow!(cause))?;
-            let (width, height) = (image.size().0 as f32, image.size().1 as f32);
-            let scale = side / width.max(height);
-            let size =
-                Size::from_wh(scale * width, scale * height).context("the preview is empty")?;
+        for (column, (layer, caption)) in pictures.into_iter().enumerate() {
             let (left, below) =
                 (MARGIN + column as f32 * (side + GAP), self.top + size.height() + GAP / 2.0);
-            self.mark(left, self.top, Mark::Image(image, size));
+            self.mark(left, self.top, Mark::Image(image.clone(), size));
+            if let Some(layer) = layer {
+                let (width, height) = layer.dimensions();
+                let layer = Image::from_rgba8(layer.into_raw(), width, height);
+                self.mark(left, self.top, Mark::Image(layer, size));
+            }
             for (number, line) in self.lines(SMALL, &caption, side).into_iter().enumerate() {
                 self.set(SMALL, line, left, below + number as f32 * LEADING * SMALL.size);
             }

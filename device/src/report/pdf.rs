@@ -2,21 +2,22 @@
 
 use anyhow::Result;
 use dicom_dictionary_std::tags;
-use image::ImageFormat;
-use image::codecs::jpeg::JpegEncoder;
+use image::RgbaImage;
 use plainfilm_models::draft::Draft;
-use plainfilm_models::image::Image;
+use plainfilm_models::reading::ChestView;
 
 use super::fonts::Fonts;
 use super::layout::{HEADING, Layout, SMALL, STRONG, TEXT, TITLE};
 use super::names::{listed, spoken};
-use super::outgoing::{Frontal, OutgoingReport, Standing};
+use super::outgoing::{OutgoingReport, Standing};
 use super::sections::Section;
 use crate::config::UNSTATED_INSTITUTION;
 use crate::wording::percent;
 use crate::{clock, overlay};
 
 const MAX_HEAT_MAPS: usize = 2;
+/// Enough for a heat map to look smooth.
+const HEAT_SIDE: u32 = 96;
 const UNPRINTABLE_NAME: &str = "[see the DICOM header]";
 
 pub fn title(outgoing: &OutgoingReport) -> &'static str {
@@ -98,36 +99,26 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<Vec<u8>> {
     let comment_style = if revision.signer.is_some() { SMALL } else { TEXT };
     texts(Section::Comment).for_each(|text| layout.paragraph(comment_style, text));
     if let Some(frontal) = &outgoing.frontal {
-        let mut pictures =
-            vec![(frontal.preview.clone(), "Frontal view, reduced. Not for diagnosis.".to_owned())];
+        let mut pictures = vec![(None, "Frontal view, reduced. Not for diagnosis.".to_owned())];
         // A signer has not put their name to the model's heat maps or probabilities.
         if let Some(draft) = revision.draft().filter(|_| revision.signer.is_none()) {
-            pictures.extend(heat_maps(frontal, draft)?);
+            pictures.extend(heat_maps(&frontal.chest, draft));
         }
         layout.gap();
-        layout.pictures(pictures)?;
+        layout.pictures(&frontal.preview, pictures)?;
     }
     layout.finish(title(outgoing))
 }
 
-/// JPEG, each with its caption.
-fn heat_maps(
-    Frontal { chest, preview, .. }: &Frontal,
-    draft: &Draft,
-) -> Result<Vec<(Vec<u8>, String)>> {
-    let grey = image::load_from_memory_with_format(preview, ImageFormat::Jpeg)?.into_luma16();
-    let background = Image { width: grey.width(), height: grey.height(), pixels: grey.into_raw() };
+/// Each with its caption.
+fn heat_maps(chest: &ChestView, draft: &Draft) -> Vec<(Option<RgbaImage>, String)> {
     let unedited = draft.with_heat_maps().into_iter().filter(|(entry, _)| !entry.edited);
     let maps = unedited.filter_map(|(entry, observation)| {
-        Some((entry, chest.scores.heat.get(observation.row())?))
-    });
-    let mut pictures = Vec::new();
-    for (entry, heat) in maps.take(MAX_HEAT_MAPS) {
-        let mut jpeg = Vec::new();
-        JpegEncoder::new(&mut jpeg).encode_image(&overlay::overlay(&background, heat))?;
+        let heat = chest.scores.heat.get(observation.row())?;
+        let layer = overlay::heat_layer(chest, heat, [HEAT_SIDE; 2]);
         let (name, state) = (&entry.name, entry.state());
         let probability = entry.probability.map(percent).unwrap_or_default();
-        pictures.push((jpeg, format!("The model's heat map for {name}: {state}, {probability}.")));
-    }
-    Ok(pictures)
+        Some((Some(layer), format!("The model's heat map for {name}: {state}, {probability}.")))
+    });
+    maps.take(MAX_HEAT_MAPS).collect()
 }
