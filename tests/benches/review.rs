@@ -1,17 +1,21 @@
-//! The review page's speed: from a click to the new text in Chromium, and the worklist at 100,000 studies.
+//! The review page's speed in Chromium: the next study, a click, and the worklist at 100,000 studies.
 //! `scripts/bench review [SCREENSHOT.png]`
 
-use std::env;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use plainfilm_tests::browser::{Browser, ENTER, Engine, F2};
 use plainfilm_tests::node::{Site, tool};
-use plainfilm_tests::run_with_input;
+use plainfilm_tests::{in_data, run_with_input};
 use serde_json::json;
 
 const STUDIES: u32 = 100_000;
 const EDITS: usize = 200;
 const QUERIES: usize = 15;
+const OPENINGS: usize = 15;
+/// 100 Mbit/s.
+const LINK_BYTES_A_SECOND: u32 = 12_500_000;
+const ROUND_TRIP_MILLISECONDS: u32 = 2;
 
 fn report(what: &str, mut milliseconds: Vec<f64>) {
     milliseconds.sort_by(f64::total_cmp);
@@ -48,7 +52,50 @@ fn take_screenshot(browser: &Browser, file: &str) {
         .expect_code(0);
 }
 
+/// From a click on "Next study" until both of its views are painted, reduced and then at full size.
+fn next_study() {
+    const WATCH: &str = "const times = window.times = [];
+        const wanted = [/./, /2500/];
+        new MutationObserver(() => wanted.forEach((pattern, at) => {
+            const shown = [...document.querySelectorAll('.readout')].filter(it => pattern.test(it.textContent));
+            if (shown.length < 2 || at in times) return;
+            times[at] = null;
+            requestAnimationFrame(() => setTimeout(() => times[at] = Date.now() - sessionStorage.clicked));
+        })).observe(document, {subtree: true, childList: true});";
+    let site = Site::new("");
+    let view = |study: &str, view: &str| {
+        let image = in_data(&format!("full-size/CXR1000_IM-0003-{view}.png"));
+        json!({"size": [2500, 3000], "StudyInstanceUID": study, "PatientID": study, "image": image})
+    };
+    site.make(json!({"a": view("1.1", "1001"), "b": view("1.1", "2001"), "c": view("1.2", "1001"), "d": view("1.2", "2001")}));
+    site.add_user("ada", "Reader");
+    let _node = site.serve("");
+    site.send("a b c d");
+    site.settled(2);
+
+    let browser = Browser::start(&site, Engine::Chromium);
+    let link = json!({"latency": ROUND_TRIP_MILLISECONDS, "throughput": LINK_BYTES_A_SECOND});
+    browser.command("/chromium/network_conditions", json!({"network_conditions": link}));
+    let watch =
+        json!({"cmd": "Page.addScriptToEvaluateOnNewDocument", "params": {"source": WATCH}});
+    browser.command("/goog/cdp/execute", watch);
+    browser.log_in("ada", "/studies/1");
+    browser.wait_for_text(".pane", "2500 × 3000");
+    let open = |_| {
+        browser.evaluate("void (window.left = true, sessionStorage.clicked = Date.now(), document.querySelector('#next-study').click())");
+        // Asking would take time from the page.
+        thread::sleep(Duration::from_secs(1));
+        browser.wait("!window.left && window.times[1]");
+        let time = |at: usize| browser.evaluate(&format!("window.times[{at}]")).as_f64().unwrap();
+        (time(0), time(1))
+    };
+    let (reduced, whole) = (0..OPENINGS).map(open).unzip();
+    report("Next study, both views reduced", reduced);
+    report("Next study, both views at full size", whole);
+}
+
 fn main() {
+    next_study();
     let site = Site::new("");
     site.make(json!({"chest": {"size": [2500, 3000], "PatientName": "Composite sample", "PatientID": "not a patient", "PatientBirthDate": "", "PatientSex": "", "ViewPosition": "PA", "AccessionNumber": ""}}));
     site.add_user("ada", "Reader");

@@ -1,6 +1,5 @@
-// The report beside the findings: its text and what changed in it, suggestions, contradictions and signatures.
+// The report beside the findings: its text and what changed in it, contradictions and signatures.
 
-import { json } from "../api.js";
 import { banner, button, byId, element, fill } from "../dom.js";
 import { capitalised, counted, isRaised, personName, when } from "../words.js";
 
@@ -124,9 +123,6 @@ export function showChecks(text, findings, typing) {
 export class Report {
   /** @type {Study | undefined} */
   #shown;
-  /** @type {string[]} */
-  #suggestions = [];
-  #suggestedFor = "";
 
   /**
    * @param {Session} session
@@ -164,21 +160,5 @@ export class Report {
     byId("comments").querySelector("details")?.toggleAttribute("open", Boolean(wasOpen));
     fill("signatures", ...study.signatures.toReversed().map((signature) => signatureCard(signature, study)));
     if (!this.session.isAmendable) showChecks(isOpen ? study : null, this.findings, this.typing);
-    this.#suggest();
-  }
-
-  async #suggest() {
-    const { study, isOpen, path } = this.session;
-    const basis = JSON.stringify([study.findings, study.images, study.revising]);
-    if (isOpen && basis !== this.#suggestedFor) {
-      this.#suggestedFor = basis;
-      const found = await json(`${path}/suggestions`, { background: true, large: true }).catch(() => []);
-      if (basis === this.#suggestedFor) this.#suggestions = found;
-    }
-    const fresh = this.#suggestions.filter((sentence) => !this.typing.has(sentence));
-    byId("suggestions").hidden = !this.session.isOpen || fresh.length === 0;
-    const offer = (/** @type {string} */ sentence) =>
-      button(`+ ${sentence}`, () => this.typing.has(sentence) || this.typing.add(sentence));
-    fill("suggestions", element("p", "quiet", "TIMER suggests, unchecked:"), ...fresh.map(offer));
   }
 }

@@ -120,7 +120,7 @@ export class Signing {
   get #missingImage() {
     const { panes } = this.page.viewer;
     if (panes.some(({ canvas, failure }) => !canvas.isLoaded && !failure?.isFinal))
-      return "an image is not on screen yet";
+      return "an image is not on screen at full size yet";
     return panes.some(({ canvas }) => canvas.isLoaded) ? "" : "none of its images can be shown";
   }
 

@@ -103,11 +103,6 @@ export class Typing {
     return true;
   }
 
-  /** @param {string} sentence */
-  has(sentence) {
-    return text("findings").includes(sentence);
-  }
-
   changed(pause = PAUSE_MILLISECONDS) {
     const kept = { base: this.#base, sent: this.#sent, typed: this.#typed, addendum: this.addendum.value };
     if (this.hasUnsaved) sessionStorage.setItem(this.key, JSON.stringify(kept));

@@ -66,6 +66,8 @@ export class ImageCanvas {
   /** @type {{frame: Region, map: HeatMap} | null} */
   #heat = null;
   #isDue = false;
+  /** Whether it has the image itself, and not just a preview. */
+  isLoaded = false;
 
   /** @param {() => void} onDraw */
   constructor(onDraw) {
@@ -77,11 +79,33 @@ export class ImageCanvas {
   load(bytes) {
     const [width, height] = new Uint32Array(bytes, 0, 2);
     this.#planes = [{ width, height, pixels: new Uint16Array(bytes, 8) }];
+    this.isLoaded = true;
     this.#redraw();
   }
 
-  get isLoaded() {
-    return this.#planes.length > 0;
+  /**
+   * To look at until the image is there. What lies outside its frame is black.
+   * @param {ImageBitmap} preview
+   * @param {Region} frame
+   */
+  loadPreview(preview, { left, top, right, bottom }) {
+    const [width, height] = [preview.width / (right - left), preview.height / (bottom - top)].map(Math.round);
+    const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+    if (!context) return;
+    context.drawImage(preview, Math.round(left * width), Math.round(top * height));
+    const [{ data }, pixels] = [context.getImageData(0, 0, width, height), new Uint16Array(width * height)];
+    for (let at = 0; at < pixels.length; at++) pixels[at] = (WHITE / 255) * data[4 * at];
+    this.#planes = [{ width, height, pixels }];
+    this.#redraw();
+  }
+
+  clear() {
+    this.#planes = [];
+    this.element.width = 0;
+  }
+
+  get isBlank() {
+    return this.#planes.length === 0;
   }
 
   /** Width and height, in the image's pixels. */
@@ -223,7 +247,7 @@ export class ImageCanvas {
     this.#isDue = true;
     requestAnimationFrame(() => {
       this.#isDue = false;
-      if (!this.isLoaded || !(this.#scale > 0)) return;
+      if (this.isBlank || !(this.#scale > 0)) return;
       this.#draw();
       this.onDraw();
     });

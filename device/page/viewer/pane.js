@@ -66,7 +66,15 @@ export class Pane {
     this.#load();
   }
 
+  async #loadPreview() {
+    const response = await call(`${this.path}/preview`, { background: true });
+    const preview = await createImageBitmap(await response.blob());
+    this.canvas.loadPreview(preview, JSON.parse(response.headers.get("x-frame") ?? ""));
+  }
+
   async #load() {
+    // First, so that it has the link to itself. The image does not depend on it.
+    if (this.image.view && !this.image.damaged) await this.#loadPreview().catch(() => {});
     const load = async () => {
       const response = await call(this.path, { background: true, large: true });
       this.#spacing = JSON.parse(response.headers.get("x-pixel-spacing") ?? "null");
@@ -75,6 +83,7 @@ export class Pane {
     };
     await persistently(load, (failure) => {
       this.failure = failure;
+      this.canvas.clear();
       this.render();
     });
   }
@@ -152,8 +161,8 @@ export class Pane {
       [this.#name, ...notes].filter(Boolean).join(" · "),
       canvas.orientation && element("b", "warning", ` · ${canvas.orientation}`),
     );
-    fill(this.#readout, canvas.isLoaded && canvas.readout);
-    fill(this.#message, !canvas.isLoaded && (failure ? `This image cannot be shown: ${failure.message}.` : "Loading…"));
+    fill(this.#readout, canvas.isLoaded ? canvas.readout : !canvas.isBlank && "reduced · loading the full size…");
+    fill(this.#message, canvas.isBlank && (failure ? `This image cannot be shown: ${failure.message}.` : "Loading…"));
     const marks = Object.values(this.marks).flat();
     if (this.ruler.length > 0) marks.push({ kind: "ruler", points: this.ruler, label: this.#rulerLabel });
     fill(this.#overlay, ...(canvas.isLoaded ? marks.map((mark) => drawn(mark, canvas)) : []));

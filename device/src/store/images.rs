@@ -148,6 +148,8 @@ pub(super) fn forget_failures(db: &Connection, study: StudyId) -> Result<usize> 
     Ok(failed.len())
 }
 
+/// A JPEG, or nothing.
 pub fn preview(db: &Connection, image: ImageId) -> Result<Vec<u8>> {
-    Ok(db.query_row("SELECT preview FROM analyses WHERE image = ?", [image], |row| row.get(0))?)
+    let mut query = db.prepare_cached("SELECT preview FROM analyses WHERE image = ?")?;
+    Ok(query.query_row([image], |row| row.get(0)).optional()?.unwrap_or_default())
 }

@@ -20,6 +20,7 @@ use super::failure::{Answer, Failure, blocking};
 use super::views::Seen;
 use super::{Review, Shared};
 use crate::intake::Upload;
+use crate::overlay;
 use crate::review::patient::TypedPatient;
 use crate::review::pixels;
 use crate::review::study_view::{self, HeatMaps};
@@ -73,6 +74,21 @@ pub async fn pixels(
     let pixels = pixels.map_err(Failure::invalid)?;
     let spacing = blocking(|| Ok(serde_json::to_string(&pixels::spacing(&file, turns)?)?))?;
     Ok(([("x-pixel-spacing", spacing)], pixels))
+}
+
+/// What the node kept when it analysed the image, so nothing has to be decoded.
+pub async fn preview(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(ids): Path<(StudyId, ImageId)>,
+) -> Answer<impl IntoResponse> {
+    blocking(|| {
+        let image = review.image(&visitor, ids)?;
+        let jpeg = review.node.store.read(|db| images::preview(db, image.id))?;
+        let chest = image.chest().filter(|_| !jpeg.is_empty()).ok_or(Refused::Unknown)?;
+        let frame = serde_json::to_string(&overlay::pictured(chest))?;
+        Ok(([("content-type", "image/jpeg".to_owned()), ("x-frame", frame)], jpeg))
+    })
 }
 
 pub async fn place(

@@ -7,7 +7,7 @@ use anyhow::Result;
 use axum::extract::{FromRequest, RawQuery, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, SET_COOKIE};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form, Json};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -42,7 +42,7 @@ pub struct LoggedIn {
 
 /// The message is always our own, so it needs no escaping.
 fn page(status: StatusCode, message: &'static str) -> Response {
-    (status, Html(pages::LOGIN.0.replace("<!-- message -->", message))).into_response()
+    (status, pages::page(&pages::LOGIN.replace("<!-- message -->", message))).into_response()
 }
 
 fn cookie(node: &Node, value: &str) -> String {
@@ -55,7 +55,7 @@ pub async fn form(State(review): Shared, RawQuery(query): RawQuery) -> Answer<Re
     let users = blocking(|| review.node.store.read(users::all))?;
     if query.is_some() && !users.is_empty() {
         // A login may end in the middle of a sentence, whose rest must not land in the form.
-        return Ok(Html(pages::LOGIN.0.replace(" autofocus", "")).into_response());
+        return Ok(pages::page(&pages::LOGIN.replace(" autofocus", "")).into_response());
     }
     Ok(page(StatusCode::OK, if users.is_empty() { nobody } else { "" }))
 }

@@ -47,7 +47,6 @@ struct Review {
     attempts: Mutex<attempts::Attempts>,
     readers: Mutex<readers::Readers>,
     views: Mutex<views::Views>,
-    timer_texts: Mutex<studies::TimerTexts>,
     /// One password at a time, since each takes 19 MiB.
     hashing: Semaphore,
     decoding: Semaphore,
@@ -61,7 +60,6 @@ pub fn routes(node: &Arc<Node>) -> Router {
         attempts: Mutex::default(),
         readers: Mutex::default(),
         views: Mutex::default(),
-        timer_texts: Mutex::default(),
         hashing: Semaphore::new(1),
         decoding: Semaphore::new(DECODERS),
     });
@@ -79,9 +77,9 @@ pub fn routes(node: &Arc<Node>) -> Router {
         .route("/api/studies/{study}/join", post(housekeeping::join))
         .route_layer(from_fn(access::signers_only));
     let guarded = Router::new()
-        .route("/", get(pages::WORKLIST))
-        .route("/studies/{study}", get(pages::STUDY))
-        .route("/status", get(pages::STATUS))
+        .route("/", get(pages::page(pages::WORKLIST)))
+        .route("/studies/{study}", get(pages::page(pages::STUDY)))
+        .route("/status", get(pages::page(pages::STATUS)))
         .route("/api/login", get(login::who).delete(login::log_out))
         .route("/api/health", get(status::health))
         .route("/api/status", get(status::status))
@@ -94,6 +92,7 @@ pub fn routes(node: &Arc<Node>) -> Router {
         .route("/api/studies/{study}/reader", delete(studies::leave))
         .route("/api/studies/{study}/next", post(studies::next))
         .route("/api/studies/{study}/images/{image}", get(images::pixels))
+        .route("/api/studies/{study}/images/{image}/preview", get(images::preview))
         .route("/api/studies/{study}/images/{image}/heat", get(images::heat_maps))
         .route("/api/studies/{study}/images/{image}/place", get(images::place))
         .merge(for_signers)
@@ -103,7 +102,7 @@ pub fn routes(node: &Arc<Node>) -> Router {
     let login = get(login::form).post(login::log_in).layer(DefaultBodyLimit::max(MAX_LOGIN_BYTES));
     Router::new()
         .route("/login", login)
-        .route("/assets/{*file}", get(pages::asset))
+        .route("/assets/{version}/{*file}", get(pages::asset))
         .merge(guarded)
         .layer(map_response(with_headers))
         .with_state(review)
@@ -111,7 +110,7 @@ pub fn routes(node: &Arc<Node>) -> Router {
 
 async fn with_headers(mut response: Response) -> Response {
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
 }

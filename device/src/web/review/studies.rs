@@ -1,6 +1,5 @@
 //! The calls that list, show and change studies. A change answers with the study as it then is.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,14 +25,10 @@ use crate::review::study_view::{self, Prior, ReportText, StudyView};
 use crate::review::summary::summary;
 use crate::store::integrity::Depth;
 use crate::store::worklist::{Filter, Show};
-use crate::store::{ImageId, StudyId, images, priors, studies};
+use crate::store::{StudyId, images, priors, studies};
 
 const USUAL_ROWS: u32 = 50;
 const MAX_ROWS: u32 = 500;
-const KEPT_TIMER_TEXTS: usize = 32;
-
-/// By the model and the images that they were written from.
-pub type TimerTexts = VecDeque<((String, Vec<ImageId>), Vec<Vec<String>>)>;
 
 #[derive(Deserialize)]
 pub struct Paging {
@@ -255,14 +250,6 @@ pub async fn suggestions(
         let draft = open.and_then(|open| open.draft()).filter(|draft| model.can_word(draft));
         let scores = study_scores(images.iter().filter_map(|image| image.analysis.as_ref())).ok();
         let Some((draft, scores)) = draft.zip(scores) else { return Ok(Json(Vec::new())) };
-        let key = (model.version().to_owned(), images.iter().map(|image| image.id).collect());
-        // Held while TIMER writes, so that it never takes more than one core from drafting.
-        let mut texts = locked(&review.timer_texts);
-        if texts.iter().all(|(known, _)| *known != key) {
-            texts.truncate(KEPT_TIMER_TEXTS);
-            texts.push_front((key.clone(), model.timer_text(&scores)?));
-        }
-        let (_, text) = texts.iter().find(|(known, _)| *known == key).expect("it was just added");
-        Ok(Json(model.suggestions(draft, text)?))
+        Ok(Json(model.suggestions(draft, &model.timer_text(&scores)?)?))
     })
 }

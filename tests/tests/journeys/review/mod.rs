@@ -82,11 +82,11 @@ fn finding(study: &Value, id: &str) -> String {
     found["occurrences"].as_array().unwrap().iter().map(words).collect::<Vec<_>>().join("+")
 }
 
-/// Once the page shows its images.
+/// Once the page shows its images at full size.
 fn wait_for_study(browser: &Browser, study: u64) {
     browser.wait(&format!(
         "location.pathname == '/studies/{study}' && document.querySelector('.readout')
-         && [...document.querySelectorAll('.readout')].every(it => it.textContent)"
+         && [...document.querySelectorAll('.readout')].every(it => it.textContent.includes('×'))"
     ));
 }
 

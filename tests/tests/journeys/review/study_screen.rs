@@ -208,19 +208,44 @@ fn the_viewer_moves_the_image_and_no_row_moves_under_the_pointer(engine: Engine)
 }
 
 #[test]
-#[ignore = "needs Chromium and the real data"]
-fn real_data_a_suggestion_of_timers_is_added_with_a_click() {
+#[ignore = "needs the real data"]
+fn real_data_timers_suggestions_are_given_on_request() {
     let image = in_data("iu-xray/images/CXR2035_IM-0680-1001.jpg");
-    let expected = draft("--suggestions", [&image]).remove(0)["suggestions"][0].clone();
+    let expected = draft("--suggestions", [&image]).remove(0)["suggestions"].take();
     let (site, _node) = ward("", json!({}));
     let client = site.log_in("ada");
     client
         .send("POST", "/api/images?batch=1", "image/jpeg", &std::fs::read(image).unwrap())
         .json(200);
+    site.settled(1);
+    assert_eq!(client.get("/api/studies/1/suggestions"), expected);
+}
+
+#[test]
+#[ignore = "needs Chromium and the DICOM peers"]
+fn a_preview_is_shown_until_the_image_comes_and_nothing_is_signed_on_it() {
+    let view = |size: u32| json!({"StudyInstanceUID": "1.2", "size": [size, size], "WindowCenter": 3000, "WindowWidth": 6000});
+    let (site, _node) = ward_asking(&[], "", json!({"first": view(300), "second": view(1000)}));
+    site.send("first");
+    site.settled(1);
     let browser = Browser::start(&site, Engine::Chromium);
     browser.log_in("ada", "/studies/1");
-    browser.click("#suggestions button");
-    wait_for("the text", || {
-        (client.study(1)["typed"]["findings"] == text(&expected)).then_some(())
-    });
+    wait_for_study(&browser, 1);
+    // An image has no preview until it is analysed.
+    browser.break_network("reading$", Fate::Fail);
+    site.send("second");
+    site.settled(1);
+    browser.break_network("/images/2$", Fate::Hold);
+    browser.wait_for_broken_call();
+    browser.wait_for_text(".readout", "loading the full size");
+    let middle = "(it => it.getContext('2d').getImageData(it.width / 2, it.height / 2, 1, 1).data[0])\
+        (document.querySelectorAll('canvas')[1])";
+    let reduced = browser.evaluate(middle).as_i64().unwrap();
+    browser.press(F4);
+    browser.wait_for_text("#notice", "not on screen at full size");
+    browser.mend_network();
+    wait_for_study(&browser, 1);
+    let whole = browser.evaluate(middle).as_i64().unwrap();
+    assert!(reduced > 50 && reduced.abs_diff(whole) < 6, "{reduced} {whole}");
+    browser.assert_no_errors();
 }
