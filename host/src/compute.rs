@@ -4,9 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use tch::{Cuda, Device, Kind, Tensor};
+
+const MAX_UNPINNED: usize = 8192;
 
 static DRAWS_ON_CPU: AtomicBool = AtomicBool::new(false);
 
@@ -37,12 +39,20 @@ impl FromStr for DeviceChoice {
 impl DeviceChoice {
     /// Resolves it, and says to what.
     pub fn announce(self) -> Result<Device> {
-        let device = self.resolve()?;
-        match device {
-            Device::Cuda(index) => eprintln!("device: cuda:{index}"),
-            _ => eprintln!("device: cpu, {} threads", tch::get_num_threads()),
+        let index = match self {
+            Self::Cpu => return Ok(announce_cpu("")),
+            Self::Auto => 0,
+            Self::Cuda(index) => index,
+        };
+        match cuda_devices() {
+            Ok(count) => ensure!(index < count, "{self} was asked for, but there are {count} GPUs"),
+            Err(cause) if self == Self::Auto => {
+                return Ok(announce_cpu(&format!(", since {cause}")));
+            }
+            Err(cause) => bail!("{self} was asked for, but {cause}"),
         }
-        Ok(device)
+        eprintln!("device: cuda:{index}");
+        Ok(Device::Cuda(index))
     }
 
     /// For `Auto`, every GPU that there is.
@@ -53,21 +63,11 @@ impl DeviceChoice {
             (chosen, _) => vec![chosen],
         }
     }
+}
 
-    fn resolve(self) -> Result<Device> {
-        match self {
-            Self::Cpu => Ok(Device::Cpu),
-            Self::Auto if cuda_devices().is_ok_and(|count| count > 0) => Ok(Device::Cuda(0)),
-            Self::Auto => Ok(Device::Cpu),
-            Self::Cuda(index) => {
-                let count = cuda_devices().map_err(|cause| {
-                    anyhow::anyhow!("cuda:{index} was asked for, but CUDA does not load: {cause}")
-                })?;
-                ensure!(index < count, "cuda:{index} was asked for, but there are {count} GPUs");
-                Ok(Device::Cuda(index))
-            }
-        }
-    }
+fn announce_cpu(reason: &str) -> Device {
+    eprintln!("device: cpu, {} threads{reason}", tch::get_num_threads());
+    Device::Cpu
 }
 
 impl fmt::Display for DeviceChoice {
@@ -87,7 +87,10 @@ pub trait Transfer {
 
 impl Transfer for Tensor {
     fn send(&self, device: Device) -> Tensor {
-        self.to_device_(device, self.kind(), device.is_cuda(), false)
+        // CUDA queues a copy only from pinned memory, or a small one.
+        let pins = device.is_cuda() && !self.device().is_cuda() && self.numel() > MAX_UNPINNED;
+        let source = if pins { self.pin_memory(device) } else { self.shallow_clone() };
+        source.to_device_(device, self.kind(), device.is_cuda(), false)
     }
 }
 
@@ -114,11 +117,13 @@ pub fn normal(shape: &[i64], device: Device) -> Tensor {
 }
 
 /// The linker drops libtorch_cuda, since nothing names its symbols, and CUDA then looks absent.
-fn cuda_devices() -> Result<usize, libloading::Error> {
+fn cuda_devices() -> Result<usize> {
     // SAFETY: the library belongs to the libtorch in use, and its initialisers only register kernels.
-    let library = unsafe { Library::open(Some("libtorch_cuda.so"), RTLD_NOW | RTLD_GLOBAL) }?;
-    std::mem::forget(library);
-    Ok(Cuda::device_count() as usize)
+    let library = unsafe { Library::open(Some("libtorch_cuda.so"), RTLD_NOW | RTLD_GLOBAL) };
+    std::mem::forget(library.map_err(|cause| anyhow!("CUDA does not load: {cause}"))?);
+    let count = Cuda::device_count() as usize;
+    ensure!(count > 0, "CUDA finds no card, or a driver older than 580; see `nvidia-smi`");
+    Ok(count)
 }
 
 /// By default glibc returns each large tensor to the kernel, and every step pays the page faults again.

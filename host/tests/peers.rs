@@ -89,8 +89,9 @@ fn dinov2_features_equal_transformers() {
     let unusual = folder.path().to_str().unwrap();
     peer("dinov2.py", &[unusual]);
     for model in ["facebook/dinov2-small", "facebook/dinov2-base", unusual] {
-        let network = Dinov2::pretrained(model, Device::Cpu).unwrap();
-        let last_layer = network.features(&image()).unwrap().chunk(2, -1).remove(1);
+        let (network, weights) = Dinov2::pretrained(model, Device::Cpu).unwrap();
+        let features = network.features(&Torch::inference(&weights), &image()).unwrap();
+        let last_layer = features.chunk(2, -1).remove(1);
         assert_equals_peers(&last_layer.flatten(1, 2), "transformers", model);
     }
 }

@@ -5,9 +5,12 @@ use std::process::Command;
 use std::{env, fs};
 
 use plainfilm_tests::node::tool;
-use plainfilm_tests::training::{RECIPE, REFINEMENT, REINFORCEMENT, TIMER, first_loss, workspace};
-use plainfilm_tests::{binary, composite, corpus, draft, peer, run};
+use plainfilm_tests::training::{
+    ANATOMY, IN_THORAX_FRAME, RECIPE, REFINEMENT, REINFORCEMENT, TIMER, first_loss, workspace,
+};
+use plainfilm_tests::{binary, composite, corpus, draft, in_repository, peer, run};
 use tempfile::TempDir;
+use toml::{Table, Value};
 
 const STAGES: [&str; 10] = [
     "writer",
@@ -21,6 +24,7 @@ const STAGES: [&str; 10] = [
     "generator",
     "adapter",
 ];
+const THORAX_STAGES: [&str; 4] = ["anatomy", "classifier", "tuned-teacher", "refinement"];
 /// cuDNN's convolutions round to TF32.
 const LOSS_TOLERANCE: f64 = 0.01;
 const BATCH: usize = 24;
@@ -56,10 +60,12 @@ impl Bench {
     }
 
     /// Each stage starts from the CPU's earlier stages, and with its random numbers.
-    fn compare_losses(&self, recipe: &str, device: &str) -> bool {
+    fn compare_losses(&self, recipe: &str, stages: &[&str], device: &str) -> bool {
+        run(tool(&format!("rm -rf cpu {}", stages.join(" "))).current_dir(&self.folder))
+            .expect_code(0);
         self.train(recipe, "--out cpu --device cpu --draw-on-cpu");
         println!("{:<18}{:>12}{device:>12}", "First loss", "cpu");
-        let agrees = |stage: &&str| {
+        let agrees = |stage: &&&str| {
             run(tool(&format!("cp -r cpu {stage}")).current_dir(&self.folder)).expect_code(0);
             let [first, second] =
                 ["cpu", stage].map(|run| self.folder.path().join(run).join(stage));
@@ -68,8 +74,8 @@ impl Bench {
                 recipe,
                 &format!("--out {stage} --only {stage} --device {device} --draw-on-cpu"),
             );
-            let [first, second] =
-                [first, second].map(|it| first_loss(&it).expect("it took a step"));
+            let loss = |it: &Path| first_loss(it).or_else(|| first_loss(&it.join("round-1")));
+            let [first, second] = [first, second].map(|it| loss(&it).expect("it took a step"));
             let agrees = (first - second).abs() <= LOSS_TOLERANCE * first.abs();
             println!(
                 "{stage:<18}{first:>12.5}{second:>12.5}{}",
@@ -77,7 +83,31 @@ impl Bench {
             );
             agrees
         };
-        STAGES.into_iter().filter(agrees).count() == STAGES.len()
+        stages.iter().filter(agrees).count() == stages.len()
+    }
+
+    /// With its own networks, sizes, batches and precision, for one epoch of the made-up corpus.
+    fn try_shipped(&self, file: &Path, device: &str) {
+        let text = fs::read_to_string(file).expect("it is read");
+        let mut recipe: Table = text.parse().expect("it is TOML");
+        if !recipe.contains_key("classifier") && !recipe.contains_key("generator") {
+            return;
+        }
+        let own: Table = format!("sources = ['iu', 'nih']\n{ANATOMY}").parse().expect("it is TOML");
+        recipe.insert("sources".to_owned(), own["sources"].clone());
+        if let Some(anatomy) = recipe.get_mut("anatomy").and_then(Value::as_table_mut) {
+            anatomy.remove("test_patients");
+            anatomy["sources"] = own["anatomy"]["sources"].clone();
+        }
+        if let Some(carried) = recipe.get_mut("carry_over").and_then(Value::as_table_mut) {
+            carried.remove("parts");
+            carried["bundle"] = default_bundle_path().into();
+        }
+        let (mut recipe, name) = (Value::Table(recipe), file.file_stem().expect("it has a name"));
+        shorten(&mut recipe);
+        let text = toml::to_string(&recipe).expect("it is a table");
+        self.train(&text, &format!("--out shipped/{} --device {device}", name.display()));
+        println!("{device}: every stage of {}.toml trains", name.display());
     }
 
     /// All of B0 at 224 px. The first epoch of each run warms up.
@@ -129,6 +159,22 @@ impl Bench {
     }
 }
 
+fn default_bundle_path() -> String {
+    in_repository("models/default.bundle").display().to_string()
+}
+
+fn shorten(recipe: &mut Value) {
+    match recipe {
+        Value::Array(items) => items.iter_mut().for_each(shorten),
+        Value::Table(table) => table.iter_mut().for_each(|(key, value)| match key.as_str() {
+            "epochs" => *value = 1.into(),
+            "composed_reports" | "examples_per_epoch" => *value = 128.into(),
+            _ => shorten(value),
+        }),
+        _ => {}
+    }
+}
+
 fn main() {
     let mut python =
         Command::new(env::var_os("PLAINFILM_PYTHON").expect("it names the interpreter"));
@@ -148,7 +194,11 @@ fn main() {
     }
 
     let recipe = [RECIPE, REFINEMENT, REINFORCEMENT, TIMER].concat();
-    let losses_agree = bench.compare_losses(&recipe, device);
+    corpus::write_anatomy(&bench.folder.path().join("data"));
+    let base =
+        format!("seed = 1\nsources = ['iu']\ncarry_over.bundle = {:?}", default_bundle_path());
+    let losses_agree = bench.compare_losses(&recipe, &STAGES, device)
+        & bench.compare_losses(&[&base, ANATOMY, IN_THORAX_FRAME].concat(), &THORAX_STAGES, device);
     for (name, is_mixed) in [("f32", false), ("mixed", true)] {
         bench.train(
             &format!("mixed_precision = {is_mixed}\n{recipe}"),
@@ -158,12 +208,17 @@ fn main() {
         println!("{device}, {name}: every stage trains, the run exports, and its bundle drafts");
     }
 
-    let (chest, patients) = (composite(), if has_gpu { 1000 } else { 150 });
-    corpus::write_nih(
-        &bench.folder.path().join("data/nih"),
-        &|index| corpus::film(&chest, index),
-        patients,
-    );
+    let (chest, nih) = (composite(), bench.folder.path().join("data/nih"));
+    let write_nih = |patients| corpus::write_nih(&nih, &|it| corpus::film(&chest, it), patients);
+    write_nih(150);
+    if has_gpu {
+        let examples = fs::read_dir(in_repository("host/recipes")).expect("the folder is there");
+        let files = examples.flatten().map(|entry| entry.path());
+        for file in [in_repository("models/default.toml")].into_iter().chain(files) {
+            bench.try_shipped(&file, device);
+        }
+        write_nih(1000);
+    }
     bench.compare_speed(device, "f32");
     if has_gpu {
         bench.compare_speed(device, "mixed");

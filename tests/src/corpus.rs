@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use image::GrayImage;
 use image::imageops::{crop_imm, rotate90};
+use image::{GrayImage, Luma};
 use serde_json::json;
 
 use crate::composite;
@@ -25,6 +25,28 @@ pub fn film(chest: &GrayImage, index: u32) -> GrayImage {
     let (shape, round) = (index % 25, index / 25);
     crop_imm(chest, shape % 9 + round % 7, shape / 3 + round / 7, 220 - shape, 200 + shape)
         .to_image()
+}
+
+/// The sources of [`crate::training::ANATOMY`].
+pub fn write_anatomy(data: &Path) {
+    let chest = composite();
+    let save = |name: String, image: &GrayImage| {
+        let path = data.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        image.save(path).unwrap();
+    };
+    for index in 0..6 {
+        let image = film(&chest, index);
+        for name in ["outlined/png/1.2.", "young/person", "others/hand_", "others/knee_"] {
+            save(format!("{name}{index}.png"), &image);
+        }
+        for (name, columns) in [("right_lung", 30..90), ("heart", 90..150), ("left_lung", 150..200)]
+        {
+            let inside = |x, y| Luma([u8::from(columns.contains(&x) && (40..170).contains(&y))]);
+            let mask = GrayImage::from_fn(image.width(), image.height(), inside);
+            save(format!("outlined/mask/{name}/1.2.{index}.png"), &mask);
+        }
+    }
 }
 
 fn write_iu(folder: &Path, film: &dyn Fn(u32) -> GrayImage) {

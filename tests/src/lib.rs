@@ -16,6 +16,7 @@ use std::process::{Command, Stdio};
 use std::thread;
 
 use image::GrayImage;
+use image::imageops::{FilterType, resize};
 use plainfilm_models::bundle::Bundle;
 use serde_json::Value;
 
@@ -101,11 +102,12 @@ pub fn default_bundle() -> Bundle<'static> {
     Bundle::read(&in_repository("models/default.bundle")).expect("the default bundle opens")
 }
 
-/// The default bundle's composite: a chest that is no patient's.
+/// The default bundle's composite, 256 pixels each way: a chest that is no patient's.
 pub fn composite() -> GrayImage {
     let manifest = default_bundle().manifest;
     let side = manifest.input_size as u32;
-    GrayImage::from_raw(side, side, manifest.known_answer.pixels).expect("the composite is square")
+    let whole = GrayImage::from_raw(side, side, manifest.known_answer.pixels);
+    resize(&whole.expect("the composite is square"), 256, 256, FilterType::CatmullRom)
 }
 
 /// A small disk needs a mount namespace, unless one is root. Outside one, this runs the calling

@@ -49,6 +49,50 @@ frozen_stages = 5
 steadying_share = 0.5
 schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
 ";
+pub const ANATOMY: &str = r#"
+[anatomy]
+pretrained = "timm/resnet18.a1_in1k"
+sources = [
+  { name = "outlined", reader = "wingspan", terms = "Credit the outlines." },
+  { name = "iu-xray", reader = "studies", max_adults = 4 },
+  { name = "young", reader = "children" },
+  { name = "others", reader = "not_chest" },
+]
+unseen_parts = ["knee"]
+examples_per_epoch = 16
+rounds = [
+  { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 },
+  { epochs = 3, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 },
+]
+"#;
+/// The default recipe's stages for the classifier.
+pub const IN_THORAX_FRAME: &str = r#"
+[classifier]
+architecture = "b0"
+pretrained = "timm/efficientnet_b0.ra_in1k"
+size = 96
+start_size = 96
+in_thorax_frame = true
+frozen_stages = 5
+lateral_share = 0.2
+painted_share = 0.5
+wording_weight = 0.1
+steadying_share = 0.0
+schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
+
+[tuned_teacher]
+pretrained = "facebook/dinov2-small"
+size = 42
+layer_decay = 0.9
+schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-5, weight_decay = 0.05 }
+
+[refinement]
+softening = 0.5
+painted_share = 0.5
+frozen_stages = 5
+steadying_share = 0.5
+schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
+"#;
 pub const REINFORCEMENT: &str = r#"
 [reconstructor]
 pretrained = "google/bert_uncased_L-2_H-128_A-2"

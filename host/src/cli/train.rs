@@ -72,5 +72,5 @@ pub fn run(request: &Request) -> Result<String> {
     let device = device.announce()?;
     let recipe = Recipe::parse(&text).with_context(name)?;
     let run = Run::start(&out, (recipe, text), file, data)?;
-    crate::train::train(&run, only, device).map(|()| String::new())
+    crate::train::train(&run, only, device, crate::export::gate_graph).map(|()| String::new())
 }

@@ -13,6 +13,7 @@ mod mimic;
 mod mimic_sections;
 mod nih;
 mod nih_experts;
+mod nih_rsna;
 mod r2gen;
 mod site;
 mod source;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::findings::{FindingId, Scheme};
-use plainfilm_models::image::{InputImage, Region};
+use plainfilm_models::image::{Image, InputImage, Region};
 use plainfilm_models::radiograph;
 use plainfilm_models::text::Language;
 use rayon::prelude::{IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator};
@@ -122,14 +123,16 @@ impl Split {
 pub struct ImageFile {
     pub path: PathBuf,
     pub lateral: bool,
-    /// Boxes around findings,  in fractions of the whole file.
+    /// Boxes around findings, in fractions of the whole file.
     pub boxes: Vec<(FindingId, Region)>,
+    /// Its side in pixels, if it is a copy that is too small to show a fine finding.
+    pub thumbnail_side: Option<u32>,
 }
 
 impl ImageFile {
     /// With no box.
     pub fn new(path: PathBuf, lateral: bool) -> Self {
-        Self { path, lateral, boxes: Vec::new() }
+        Self { path, lateral, boxes: Vec::new(), thumbnail_side: None }
     }
 }
 
@@ -214,6 +217,7 @@ pub fn read(data: &Path, sources: &[Source], rules: &LabelRules) -> Result<Vec<S
             Reader::R2gen => r2gen::read,
             Reader::Site => site::read,
             Reader::NihExperts => nih_experts::read,
+            Reader::NihRsna => nih_rsna::read,
         };
         studies.extend(read(
             &folder,
@@ -334,10 +338,13 @@ pub fn chexbert_findings(scheme: &Scheme) -> Result<Vec<FindingId>> {
         .collect())
 }
 
-/// Preprocesses a file exactly as the device does.
+pub fn read_image(path: &Path) -> Result<Image> {
+    Ok(radiograph::read(path).with_context(|| path.display().to_string())?.picture)
+}
+
+/// All that a file's image has exposed, preprocessed as the device does.
 pub fn read_input(path: &Path, size: usize) -> Result<InputImage> {
-    let radiograph = radiograph::read(path).with_context(|| path.display().to_string())?;
-    Ok(InputImage::of(&radiograph.picture, size))
+    Ok(InputImage::of(&read_image(path)?, size))
 }
 
 pub fn read_inputs(paths: &[&Path], size: usize) -> Result<Vec<InputImage>> {

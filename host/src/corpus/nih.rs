@@ -91,6 +91,13 @@ fn labels(row: &Row, context: &ReaderContext) -> Result<Labels> {
     Ok(labels)
 }
 
+/// From the columns of a box's left edge, top edge, width and height.
+pub(super) fn boxed_region(row: &Row, columns: [&str; 4]) -> Result<Region> {
+    let [left, top, width, height] = columns.map(|side| row.decimal(side).map(|n| n / BOX_SCALE));
+    let (left, top) = (left?, top?);
+    Ok(Region { left, top, right: left + width?, bottom: top + height? })
+}
+
 fn read_boxes(
     path: &Path,
     context: &ReaderContext,
@@ -100,9 +107,7 @@ fn read_boxes(
     let table = Table::read(path, &[&["Image Index", "Finding Label"], SIDES.as_slice()].concat())?;
     let mut boxes: HashMap<String, Vec<_>> = HashMap::new();
     for row in table.rows() {
-        let [left, top, width, height] = SIDES.map(|side| row.decimal(side).map(|n| n / BOX_SCALE));
-        let (left, top) = (left?, top?);
-        let region = Region { left, top, right: left + width?, bottom: top + height? };
+        let region = boxed_region(&row, SIDES)?;
         let ids = findings(&row, row.required("Finding Label")?, context)?;
         let of_image = boxes.entry(image_index::key(row.required("Image Index")?)).or_default();
         of_image.extend(ids.into_iter().map(|id| (id, region)));

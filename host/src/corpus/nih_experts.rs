@@ -60,19 +60,14 @@ fn read_opinions(file: &Path, context: &ReaderContext) -> Result<HashMap<(String
 }
 
 fn labels(table: &Table, row: &Row, context: &ReaderContext) -> Result<Labels> {
-    let is_seen = |column: &str| match &*plain(row.required(column)?) {
-        "yes" | "true" | "1" => Ok(true),
-        "no" | "false" | "0" => Ok(false),
-        _ => Err(row.fault(format!("{column} is {:?}, not YES or NO", row.text(column)))),
-    };
     let mut labels = context.unknown_labels();
     for (id, names) in context.scheme.ids().zip(context.names) {
         let columns = names.nih.iter().filter(|name| table.header().contains(&plain(name)));
-        let answers = columns.map(|column| is_seen(column)).collect::<Result<Vec<bool>>>()?;
+        let answers = columns.map(|column| row.yes_or_no(column)).collect::<Result<Vec<bool>>>()?;
         if !answers.is_empty() {
             labels[id] = StateSet::raised_if(answers.contains(&true)).into();
         }
     }
-    labels.set_any_finding(StateSet::raised_if(is_seen("Abnormal")?));
+    labels.set_any_finding(StateSet::raised_if(row.yes_or_no("Abnormal")?));
     Ok(labels)
 }

@@ -23,6 +23,8 @@ pub enum Reader {
     Site,
     /// Radiologists' labels for some of NIH's images, for choosing thresholds
     NihExperts,
+    /// NIH's images, with RSNA's and other radiologists' labels in place of the text-mined ones
+    NihRsna,
 }
 
 /// What a study remembers of its source.
@@ -53,6 +55,7 @@ impl Reader {
             Self::R2gen => "r2gen",
             Self::Site => "site",
             Self::NihExperts => "nih-experts",
+            Self::NihRsna => "nih-rsna",
         }
     }
 
@@ -61,7 +64,7 @@ impl Reader {
             Self::Iu => {
                 "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): for non-commercial research only."
             }
-            Self::Nih | Self::NihExperts => "",
+            Self::Nih | Self::NihExperts | Self::NihRsna => "",
             Self::Mimic => "Trained on MIMIC-CXR, whose data use agreement applies.",
             Self::Chexpert => "Trained on CheXpert, whose research use agreement applies.",
             Self::R2gen => "Trained on data in R2Gen's layout, whose publisher's terms apply.",

@@ -208,6 +208,14 @@ impl Row<'_> {
     }
 
     /// One value for `1234`, `001234`, `1234.0` and `1,234`.
+    pub fn yes_or_no(&self, column: &str) -> Result<bool> {
+        match &*plain(self.required(column)?) {
+            "yes" | "true" | "1" => Ok(true),
+            "no" | "false" | "0" => Ok(false),
+            _ => Err(self.fault(format!("{column} is {:?}, not YES or NO", self.text(column)))),
+        }
+    }
+
     pub fn whole(&self, column: &str) -> Result<u64> {
         let text = self.required(column)?;
         let whole = [".0", ",0", ".00", ",00"].iter().find_map(|zero| text.strip_suffix(zero));

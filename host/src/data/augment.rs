@@ -1,15 +1,19 @@
 //! Random changes that leave an image's findings as they are: framing, tone, sharpness and borders.
 
+use std::collections::BTreeSet;
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use tch::{Device, Kind, Tensor};
 
-use crate::compute;
+use crate::compute::{self, Transfer};
 
 const BILINEAR: i64 = 0;
 const BICUBIC: i64 = 2;
 const PAD_WITH_ZEROS: i64 = 0;
 const PAD_WITH_EDGE: i64 = 1;
+/// The side of the smallest copies that should still score as their originals do.
+const SMALL_COPY_SIDE: i64 = 256;
 const JPEG_BLOCK: i64 = 8;
 
 /// `[N, 1, 1, 1]`, uniform between the bounds.
@@ -26,15 +30,30 @@ fn sometimes(like: &Tensor, probability: f64) -> Tensor {
 pub struct Framing(Tensor);
 
 impl Framing {
+    pub fn unchanged(count: usize, device: Device) -> Self {
+        Self(Tensor::eye_m(2, 3, (Kind::Float, device)).expand([count as i64, 2, 3], false))
+    }
+
     pub fn random(count: usize, device: Device) -> Self {
+        Self::drawn(count, device, 0.82..1.1, 0.1)
+    }
+
+    /// For images that are cropped to the thorax already, and would lose the edge of a lung.
+    pub fn slight(count: usize, device: Device) -> Self {
+        Self::drawn(count, device, 0.9..1.13, 0.06)
+    }
+
+    fn drawn(count: usize, device: Device, spans: Range<f64>, shift: f64) -> Self {
         let like = Tensor::empty([count as i64], (Kind::Float, device));
         let draw = |low, high| uniform(&like, low, high);
-        let (span, stretch, angle) = (draw(0.82, 1.1), draw(-0.08, 0.08).exp(), draw(-0.16, 0.16));
+        let (span, stretch, angle) =
+            (draw(spans.start, spans.end), draw(-0.08, 0.08).exp(), draw(-0.16, 0.16));
         // Sides are read off the evidence map, which is mirrored with the image, so they survive this.
         let mirror = sometimes(&like, 0.5) * 2.0 - 1.0;
         let (x, y) = (&span * &stretch * mirror, &span / &stretch);
         let (cos, sin) = (angle.cos(), angle.sin());
-        let rows = [&cos * &x, -&sin * &y, draw(-0.1, 0.1), &sin * &x, &cos * &y, draw(-0.1, 0.1)];
+        let shifted = || draw(-shift, shift);
+        let rows = [&cos * &x, -&sin * &y, shifted(), &sin * &x, &cos * &y, shifted()];
         Self(Tensor::cat(&rows, 1).view([-1, 2, 3]))
     }
 
@@ -45,17 +64,54 @@ impl Framing {
         self
     }
 
+    /// `[N, side, side, 2]`: where each cell of a grid over a changed image lay before, from -1 to 1.
+    pub fn origins(&self, side: i64) -> Tensor {
+        Tensor::affine_grid_generator(&self.0, [self.0.size()[0], 1, side, side], false)
+    }
+
     pub fn apply(&self, images: &Tensor) -> Tensor {
-        let grid = Tensor::affine_grid_generator(&self.0, images.size(), false);
-        images.grid_sampler(&grid, BILINEAR, PAD_WITH_ZEROS, false)
+        images.grid_sampler(&self.origins(images.size()[3]), BILINEAR, PAD_WITH_ZEROS, false)
     }
 }
 
 /// From images in the unit range, to changed ones of `size`.
 pub fn augmented(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
-    let framed = framing.apply(&retoned(images));
-    let sized = framed.internal_upsample_bilinear2d_aa([size as i64; 2], false, None, None);
-    bordered(&refocused(&sized))
+    roughened(&reframed(images, framing, size))
+}
+
+/// The first half of that, which loses no detail.
+pub fn reframed(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
+    resized(&framing.apply(&retoned(images)), size as i64)
+}
+
+/// The second half.
+pub fn roughened(images: &Tensor) -> Tensor {
+    bordered(&refocused(images))
+}
+
+pub fn resized(images: &Tensor, side: i64) -> Tensor {
+    match images.size()[3] == side {
+        true => images.shallow_clone(),
+        false => images.internal_upsample_bilinear2d_aa([side; 2], false, None, None),
+    }
+}
+
+/// With no more detail than a copy of this side would have.
+fn through_a_copy(images: &Tensor, side: i64) -> Tensor {
+    let copy = images.internal_upsample_bicubic2d_aa([side; 2], false, None, None);
+    copy.upsample_bicubic2d([images.size()[3]; 2], false, None, None)
+}
+
+/// Each image that has a side is left with only the detail of a thumbnail of that side.
+pub fn as_thumbnails(images: &Tensor, sides: &[Option<u32>]) -> Tensor {
+    let blur = |images: Tensor, &side: &u32| {
+        let rows = (0_i64..).zip(sides).filter(|(_, own)| **own == Some(side)).map(|it| it.0);
+        let rows = Tensor::from_slice(&Vec::from_iter(rows)).send(images.device());
+        images.index_copy(0, &rows, &through_a_copy(&images.index_select(0, &rows), side.into()))
+    };
+    let distinct = BTreeSet::from_iter(sides.iter().flatten());
+    let smaller = distinct.into_iter().filter(|&&side| i64::from(side) < images.size()[3]);
+    smaller.fold(images.shallow_clone(), blur)
 }
 
 /// The same images after another program has resampled and compressed them.
@@ -68,6 +124,12 @@ pub fn resaved(images: &Tensor) -> Tensor {
         + identity;
     let grid = Tensor::affine_grid_generator(&moves, images.size(), false);
     let moved = images.grid_sampler(&grid, BICUBIC, PAD_WITH_EDGE, false);
+    let moved = match images.size()[3] > SMALL_COPY_SIDE {
+        true => {
+            moved.lerp_tensor(&through_a_copy(&moved, SMALL_COPY_SIDE), &sometimes(images, 0.4))
+        }
+        false => moved,
+    };
     compressed(&moved.lerp_tensor(&blurred(&moved), &uniform(images, -0.6, 0.6)))
 }
 
@@ -120,6 +182,14 @@ fn bordered(images: &Tensor) -> Tensor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_thumbnails_lose_their_detail() {
+        let images = compute::normal(&[3, 1, 64, 64], Device::Cpu);
+        let changed = as_thumbnails(&images, &[None, Some(16), Some(128)]);
+        assert!([0, 2].iter().all(|&row| changed.get(row).equal(&images.get(row))));
+        assert!(changed.get(1).std(false).double_value(&[]) < 0.4);
+    }
 
     #[test]
     fn compression_changes_every_image_a_little() {

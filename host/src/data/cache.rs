@@ -6,12 +6,15 @@ use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use plainfilm_models::image::{InputImage, Region};
+use anyhow::{Context, Result, ensure};
+use plainfilm_models::graphs::Gate;
+use plainfilm_models::image::{InputImage, Region, SURVEY_SIZE};
 use sha2::{Digest, Sha256};
 
 use crate::corpus;
+use crate::run::Run;
 
 /// The cache stops growing here, so that it never takes the room that checkpoints need.
 const MIN_FREE_BYTES: u64 = 5 << 30;
@@ -20,21 +23,42 @@ const MIN_FREE_BYTES: u64 = 5 << 30;
 pub struct ImageCache {
     folder: PathBuf,
     pub size: usize,
+    /// With the digest of its graph, if images are cropped to the thorax that it outlines.
+    gate: Option<(Arc<Gate>, String)>,
     min_free_bytes: u64,
 }
 
 impl ImageCache {
-    pub fn new(folder: PathBuf, size: usize) -> Self {
-        Self { folder, size, min_free_bytes: MIN_FREE_BYTES }
+    /// Of images as the run's classifier is shown them.
+    pub fn of(run: &Run) -> Result<Self> {
+        let gate = || {
+            let (settings, onnx) = run.gate()?;
+            ensure!(settings.anatomy.is_some(), "in_thorax_frame needs a gate that gives outlines");
+            Ok((Arc::new(Gate::load(&onnx, settings)?), format!("{:x}", Sha256::digest(onnx))))
+        };
+        let gate = run.in_thorax_frame().then(gate).transpose()?;
+        Ok(Self { gate, ..Self::new(run.image_cache(), run.image_size()) })
     }
 
-    /// The same as [`corpus::read_input`], which it calls if it has no whole copy.
+    /// Of all that each image has exposed.
+    pub fn new(folder: PathBuf, size: usize) -> Self {
+        Self { folder, size, gate: None, min_free_bytes: MIN_FREE_BYTES }
+    }
+
+    fn preprocessed(&self, file: &Path) -> Result<InputImage> {
+        let Some((gate, _)) = &self.gate else { return corpus::read_input(file, self.size) };
+        let image = corpus::read_image(file)?;
+        let exposed = InputImage::of(&image, SURVEY_SIZE);
+        Ok(InputImage::in_frame(&image, gate.check(&exposed)?.thorax(exposed.frame), self.size))
+    }
+
+    /// It decodes the image only if it has no whole copy.
     pub fn read(&self, image: &Path) -> Result<InputImage> {
         let file = self.file_of(image).with_context(|| image.display().to_string())?;
         if let Some(view) = fs::read(&file).ok().and_then(|bytes| self.decode(&bytes)) {
             return Ok(view);
         }
-        let view = corpus::read_input(image, self.size)?;
+        let view = self.preprocessed(image)?;
         let store = || {
             fs::create_dir_all(file.with_file_name(""))?;
             if free_bytes(&self.folder)? > self.min_free_bytes {
@@ -50,7 +74,8 @@ impl ImageCache {
     fn file_of(&self, image: &Path) -> Result<PathBuf> {
         let file = image.metadata()?;
         let changed = (file.len(), file.ctime(), file.ctime_nsec());
-        let key = format!("{} {} {image:?} {changed:?}", env!("CARGO_PKG_VERSION"), self.size);
+        let (release, gate) = (env!("CARGO_PKG_VERSION"), self.gate.as_ref().map(|it| &it.1));
+        let key = format!("{release} {} {gate:?} {image:?} {changed:?}", self.size);
         let name = format!("{:x}", Sha256::digest(key));
         Ok(self.folder.join(&name[..2]).join(&name[2..]))
     }

@@ -1,6 +1,8 @@
 //! The images that training may see, each with its study.
 
 use plainfilm_models::image::{InputImage, Region};
+use rayon::prelude::{IntoParallelIterator, ParallelIterator};
+use tch::kind::Element;
 use tch::{Device, Kind, Tensor};
 
 use super::cache::ImageCache;
@@ -14,6 +16,8 @@ pub struct Sample<'a> {
     pub image: &'a ImageFile,
     /// The part of the image that its view shows. It is known only once that is read.
     pub frame: Region,
+    /// The side of the thumbnail that it is, or that it is made to look like.
+    pub thumbnail_side: Option<u32>,
 }
 
 /// Of the training and validation splits. Test images are never opened.
@@ -23,7 +27,11 @@ pub struct ImageDataset<'a> {
     pub loader: ImageLoader<'a>,
 }
 
-impl Sample<'_> {
+impl<'a> Sample<'a> {
+    pub fn new(study: &'a Study, image: &'a ImageFile) -> Self {
+        Self { study, image, frame: Region::WHOLE, thumbnail_side: image.thumbnail_side }
+    }
+
     pub fn is_frontal_of(&self, split: Split) -> bool {
         !self.image.lateral && self.study.split == split
     }
@@ -32,9 +40,7 @@ impl Sample<'_> {
 impl<'a> ImageDataset<'a> {
     pub fn of(studies: &'a [Study], cache: ImageCache) -> Self {
         let sample = |study: &'a Study| {
-            study.images.iter().map(move |it| {
-                (Sample { study, image: it, frame: Region::WHOLE }, it.path.as_path())
-            })
+            study.images.iter().map(move |it| (Sample::new(study, it), it.path.as_path()))
         };
         let (all, paths) =
             studies.iter().filter(|study| study.split != Split::Test).flat_map(sample).unzip();
@@ -57,8 +63,10 @@ pub fn standardised<'a>(views: impl IntoIterator<Item = &'a InputImage>, device:
 
 /// `[N, 1, S, S]`, each from 0 at its darkest to 1 at its brightest.
 pub fn unit_range<'a>(views: impl IntoIterator<Item = &'a InputImage>, device: Device) -> Tensor {
-    let images =
-        stacked(views, device, |view| view.pixels.iter().map(|&pixel| f32::from(pixel)).collect());
+    // Sent in 16 bits, which libtorch has only with a sign.
+    let signed = |pixel: &u16| (pixel ^ 0x8000).cast_signed();
+    let images = stacked(views, device, |view| view.pixels.iter().map(signed).collect());
+    let images = images.to_kind(Kind::Float);
     let lifted = &images - images.amin([2, 3], true);
     &lifted / lifted.amax([2, 3], true).clamp_min(1.0)
 }
@@ -70,12 +78,13 @@ pub fn standardise(images: &Tensor) -> Tensor {
         / images.std_dim(axes, false, true).clamp_min(1e-5)
 }
 
-fn stacked<'a>(
+fn stacked<'a, T: Element + Send>(
     views: impl IntoIterator<Item = &'a InputImage>,
     device: Device,
-    values: impl Fn(&InputImage) -> Vec<f32>,
+    values: impl Fn(&InputImage) -> Vec<T> + Sync,
 ) -> Tensor {
     let image =
         |view: &InputImage| Tensor::from_slice(&values(view)).view([1, view.size as i64, -1]);
-    Tensor::stack(&views.into_iter().map(image).collect::<Vec<_>>(), 0).send(device)
+    let views = Vec::from_iter(views);
+    Tensor::stack(&views.into_par_iter().map(image).collect::<Vec<_>>(), 0).send(device)
 }

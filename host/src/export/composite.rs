@@ -20,10 +20,12 @@ pub fn composite(studies: &[Study], size: usize) -> Result<KnownAnswer> {
     if training.iter().any(|study| study.source.reader != Reader::Site) {
         training.retain(|study| study.source.reader != Reader::Site);
     }
+    training.retain(|study| study.images.iter().all(|image| image.thumbnail_side.is_none()));
     training.sort_by_key(|study| &study.patient);
     training.dedup_by_key(|study| &study.patient);
-    if training.iter().filter(|study| study.source.reader == Reader::Nih).count() >= MIN_IMAGES {
-        training.retain(|study| study.source.reader == Reader::Nih);
+    let is_free = |study: &&Study| matches!(study.source.reader, Reader::Nih | Reader::NihRsna);
+    if training.iter().copied().filter(is_free).count() >= MIN_IMAGES {
+        training.retain(is_free);
     }
     let frontals =
         training.iter().filter_map(|study| study.images.iter().find(|image| !image.lateral));

@@ -11,8 +11,7 @@ use crate::corpus::Study;
 use crate::layers::Precision;
 use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::gate::GateNetwork;
-use crate::run::{Run, StageName};
-use crate::train::gate::LIMITS;
+use crate::run::{LIMITS, Run, StageName};
 
 pub fn export(
     run: &Run,

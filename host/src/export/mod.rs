@@ -75,6 +75,7 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         scheme: run.carrier_of(Part::Writer).map_or(&run.scheme, |base| &base.scheme).clone(),
         language,
         input_size: run.image_size(),
+        in_thorax_frame: run.in_thorax_frame(),
         gate,
         decisions,
         writer,
@@ -93,6 +94,12 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         calibrate_on_validation(&mut bundle, run, &all_studies)?;
     }
     output::write_bundle(bundle, out)
+}
+
+/// The ONNX graph of the gate that a run has trained.
+pub fn gate_graph(run: &Run, studies: &[Study]) -> Result<Vec<u8>> {
+    let (_, [(_, onnx)]) = gate::export(run, studies, Precision::Int8)?;
+    Ok(onnx)
 }
 
 /// A fine-tuned bundle keeps its sample, so that it holds none of a hospital's own pixels.

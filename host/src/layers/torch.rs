@@ -11,15 +11,22 @@ const NORM_MOMENTUM: f64 = 0.05;
 pub struct Torch<'a> {
     pub weights: &'a Weights,
     training: bool,
+    /// Of convolutions and matrix products.
+    kind: Kind,
 }
 
 impl<'a> Torch<'a> {
     pub fn training(weights: &'a Weights) -> Self {
-        Self { weights, training: true }
+        Self { training: true, ..Self::mixed_inference(weights) }
     }
 
     pub fn inference(weights: &'a Weights) -> Self {
-        Self { weights, training: false }
+        Self { weights, training: false, kind: Kind::Float }
+    }
+
+    /// In the precision that the weights are trained in, where speed matters more than rounding.
+    pub fn mixed_inference(weights: &'a Weights) -> Self {
+        Self { weights, training: false, kind: weights.training_kind.get() }
     }
 
     pub fn is_training(&self) -> bool {
@@ -28,8 +35,8 @@ impl<'a> Torch<'a> {
 
     /// In the precision of convolutions and matrix products. Planes stay in it between convolutions,
     /// and all else returns to f32.
-    fn lowered(&self, x: &Tensor) -> Tensor {
-        x.to_kind(if self.training { self.weights.training_kind.get() } else { Kind::Float })
+    pub fn lowered(&self, x: &Tensor) -> Tensor {
+        x.to_kind(self.kind)
     }
 
     fn convolve(&self, x: &Tensor, kernel: &Tensor, bias: Option<&Tensor>, conv: Conv) -> Tensor {
@@ -214,7 +221,8 @@ impl Layers for Torch<'_> {
         if !(self.training && x.requires_grad()) {
             return x;
         }
-        let kept = Tensor::ones([x.size()[0], 1, 1, 1], (x.kind(), x.device()));
+        let shape = [vec![x.size()[0]], vec![1; x.dim() - 1]].concat();
+        let kept = Tensor::ones(shape, (x.kind(), x.device()));
         x * self.dropout(kept, rate)
     }
 }

@@ -14,6 +14,18 @@ pub struct TeacherRecipe {
     pub schedule: Schedule,
 }
 
+/// A DINOv2 that is fine-tuned as the classifier is, and then teaches the refinement. It needs a GPU.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TunedTeacherRecipe {
+    pub pretrained: String,
+    pub size: usize,
+    /// Each layer's learning rate is this share of the next one's.
+    pub layer_decay: f64,
+    /// The learning rate is the last layer's.
+    pub schedule: Schedule,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ClassifierRecipe {
@@ -30,6 +42,15 @@ pub struct ClassifierRecipe {
     pub wording_weight: f64,
     /// The share of the steps, at the end, that also teach an image and a resaved copy to score alike.
     pub steadying_share: f64,
+    /// Whether a frontal view is cropped to the thorax that the gate outlines.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_thorax_frame: bool,
+    /// The share of the frontal views that get a lesion painted on them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub painted_share: f64,
+    /// The share of the normal thumbnails that each epoch sees. Without it, that is all of them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub thumbnail_share: Option<f64>,
     pub schedule: Schedule,
 }
 
@@ -43,10 +64,15 @@ pub struct RefinementRecipe {
     /// the stage, so it can change without training again.
     #[serde(skip_serializing)]
     pub exported_softening: Option<f64>,
-    /// The share of the frontal views that get a lesion painted on them.
     pub painted_share: f64,
     pub frozen_stages: usize,
     pub steadying_share: f64,
+    /// Without it, as for the classifier.
+    #[serde(skip_serializing_if = "is_default")]
+    pub thumbnail_share: Option<f64>,
+    /// How much the tuned teacher's opinion counts beside the unrefined classifier's. Without it, half.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tuned_teacher_share: Option<f64>,
     pub schedule: Schedule,
 }
 
@@ -59,6 +85,16 @@ pub struct GateRecipe {
     #[serde(rename = "films")]
     pub images: usize,
     pub schedule: Schedule,
+}
+
+/// A key that is left out adds nothing to a stage's settings, so runs from before it still match.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn check_share(key: &str, share: impl Into<Option<f64>>) -> Result<()> {
+    ensure!(share.into().is_none_or(|it| (0.0..=1.0).contains(&it)), "{key} must be from 0 to 1");
+    Ok(())
 }
 
 fn check_size(key: &str, size: usize, step: usize) -> Result<()> {
@@ -77,15 +113,32 @@ impl TeacherRecipe {
     }
 }
 
+impl TunedTeacherRecipe {
+    /// The classifier's recipe, as it applies to this stage.
+    pub fn applied_to(&self, classifier: &ClassifierRecipe) -> ClassifierRecipe {
+        let Self { size, schedule, .. } = *self;
+        let start_size = size;
+        ClassifierRecipe { size, start_size, steadying_share: 0.0, schedule, ..classifier.clone() }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!((28..=1024).contains(&self.size), "size must be from 28 to 1024");
+        check_share("layer_decay", self.layer_decay)?;
+        self.schedule.check()
+    }
+}
+
 impl RefinementRecipe {
     /// The classifier's recipe, as it applies to this stage.
     pub fn applied_to(&self, classifier: &ClassifierRecipe) -> ClassifierRecipe {
-        let Self { frozen_stages, steadying_share, schedule, .. } = *self;
+        let Self { frozen_stages, steadying_share, painted_share, schedule, .. } = *self;
         let start_size = classifier.size;
         ClassifierRecipe {
             start_size,
             frozen_stages,
             steadying_share,
+            painted_share,
+            thumbnail_share: self.thumbnail_share.or(classifier.thumbnail_share),
             schedule,
             ..classifier.clone()
         }
@@ -94,7 +147,7 @@ impl RefinementRecipe {
     pub(super) fn check(&self, classifier: &ClassifierRecipe) -> Result<()> {
         let mut blurs = self.exported_softening.into_iter().chain([self.softening]);
         ensure!(blurs.all(|blur| (0.1..=1.5).contains(&blur)), "softening must be from 0.1 to 1.5");
-        ensure!((0.0..=1.0).contains(&self.painted_share), "painted_share must be from 0 to 1");
+        check_share("tuned_teacher_share", self.tuned_teacher_share)?;
         self.applied_to(classifier).check()
     }
 }
@@ -111,10 +164,12 @@ impl ClassifierRecipe {
         check_size("size", self.size, EfficientNet::STRIDE)?;
         check_size("start_size", self.start_size, EfficientNet::STRIDE)?;
         ensure!(self.start_size <= self.size, "start_size must not be above size");
-        ensure!((0.0..=1.0).contains(&self.steadying_share), "steadying_share must be from 0 to 1");
         ensure!(self.frozen_stages <= 7, "frozen_stages must be from 0 to 7");
-        ensure!((0.0..=1.0).contains(&self.lateral_share), "lateral_share must be from 0 to 1");
-        ensure!((0.0..=1.0).contains(&self.wording_weight), "wording_weight must be from 0 to 1");
+        check_share("steadying_share", self.steadying_share)?;
+        check_share("lateral_share", self.lateral_share)?;
+        check_share("wording_weight", self.wording_weight)?;
+        check_share("painted_share", self.painted_share)?;
+        check_share("thumbnail_share", self.thumbnail_share)?;
         self.schedule.check()
     }
 }

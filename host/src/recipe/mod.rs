@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::anatomy::AnatomyRecipe;
 pub use self::carry_over::{CarryOver, Part};
-pub use self::images::{ClassifierRecipe, GateRecipe, RefinementRecipe, TeacherRecipe};
+pub use self::images::{
+    ClassifierRecipe, GateRecipe, RefinementRecipe, TeacherRecipe, TunedTeacherRecipe,
+};
 pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe, check_text_recipes};
 pub use self::timer::{AdapterRecipe, GeneratorRecipe, Reward};
 use crate::corpus::Source;
@@ -33,6 +35,7 @@ pub struct Recipe {
     pub carry_over: Option<CarryOver>,
     pub teacher: Option<TeacherRecipe>,
     pub classifier: Option<ClassifierRecipe>,
+    pub tuned_teacher: Option<TunedTeacherRecipe>,
     pub refinement: Option<RefinementRecipe>,
     /// A gate that also outlines the chest. It takes the place of the next, which needs no outlines.
     pub anatomy: Option<AnatomyRecipe>,
@@ -87,6 +90,7 @@ impl Recipe {
         match part {
             Part::Gate => (self.anatomy, self.gate) = (None, None),
             Part::Classifier => {
+                self.tuned_teacher = None;
                 (self.teacher, self.classifier, self.refinement, self.generator, self.adapter) =
                     Default::default();
             }
@@ -110,11 +114,24 @@ impl Recipe {
             self.anatomy.is_none() || self.gate.is_none(),
             "[anatomy] trains the gate, so leave out [gate]"
         );
+        ensure!(
+            self.teacher.is_none() || self.tuned_teacher.is_none(),
+            "[tuned_teacher] takes the place of [teacher], so leave one out"
+        );
+        ensure!(
+            self.gate.is_none() || !self.classifier.as_ref().is_some_and(|it| it.in_thorax_frame),
+            "in_thorax_frame needs the outlines of [anatomy], which [gate] does not give"
+        );
         let classifier = ("classifier", self.classifier.is_some());
         let writer = ("writer", self.writer.is_some());
         for (name, is_given, (needed, is_there)) in [
             ("teacher", self.teacher.is_some(), classifier),
             ("refinement", self.refinement.is_some(), classifier),
+            (
+                "tuned_teacher",
+                self.tuned_teacher.is_some(),
+                ("refinement", self.refinement.is_some()),
+            ),
             ("generator", self.generator.is_some(), classifier),
             ("adapter", self.adapter.is_some(), ("generator", self.generator.is_some())),
             ("reconstructor", self.reconstructor.is_some(), writer),
@@ -144,6 +161,7 @@ impl Recipe {
         check(&self.anatomy, "anatomy", AnatomyRecipe::check)?;
         check(&self.gate, "gate", GateRecipe::check)?;
         check(&self.teacher, "teacher", TeacherRecipe::check)?;
+        check(&self.tuned_teacher, "tuned_teacher", TunedTeacherRecipe::check)?;
         check(&self.writer_adapter, "writer_adapter", AdapterRecipe::check)?;
         check(&self.generator, "generator", GeneratorRecipe::check)?;
         check(&self.adapter, "adapter", AdapterRecipe::check)

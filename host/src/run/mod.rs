@@ -8,19 +8,20 @@ pub mod sweep;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use plainfilm_models::bundle::{Bundle, Manifest};
 use plainfilm_models::findings::Scheme;
-use plainfilm_models::graphs::Classifier;
+use plainfilm_models::graphs::{Classifier, Gate, GateSettings};
 use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use self::record::Record;
-pub use self::stage::Stage;
+pub use self::stage::{LIMITS, Stage};
 pub use self::stage_name::StageName;
 use crate::atomic;
 use crate::corpus::anatomy::{self, AnatomyImage, Selection};
@@ -33,17 +34,25 @@ const BASE_FILE: &str = "carried-over.bundle";
 
 pub struct Run {
     folder: PathBuf,
-    pub data: PathBuf,
+    record: Record,
     pub recipe: Recipe,
-    pub recipe_text: String,
-    pub scheme: Scheme,
-    /// TOML, like the next.
-    pub language: String,
-    finding_names: String,
-    is_from_format_1: bool,
     /// It has every part that the recipe does not train.
     pub base: Option<Bundle<'static>>,
     _lock: Option<File>,
+}
+
+impl DerefMut for Run {
+    fn deref_mut(&mut self) -> &mut Record {
+        &mut self.record
+    }
+}
+
+impl Deref for Run {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.record
+    }
 }
 
 /// Creates the folder, and keeps other trainers out of it while the file is open.
@@ -71,13 +80,10 @@ impl Run {
         let base_file =
             recipe.carry_over.as_ref().map(|it| recipe_file.with_file_name("").join(&it.bundle));
         let base = base_file.as_deref().map(read_base).transpose()?;
-        let (scheme, language, finding_names, is_from_format_1) = if folder
-            .join(record::FILE)
-            .exists()
-        {
+        let record = if folder.join(record::FILE).exists() {
             let earlier = Record::read(folder)
                 .with_context(|| format!("cannot open the run {}", folder.display()))?;
-            (earlier.scheme, earlier.language, earlier.finding_names, earlier.is_from_format_1)
+            Record { data, recipe_text, ..earlier }
         } else {
             let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
             let is_unused = entries.all(|entry| entry.file_name() == LOCK_FILE);
@@ -86,21 +92,10 @@ impl Run {
                 Some(base) => (base.manifest.scheme.clone(), base.manifest.language.clone()),
                 None => (Scheme::standard(), STANDARD_LANGUAGE.to_owned()),
             };
-            (scheme, language, STANDARD_FINDING_NAMES.to_owned(), false)
+            let finding_names = STANDARD_FINDING_NAMES.to_owned();
+            Record { data, recipe_text, scheme, language, finding_names, is_from_format_1: false }
         };
-        let (_lock, folder) = (Some(lock(folder)?), folder.to_owned());
-        Ok(Self {
-            folder,
-            data,
-            recipe,
-            recipe_text,
-            scheme,
-            language,
-            finding_names,
-            is_from_format_1,
-            base,
-            _lock,
-        })
+        Ok(Self { _lock: Some(lock(folder)?), folder: folder.to_owned(), record, recipe, base })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -109,47 +104,20 @@ impl Run {
                 folder.join(record::FILE).exists() || !sweep::folder(folder, 0).exists(),
                 "it holds a sweep, so name one of its job-N folders"
             );
-            let Record {
-                data,
-                recipe: recipe_text,
-                scheme,
-                language,
-                finding_names,
-                is_from_format_1,
-            } = Record::read(folder)?;
-            let recipe = Recipe::parse(&recipe_text)?;
+            let record = Record::read(folder)?;
+            let recipe = Recipe::parse(&record.recipe_text)?;
             let base = recipe
                 .carry_over
                 .as_ref()
                 .map(|_| read_base(&folder.join(BASE_FILE)))
                 .transpose()?;
-            let folder = folder.to_owned();
-            Ok(Self {
-                folder,
-                data,
-                recipe,
-                recipe_text,
-                scheme,
-                language,
-                finding_names,
-                is_from_format_1,
-                base,
-                _lock: None,
-            })
+            Ok(Self { folder: folder.to_owned(), record, recipe, base, _lock: None })
         };
         read().with_context(|| format!("cannot open the run {}", folder.display()))
     }
 
     pub fn record(&self) -> Result<()> {
-        let record = Record {
-            data: self.data.clone(),
-            recipe: self.recipe_text.clone(),
-            scheme: self.scheme.clone(),
-            language: self.language.clone(),
-            finding_names: self.finding_names.clone(),
-            is_from_format_1: self.is_from_format_1,
-        };
-        record.write(&self.folder)?;
+        self.record.write(&self.folder)?;
         let copy = |base: &Bundle| atomic::write(&self.folder.join(BASE_FILE), &base.to_bytes());
         self.base.as_ref().map_or(Ok(()), copy)
     }
@@ -162,9 +130,27 @@ impl Run {
         }
     }
 
+    /// Whether the classifier is shown only the thorax of a frontal view.
+    pub fn in_thorax_frame(&self) -> bool {
+        match self.recipe.classifier.as_ref().filter(|it| it.pretrained.is_some()) {
+            Some(classifier) => classifier.in_thorax_frame,
+            None => section(&self.base).manifest.in_thorax_frame,
+        }
+    }
+
     /// The manifest of the bundle that the part is carried over from, unless the run trains it.
     pub fn carrier_of(&self, part: Part) -> Option<&Manifest> {
         self.base.as_ref().filter(|_| !self.recipe.trains(part)).map(|base| &base.manifest)
+    }
+
+    /// The gate's settings and ONNX graph, whether it is carried over or has been trained.
+    pub fn gate(&self) -> Result<(GateSettings, Vec<u8>)> {
+        if let Some(base) = self.base.as_ref().filter(|_| !self.recipe.trains(Part::Gate)) {
+            return Ok((base.manifest.gate, base.graph(Gate::GRAPH)?.to_vec()));
+        }
+        let stage = self.stage(StageName::Anatomy);
+        stage.check_finished()?;
+        Ok((stage.load_json(LIMITS)?, fs::read(stage.graph_file())?))
     }
 
     /// Where decoded images are kept between epochs.

@@ -20,8 +20,10 @@ pub const FILE: &str = "run.json";
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub data: PathBuf,
-    pub recipe: String,
+    #[serde(rename = "recipe")]
+    pub recipe_text: String,
     pub scheme: Scheme,
+    /// TOML, like the next.
     pub language: String,
     pub finding_names: String,
     /// It was begun by the first release, whose labeller read reports differently.

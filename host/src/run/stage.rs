@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use tch::{Device, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use crate::atomic;
 use crate::layers::Weights;
@@ -19,6 +19,8 @@ use crate::layers::Weights;
 const SETTINGS: &str = "settings";
 /// The key, in the settings, of the images' fingerprint.
 pub(super) const IMAGES: &str = "images";
+/// The name of a gate's settings, in JSON.
+pub const LIMITS: &str = "limits";
 const METRICS: &str = "metrics.jsonl";
 const WEIGHTS: &str = "weights";
 
@@ -42,6 +44,11 @@ fn without_images(settings: &Value) -> Value {
 impl Stage {
     pub fn new(name: &'static str, parent: &Path, seed: u64) -> Self {
         Self { name, folder: parent.join(name), seed, mixed_precision: false }
+    }
+
+    /// What convolutions and matrix products run in.
+    pub fn training_kind(&self) -> Kind {
+        if self.mixed_precision { Kind::BFloat16 } else { Kind::Float }
     }
 
     /// Refuses to go on under other settings than those that the stage's files were made with.
@@ -85,6 +92,11 @@ impl Stage {
 
     pub fn seed_torch(&self, purpose: &str, index: usize) {
         tch::manual_seed(rand::Rng::random(&mut self.rng(purpose, index)));
+    }
+
+    /// Where a gate's graph is kept, for the later stages to find the thorax with.
+    pub fn graph_file(&self) -> PathBuf {
+        self.folder.join("graph.onnx")
     }
 
     pub fn tensors_file(&self, name: &str) -> PathBuf {

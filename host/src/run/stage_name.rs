@@ -16,9 +16,15 @@ pub enum StageName {
     Gate,
     Teacher,
     Classifier,
+    TunedTeacher,
     Refinement,
     Generator,
     Adapter,
+}
+
+/// A recipe has at most one.
+fn teacher(recipe: &Recipe) -> Value {
+    recipe.tuned_teacher.as_ref().map_or(json!(recipe.teacher), |tuned| json!(tuned))
 }
 
 impl StageName {
@@ -43,6 +49,7 @@ impl StageName {
             Self::Gate => "gate",
             Self::Teacher => "teacher",
             Self::Classifier => "classifier",
+            Self::TunedTeacher => "tuned-teacher",
             Self::Refinement => "refinement",
             Self::Generator => "generator",
             Self::Adapter => "adapter",
@@ -67,15 +74,16 @@ impl StageName {
             Self::Gate => Some(json!([recipe.gate.as_ref()?, size])),
             Self::Teacher => Some(json!([recipe.teacher.as_ref()?, size])),
             Self::Classifier => Some(json!([recipe.classifier.as_ref()?, recipe.teacher])),
+            Self::TunedTeacher => Some(json!([recipe.tuned_teacher.as_ref()?, recipe.classifier])),
             Self::Refinement => {
-                Some(json!([recipe.refinement.as_ref()?, recipe.classifier, recipe.teacher]))
+                Some(json!([recipe.refinement.as_ref()?, recipe.classifier, teacher(recipe)]))
             }
             Self::Generator => {
                 let generator = recipe.generator.as_ref()?;
                 let blur = recipe.refinement.as_ref().map(|it| it.exported_softening);
                 let input = match generator.resnet {
                     Some(_) => json!(size),
-                    None => json!([recipe.classifier, recipe.teacher, recipe.refinement, blur]),
+                    None => json!([recipe.classifier, teacher(recipe), recipe.refinement, blur]),
                 };
                 Some(json!([generator, input]))
             }

@@ -75,7 +75,9 @@ pub fn fit(
     let mut optimiser = AdamW::paced(weights, schedule.weight_decay, |name| task.pace(name));
     let averaged = Weights::new(weights.named(), weights.device());
     let mut followed = followed(&optimiser, weights, &averaged);
-    weights.training_kind.set(if stage.mixed_precision { Kind::BFloat16 } else { Kind::Float });
+    for weights in [weights, &averaged] {
+        weights.training_kind.set(stage.training_kind());
+    }
     let mut state = optimiser.moments();
     state.extend(prefixed("weights", weights).chain(prefixed("averaged", &averaged)));
     state.extend(task.state());

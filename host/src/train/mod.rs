@@ -3,16 +3,16 @@
 mod adamw;
 mod adapter;
 pub mod anatomy;
-mod base_classifier;
 pub mod classifier;
 mod fit;
 mod flat;
+mod frozen_teacher;
 pub mod gate;
 pub mod generator;
 mod objective;
 mod prediction;
 pub mod reconstructor;
-mod teacher;
+mod regions;
 pub mod writer;
 
 use std::cell::{LazyCell, OnceCell};
@@ -21,18 +21,24 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use tch::{Device, Tensor};
 
+use self::frozen_teacher::FrozenTeacher;
 use self::generator::GeneratorTrainer;
-use self::teacher::Teacher;
 use self::writer::reinforcement;
 use self::writer::text::TextDataset;
+use crate::atomic;
 use crate::corpus::{self, Split, Study};
 use crate::data::cache::ImageCache;
 use crate::data::dataset::ImageDataset;
 use crate::recipe::section;
 use crate::run::{Run, StageName};
 
-/// An empty `only` means every stage.
-pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
+/// An empty `only` means every stage. `gate_graph` exports a gate that the run has trained.
+pub fn train(
+    run: &Run,
+    only: &[StageName],
+    device: Device,
+    gate_graph: fn(&Run, &[Study]) -> Result<Vec<u8>>,
+) -> Result<()> {
     let (recipe, all_studies) = (&run.recipe, run.studies()?);
     report_counts(run, &all_studies)?;
     let (mut stages, mut ends_finished) = (Vec::new(), true);
@@ -51,11 +57,14 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     let studies = corpus::unreserved(&all_studies);
     let language = run.parsed_language()?;
     let text = LazyCell::new(|| TextDataset::new(studies, &run.scheme, &language));
-    let images = LazyCell::new(|| {
-        ImageDataset::of(studies, ImageCache::new(run.image_cache(), run.image_size()))
-    });
+    let dataset = OnceCell::new();
+    let images = || match dataset.get() {
+        Some(images) => anyhow::Ok(images),
+        None => ImageCache::of(run).map(|it| dataset.get_or_init(|| ImageDataset::of(studies, it))),
+    };
     let teacher_stage = run.stage(StageName::Teacher);
-    let teacher = |recipe| Teacher::new(&teacher_stage, recipe, &run.scheme, &images, device);
+    let teacher =
+        |recipe| FrozenTeacher::new(&teacher_stage, recipe, &run.scheme, images()?, device);
     let taught = OnceCell::new();
     let teaching = || {
         if let Some(recipe) = recipe.teacher.as_ref().filter(|_| taught.get().is_none()) {
@@ -65,6 +74,10 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
     };
 
     for (name, stage, settings) in stages {
+        let anatomy = run.stage(StageName::Anatomy);
+        if run.in_thorax_frame() && anatomy.is_finished() && !anatomy.graph_file().exists() {
+            atomic::write(&anatomy.graph_file(), &gate_graph(run, studies)?)?;
+        }
         stage.begin(&settings)?;
         let weights = || match name {
             StageName::Writer => writer::train(&stage, section(&recipe.writer), &text, device),
@@ -99,12 +112,15 @@ pub fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
                 let images = run.anatomy_images(&all_studies)?;
                 anatomy::train(&stage, section(&recipe.anatomy), &run.data, &images, device)
             }
-            StageName::Gate => gate::train(&stage, section(&recipe.gate), &images, device),
+            StageName::Gate => gate::train(&stage, section(&recipe.gate), images()?, device),
             StageName::Teacher => {
                 teacher(section(&recipe.teacher))?.train(section(&recipe.teacher))
             }
-            StageName::Classifier => classifier::train(&stage, run, &images, teaching()?, device),
-            StageName::Refinement => classifier::refine(&stage, run, &images, teaching()?, device),
+            StageName::Classifier => classifier::train(&stage, run, images()?, teaching()?, device),
+            StageName::TunedTeacher => classifier::tune_teacher(&stage, run, images()?, device),
+            StageName::Refinement => {
+                classifier::refine(&stage, run, images()?, teaching()?, device)
+            }
             StageName::Generator => GeneratorTrainer::new(run, studies, device)?.train(&stage),
             StageName::Adapter => {
                 let start = run.stage(StageName::Generator);

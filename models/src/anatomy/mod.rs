@@ -18,8 +18,9 @@ pub use self::ratio::{RatioLines, Span};
 pub use self::sign::{AnatomyLimits, Sign, Signs};
 use crate::image::Region;
 
-/// Around the lungs and heart, in shares of their box: for the shoulders, neck and upper abdomen.
-const THORAX_MARGINS: Region = Region { left: 0.12, top: 0.15, right: 0.12, bottom: 0.18 };
+/// Around the lungs and heart, in shares of their box: for the ribs, the collar bones and what lies
+/// under the diaphragm. A classifier is trained in this frame, so it is part of the bundle format.
+const THORAX_MARGINS: Region = Region { left: 0.09, top: 0.11, right: 0.09, bottom: 0.18 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,8 +37,6 @@ pub struct Anatomy {
     pub quality: Vec<Flaw>,
     pub projection: Projection,
     pub ratio: Option<RatioLines>,
-    /// The whole chest with a margin, or else all that was exposed.
-    pub thorax: Region,
 }
 
 /// What the network gave for one frontal image.
@@ -64,14 +63,12 @@ impl Anatomy {
         quality.dedup();
         let looks_ap = limits.is_shown(Sign::Anteroposterior, outputs.signs);
         let projection = tagged.unwrap_or(if looks_ap { Projection::Ap } else { Projection::Pa });
-        let is_plausible = outlines.are_plausible();
         let is_measurable = projection == Projection::Pa
-            && is_plausible
+            && outlines.are_plausible()
             && outputs.doubt <= limits.max_doubt
             && !quality.iter().any(|flaw| flaw.spoils_ratio());
         let ratio = RatioLines::across(&outlines).filter(|_| is_measurable);
-        let thorax = thorax(&outlines, frame).filter(|_| is_plausible).unwrap_or(frame);
-        Self { outlines, quality, projection, ratio, thorax }
+        Self { outlines, quality, projection, ratio }
     }
 
     /// It may instead be dextrocardia, which only a person can tell.
@@ -90,15 +87,21 @@ impl Anatomy {
     }
 }
 
-/// It takes in the heart and the longer lung, so fluid that shortens an outline does not shrink it.
-fn thorax(outlines: &Outlines, frame: Region) -> Option<Region> {
-    let chest = outlines.lung_bounds()?.joined(outlines.heart.bounds()?);
-    Some(Region {
-        left: (chest.left - THORAX_MARGINS.left * chest.width()).max(frame.left),
-        top: (chest.top - THORAX_MARGINS.top * chest.height()).max(frame.top),
-        right: (chest.right + THORAX_MARGINS.right * chest.width()).min(frame.right),
-        bottom: (chest.bottom + THORAX_MARGINS.bottom * chest.height()).min(frame.bottom),
-    })
+impl AnatomyOutputs {
+    /// The chest with a margin, or all of `frame`, which the network saw, if the outlines are not
+    /// those of a whole chest. It takes in the heart and the longer lung, so fluid that shortens an
+    /// outline does not shrink it.
+    pub fn thorax(&self, frame: Region) -> Region {
+        let bounds = self.outlines.each().into_iter().filter_map(Outline::bounds);
+        let chest = bounds.reduce(Region::joined).filter(|_| self.outlines.are_plausible());
+        let with_margins = |chest: Region| Region {
+            left: (chest.left - THORAX_MARGINS.left * chest.width()).max(0.0),
+            top: (chest.top - THORAX_MARGINS.top * chest.height()).max(0.0),
+            right: (chest.right + THORAX_MARGINS.right * chest.width()).min(1.0),
+            bottom: (chest.bottom + THORAX_MARGINS.bottom * chest.height()).min(1.0),
+        };
+        chest.map_or(frame, |chest| with_margins(chest).out_of(frame))
+    }
 }
 
 #[cfg(test)]
@@ -133,7 +136,6 @@ mod tests {
         let plain = anatomy(&[], 0.0, None);
         let lines = plain.ratio.unwrap();
         assert_eq!([lines.thorax.left, lines.thorax.right], [0.55, 0.95]);
-        assert!((plain.thorax.left - 0.502).abs() < 1e-4 && (plain.thorax.top - 0.11).abs() < 1e-4);
         let mirrored = anatomy(&[Sign::Mirrored, Sign::CutLeft, Sign::CutRight], 0.0, None);
         assert_eq!(mirrored.quality, [Flaw::Mirrored, Flaw::SideCutOff]);
         assert_eq!(plain.outline(Structure::LeftLung).bounds().unwrap().right, 0.95);
@@ -161,9 +163,11 @@ mod tests {
             outlines.lungs[1] = outlines.lungs[1].moved(|it| Point { y: it.y.min(bottom), ..it });
             let outputs = AnatomyOutputs { signs: Signs([0.0; 8]), outlines, doubt: 0.0 };
             let found = Anatomy::new(&outputs, &LIMITS, RIGHT_HALF, None);
-            (found.ratio, found.thorax)
+            (found.ratio, outputs.thorax(RIGHT_HALF))
         };
-        assert_eq!(ending_at(0.6), (None, anatomy(&[], 0.0, None).thorax));
+        let (_, whole) = ending_at(0.8);
+        assert!((whole.left - 0.514).abs() < 1e-4 && (whole.top - 0.134).abs() < 1e-4);
+        assert_eq!(ending_at(0.6), (None, whole));
         assert_eq!(ending_at(0.35), (None, RIGHT_HALF));
     }
 }

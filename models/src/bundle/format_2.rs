@@ -128,6 +128,7 @@ impl From<Manifest> for manifest::Manifest {
             metrics: old.metrics,
             language: old.language,
             input_size: old.view_size,
+            in_thorax_frame: false,
             gate: graphs::GateSettings { size, max_strangeness, anatomy: None },
             decisions: old.decisions.convert(&scheme),
             writer: decoding::WriterSettings { vocabulary, beam_width, max_tokens },

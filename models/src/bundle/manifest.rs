@@ -28,6 +28,9 @@ pub struct Manifest {
     pub language: String,
     /// The side of the classifier's square input.
     pub input_size: usize,
+    /// Whether the classifier is shown only the thorax of a frontal view, as the gate outlines it.
+    #[serde(default)]
+    pub in_thorax_frame: bool,
     pub gate: GateSettings,
     pub decisions: Decisions,
     pub writer: WriterSettings,
@@ -73,6 +76,9 @@ impl Manifest {
         if [self.input_size, self.gate.size].iter().any(|size| !(1..=MAX_INPUT_SIZE).contains(size))
         {
             return Err("an input size is out of range");
+        }
+        if self.in_thorax_frame && self.gate.anatomy.is_none() {
+            return Err("its classifier needs outlines, and its gate gives none");
         }
         if self.known_answer.pixels.len() != self.input_size.pow(2) {
             return Err("its sample image has the wrong size");

@@ -21,7 +21,8 @@ pub use self::manifest::{KnownAnswer, Manifest};
 
 const MAGIC: &[u8; 8] = b"PLAINFLM";
 /// A new optional section needs no new format, unless an older release would go wrong without it.
-pub const FORMAT: u32 = 3;
+/// Format 4 is format 3 with `in_thorax_frame`.
+pub const FORMAT: u32 = 4;
 pub const OLDEST_FORMAT: u32 = 2;
 pub const MAX_BYTES: u64 = 1 << 30;
 
@@ -92,7 +93,7 @@ impl<'a> Bundle<'a> {
         let length = u32::from_le_bytes(take_array(&mut rest)?).into();
         let sha256 = take_array(&mut rest)?;
         let contents = take_checked(&mut rest, "manifest", length, sha256)?;
-        let (entries, manifest) = if format == FORMAT {
+        let (entries, manifest) = if format > OLDEST_FORMAT {
             let Contents { sections, graphs } = from_postcard(contents)?;
             (graphs, manifest_of(take_all(&mut rest, sections, "section")?)?)
         } else {

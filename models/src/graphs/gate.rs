@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Graph, Outputs};
 use crate::anatomy::{self, AnatomyLimits, AnatomyOutputs, Outlines, Sign, Signs};
-use crate::image::InputImage;
+use crate::image::{InputImage, Region};
 
 /// A class that is less sure than this counts as something else.
 const MIN_PROBABILITY: f32 = 0.5;
@@ -68,6 +68,11 @@ impl ImageClass {
 }
 
 impl GateVerdict {
+    /// What a classifier in the thorax frame is shown, of an image of which the gate saw `frame`.
+    pub fn thorax(&self, frame: Region) -> Region {
+        self.anatomy.as_ref().map_or(frame, |anatomy| anatomy.thorax(frame))
+    }
+
     /// Only an upright chest can be held against those of training.
     pub fn is_chest(&self) -> bool {
         self.familiar && matches!(self.class, ImageClass::Chest { turns: 0, .. })

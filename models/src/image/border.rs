@@ -4,7 +4,7 @@ use super::{Image, Region, resample};
 
 /// Nearly flat borders are looked for at this size, so that they depend on neither the file's
 /// own size nor its noise.
-const SURVEY_SIZE: usize = 256;
+pub const SURVEY_SIZE: usize = 256;
 /// A line is border when it varies by less than this share of the whole image's variation.
 const FLAT_SHARE: f32 = 0.04;
 /// Peeling that leaves less than this part of a side found no image, and is dropped.

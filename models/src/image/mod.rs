@@ -12,6 +12,8 @@ use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::border::SURVEY_SIZE;
+
 /// From this factor on, our own reduction is several times as fast as the library's.
 const LARGE_REDUCTION: usize = 3;
 
@@ -84,8 +86,15 @@ pub struct InputImage {
 impl InputImage {
     pub fn of(image: &Image, size: usize) -> Self {
         let (frame, survey) = border::exposed_area(image);
-        let survey = survey.filter(|survey| survey.len() == size * size);
-        Self { size, pixels: survey.unwrap_or_else(|| resample(image, frame, size, size)), frame }
+        match survey.filter(|survey| survey.len() == size * size) {
+            Some(pixels) => Self { size, pixels, frame },
+            None => Self::in_frame(image, frame, size),
+        }
+    }
+
+    /// Of exactly this part, whatever borders it has.
+    pub fn in_frame(image: &Image, frame: Region, size: usize) -> Self {
+        Self { size, pixels: resample(image, frame, size, size), frame }
     }
 
     /// The part of the image that is left without a border that has labels in it, if it has one.

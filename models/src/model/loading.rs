@@ -107,7 +107,8 @@ impl Model {
             || Gate::load(self.bundle.graph(Gate::GRAPH)?, manifest.gate),
         );
         let (gate, (classifier, fault)) = (gate?, classifier?);
-        Ok((Analyser { gate, classifier, input_size: manifest.input_size }, fault))
+        let (input_size, in_thorax_frame) = (manifest.input_size, manifest.in_thorax_frame);
+        Ok((Analyser { gate, classifier, input_size, in_thorax_frame }, fault))
     }
 
     fn classifier(&self, runtime: Runtime) -> Result<Classifier> {

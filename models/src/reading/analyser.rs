@@ -1,5 +1,6 @@
 //! From a radiograph to its scores: refuse what is no adult chest, set the rest upright, score it.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
@@ -7,7 +8,7 @@ use anyhow::Result;
 use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
 use crate::anatomy::{Anatomy, Projection, Sign};
 use crate::graphs::{Classifier, Gate, ImageClass};
-use crate::image::{Image, InputImage, turned};
+use crate::image::{Image, InputImage, SURVEY_SIZE, turned};
 use crate::radiograph::{self, Radiograph, ReadError, Tags, ViewPosition};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
@@ -18,6 +19,7 @@ pub struct Analyser {
     pub gate: Gate,
     pub classifier: Classifier,
     pub input_size: usize,
+    pub in_thorax_frame: bool,
 }
 
 impl Analyser {
@@ -57,21 +59,22 @@ impl Analyser {
         image: &Image,
         tags: Option<&Tags>,
     ) -> Result<Result<ChestView, Refusal>> {
-        let mut input = InputImage::of(image, self.input_size);
+        let size = if self.in_thorax_frame { SURVEY_SIZE } else { self.input_size };
+        let mut input = InputImage::of(image, size);
         if let Some(refusal) = unfit(image, &input) {
             return Ok(Err(refusal));
         }
         let mut verdict = self.gate.check(&input)?;
-        let mut turned_by = 0;
+        let (mut upright, mut turned_by) = (Cow::Borrowed(image), 0);
         if let ImageClass::Chest { turns: turns @ 1.., .. } = verdict.class {
             // The turned image must then pass as an upright one in its own right.
             (input, turned_by) = (input.turned(turns), turns);
+            upright = Cow::Owned(turned(image.clone(), turns));
             verdict = self.gate.check(&input)?;
         }
         let chest = verdict.anatomy.as_ref().and_then(|it| it.outlines.lung_bounds());
         if let Some(part) = chest.and_then(|chest| input.within_labelled_border(chest)) {
-            let upright = turned(image.clone(), turned_by);
-            input = InputImage::of_part(&upright, part, self.input_size);
+            input = InputImage::of_part(&upright, part, size);
             if let Some(refusal) = unfit(&upright, &input) {
                 return Ok(Err(refusal));
             }
@@ -84,6 +87,7 @@ impl Analyser {
             }
             _ => return Ok(Err(Refusal::NotChest)),
         };
+        let (exposed, thorax) = (Some(input.frame), verdict.thorax(input.frame));
         let mut anatomy = None;
         if let Some((outputs, limits)) = verdict.anatomy.zip(self.gate.settings.anatomy) {
             // A child's age in the tags was refused before, so any that is left is an adult's.
@@ -98,11 +102,15 @@ impl Analyser {
             };
             anatomy = Some(Box::new(Anatomy::new(&outputs, &limits, input.frame, tagged)));
         }
+        if self.in_thorax_frame {
+            input = InputImage::in_frame(&upright, thorax, self.input_size);
+        }
         Ok(Ok(ChestView {
             lateral,
             stored_mirrored: tags.is_some_and(|tags| tags.stored_mirrored),
             turns: turned_by,
             frame: input.frame,
+            exposed,
             scores: self.classifier.score(&input)?,
             anatomy,
         }))

@@ -17,6 +17,9 @@ pub struct ChestView {
     pub turns: usize,
     /// The part of the upright image that the heat maps cover.
     pub frame: Region,
+    /// The upright image without its borders. Where it is not stated, the frame is all of that.
+    #[serde(default)]
+    pub exposed: Option<Region>,
     pub scores: ViewScores,
     /// Of a frontal view, if the bundle's gate knows anatomy.
     pub anatomy: Option<Box<Anatomy>>,
@@ -25,7 +28,15 @@ pub struct ChestView {
 impl ChestView {
     /// An upright frontal view of which nothing else is known.
     pub fn new(frame: Region, scores: ViewScores) -> Self {
-        Self { lateral: false, stored_mirrored: false, turns: 0, frame, scores, anatomy: None }
+        Self {
+            lateral: false,
+            stored_mirrored: false,
+            turns: 0,
+            frame,
+            exposed: None,
+            scores,
+            anatomy: None,
+        }
     }
 
     pub fn quality(&self) -> &[Flaw] {
@@ -78,7 +89,6 @@ mod tests {
             quality: Vec::new(),
             projection: Projection::Pa,
             ratio: None,
-            thorax: Region::WHOLE,
         }));
         let upright = ChestView { anatomy, ..ChestView::new(Region::WHOLE, ViewScores::default()) };
         for (turns, stored_mirrored) in [(1, false), (2, false), (0, true), (3, true)] {

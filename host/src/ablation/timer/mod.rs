@@ -76,7 +76,7 @@ struct Ablation<'a> {
 /// Trains what `out` does not hold yet, writes `SPLIT.json`, `.md` and `.svg` there, and gives the Markdown.
 pub fn ablate(request: &Request, device: Device) -> Result<String> {
     let mut run = Run::open(&request.run)?;
-    run.data = request.data.clone().unwrap_or(run.data);
+    run.data = request.data.clone().unwrap_or(run.data.clone());
     let sections = run.recipe.generator.as_ref().zip(run.recipe.adapter);
     let (generator, adapter) = sections.context("the run's recipe has no [adapter]")?;
     let (studies, language) = (run.studies()?, run.parsed_language()?);

@@ -40,9 +40,9 @@ impl Canvas {
         Self { size: grains, values }.resized(self.size)
     }
 
-    /// Without the detail that a square of side `detail` cannot hold.
-    pub fn smoothed(&self, detail: usize) -> Self {
-        self.resized(detail).resized(self.size)
+    /// Without the detail that a copy of this share of its side cannot hold.
+    pub fn smoothed(&self, share: f32) -> Self {
+        self.resized((share * self.size as f32) as usize).resized(self.size)
     }
 
     /// 1 inside the lungs and 0 outside, roughly: they are the basins that lie deep below

@@ -1,4 +1,4 @@
-//! What each kind of lesion looks like. Lengths are fractions of the image, which is about 36 cm.
+//! What each kind of lesion looks like. Lengths are fractions of the image, which is 32 to 36 cm.
 
 use std::ops::Range;
 
@@ -23,8 +23,11 @@ impl Lesion {
         Some(match self {
             Self::Nodule => {
                 let radius = log_uniform(0.011..0.08, rng);
-                let density = (0.1 + 4.0 * radius) * rng.random_range(0.8..1.5);
-                ball(canvas, centre, radius, density, rng)
+                let density = (0.1 + 4.0 * radius) * log_uniform(0.55..1.4, rng);
+                // The lung goes on behind the heart, the hila and the domes of the diaphragm.
+                let inwards = (0.5 - centre.0) * rng.random_range(-0.3_f32..0.5).max(0.0);
+                let downwards = rng.random_range(-0.15_f32..0.08).max(0.0);
+                ball(canvas, (centre.0 + inwards, centre.1 + downwards), radius, density, rng)
             }
             Self::Granuloma => ball(
                 canvas,
@@ -76,10 +79,15 @@ fn ball(
     let distance = oval(centre, radius, rng);
     let lobes = canvas.clouds(((1.2 / radius) as usize).min(96), rng);
     let (roughness, softness) = (rng.random_range(0.1..0.6), rng.random_range(0.15..0.6));
+    // A sphere is thinner towards its rim.
+    let thinning = rng.random_range(0.2..0.7);
     for at in 0..canvas.values.len() {
         let distance = distance(canvas.position(at)) * (1.0 + roughness * (lobes.values[at] - 0.5));
         let edge = 1.0 - ramp(distance, 1.0 - softness, 1.0 + softness);
-        absorb(&mut canvas.values[at], density * edge * (1.0 - 0.3 * distance * distance).max(0.0));
+        absorb(
+            &mut canvas.values[at],
+            density * edge * (1.0 - thinning * distance * distance).max(0.0),
+        );
     }
     around(centre, radius)
 }
@@ -118,11 +126,11 @@ fn pneumothorax(
     };
     let (top, bottom) = (quantile(0.01, |at| at.1)?, quantile(0.9, |at| at.1)?);
     let reach = quantile(0.98, |at| (at.0 - 0.5).abs())?;
-    let kept = 1.0 - log_uniform(0.11..0.45, rng);
+    let kept = 1.0 - log_uniform(0.08..0.4, rng);
     let width = reach * (kept + rng.random_range(-0.05..0.2));
-    let height = (bottom - top).max(0.1) * (kept + rng.random_range(0.0..0.08));
+    let height = (bottom - top).max(0.1) * (kept + rng.random_range(0.0..0.03));
 
-    let (bare, wobble) = (canvas.smoothed(rng.random_range(80..128)), canvas.clouds(7, rng));
+    let (bare, wobble) = (canvas.smoothed(rng.random_range(0.3..0.55)), canvas.clouds(7, rng));
     let (darkening, bareness) = (rng.random_range(0.05..0.25), rng.random_range(0.3..1.0));
     let (line, crowding) =
         (rng.random_range(0.03..0.12), (1.0 - kept) * rng.random_range(0.0..0.3));

@@ -12,7 +12,10 @@ use rand::seq::IndexedRandom;
 use self::canvas::Canvas;
 use self::lesions::Lesion;
 use super::dataset::Sample;
-use crate::corpus::{StateSet, Study};
+use crate::corpus::{ImageFile, StateSet, Study};
+
+/// A smaller thumbnail would not show most of them.
+const MIN_SIDE: u32 = 192;
 
 struct Motif {
     lesion: Lesion,
@@ -69,7 +72,7 @@ pub struct Painted {
 
 impl Painted {
     pub fn sample(&self) -> Sample<'_> {
-        Sample { study: &self.study, image: &self.study.images[0], frame: self.view.frame }
+        Sample::new(&self.study, &self.study.images[0])
     }
 }
 
@@ -81,6 +84,9 @@ pub fn paint(
     scheme: &Scheme,
     rng: &mut impl Rng,
 ) -> Option<Painted> {
+    if sample.image.lateral || sample.thumbnail_side.is_some_and(|side| side < MIN_SIDE) {
+        return None;
+    }
     let lacks = |id: &FindingId| sample.study.labels[*id].target.is_raised() == Some(false);
     let motifs = MOTIFS.iter().filter_map(|motif| {
         Some((motif, scheme.kind(motif.finding).map(|kind| kind.id).filter(lacks)?))
@@ -90,7 +96,8 @@ pub fn paint(
 
     // Boxes are kept on the untrimmed image, so the view becomes the whole of a new one.
     let mut study = sample.study.clone();
-    study.images = vec![sample.image.clone()];
+    study.images =
+        vec![ImageFile { thumbnail_side: sample.thumbnail_side, ..sample.image.clone() }];
     let boxes = &mut study.images[0].boxes;
     boxes.iter_mut().for_each(|(_, region)| *region = region.within(view.frame));
     let mut canvas = Canvas::of(view);
@@ -114,7 +121,6 @@ mod tests {
     use rand_chacha::ChaCha8Rng;
 
     use super::*;
-    use crate::corpus::ImageFile;
 
     fn frontal() -> ImageFile {
         ImageFile::new("made-up.png".into(), false)
@@ -142,8 +148,8 @@ mod tests {
         let granuloma = FindingId::of("calcified_granuloma");
         let mut study = Study::made_up(&scheme, StateSet::NOT_RAISED);
         study.labels[granuloma] = StateSet::UNKNOWN.into();
-        let (sample, plain) =
-            (Sample { study: &study, image: &frontal(), frame: Region::WHOLE }, phantom());
+        let image = frontal();
+        let (sample, plain) = (Sample::new(&study, &image), phantom());
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for _ in 0..60 {
             let Painted { study, view } = paint(&sample, &plain, &scheme, &mut rng).unwrap();
@@ -157,7 +163,7 @@ mod tests {
             let (x, y) = Canvas::of(&view).position(peak);
             // A pneumothorax's box leaves out the foot of the lung, which is the least sure.
             let is_near = |at: Region| Region { bottom: at.bottom + 0.1, ..at }.contains(x, y);
-            assert!(change(&peak) > 500 && (0.15..0.85).contains(&x), "{x} {y}");
+            assert!(change(&peak) > 500 && (0.1..0.9).contains(&x), "{x} {y}");
             assert!(
                 study.images[0].boxes.iter().any(|(_, region)| is_near(*region)),
                 "{x} {y} {:?}",
@@ -171,7 +177,8 @@ mod tests {
         let scheme = Scheme::standard();
         let study = Study::made_up(&scheme, StateSet::NOT_RAISED);
         let view = InputImage { pixels: vec![7; 128 * 128], ..phantom() };
-        let sample = Sample { study: &study, image: &frontal(), frame: Region::WHOLE };
+        let image = frontal();
+        let sample = Sample::new(&study, &image);
         assert!(paint(&sample, &view, &scheme, &mut ChaCha8Rng::seed_from_u64(1)).is_none());
     }
 }

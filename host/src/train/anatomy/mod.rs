@@ -20,7 +20,6 @@ use tch::{Device, Kind, Tensor};
 use self::round::Round;
 use self::subject::Subject;
 use super::fit::fit;
-use super::gate::LIMITS;
 use crate::corpus::Split;
 use crate::corpus::anatomy::AnatomyImage;
 use crate::layers::Weights;
@@ -28,7 +27,7 @@ use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::hub;
 use crate::progress;
 use crate::recipe::AnatomyRecipe;
-use crate::run::Stage;
+use crate::run::{LIMITS, Stage};
 
 pub fn train(
     stage: &Stage,

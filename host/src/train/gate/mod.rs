@@ -21,9 +21,8 @@ use crate::networks::efficientnet::EfficientNet;
 use crate::networks::gate::GateNetwork;
 use crate::networks::hub;
 use crate::recipe::GateRecipe;
-use crate::run::Stage;
+use crate::run::{LIMITS, Stage};
 
-pub const LIMITS: &str = "limits";
 /// The limit on strangeness admits this share of the chests of each hospital, when it is left out.
 const ADMITTED_SHARE: f64 = 0.982;
 /// With one source, none can be left out. The limit is then this far above its own held-out images'.

@@ -56,13 +56,8 @@ impl<'a> GeneratorInputs<'a> {
             ))
         };
         let (studies, paths): (Vec<_>, Vec<_>) = studies.iter().filter_map(pair).unzip();
-        let (count, views) = (
-            2 * studies.len(),
-            ImageLoader::new(
-                paths.into_flattened(),
-                ImageCache::new(run.image_cache(), run.image_size()),
-            ),
-        );
+        let (count, views) =
+            (2 * studies.len(), ImageLoader::new(paths.into_flattened(), ImageCache::of(run)?));
         if section(&run.recipe.generator).resnet.is_some() || studies.is_empty() {
             return Ok(Self { studies, images: Images::Pixels(views) });
         }

@@ -1,69 +1,36 @@
 use std::fs;
-use std::path::Path;
 
-use image::{GrayImage, Luma};
+use image::GrayImage;
 use plainfilm_models::bundle::Bundle;
-use plainfilm_tests::training::{host, train, workspace};
-use plainfilm_tests::{composite, corpus, in_repository, run};
+use plainfilm_tests::training::{ANATOMY, IN_THORAX_FRAME, host, train, workspace};
+use plainfilm_tests::{corpus, in_repository, run};
 use serde_json::Value;
 
 use crate::graphs;
 use crate::training::interrupt;
 
-const SECTION: &str = r#"
-[anatomy]
-pretrained = "timm/resnet18.a1_in1k"
-sources = [
-  { name = "outlined", reader = "wingspan", terms = "Credit the outlines." },
-  { name = "iu-xray", reader = "studies", max_adults = 4 },
-  { name = "young", reader = "children" },
-  { name = "others", reader = "not_chest" },
-]
-unseen_parts = ["knee"]
-examples_per_epoch = 16
-rounds = [
-  { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 },
-  { epochs = 3, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 },
-]
-"#;
-
-fn write_sources(data: &Path) {
-    let chest = composite();
-    let save = |name: String, image: &GrayImage| {
-        let path = data.join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        image.save(path).unwrap();
-    };
-    for index in 0..6 {
-        let image = corpus::film(&chest, index);
-        for name in ["outlined/png/1.2.", "young/person", "others/hand_", "others/knee_"] {
-            save(format!("{name}{index}.png"), &image);
-        }
-        for (name, columns) in [("right_lung", 30..90), ("heart", 90..150), ("left_lung", 150..200)]
-        {
-            let inside = |x, y| Luma([u8::from(columns.contains(&x) && (40..170).contains(&y))]);
-            let mask = GrayImage::from_fn(image.width(), image.height(), inside);
-            save(format!("outlined/mask/{name}/1.2.{index}.png"), &mask);
-        }
-    }
-}
-
 #[test]
 #[ignore = "needs the Python peers and pretrained weights"]
-fn the_anatomy_network_trains_in_rounds_that_resume_and_becomes_the_bundles_gate() {
+fn the_anatomy_network_trains_in_rounds_that_resume_and_frames_the_thorax_for_a_taught_classifier()
+{
     let base = in_repository("models/default.bundle");
-    let folder =
-        workspace(&format!("seed = 1\nsources = ['iu']\ncarry_over.bundle = {base:?}\n{SECTION}"));
+    let folder = workspace(&format!(
+        "seed = 1\nsources = ['iu']\ncarry_over.bundle = {base:?}\n{ANATOMY}{IN_THORAX_FRAME}"
+    ));
     let path = |name: &str| folder.path().join(name);
-    write_sources(&path("data"));
+    corpus::write_anatomy(&path("data"));
 
-    run(&mut train(&folder, "--out whole")).expect_code(0);
+    run(&mut train(&folder, "--out whole --only anatomy")).expect_code(0);
     interrupt(
         &mut train(&folder, "--out run"),
         &path("run/anatomy/round-2/checkpoint.safetensors"),
     );
     let log = run(&mut train(&folder, "--out run")).expect_code(0).stderr;
     assert!(log.contains("anatomy: resuming after step"), "{log}");
+    assert!(
+        log.contains("tuned-teacher: epoch 1/1") && log.contains("refinement: epoch 1/1"),
+        "{log}"
+    );
     let file = |run: &str, name: &str| fs::read(path(run).join("anatomy").join(name)).unwrap();
     for name in ["weights.safetensors", "limits.json"] {
         assert!(file("run", name) == file("whole", name), "{name}");
@@ -75,7 +42,7 @@ fn the_anatomy_network_trains_in_rounds_that_resume_and_becomes_the_bundles_gate
     run(&mut host(&folder, "export run --out new.bundle")).expect_code(0);
     let bundle = Bundle::read(&path("new.bundle")).unwrap();
     graphs::assert_onnxruntime_agrees(&bundle);
-    assert!(bundle.manifest.gate.anatomy.is_some());
+    assert!(bundle.manifest.gate.anatomy.is_some() && bundle.manifest.in_thorax_frame);
     assert!(bundle.manifest.terms.ends_with("Credit the outlines."), "{}", bundle.manifest.terms);
 
     let trained =

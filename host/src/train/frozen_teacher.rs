@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use plainfilm_models::findings::Scheme;
 use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
@@ -12,6 +12,7 @@ use tch::{Device, Kind, Tensor};
 use super::fit::{Task, fit};
 use super::objective::{Objective, raised_logits, validation_metrics};
 use crate::corpus::Split;
+use crate::data::augment::Framing;
 use crate::data::dataset::{self, ImageDataset, Sample};
 use crate::data::features::Features;
 use crate::data::loader::ImageLoader;
@@ -26,7 +27,7 @@ const HIDDEN: i64 = 256;
 const INPUT_DROPOUT: f64 = 0.1;
 const BATCH: usize = 4;
 
-pub struct Teacher<'a> {
+pub struct FrozenTeacher<'a> {
     stage: &'a Stage,
     scheme: &'a Scheme,
     head: FindingHead,
@@ -40,7 +41,7 @@ pub struct Teacher<'a> {
     device: Device,
 }
 
-impl<'a> Teacher<'a> {
+impl<'a> FrozenTeacher<'a> {
     /// Computes the features, or reads those that the stage has saved.
     pub fn new(
         stage: &'a Stage,
@@ -50,11 +51,7 @@ impl<'a> Teacher<'a> {
         device: Device,
     ) -> Result<Self> {
         let backbone = Dinov2::pretrained(&recipe.pretrained, device)?;
-        let patch = backbone.patch as usize;
-        ensure!(
-            recipe.size.is_multiple_of(patch),
-            "size must be a multiple of this network's patch, {patch}"
-        );
+        backbone.0.check_size(recipe.size)?;
         let frontals = samples.rows(|sample| !sample.image.lateral);
         let compute = |part: Range<usize>| {
             extract(&backbone, &samples.loader, &frontals[part], recipe.size, device)
@@ -70,7 +67,7 @@ impl<'a> Teacher<'a> {
         }
         views.check()?;
         let head = FindingHead::new(HIDDEN, scheme);
-        let objective = Objective::new(&samples, head, 0.0, device);
+        let objective = Objective::new(&samples, scheme, 0.0, device);
         Ok(Self { stage, scheme, head, objective, samples, frontals, features, device })
     }
 
@@ -127,7 +124,7 @@ impl<'a> Teacher<'a> {
 }
 
 fn extract(
-    backbone: &Dinov2,
+    (backbone, weights): &(Dinov2, Weights),
     views: &ImageLoader,
     rows: &[usize],
     size: usize,
@@ -136,12 +133,13 @@ fn extract(
     let mut grids = Vec::new();
     for (_, batch) in views.in_batches(rows, BATCH) {
         let batch: Vec<_> = batch.iter().map(|view| view.resized(size)).collect();
-        grids.push(backbone.features(&dataset::standardised(&batch, device))?.to_kind(Kind::Half));
+        let images = dataset::standardised(&batch, device);
+        grids.push(backbone.features(&Torch::inference(weights), &images)?.to_kind(Kind::Half));
     }
     views.check().map(|()| Tensor::cat(&grids, 0))
 }
 
-impl Task for Teacher<'_> {
+impl Task for FrozenTeacher<'_> {
     type Example = usize;
 
     fn examples(&self, epoch: usize) -> Vec<usize> {
@@ -152,7 +150,8 @@ impl Task for Teacher<'_> {
 
     fn loss(&self, weights: &Weights, batch: &[usize], _progress: f64) -> Tensor {
         let logits = self.forward(&Torch::training(weights), batch);
-        self.objective.loss(&logits, &self.chosen(batch), None, &Tensor::from(1.0_f32))
+        let framing = Framing::unchanged(batch.len(), self.device);
+        self.objective.loss(&logits, &self.chosen(batch), &framing, &Tensor::from(1.0_f32))
     }
 
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {

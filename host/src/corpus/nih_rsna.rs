@@ -1,0 +1,118 @@
+//! ChestX-ray14, with what radiologists saw in some of its images put before the text-mined labels:
+//! RSNA's classes and boxes (Shih et al. 2019), and a panel's four findings (Majkowska et al. 2020).
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use plainfilm_models::findings::FindingId;
+use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
+
+use super::table::{Row, Table, plain};
+use super::{ReaderContext, Split, StateSet, Study, image_index, nih};
+
+const IMAGE: &str = "Image Index";
+const BOX: [&str; 4] = ["x", "y", "width", "height"];
+const PANEL: [(&str, &str); 4] = [
+    ("Fracture", "fracture"),
+    ("Pneumothorax", "pneumothorax"),
+    ("Airspace opacity", "lung_opacity"),
+    ("Nodule or mass", "lung_lesion"),
+];
+/// What RSNA's readers meant by an opacity.
+const PNEUMONIC: [&str; 2] = ["consolidation", "pneumonia"];
+/// Public copies of the set come in several sizes, and one below this is a thumbnail.
+const MIN_FULL_SIDE: u32 = 256;
+
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
+    let mut studies = nih::read(folder, context)?;
+    studies.par_iter_mut().try_for_each(note_size)?;
+    // The size of a public copy can give its label away, which would flatter validation.
+    studies.retain(|study| study.split == Split::Train || study.images[0].thumbnail_side.is_none());
+
+    let mut by_id: HashMap<String, &mut Study> =
+        studies.iter_mut().map(|study| (study.id.clone(), study)).collect();
+    let mut relabel = |table: Table, apply: fn(&Row, &mut Study) -> Result<()>| {
+        table.rows().try_for_each(|row| {
+            let study = by_id.get_mut(&image_index::key(row.required(IMAGE)?));
+            study.map_or(Ok(()), |study| apply(&row, study))
+        })
+    };
+    let columns = [&[IMAGE, "class"], &BOX[..]].concat();
+    relabel(Table::read(&folder.join("rsna_labels.csv"), &columns)?, apply_class)?;
+    let panel = folder.join("four_findings_expert_labels.csv");
+    if panel.exists() {
+        let columns = [&[IMAGE], &PANEL.map(|(column, _)| column)[..]].concat();
+        relabel(Table::read(&panel, &columns)?, apply_panel)?;
+    }
+    Ok(studies)
+}
+
+fn note_size(study: &mut Study) -> Result<()> {
+    let file = &mut study.images[0];
+    let (width, height) =
+        image::image_dimensions(&file.path).with_context(|| file.path.display().to_string())?;
+    file.thumbnail_side = Some(width.max(height)).filter(|&side| side < MIN_FULL_SIDE);
+    Ok(())
+}
+
+/// Changes a finding's label, if it has one. `change` is told whether that is raised.
+fn revise(study: &mut Study, change: impl Fn(&str, bool) -> Option<StateSet>) {
+    for (id, label) in Vec::from_iter(study.labels.iter()) {
+        if let Some(states) = label.target.is_raised().and_then(|raised| change(&id, raised)) {
+            set(study, id, states);
+        }
+    }
+}
+
+fn set(study: &mut Study, id: FindingId, states: StateSet) {
+    study.labels[id] = states.into();
+    if states != StateSet::RAISED {
+        study.images[0].boxes.retain(|&(boxed, _)| boxed != id);
+    }
+}
+
+fn id_in(study: &Study, name: &str) -> Option<FindingId> {
+    study.labels.iter().map(|(id, _)| id).find(|id| *id == name)
+}
+
+/// An image with several boxes has a row for each.
+fn apply_class(row: &Row, study: &mut Study) -> Result<()> {
+    let is = |class: &str| plain(row.text("class")) == plain(class);
+    if is("Normal") {
+        // One reader can overlook a nodule that the report names.
+        revise(study, |id, raised| match raised && id == "lung_lesion" {
+            true => Some(StateSet::UNKNOWN),
+            false => Some(StateSet::NOT_RAISED),
+        });
+    } else if is("Lung Opacity") {
+        revise(study, |id, raised| {
+            (!raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
+        });
+        if let Some(opacity) = id_in(study, "lung_opacity") {
+            set(study, opacity, StateSet::RAISED);
+            study.images[0].boxes.push((opacity, nih::boxed_region(row, BOX)?));
+        }
+    } else if is("No Lung Opacity / Not Normal") {
+        revise(study, |id, raised| {
+            (raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
+        });
+    } else {
+        return Err(row.fault(format!("unknown class {:?}", row.text("class"))));
+    }
+    study.labels.set_any_finding(StateSet::raised_if(!is("Normal")));
+    Ok(())
+}
+
+fn apply_panel(row: &Row, study: &mut Study) -> Result<()> {
+    for (column, name) in PANEL {
+        let is_seen = row.yes_or_no(column)?;
+        if let Some(id) = id_in(study, name) {
+            set(study, id, StateSet::raised_if(is_seen));
+        }
+        if is_seen {
+            study.labels.set_any_finding(StateSet::RAISED);
+        }
+    }
+    Ok(())
+}

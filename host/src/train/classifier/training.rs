@@ -1,0 +1,190 @@
+//! One stage's steps: showing a network changed images, and scoring it against labels and teachers.
+
+use anyhow::Result;
+use plainfilm_models::findings::Scheme;
+use plainfilm_models::image::InputImage;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
+use serde_json::{Map, Value};
+use tch::{Device, Kind, Tensor};
+
+use super::epoch::{self, Showing};
+use super::network::FindingNetwork;
+use super::teaching::{TEACHER_SHARE, Teaching};
+use crate::compute::Transfer;
+use crate::corpus::Split;
+use crate::data::augment::{Framing, as_thumbnails, reframed, resaved, roughened};
+use crate::data::dataset::{self, ImageDataset, Sample};
+use crate::data::painting::{self, Painted};
+use crate::layers::{Torch, Weights};
+use crate::networks::efficientnet::EfficientNet;
+use crate::networks::finding_head::{FindingHead, Logits};
+use crate::recipe::ClassifierRecipe;
+use crate::run::{Run, Stage};
+use crate::train::fit::{Task, fit};
+use crate::train::objective::{Objective, raised_logits, validation_metrics};
+
+/// On the squared gaps between the probabilities of an image and of its resaved copy.
+const STEADYING_WEIGHT: f64 = 30.0;
+
+pub struct Training<'a> {
+    stage: &'a Stage,
+    recipe: ClassifierRecipe,
+    in_thorax_frame: bool,
+    scheme: &'a Scheme,
+    network: &'a dyn FindingNetwork,
+    objective: Objective,
+    samples: &'a ImageDataset<'a>,
+    pub teaching: Option<Teaching>,
+}
+
+impl<'a> Training<'a> {
+    pub fn new(
+        stage: &'a Stage,
+        run: &'a Run,
+        recipe: ClassifierRecipe,
+        network: &'a dyn FindingNetwork,
+        samples: &'a ImageDataset<'a>,
+        device: Device,
+    ) -> Self {
+        let showings = epoch::showings(&samples.all, &recipe, &mut stage.rng("order", 0));
+        let shown = Vec::from_iter(showings.iter().map(|showing| showing.sample(&samples.all)));
+        let objective = Objective::new(&shown, &run.scheme, recipe.wording_weight, device);
+        let (scheme, in_thorax_frame) = (&run.scheme, run.in_thorax_frame());
+        Self { stage, recipe, in_thorax_frame, scheme, network, objective, samples, teaching: None }
+    }
+
+    /// Gives a pretrained backbone a new head.
+    pub fn add_head(&self, weights: &Weights) -> Result<()> {
+        self.objective.prime(weights);
+        self.stage.seed_torch("start", 0);
+        weights.complete(FindingHead::PREFIX, || {
+            let blank = Tensor::zeros([1, 1, 64, 64], (Kind::Float, weights.device()));
+            self.network.logits(&Torch::inference(weights), &blank);
+        })
+    }
+
+    pub fn fit(&self, weights: &Weights, is_trained: impl Fn(&str) -> bool) -> Result<Weights> {
+        weights.train_where(is_trained);
+        fit(self.stage, self.recipe.schedule, weights, self)
+    }
+
+    /// `[rows, observations]`: log-odds, for the images as the device would see them.
+    pub fn scores(&self, weights: &Weights, rows: &[usize]) -> Tensor {
+        let score = |(_, inputs): (_, Vec<InputImage>)| {
+            let images = dataset::standardised(&inputs, weights.device());
+            raised_logits(&self.network.logits(&Torch::mixed_inference(weights), &images).states)
+        };
+        let batches = self.samples.loader.in_batches(rows, self.recipe.schedule.batch_size);
+        Tensor::cat(&Vec::from_iter(batches.map(score)), 0)
+    }
+
+    fn paint(
+        &self,
+        samples: &[Sample],
+        views: &[InputImage],
+        progress: f64,
+    ) -> Vec<Option<Painted>> {
+        let seed: u64 = self.stage.rng("painting", progress.to_bits() as usize).random();
+        let (scheme, share) = (self.scheme, self.recipe.painted_share);
+        let paint = |(place, (sample, view)): (usize, (&Sample, &InputImage))| {
+            let rng = &mut ChaCha8Rng::seed_from_u64(seed ^ place as u64);
+            rng.random_bool(share).then(|| painting::paint(sample, view, scheme, rng))?
+        };
+        samples.par_iter().zip(views).enumerate().map(paint).collect()
+    }
+
+    /// Each size from the first to the last gets an equal share of the steps.
+    fn size_at(&self, progress: f64) -> usize {
+        let sizes = (self.recipe.size - self.recipe.start_size) / EfficientNet::STRIDE + 1;
+        self.recipe.start_size + (progress * sizes as f64) as usize * EfficientNet::STRIDE
+    }
+
+    /// `[N, observations]`: how much the teacher counts in place of each label.
+    fn taught_shares(&self, shown: &[Sample], stored: &[Sample], device: Device) -> Tensor {
+        let Some(teaching) = &self.teaching else { return Tensor::from(0.0_f32) };
+        let covered =
+            shown.iter().zip(stored).flat_map(|(&now, &before)| teaching.covers(now, before));
+        let covered = Tensor::from_slice(&Vec::from_iter(covered)).send(device);
+        covered.view([shown.len() as i64, -1]).to_kind(Kind::Float) * TEACHER_SHARE
+    }
+}
+
+fn rows(batch: &[Showing]) -> Vec<usize> {
+    batch.iter().map(|showing| showing.row).collect()
+}
+
+impl Task for Training<'_> {
+    type Example = Showing;
+
+    fn examples(&self, epoch: usize) -> Vec<Showing> {
+        epoch::showings(&self.samples.all, &self.recipe, &mut self.stage.rng("order", epoch))
+    }
+
+    fn expect(&self, batch: &[Showing]) {
+        self.samples.loader.expect(&rows(batch));
+    }
+
+    fn check(&self) -> Result<()> {
+        self.samples.loader.check()
+    }
+
+    fn pace(&self, parameter: &str) -> f64 {
+        self.network.pace(parameter)
+    }
+
+    fn loss(&self, weights: &Weights, batch: &[Showing], progress: f64) -> Tensor {
+        let (views, device) = (self.samples.loader.take(&rows(batch)), weights.device());
+        // Steadying sees each image twice, so it takes half as many.
+        let steadying = progress > 1.0 - self.recipe.steadying_share;
+        let batch = if steadying { &batch[..batch.len().div_ceil(2)] } else { batch };
+        let stored = Vec::from_iter(batch.iter().zip(&views).map(|(showing, view)| Sample {
+            frame: view.frame,
+            ..showing.sample(&self.samples.all)
+        }));
+        let painted = self.paint(&stored, &views, progress);
+        let (shown, views): (Vec<Sample>, Vec<&InputImage>) = (stored.iter().copied().zip(&views))
+            .zip(&painted)
+            .map(|(plain, painted)| painted.as_ref().map_or(plain, |it| (it.sample(), &it.view)))
+            .unzip();
+
+        let framing = if self.in_thorax_frame { Framing::slight } else { Framing::random };
+        let (framing, size) = (framing(batch.len(), device), self.size_at(progress));
+        let clear = reframed(&dataset::unit_range(views, device), &framing, size); // [N, 1, S, S]
+        let cells = (size / EfficientNet::STRIDE) as i64;
+        let opinion = self.teaching.as_ref().map(|it| it.opinion(batch, &clear, cells));
+        let sides = Vec::from_iter(batch.iter().map(|showing| showing.thumbnail_side));
+        let images = roughened(&as_thumbnails(&clear, &sides));
+
+        let taught = self.taught_shares(&shown, &stored, device);
+        let supervised = |logits: &Logits<Tensor>| {
+            let from_labels = self.objective.loss(logits, &shown, &framing, &(-&taught + 1.0));
+            let Some(opinion) = &opinion else { return from_labels };
+            let disagreement = opinion.disagreement(logits, &self.objective.offsets(&shown));
+            from_labels + (disagreement * &taught).sum(Kind::Float) / batch.len() as f64
+        };
+        let forward = |images: &Tensor| {
+            self.network.logits(&Torch::training(weights), &dataset::standardise(images))
+        };
+        if !steadying {
+            return supervised(&forward(&images));
+        }
+        let [first, second] = [resaved(&images), images].map(|images| {
+            // The same dropout for both, so that only the images differ.
+            self.stage.seed_torch("pair", progress.to_bits() as usize);
+            forward(&images)
+        });
+        let gaps = raised_logits(&first.states).sigmoid() - raised_logits(&second.states).sigmoid();
+        (supervised(&first) + supervised(&second)) / 2.0
+            + gaps.square().sum(Kind::Float) * (STEADYING_WEIGHT / batch.len() as f64)
+    }
+
+    fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
+        let rows = self.samples.rows(|sample| sample.is_frontal_of(Split::Val));
+        if rows.is_empty() {
+            return Ok(Map::new());
+        }
+        validation_metrics(self.scheme, &self.samples.at(&rows), &self.scores(weights, &rows))
+    }
+}
