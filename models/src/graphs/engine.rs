@@ -14,7 +14,7 @@ use tract_onnx::tract_core::ops::nn::{Reduce, Softmax};
 use tract_onnx::tract_core::runtime::{Runnable, runtime_for_name};
 use tract_onnx::tract_core::transform::ModelTransform;
 
-use super::depthwise::{self, Depthwise};
+use super::convolution::{self, InstructionSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -32,6 +32,12 @@ impl Runtime {
     pub const DEFAULT: Self = if cfg!(feature = "cuda") { Self::Cuda } else { Self::F32 };
 
     pub(super) fn prepare(self, mut model: TypedModel) -> Result<Box<dyn Runnable>> {
+        if self == Self::F32
+            && let Some(fastest) = InstructionSet::available().next()
+        {
+            convolution::fuse(&mut model, fastest)?;
+        }
+        model.declutter()?;
         if self == Self::Cuda {
             let cuda = || {
                 runtime_for_name("cuda")?
@@ -42,12 +48,9 @@ impl Runtime {
             return catch_unwind(AssertUnwindSafe(cuda))
                 .unwrap_or_else(|_| Err(anyhow!("CUDA does not start")));
         }
-        depthwise::substitute(&mut model)?;
         if self == Self::F16 {
             // A sum over a whole plane is too long for f16.
-            let is_halved = |node: &TypedNode| {
-                !(node.op_is::<Depthwise>() || node.op_is::<Reduce>() || node.op_is::<Softmax>())
-            };
+            let is_halved = |node: &TypedNode| !(node.op_is::<Reduce>() || node.op_is::<Softmax>());
             FloatPrecisionTranslator::with_filter(DatumType::F32, DatumType::F16, is_halved)
                 .transform(&mut model)?;
             model.declutter()?;

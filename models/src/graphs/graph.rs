@@ -34,7 +34,7 @@ impl Graph {
                 .map(|ports| ports.iter().map(|port| port.name.clone()).collect());
             let typed = tract_onnx::onnx().model_for_proto_model(&model)?.into_typed()?;
             drop(model);
-            let plan = runtime.prepare(typed.into_decluttered()?)?;
+            let plan = runtime.prepare(typed)?;
             anyhow::Ok(Self { name: name.to_owned(), plan, inputs, outputs })
         };
         load().with_context(|| format!("cannot load the {name} graph"))

@@ -1,7 +1,7 @@
 //! Running a bundle's graphs with tract. Only their signatures are known here, never their layers.
 
 mod classifier;
-mod depthwise;
+mod convolution;
 mod engine;
 mod expand;
 mod gate;
