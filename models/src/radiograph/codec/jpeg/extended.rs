@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::f32::consts::{FRAC_1_SQRT_2, PI};
 
 use super::bits::{Bits, Stuffing};
-use super::huffman::{self, AC_CLASS, Huffman};
+use super::huffman::{AC_CLASS, Huffman};
 use super::{BAD_HEADER, Jpeg};
 use crate::radiograph::ReadError;
 
@@ -17,7 +17,9 @@ pub fn decode(jpeg: &Jpeg) -> Result<Vec<u16>, ReadError> {
     let dc = Huffman::find(jpeg, tables >> 4)?;
     let ac = Huffman::find(jpeg, AC_CLASS | (tables & 0xF))?;
     let steps = quantisation(jpeg, jpeg.components[0][2])?;
-    let (order, basis) = (zigzag(), cosine_basis());
+    let order = zigzag();
+    let down: Block = from_fn(|position| from_fn(|frequency| cosine(position, frequency)));
+    let along: Block = from_fn(|frequency| from_fn(|position| cosine(position, frequency)));
 
     let (width, height) = (jpeg.size.width(), jpeg.size.height());
     let across = width.div_ceil(8);
@@ -34,23 +36,23 @@ pub fn decode(jpeg: &Jpeg) -> Result<Vec<u16>, ReadError> {
             block[0][0] = level as f32 * steps[0];
             let mut position = 1;
             while position < 64 {
-                let symbol = ac.symbol(&mut bits)?;
+                let (symbol, value) = ac.symbol(&mut bits)?;
                 let (zeros, size) = (symbol >> 4, symbol & 0xF);
                 if size == 0 && zeros < 15 {
                     break;
                 }
                 position += usize::from(zeros);
                 let &(row, column) = order.get(position).ok_or_else(|| bits.fault())?;
-                block[row][column] = huffman::signed(&mut bits, size) as f32 * steps[position];
+                block[row][column] = value as f32 * steps[position];
                 position += 1;
             }
             bits.check()?;
 
-            let block = inverse_pass(&inverse_pass(&block, &basis), &basis);
+            let block = product(&down, &product(&block, &along));
             let (left, top) = (index % across * 8, index / across * 8);
             for (line, values) in samples[top * width..].chunks_mut(width).zip(block) {
                 for (sample, value) in line[left..].iter_mut().zip(values) {
-                    *sample = ((value + 2048.5) as u16).min(4095);
+                    *sample = (value + 2048.5).clamp(0.0, 4095.0) as u16;
                 }
             }
         }
@@ -85,17 +87,22 @@ fn zigzag() -> [(usize, usize); 64] {
     order
 }
 
-/// Indexed by position, then frequency (A.3.3).
-fn cosine_basis() -> Block {
-    from_fn(|position| {
-        from_fn(|frequency| match frequency {
-            0 => 0.5 * FRAC_1_SQRT_2,
-            _ => 0.5 * (((2 * position + 1) * frequency) as f32 * PI / 16.0).cos(),
-        })
-    })
+/// The basis of the inverse transform (A.3.3).
+fn cosine(position: usize, frequency: usize) -> f32 {
+    match frequency {
+        0 => 0.5 * FRAC_1_SQRT_2,
+        _ => 0.5 * (((2 * position + 1) * frequency) as f32 * PI / 16.0).cos(),
+    }
 }
 
-/// Transforms each row and transposes, so two passes make the two-dimensional inverse.
-fn inverse_pass(block: &Block, basis: &Block) -> Block {
-    basis.map(|weights| block.map(|row| row.iter().zip(weights).map(|(a, b)| a * b).sum()))
+/// Of two matrices. Whole rows are summed, which vectorises.
+#[inline(never)]
+fn product(left: &Block, right: &Block) -> Block {
+    let mut product = Block::default();
+    for (sums, factors) in product.iter_mut().zip(left) {
+        for (factor, row) in factors.iter().zip(right) {
+            *sums = from_fn(|column| sums[column] + factor * row[column]);
+        }
+    }
+    product
 }

@@ -1,5 +1,7 @@
 //! Huffman tables and the differences that they code (T.81 annexes C and F).
 
+use std::hint::select_unpredictable;
+
 use super::bits::Bits;
 use super::{BAD_HEADER, Jpeg};
 use crate::radiograph::ReadError;
@@ -8,8 +10,16 @@ const DEFINE_TABLES: u8 = 0xC4;
 /// Added to a table's number to name an AC table.
 pub const AC_CLASS: u8 = 0x10;
 
-/// The code length and symbol that each run of 16 bits starts with. Length 0 is no code.
-pub struct Huffman(Vec<(u8, u8)>);
+/// Nearly every code that occurs has at most this many bits.
+const SHORT: u8 = 10;
+
+/// The code length and symbol that each run of bits starts with. Length 0 is no code.
+pub struct Huffman {
+    /// By 16 bits.
+    all: Vec<(u8, u8)>,
+    /// By `SHORT` bits, which unlike the other fits the processor's first cache.
+    short: [(u8, u8); 1 << SHORT],
+}
 
 impl Huffman {
     /// The last table defined with this class and number.
@@ -28,38 +38,39 @@ impl Huffman {
         let (counts, symbols) = found.ok_or(BAD_HEADER)?;
         let lengths = (1..=16u8).zip(counts);
         let lengths = lengths.flat_map(|(length, &n)| std::iter::repeat_n(length, n.into()));
-        let mut table = vec![(0, 0); 1 << 16];
-        let mut free = table.as_mut_slice();
+        let mut all = vec![(0, 0); 1 << 16];
+        let mut free = all.as_mut_slice();
         for (length, &symbol) in lengths.zip(symbols) {
             free.split_off_mut(..1usize << (16 - length)).ok_or(BAD_HEADER)?.fill((length, symbol));
         }
-        Ok(Self(table))
+        Ok(Self { short: std::array::from_fn(|start| all[start << (16 - SHORT)]), all })
     }
 
-    #[inline]
-    pub fn symbol(&self, bits: &mut Bits) -> Result<u8, ReadError> {
-        let (length, symbol) = self.0[(bits.peek() >> 16) as usize];
-        if length == 0 {
-            return Err(bits.fault());
-        }
-        bits.skip(length.into());
-        Ok(symbol)
+    /// The next symbol, and the value in as many bits after it as its low half says. The lower half
+    /// of those values stands for the negative ones.
+    #[inline(always)]
+    pub fn symbol(&self, bits: &mut Bits) -> Result<(u8, i32), ReadError> {
+        let next = bits.peek();
+        let (length, symbol) = match self.short[(next >> (32 - SHORT)) as usize] {
+            code @ (1..=SHORT, _) => code,
+            _ => match self.all[(next >> 16) as usize] {
+                (0, _) => return Err(bits.fault()),
+                code => code,
+            },
+        };
+        let size = symbol & 0xF;
+        bits.skip((length + size).into());
+        let (value, span) = ((u64::from(next << length) >> (32 - size)) as i32, 1 << size);
+        Ok((symbol, value - select_unpredictable(value < span / 2, span - 1, 0)))
     }
 
-    /// A difference from a prediction: its size in bits, then those bits.
-    #[inline]
+    /// A difference from a prediction.
+    #[inline(always)]
     pub fn difference(&self, bits: &mut Bits) -> Result<i32, ReadError> {
         match self.symbol(bits)? {
-            size @ ..16 => Ok(signed(bits, size)),
-            16 => Ok(32768),
+            (..16, value) => Ok(value),
+            (16, _) => Ok(32768),
             _ => Err(bits.fault()),
         }
     }
-}
-
-/// A value of `size` bits, of which the lower half stands for the negative ones.
-#[inline]
-pub fn signed(bits: &mut Bits, size: u8) -> i32 {
-    let (value, span) = (bits.take(size.into()) as i32, 1 << size);
-    if value < span / 2 { value - span + 1 } else { value }
 }

@@ -36,21 +36,44 @@ pub fn decode(jpeg: &Jpeg) -> Result<Vec<u16>, ReadError> {
     for strip in samples.chunks_mut(interval * channels) {
         let mut bits = Bits::new(coded.next().ok_or(ReadError::Truncated)?, Stuffing::ZeroByte);
         for start in (0..strip.len()).step_by(line) {
-            for (at, table) in (start..start + line).zip(tables.iter().cycle()) {
-                let back = |distance: usize| i32::from(strip[at - distance]);
-                let prediction = match (start == 0, at - start < channels) {
-                    (true, true) => 1 << (jpeg.precision - shift - 1),
-                    (true, false) => back(channels),
-                    (false, true) => back(line),
-                    _ => predict(predictor, back(channels), back(line), back(line + channels)),
-                };
-                strip[at] = (prediction + table.difference(&mut bits)?) as u16; // modulo 2^16
+            let (before, row) = strip[..start + line].split_at_mut(start);
+            read_differences(&mut bits, &tables, row)?;
+            let above = start.checked_sub(line).map(|from| &before[from..]);
+            for channel in 0..channels {
+                let first = above.map_or(1 << (jpeg.precision - shift - 1), |it| it[channel]);
+                let above = above.filter(|_| predictor > 1).map(|it| &it[channel..]);
+                add_predictions(&mut row[channel..], above, channels, first, predictor);
             }
-            bits.check()?;
         }
     }
     samples.iter_mut().for_each(|sample| *sample <<= shift);
     Ok(samples)
+}
+
+#[inline(never)]
+fn read_differences(bits: &mut Bits, tables: &[Huffman], row: &mut [u16]) -> Result<(), ReadError> {
+    let mut channel = 0;
+    for sample in row {
+        *sample = tables[channel].difference(bits)? as u16; // modulo 2^16
+        channel = if channel + 1 == tables.len() { 0 } else { channel + 1 };
+    }
+    bits.check()
+}
+
+/// To every `step`th value. Without a row above, each is predicted from the one to its left.
+fn add_predictions(row: &mut [u16], above: Option<&[u16]>, step: usize, first: u16, predictor: u8) {
+    let (mut left, mut at) = (first, 0);
+    while at < row.len() {
+        let prediction = match above {
+            Some(above) if at > 0 => {
+                predict(predictor, left.into(), above[at].into(), above[at - step].into()) as u16
+            }
+            _ => left,
+        };
+        left = prediction.wrapping_add(row[at]);
+        row[at] = left;
+        at += step;
+    }
 }
 
 /// Table H.1.

@@ -48,24 +48,29 @@ fn parameters(jpeg: &Jpeg) -> Result<Parameters, ReadError> {
     Parameters::new(jpeg.precision, near.into(), preset).ok_or(BAD_HEADER)
 }
 
-struct Scan<'a> {
+struct Scan {
     model: Model,
-    bits: Bits<'a>,
+    bits: Bits,
     run_index: usize,
 }
 
-impl Scan<'_> {
+impl Scan {
     /// Decodes `line[1..]`, or gives `None` at a code that no encoder writes.
+    #[inline(never)]
     fn line(&mut self, above: &[i32], line: &mut [i32]) -> Option<()> {
-        let mut x = 1;
+        let (mut x, mut a) = (1, line[0]);
         while x < line.len() {
-            let (a, b, c, d) = (line[x - 1], above[x], above[x - 1], above[x + 1]);
+            let (b, c, d) = (above[x], above[x - 1], above[x + 1]);
             match self.model.context([d - b, b - c, c - a]) {
-                0 => x = self.run(above, line, x)?,
+                0 => {
+                    x = self.run(above, line, x)?;
+                    a = line[x - 1];
+                }
                 context => {
                     // The median of a, b and a + b - c is the edge-detecting predictor (A.4.1).
                     let prediction = (a + b - c).max(a.min(b)).min(a.max(b));
-                    line[x] = self.model.regular(&mut self.bits, context, prediction)?;
+                    a = self.model.regular(&mut self.bits, context, prediction)?;
+                    line[x] = a;
                     x += 1;
                 }
             }
@@ -74,6 +79,7 @@ impl Scan<'_> {
     }
 
     /// Decodes a run from `x` on, and the sample that interrupts it (A.7). Gives the next `x`.
+    #[inline(never)]
     fn run(&mut self, above: &[i32], line: &mut [i32], mut x: usize) -> Option<usize> {
         let value = line[x - 1];
         while self.bits.take(1) == 1 {

@@ -59,7 +59,7 @@ impl Parameters {
     }
 
     /// A Golomb code of order `k` and at most `limit` bits (A.5.3).
-    #[inline]
+    #[inline(always)]
     fn golomb(&self, bits: &mut Bits, k: u32, limit: u32) -> Option<i32> {
         let next = bits.peek();
         let mut zeros = next.leading_zeros();
@@ -85,15 +85,24 @@ impl Parameters {
 
     /// Errors are coded modulo the range (A.4.5).
     #[inline]
-    fn reconstruct(&self, prediction: i32, error: i32) -> i32 {
-        let step = 2 * self.near + 1;
-        let mut sample = prediction + error * step;
+    fn reconstruct(&self, prediction: i32, error: i32, sign: i32) -> i32 {
+        let sample = prediction + error * (sign * self.step());
+        if (0..=self.max).contains(&sample) { sample } else { self.wrapped(sample) }
+    }
+
+    #[cold]
+    fn wrapped(&self, mut sample: i32) -> i32 {
         if sample < -self.near {
-            sample += self.range * step;
+            sample += self.range * self.step();
         } else if sample > self.max + self.near {
-            sample -= self.range * step;
+            sample -= self.range * self.step();
         }
-        sample.max(0).min(self.max)
+        sample.clamp(0, self.max)
+    }
+
+    /// What one unit of an error stands for.
+    fn step(&self) -> i32 {
+        2 * self.near + 1
     }
 }
 
@@ -105,6 +114,8 @@ struct Context {
     bias: i64,
     /// C.
     correction: i32,
+    /// The regular mode's k. It is worked out after a sample, so that the next need not wait for it.
+    next_order: u32,
     /// N.
     count: i64,
     /// Nn, kept only for samples that interrupt a run.
@@ -142,7 +153,8 @@ pub struct Model {
 impl Model {
     pub fn new(parameters: Parameters) -> Self {
         let magnitude = ((parameters.range + 32) / 64).max(2).into();
-        let fresh = Context { magnitude, count: 1, ..Context::default() };
+        let mut fresh = Context { magnitude, count: 1, ..Context::default() };
+        fresh.next_order = fresh.order(magnitude);
         let gradients = -parameters.max..=parameters.max;
         let regions = gradients.map(|gradient| parameters.quantise(gradient)).collect();
         Self { parameters, regions, regular: [fresh; 365], interrupting: [fresh; 2] }
@@ -156,19 +168,19 @@ impl Model {
     }
 
     /// A sample in regular mode (A.4 to A.6).
-    #[inline]
+    #[inline(always)]
     pub fn regular(&mut self, bits: &mut Bits, context: i32, prediction: i32) -> Option<i32> {
         let parameters = &self.parameters;
-        let sign = context.signum();
+        let sign = (context >> 31) | 1;
         let context = &mut self.regular[context.unsigned_abs() as usize];
         let prediction = (prediction + sign * context.correction).max(0).min(parameters.max);
 
-        let k = context.order(context.magnitude);
+        let k = context.next_order;
         let code = parameters.golomb(bits, k, parameters.limit)?;
         let is_inverted = (parameters.near == 0) & (k == 0) & (2 * context.bias <= -context.count);
         let error = (code >> 1) ^ -(code & 1) ^ -i32::from(is_inverted); // 0, -1, 1, -2, ...
 
-        context.bias += i64::from(error * (2 * parameters.near + 1));
+        context.bias += i64::from(error * parameters.step());
         context.magnitude += i64::from(error.abs());
         context.count_one(parameters.reset);
         // Noise decides which way the bias goes, so a branch here would often be mispredicted.
@@ -176,7 +188,8 @@ impl Model {
         context.bias =
             (context.bias - i64::from(step) * context.count).max(1 - context.count).min(0);
         context.correction = (context.correction + step).clamp(-128, 127);
-        Some(parameters.reconstruct(prediction, sign * error))
+        context.next_order = context.order(context.magnitude);
+        Some(parameters.reconstruct(prediction, error, sign))
     }
 
     /// The sample that ends a run, whose length was just read with `run_order` bits (A.7.2).
@@ -202,8 +215,8 @@ impl Model {
         context.magnitude += i64::from((code + 1 - i32::from(level)) >> 1);
         context.count_one(parameters.reset);
         Some(match level {
-            true => parameters.reconstruct(left, error),
-            false => parameters.reconstruct(above, if left > above { -error } else { error }),
+            true => parameters.reconstruct(left, error, 1),
+            false => parameters.reconstruct(above, error, if left > above { -1 } else { 1 }),
         })
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Segment<'a> {
         let mut rest = Some(self.coded);
         std::iter::from_fn(move || {
             let coded = rest?;
-            let end = coded.windows(2).position(|pair| matches!(pair, [0xFF, 0xD0..=0xD7]));
+            let end = find_marker(coded, |code| matches!(code, 0xD0..=0xD7));
             rest = end.map(|end| &coded[end + 2..]);
             Some(&coded[..end.unwrap_or(coded.len())])
         })
@@ -67,6 +67,11 @@ pub fn split(bytes: &[u8]) -> Result<(Vec<Segment<'_>>, bool), ReadError> {
 /// Takes what precedes the next marker that is not a restart. In coded data, both standards
 /// follow 0xFF with a byte below 0x80.
 fn until_marker<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
-    let end = rest.windows(2).position(|pair| matches!(pair, [0xFF, 0x80..=0xCF | 0xD8..=0xFE]));
+    let end = find_marker(rest, |code| matches!(code, 0x80..=0xCF | 0xD8..=0xFE));
     rest.split_off(..end.unwrap_or(rest.len())).unwrap_or_default()
+}
+
+fn find_marker(bytes: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    memchr::memchr_iter(0xFF, bytes)
+        .find(|at| bytes.get(at + 1).is_some_and(|&code| is_wanted(code)))
 }
