@@ -56,6 +56,7 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
                 images: Vec::new(),
                 labels,
                 report: None,
+                extra_report: None,
                 impression: String::new(),
                 groups: super::groups(row.text("Sex"), row.decimal("Age").ok(), row.text("AP/PA")),
             });

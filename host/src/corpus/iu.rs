@@ -57,6 +57,8 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
             split: splits.get(&uid).copied().unwrap_or_else(|| Split::by_hash(&id, HELD_OUT)),
             images: report.image_ids.iter().filter_map(image).collect(),
             labels: labels(&report, states.map(Vec::as_slice), context),
+            extra_report: Some(report.findings.clone())
+                .filter(|text| states.is_none() && !text.is_empty()),
             report: states.map(|_| report.findings),
             impression: report.impression,
             groups: Vec::new(),

@@ -105,6 +105,7 @@ fn study(
         images: listed.images.into_iter().map(image).collect(),
         labels: context.labels(given.cloned(), read.as_deref()),
         report,
+        extra_report: None,
         impression: impression.unwrap_or_default(),
         groups: Vec::new(),
     })

@@ -148,6 +148,8 @@ pub struct Study {
 
     /// The findings section. IU has it only where CheXbert has labelled it.
     pub report: Option<String>,
+    /// That of an IU study outside the benchmark's split. Nothing is scored against it.
+    pub extra_report: Option<String>,
     /// Empty if there is none.
     pub impression: String,
     /// Groups to report figures for, such as `female` or `AP`.
@@ -178,6 +180,7 @@ impl Study {
             images: Vec::new(),
             labels: Labels::new(scheme.ids().collect(), rows),
             report: Some(report),
+            extra_report: None,
             impression: String::new(),
             groups: Vec::new(),
         }
@@ -188,13 +191,24 @@ impl Study {
 impl Study {
     /// A training study of IU with nothing but this for every label.
     pub fn made_up(scheme: &Scheme, states: StateSet) -> Self {
-        let (id, patient, images, report, impression, groups) = Default::default();
+        let (id, patient, images, report, extra_report, impression, groups) = Default::default();
         let (source, split, labels) = (
             Source::from(Reader::Iu).id,
             Split::Train,
             Labels::new(scheme.ids().collect(), vec![states.into(); scheme.kinds().len() + 1]),
         );
-        Self { source, id, patient, split, images, labels, report, impression, groups }
+        Self {
+            source,
+            id,
+            patient,
+            split,
+            images,
+            labels,
+            report,
+            extra_report,
+            impression,
+            groups,
+        }
     }
 }
 

@@ -44,6 +44,7 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
             labels: labels(&row, context)?,
 
             report: None,
+            extra_report: None,
             impression: String::new(),
             // The first column has had both names.
             groups: super::groups(

@@ -38,6 +38,7 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
             images: vec![ImageFile::new(path.clone(), false)],
             labels,
             report: None,
+            extra_report: None,
             impression: String::new(),
             groups: Vec::new(),
             id,

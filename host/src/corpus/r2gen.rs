@@ -70,6 +70,7 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
             images: Vec::new(),
             labels: context.unknown_labels(),
             report: Some(entry.report).filter(|report| !report.trim().is_empty()),
+            extra_report: None,
             impression: String::new(),
             groups: Vec::new(),
         });

@@ -2,11 +2,15 @@
 
 use std::borrow::Cow;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use plainfilm_models::bundle::{Bundle, Manifest};
+use plainfilm_models::decoding::{Timer, TimerSettings};
+use plainfilm_models::graphs::Classifier;
 
 use super::agreement::NamedGraph;
-use super::provenance;
+use super::{provenance, timer};
+use crate::corpus::Study;
+use crate::layers::Precision;
 use crate::recipe::{Part, section};
 use crate::run::Run;
 
@@ -44,6 +48,27 @@ impl<'a> Assembly<'a> {
         }
         self.carried.push(part);
         Ok(carried(&base.manifest))
+    }
+
+    /// After the classifier. A classifier that is trained anew cannot keep another's TIMER.
+    pub fn add_timer(
+        &mut self,
+        studies: &[Study],
+        precision: Precision,
+    ) -> Result<Option<TimerSettings>> {
+        let run = self.run;
+        let is_carried = run.carried_classifier().is_some_and(|base| base.manifest.timer.is_some());
+        if !run.recipe.trains(Part::Timer) && !is_carried {
+            return Ok(None);
+        }
+        let classifier = self.graphs.iter().find(|(name, _)| name == Classifier::GRAPH);
+        let (_, classifier) = classifier.context("the bundle has no classifier")?.clone();
+        let trained = || {
+            let (settings, graphs) = timer::export(run, studies, &classifier, precision)?;
+            Ok((Some(settings), graphs))
+        };
+        let names = [Timer::ENCODER_GRAPH, Timer::DECODER_GRAPH];
+        self.add(Part::Timer, &names, trained, |base| base.timer.clone())
     }
 
     fn base(&self) -> Option<&Manifest> {

@@ -26,7 +26,6 @@ pub trait Exported {
 /// Where TIMER's features come from.
 #[derive(Clone, Copy)]
 pub enum Features {
-    None,
     Classifier,
     ResNet,
 }
@@ -41,17 +40,13 @@ impl Exported for ImageNetworks {
     fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
         let (Self(classifier, source), image) = (self, &inputs[0]);
         let (logits, features) = match source {
-            Features::None => (classifier.forward(l, image), None),
-            Features::Classifier => {
-                let (logits, features) = classifier.with_features(l, image);
-                (logits, Some(features))
-            }
+            Features::Classifier => classifier.with_features(l, image),
             Features::ResNet => {
-                (classifier.forward(l, image), Some(cell_by_cell(l, &ResNet::features(l, image))))
+                (classifier.forward(l, image), cell_by_cell(l, &ResNet::features(l, image)))
             }
         };
         let scores = [l.softmax(&logits.states), l.softmax(&logits.severities), logits.evidence];
-        scores.into_iter().chain(features).collect()
+        scores.into_iter().chain([features]).collect()
     }
 }
 

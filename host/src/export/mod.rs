@@ -19,7 +19,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use plainfilm_models::Model;
 use plainfilm_models::bundle::{Bundle, KnownAnswer, Manifest};
-use plainfilm_models::decoding::{Timer, Writer};
+use plainfilm_models::decoding::Writer;
 use plainfilm_models::graphs::{Classifier, Gate};
 use plainfilm_models::reading::Decisions;
 
@@ -45,12 +45,13 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         || gate::export(run, studies, precision),
         |base| base.gate,
     )?;
-    let timer = assembly.add(
+    assembly.add(
         Part::Classifier,
-        &[Classifier::GRAPH, Timer::ENCODER_GRAPH, Timer::DECODER_GRAPH],
-        || classifier::export(run, studies, precision),
-        |base| base.timer.clone(),
+        &[Classifier::GRAPH],
+        || Ok(((), [classifier::export(run, studies, precision)?])),
+        |_| (),
     )?;
+    let timer = assembly.add_timer(studies, precision)?;
     let (writer, language) = assembly.add(
         Part::Writer,
         &[Writer::ENCODER_GRAPH, Writer::DECODER_GRAPH],

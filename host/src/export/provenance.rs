@@ -25,5 +25,8 @@ pub fn recipe_of(manifest: &Manifest, part: Part) -> Result<Recipe> {
 fn text_of(manifest: &Manifest, part: Part) -> Result<String> {
     let (own, carried) = manifest.recipe.split_once(DIVIDER).unwrap_or((&manifest.recipe, ""));
     let mut carried: BTreeMap<Part, String> = from_toml(carried)?;
+    // Unless it has a recipe of its own, TIMER was trained with the classifier.
+    let has_none = part == Part::Timer && !carried.contains_key(&part);
+    let part = if has_none && !Recipe::parse(own)?.trains(part) { Part::Classifier } else { part };
     Ok(carried.remove(&part).unwrap_or(own.to_owned()))
 }

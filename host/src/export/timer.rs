@@ -2,13 +2,18 @@
 
 use anyhow::Result;
 use plainfilm_models::decoding::{Decoding, Timer, TimerSettings, Vocabulary};
+use plainfilm_models::graphs::{Classifier, Graph};
 use tch::{Device, Kind, Tensor};
 
 use super::agreement::{NamedGraph, checked_graph};
+use super::examples::examples;
 use super::graphs::Exported;
+use crate::corpus::Study;
 use crate::layers::{Layers, Precision, Share, Torch, Weights};
 use crate::networks::generator::{Generator, Memory};
-use crate::train::generator::GeneratorModel;
+use crate::recipe::section;
+use crate::run::Run;
+use crate::train::generator::{self, GeneratorModel};
 
 struct Encoder(Generator);
 
@@ -46,6 +51,26 @@ impl Exported for Decoder {
     }
 }
 
+/// The run's generator, checked on the features that the `classifier` graph gives.
+pub fn export(
+    run: &Run,
+    studies: &[Study],
+    classifier: &[u8],
+    precision: Precision,
+) -> Result<(TimerSettings, [NamedGraph; 2])> {
+    let classifier = Graph::load(Classifier::GRAPH, classifier)?;
+    let features = |view: &Vec<Tensor>| {
+        let outputs = classifier.run_on_image(&Vec::try_from(view[0].flatten(0, -1))?)?;
+        Ok(Tensor::from_slice(&outputs.floats("features")?).unsqueeze(0))
+    };
+    let views = examples(run, studies, run.image_size())?;
+    let views: Vec<Tensor> = views.iter().map(features).collect::<Result<_>>()?;
+    let pair = |views: &[Tensor]| Tensor::stack(&[&views[0], &views[views.len() - 1]], 1);
+    let (model, decoding) = (GeneratorModel::of(run)?, section(&run.recipe.generator).decoding);
+    let studies = Vec::from_iter(views.chunks(2).map(pair));
+    graphs(&model, &generator::finished(run)?, decoding, &studies, precision)
+}
+
 /// The graphs are checked on `studies`, each `[1, 2, F]`.
 pub fn graphs(
     model: &GeneratorModel,
@@ -80,6 +105,7 @@ pub fn graphs(
         max_tokens: network.shape.max_tokens as usize,
         cache_width: network.cache_width() as usize,
         decoding,
+        phrases: model.wording.phrases.clone(),
     };
     Ok((settings, [encoder, decoder]))
 }

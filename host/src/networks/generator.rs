@@ -1,6 +1,8 @@
 //! TIMER's generator (Wu, Huang and Huang 2023): the Transformer with cross-modal memory of
 //! R2GenCMN (Chen et al. 2021).
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
@@ -21,6 +23,10 @@ pub struct Transformer {
     pub memory_slots: i64,
     pub slots_read: i64,
     pub max_tokens: i64,
+    /// Whether the heads that read earlier words share their keys and values (Shazeer 2019).
+    /// Decoding is then much quicker.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub shared_keys: bool,
 }
 
 /// How one view's features are laid out: a grid, cell by cell, then the classifier's logits.
@@ -41,7 +47,7 @@ pub struct Generator {
 
 /// What the decoder reads at every step. The first axis is the batch, or 1 for all rows.
 pub struct Memory<V> {
-    /// `[N, 2 * cells, cache_width]`: each layer's keys and values of the image.
+    /// `[N, 2 * cells, 2 * layers * width]`: each layer's keys and values of the image.
     pub image: V,
     /// `[N, 1, width]`, of the classifier's logits. It is added to every word.
     pub findings: Option<V>,
@@ -64,7 +70,12 @@ impl Generator {
     const SCALE: &str = "timer.fixed.scale";
 
     pub fn cache_width(self) -> i64 {
-        2 * self.shape.decoder_layers * self.shape.width
+        2 * self.shape.decoder_layers * self.key_width()
+    }
+
+    /// Of an earlier word's key, and of its value.
+    fn key_width(self) -> i64 {
+        self.shape.width / if self.shape.shared_keys { self.shape.heads } else { 1 }
     }
 
     /// The start token has one too.
@@ -121,7 +132,9 @@ impl Generator {
             x = self.feed_forward(l, &name, &x);
         }
         let x = l.layer_norm("timer.encoder.norm", &x, width);
-        Memory { image: l.linear("timer.decoder.image", &x, width, self.cache_width()), findings }
+        let image =
+            l.linear("timer.decoder.image", &x, width, 2 * self.shape.decoder_layers * width);
+        Memory { image, findings }
     }
 
     /// `tokens [N, T]` at `positions [T]`, after those in `cache [N, P, cache_width]`. Gives
@@ -134,7 +147,7 @@ impl Generator {
         cache: Option<&L::Value>,
         memory: &Memory<L::Value>,
     ) -> (L::Value, L::Value) {
-        let width = self.shape.width;
+        let (width, key_width) = (self.shape.width, self.key_width());
         let words = l.embedding("timer.words", tokens, self.words, width);
         let x =
             l.add(&words, &l.embedding(Self::WORD_POSITIONS, positions, self.positions(), width));
@@ -142,16 +155,20 @@ impl Generator {
         let (mut x, mut entries) = (self.remember(l, &x), Vec::new());
         for layer in 0..self.shape.decoder_layers {
             let name = format!("timer.decoder.{layer}");
-            let own_part = |all: &L::Value| l.narrow(all, 2, 2 * width * layer, 2 * width);
+            let own_part =
+                |all: &L::Value, width: i64| l.narrow(all, 2, 2 * width * layer, 2 * width);
             x = self.residual(l, &format!("{name}.own"), &x, |name, x| {
-                let entry = self.keys_and_values(l, name, x);
-                let seen =
-                    cache.map_or(entry.share(), |cache| l.concat(&[&own_part(cache), &entry], 1));
+                let entry = l.linear(&format!("{name}.key_value"), x, width, 2 * key_width);
+                let after = |cache| l.concat(&[&own_part(cache, key_width), &entry], 1);
+                let seen = cache.map_or(entry.share(), after);
                 entries.push(entry);
-                self.attend(l, name, x, &seen, Focus::Earlier)
+                match self.shape.shared_keys {
+                    true => self.attend_with_shared_keys(l, name, x, &seen, cache.is_some()),
+                    false => self.attend(l, name, x, &seen, Focus::Earlier),
+                }
             });
             x = self.residual(l, &format!("{name}.image"), &x, |name, x| {
-                self.attend(l, name, x, &own_part(&memory.image), Focus::All)
+                self.attend(l, name, x, &own_part(&memory.image, width), Focus::All)
             });
             x = self.feed_forward(l, &name, &x);
         }
@@ -170,7 +187,9 @@ impl Generator {
             l.parameter("timer.memory.slots", &[memory_slots, width], Init::Normal(deviation));
         let slots = l.reshape(&self.keys_and_values(l, "timer.memory", &slots), &[1, 2 * width]);
         let slots = l.permute(&slots, &[1, 0, 2]); // [1, slots, 2 * width]
-        l.add(x, &self.attend(l, "timer.memory", x, &slots, Focus::Strongest(slots_read)))
+        let focus =
+            if slots_read < memory_slots { Focus::Strongest(slots_read) } else { Focus::All };
+        l.add(x, &self.attend(l, "timer.memory", x, &slots, focus))
     }
 
     fn keys_and_values<L: Layers>(self, l: &L, name: &str, x: &L::Value) -> L::Value {
@@ -189,6 +208,30 @@ impl Generator {
         let queries = l.linear(&format!("{name}.query"), x, width, width);
         let [keys, values] = [0, width].map(|start| l.narrow(seen, 2, start, width));
         let found = l.attention([&queries, &keys, &values], [heads, width / heads], focus);
+        l.linear(&format!("{name}.output"), &found, width, width)
+    }
+
+    /// To earlier words. In a single step, a row's heads go through one matrix product together.
+    fn attend_with_shared_keys<L: Layers>(
+        self,
+        l: &L,
+        name: &str,
+        x: &L::Value,
+        seen: &L::Value,
+        is_one_step: bool,
+    ) -> L::Value {
+        let (Transformer { width, heads, .. }, size) = (self.shape, self.key_width());
+        let queries = l.linear(&format!("{name}.query"), x, width, width);
+        let [keys, values] = [0, size].map(|start| l.narrow(seen, 2, start, size));
+        let found = if is_one_step {
+            let queries = l.mul(&queries, &l.constant(&[(size as f32).powf(-0.5)]));
+            let scores =
+                l.matmul(&l.reshape(&queries, &[heads, size]), &l.permute(&keys, &[0, 2, 1]));
+            l.reshape(&l.matmul(&l.softmax(&scores), &values), &[1, width])
+        } else {
+            let [keys, values] = [keys, values].map(|x| l.concat(&vec![&x; heads as usize], 2));
+            l.attention([&queries, &keys, &values], [heads, size], Focus::Earlier)
+        };
         l.linear(&format!("{name}.output"), &found, width, width)
     }
 
@@ -225,6 +268,10 @@ mod tests {
 
     #[test]
     fn step_by_step_with_the_cache_equals_the_whole_text_at_once() {
+        [false, true].into_iter().for_each(compare_steps_with_whole);
+    }
+
+    fn compare_steps_with_whole(shared_keys: bool) {
         let shape = Transformer {
             width: 8,
             heads: 2,
@@ -234,6 +281,7 @@ mod tests {
             memory_slots: 6,
             slots_read: 2,
             max_tokens: 5,
+            shared_keys,
         };
         let network =
             Generator { shape, layout: Layout { cells: 2, channels: 3, logits: 4 }, words: 9 };

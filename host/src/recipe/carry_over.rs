@@ -11,6 +11,8 @@ pub enum Part {
     Gate,
     /// With TIMER, which reads its features.
     Classifier,
+    /// It can be trained anew on a classifier that is carried over.
+    Timer,
     /// With the finding scheme and the language that it was trained for.
     Writer,
 }

@@ -82,6 +82,7 @@ impl Recipe {
         match part {
             Part::Gate => self.anatomy.is_some() || self.gate.is_some(),
             Part::Classifier => self.classifier.is_some(),
+            Part::Timer => self.generator.is_some(),
             Part::Writer => self.writer.is_some(),
         }
     }
@@ -91,9 +92,10 @@ impl Recipe {
             Part::Gate => (self.anatomy, self.gate) = (None, None),
             Part::Classifier => {
                 self.tuned_teacher = None;
-                (self.teacher, self.classifier, self.refinement, self.generator, self.adapter) =
-                    Default::default();
+                (self.teacher, self.classifier, self.refinement) = Default::default();
+                self.leave_out(Part::Timer);
             }
+            Part::Timer => (self.generator, self.adapter) = (None, None),
             Part::Writer => {
                 (self.writer, self.reconstructor, self.reinforcement, self.writer_adapter) =
                     Default::default();
@@ -122,8 +124,14 @@ impl Recipe {
             self.gate.is_none() || !self.classifier.as_ref().is_some_and(|it| it.in_thorax_frame),
             "in_thorax_frame needs the outlines of [anatomy], which [gate] does not give"
         );
+        let carries_timer = self.carry_over.iter().any(|it| it.parts.contains(&Part::Timer));
+        ensure!(
+            !carries_timer || self.classifier.is_none(),
+            "TIMER can only be carried over with the classifier whose features it reads"
+        );
         let classifier = ("classifier", self.classifier.is_some());
         let writer = ("writer", self.writer.is_some());
+        let has_resnet = self.generator.as_ref().is_some_and(|it| it.resnet.is_some());
         for (name, is_given, (needed, is_there)) in [
             ("teacher", self.teacher.is_some(), classifier),
             ("refinement", self.refinement.is_some(), classifier),
@@ -132,7 +140,7 @@ impl Recipe {
                 self.tuned_teacher.is_some(),
                 ("refinement", self.refinement.is_some()),
             ),
-            ("generator", self.generator.is_some(), classifier),
+            ("generator.resnet", has_resnet, classifier),
             ("adapter", self.adapter.is_some(), ("generator", self.generator.is_some())),
             ("reconstructor", self.reconstructor.is_some(), writer),
             ("reinforcement", self.reinforcement.is_some(), writer),
@@ -229,8 +237,15 @@ mod tests {
 
     #[test]
     fn the_example_recipes_are_valid() {
-        for name in ["timer", "timer-mimic", "ts-mrgen", "ts-mrgen-mimic", "rad-dino", "fine-tune"]
-        {
+        for name in [
+            "timer",
+            "timer-small",
+            "timer-mimic",
+            "ts-mrgen",
+            "ts-mrgen-mimic",
+            "rad-dino",
+            "fine-tune",
+        ] {
             let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
             let (recipe, _) = Recipe::read(file.as_ref()).unwrap();
             assert_eq!(recipe.sources.contains(&"mimic".parse().unwrap()), name.ends_with("mimic"));

@@ -1,5 +1,7 @@
 //! The sections of a recipe for TIMER.
 
+use std::ops::Not;
+
 use anyhow::{Result, ensure};
 use plainfilm_models::decoding::Decoding;
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,12 @@ pub struct GeneratorRecipe {
     pub resnet: Option<ResNetRecipe>,
     pub transformer: Transformer,
     pub min_word_count: usize,
+    /// Whether it also learns IU's training studies that the benchmark's split leaves out.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub extra_reports: bool,
+    /// One in this many training reports is never learnt, so that the adapter can be judged on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold_out_every: Option<usize>,
     pub schedule: Schedule,
     /// It is no setting of the stage, so it can change without training again.
     #[serde(skip_serializing)]
@@ -41,13 +49,16 @@ pub struct AdapterRecipe {
     pub schedule: Schedule,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reward {
     /// The paper's: a lower loss, and narrower gaps in F1 between common and rare words.
     Gap,
     /// Its released code's: a higher sum of F1 over the eighths of the vocabulary.
     F1,
+    /// A lower loss on held-out reports, plus this weight times the rare words that are right.
+    /// Each choice gets its own credit, and all words share one policy.
+    RareWords(f64),
 }
 
 impl GeneratorRecipe {
@@ -69,6 +80,7 @@ impl GeneratorRecipe {
             shape.width % (2 * shape.heads) == 0,
             "width must be a multiple of twice the heads"
         );
+        ensure!(self.hold_out_every.is_none_or(|it| it > 1), "hold_out_every must be at least 2");
         let pace = self.resnet.as_ref().map_or(1.0, |resnet| resnet.pace);
         ensure!((0.0..=1.0).contains(&pace), "pace must be from 0 to 1");
         self.decoding.check()?;
@@ -77,11 +89,29 @@ impl GeneratorRecipe {
 }
 
 impl AdapterRecipe {
+    /// The paper's method on this schedule: this very recipe if it has one of the paper's rewards.
+    pub fn as_printed(self) -> Self {
+        match self.reward {
+            Reward::Gap | Reward::F1 => Self { fixed_tokens: None, ..self },
+            Reward::RareWords(_) => Self {
+                unlikelihood_weight: 1.0,
+                fixed_tokens: None,
+                reward: Reward::Gap,
+                inner_steps: 1,
+                policy_learning_rate: 1e-3,
+                schedule: self.schedule,
+            },
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         ensure!(
             (0.0..=100.0).contains(&self.unlikelihood_weight),
             "unlikelihood_weight must be from 0 to 100"
         );
+        if let Reward::RareWords(weight) = self.reward {
+            ensure!((0.0..=100.0).contains(&weight), "rare_words must be from 0 to 100");
+        }
         ensure!(self.inner_steps > 0, "inner_steps must be at least 1");
         ensure!(
             (0.0..1.0).contains(&self.policy_learning_rate),

@@ -204,7 +204,8 @@ impl Run {
                 }
                 settings[stage::IMAGES] = json!(images);
             }
-            if let Some(base) = self.fine_tuned_bundle().filter(|_| name.depends_on_classifier()) {
+            let base = self.fine_tuned_bundle().or(self.carried_classifier());
+            if let Some(base) = base.filter(|_| name.depends_on_classifier()) {
                 settings["base"] =
                     json!(format!("{:x}", Sha256::digest(base.graph(Classifier::GRAPH)?)));
             }
@@ -246,6 +247,11 @@ impl Run {
     /// The bundle whose classifier this run goes on training, if it starts from one.
     pub fn fine_tuned_bundle(&self) -> Option<&Bundle<'static>> {
         self.recipe.classifier.as_ref().filter(|it| it.pretrained.is_none()).and(self.base.as_ref())
+    }
+
+    /// The bundle whose classifier this run takes as it is, if it trains none.
+    pub fn carried_classifier(&self) -> Option<&Bundle<'static>> {
+        self.base.as_ref().filter(|_| !self.recipe.trains(Part::Classifier))
     }
 
     pub fn parsed_language(&self) -> Result<Language> {

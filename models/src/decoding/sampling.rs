@@ -4,6 +4,9 @@ use anyhow::Result;
 
 use super::beam::Decoder;
 
+/// A token this far below the likeliest is never drawn. Most are, and their exponentials are dear.
+const NEGLIGIBLE_NATS: f32 = 9.0;
+
 pub struct Sampling {
     pub count: usize,
     pub max_tokens: usize,
@@ -43,7 +46,9 @@ impl Sampling {
 
 fn softmax(mut logits: Vec<f32>) -> Vec<f32> {
     let peak = logits.iter().copied().fold(f32::MIN, f32::max);
-    logits.iter_mut().for_each(|logit| *logit = (*logit - peak).exp());
+    for logit in &mut logits {
+        *logit = if *logit < peak - NEGLIGIBLE_NATS { 0.0 } else { (*logit - peak).exp() };
+    }
     let total: f32 = logits.iter().sum();
     logits.iter_mut().for_each(|share| *share /= total);
     logits

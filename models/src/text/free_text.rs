@@ -21,6 +21,10 @@ pub struct Claims {
 }
 
 impl Claims {
+    pub fn is_empty(&self) -> bool {
+        self.raised.is_empty() && self.denied.is_empty() && self.swept.is_empty()
+    }
+
     /// Whether two sentences contradict or repeat each other.
     pub fn clash_with(&self, other: &Self) -> bool {
         let speaks_of = |one: &Self, id: &FindingId| {

@@ -3,7 +3,7 @@ use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_tests::training::{RECIPE, TIMER, first_loss, host, train, workspace};
-use plainfilm_tests::{binary, draft, in_repository, peer, run};
+use plainfilm_tests::{binary, default_bundle, draft, in_repository, peer, run};
 use serde_json::{Value, json};
 
 use crate::graphs;
@@ -41,7 +41,7 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     interrupt(&mut train(&folder, "--out run"), &path("run/adapter/checkpoint.safetensors"));
     let log = run(&mut train(&folder, "--out run")).expect_code(0).stderr;
     assert!(
-        log.contains("adapter: resuming after step") && log.contains("common words chosen"),
+        log.contains("adapter: resuming after step") && log.contains("common words in the report"),
         "{log}"
     );
     let resumed = read("run/adapter/weights.safetensors");
@@ -60,7 +60,7 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     let tables = run(&mut ablate()).expect_code(0).stdout;
     let arms: Vec<Value> = serde_json::from_slice(&read("out/test.json")).unwrap();
     let names: Vec<_> = arms.iter().map(|arm| arm["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["cross-entropy", "fixed-100", "full", "fixed-3"]);
+    assert_eq!(names, ["cross-entropy", "fixed-3", "fixed-100", "full"]);
     let trained =
         names.iter().map(|name| format!("seed-1/{name}")).chain(["seed-2/full".to_owned()]);
     let weights: HashSet<_> =
@@ -68,6 +68,45 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     assert_eq!(weights.len(), 5);
     let again = run(&mut ablate()).expect_code(0);
     assert!(again.stdout == tables && !again.stderr.contains("epoch"), "{}", again.stderr);
+}
+
+#[test]
+fn timer_is_trained_anew_on_a_carried_classifier_and_its_shared_policy_resumes() {
+    let recipe = TIMER[..TIMER.find("[writer_adapter]").unwrap()]
+        .replace("min_word_count = 1", "min_word_count = 1\nhold_out_every = 4")
+        .replace("slots_read = 2", "slots_read = 8, shared_keys = true")
+        .replace(r#"reward = "f1""#, "reward.rare_words = 1.0");
+    let head = "seed = 1\nsources = ['iu']\ncarry_over.bundle = 'old.bundle'\n";
+    let folder = workspace(&[head, &recipe].concat());
+    let path = |name: &str| folder.path().join(name);
+    let old = default_bundle();
+    fs::write(path("old.bundle"), old.to_bytes()).unwrap();
+    interrupt(&mut train(&folder, "--out run"), &path("run/adapter/checkpoint.safetensors"));
+    let log = run(&mut train(&folder, "--out run")).expect_code(0).stderr;
+    assert!(log.contains("adapter: resuming after step"), "{log}");
+    let weights = || fs::read(path("run/adapter/weights.safetensors")).unwrap();
+    let resumed = weights();
+    fs::remove_dir_all(path("run/adapter")).unwrap();
+    run(&mut train(&folder, "--out run")).expect_code(0);
+    assert!(weights() == resumed);
+
+    run(&mut host(&folder, "export run --out new.bundle")).expect_code(0);
+    let new = Bundle::read(&path("new.bundle")).unwrap();
+    assert_eq!(new.graphs.len(), old.graphs.len());
+    for (name, onnx) in &old.graphs {
+        assert_eq!(new.graph(name).unwrap() != &**onnx, name.starts_with("timer"), "{name}");
+    }
+    assert_eq!(new.manifest.decisions, old.manifest.decisions);
+    let answer = draft("--sample --writer timer --bundle", [path("new.bundle")]).remove(0);
+    assert!(answer["report"].as_str().unwrap().contains("No pneumothorax."), "{answer}");
+
+    let ablate =
+        "ablate-timer run --split val --out out --seeds 1 --sizes 100 --rare-word-weights 1";
+    let tables = run(&mut host(&folder, ablate)).expect_code(0).stdout;
+    for row in ["| gain of paper |", "| gain of full |", "| cross-entropy, 1 |"] {
+        assert!(tables.contains(row), "{tables}");
+    }
+    assert!(fs::read_to_string(path("out/val.svg")).unwrap().contains("fixed sets"));
 }
 
 #[test]

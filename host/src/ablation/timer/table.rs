@@ -1,22 +1,20 @@
-//! The ablation's figures, as Markdown and as a plot.
+//! The ablation's figures, as Markdown.
 
-use anyhow::Result;
-use plotters::prelude::SeriesLabelPosition;
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::Arm;
+use super::{Arm, BEAM, OWN};
 use crate::eval::tables::{in_percent, table};
 use crate::metrics::statistics::{Estimate, interval, mean};
-use crate::plot::Plot;
 
-const DECODINGS: [&str; 2] = ["Beam search, as in the paper", "The recipe's decoding"];
-const COLUMNS: [(&str, &str); 5] = [
+const COLUMNS: [(&str, &str); 7] = [
     ("BLEU-4", "bleu_4"),
     ("ROUGE-L", "rouge_l"),
-    ("Low-token F1", "low_token_f1_8"),
-    ("High-token F1", "high_token_f1_8"),
+    ("Low-token F1, 1/8", "low_token_f1_8"),
+    ("1/6", "low_token_f1_6"),
+    ("1/4", "low_token_f1_4"),
+    ("High-token F1, 1/8", "high_token_f1_8"),
     ("Clinical F1, macro", "labeller_f1_macro"),
 ];
 
@@ -46,68 +44,43 @@ fn over_seeds(arm: &Arm, control: Option<&Arm>, decoding: usize, figure: &str) -
     }
 }
 
-/// The fixed sets by size, then the policy's.
-fn by_size(arms: &[Arm]) -> Vec<&Arm> {
-    let mut arms: Vec<&Arm> = arms.iter().collect();
-    arms.sort_by_key(|arm| arm.fixed_tokens.unwrap_or(usize::MAX));
-    arms
+fn row(name: String, cell: impl Fn(&str) -> String, last: String) -> Vec<String> {
+    [name].into_iter().chain(COLUMNS.map(|column| cell(column.1))).chain([last]).collect()
 }
 
-/// `main` starts with the control.
-pub fn markdown(main: &[Arm], all: &[Arm]) -> String {
+fn means(name: String, arm: &Arm, decoding: usize) -> Vec<String> {
+    let distinct: usize = arm.seeds.iter().map(|seed| seed[decoding].distinct_reports).sum();
+    let cell = |figure: &str| in_percent(over_seeds(arm, None, decoding, figure));
+    row(name, cell, (distinct / arm.seeds.len()).to_string())
+}
+
+fn gains(arm: &Arm, control: &Arm, decoding: usize) -> Vec<String> {
+    let cell = |figure: &str| {
+        let Estimate { value, interval: [low, high] } =
+            over_seeds(arm, Some(control), decoding, figure);
+        format!("{:+.1} ({:+.1} to {:+.1})", 100.0 * value, 100.0 * low, 100.0 * high)
+    };
+    row(format!("gain of {}", arm.name), cell, String::new())
+}
+
+/// `arms` starts with the control.
+pub fn markdown(arms: &[Arm]) -> String {
     let headings = [&["Arm"], &COLUMNS.map(|column| column.0)[..], &["Distinct"]].concat();
-    let row = |name: String, cell: &dyn Fn(&str) -> String, last: String| {
-        [name].into_iter().chain(COLUMNS.map(|column| cell(column.1))).chain([last]).collect()
+    let compared = |decoding: usize| {
+        let means = arms.iter().map(|arm| means(arm.name.clone(), arm, decoding));
+        means.chain(arms[1..].iter().map(|arm| gains(arm, &arms[0], decoding))).collect()
     };
-    let section = |(decoding, title): (usize, &str)| {
-        let means = main.iter().map(|arm| {
-            let distinct =
-                arm.seeds.iter().map(|seed| seed[decoding].distinct_reports).sum::<usize>()
-                    / arm.seeds.len();
-            row(
-                arm.name.clone(),
-                &|figure| in_percent(over_seeds(arm, None, decoding, figure)),
-                distinct.to_string(),
-            )
-        });
-        let gains = main[1..].iter().map(|arm| {
-            let gain = |figure: &str| {
-                let Estimate { value, interval: [low, high] } =
-                    over_seeds(arm, Some(&main[0]), decoding, figure);
-                format!("{:+.1} ({:+.1} to {:+.1})", 100.0 * value, 100.0 * low, 100.0 * high)
-            };
-            row(format!("gain of {}", arm.name), &gain, String::new())
-        });
-        let sweep = by_size(all).into_iter().map(|arm| {
-            let system = &arm.seeds[0][decoding];
-            let value = |figure: &str| format!("{:.1}", 100.0 * system.figures[figure].value);
-            row(arm.name.clone(), &value, system.distinct_reports.to_string())
-        });
-        let [main, sweep] = [table(&headings, means.chain(gains)), table(&headings, sweep)];
-        format!("## {title}\n\n{main}\nThe first seed alone:\n\n{sweep}")
-    };
-    DECODINGS.into_iter().enumerate().map(section).collect::<Vec<_>>().join("\n")
-}
-
-/// The first seed's fixed sets under beam search, as a gain over the policy's sets.
-pub fn sweep_plot(arms: &[Arm]) -> Result<String> {
-    let arms = by_size(arms);
-    let (full, fixed) = arms.split_last().expect("there are arms");
-    let line = |(heading, figure): (&str, &str)| {
-        let value = |arm: &Arm| 100.0 * arm.seeds[0][0].figures[figure].value;
-        let point = |arm: &&Arm| Some((arm.fixed_tokens? as f64, value(arm) - value(full)));
-        (heading.to_owned(), fixed.iter().filter_map(point).collect::<Vec<_>>())
-    };
-    let lines = COLUMNS.map(line);
-    let points = || lines.iter().flat_map(|line| &line.1);
-    let widest = points().map(|point| point.0).fold(1.0, f64::max);
-    let reach = 1.2 * points().map(|point| point.1.abs()).fold(1.0, f64::max);
-    Plot {
-        title: "A fixed set against the policy's",
-        x: ("Commonest tokens in the fixed set", 0.0..widest),
-        y: ("Points above the full adapter", -reach..reach),
-        legend: SeriesLabelPosition::LowerRight,
-        lines: lines.into(),
-    }
-    .svg()
+    let swept = arms.iter().filter(|arm| arm.has_further_decodings()).flat_map(|arm| {
+        let weights = arm.rare_word_weights().into_iter();
+        weights.map(|(weight, at)| means(format!("{}, {weight}", arm.name), arm, at))
+    });
+    let sections: [(&str, Vec<_>); 3] = [
+        ("Beam search, as in the paper", compared(BEAM)),
+        ("The recipe's decoding", compared(OWN)),
+        ("By rare_word_weight", swept.collect()),
+    ];
+    let sections = sections.into_iter().filter(|(_, rows)| !rows.is_empty());
+    let written = sections
+        .map(|(title, rows)| format!("## {title}\n\n{}", table(&headings, rows.into_iter())));
+    Vec::from_iter(written).join("\n")
 }

@@ -70,6 +70,7 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
             images: entry.images.into_iter().map(image).collect(),
             labels: context.labels(Some(entry.labels), text),
             report: Some(entry.report).filter(|report| !report.is_empty()),
+            extra_report: None,
             impression: entry.impression,
             groups: Vec::new(),
         }

@@ -1,7 +1,10 @@
 //! The Token Imbalance Adapter (Wu, Huang and Huang 2023, section 3): an objective for any decoder.
 
 mod agent;
+mod credit;
+mod learner;
 mod reward;
+mod shared;
 
 use std::cell::RefCell;
 
@@ -11,18 +14,47 @@ use rand::seq::IteratorRandom;
 use serde_json::{Map, Value, json};
 use tch::{Kind, Tensor};
 
-use self::agent::{Agent, Choice};
+use self::agent::Agent;
+use self::credit::Credit;
 use self::reward::Ranking;
+use self::shared::SharedPolicy;
 use super::fit::{Task, fit};
 use super::prediction::Prediction;
+use crate::compute;
 use crate::layers::{Torch, Weights};
-use crate::recipe::AdapterRecipe;
+use crate::recipe::{AdapterRecipe, Reward};
 use crate::run::Stage;
 
 /// A task whose loss is the cross-entropy of texts.
-pub trait Predictor: Task {
+pub trait Predictor: Task<Example: Clone> {
     fn tokens<'a>(&self, example: &'a Self::Example) -> &'a [usize];
     fn predict(&self, l: &Torch, batch: &[Self::Example]) -> Prediction;
+
+    /// Examples that the decoder never learns.
+    fn held_out(&self) -> Vec<Self::Example> {
+        Vec::new()
+    }
+
+    /// Whether a text that is given out may hold this word.
+    fn is_given_out(&self, _word: usize) -> bool {
+        true
+    }
+}
+
+enum Policy {
+    /// `[V]`, of 0 and 1.
+    Fixed(Tensor),
+    Papers(Agent),
+    Shared(SharedPolicy, Credit),
+}
+
+/// What the policy saw and chose in one step.
+struct Choice<E> {
+    batch: Vec<E>,
+    state: Tensor,
+    /// `[N, V]`, like the next.
+    set: Tensor,
+    probabilities: Tensor,
 }
 
 struct Adapted<'a, P: Predictor> {
@@ -30,11 +62,11 @@ struct Adapted<'a, P: Predictor> {
     stage: &'a Stage,
     recipe: AdapterRecipe,
     ranking: Ranking,
-    /// The training examples in another order, from which rewards are measured.
+    /// The examples on which rewards are measured.
     second: Vec<P::Example>,
-    agent: RefCell<Agent>,
-    /// That of the step in hand, unless the set is fixed.
-    choice: RefCell<Option<Choice>>,
+    policy: RefCell<Policy>,
+    /// That of the step in hand.
+    choice: RefCell<Option<Choice<P::Example>>>,
 }
 
 /// Fine-tunes the task's decoder, which has `words` words.
@@ -45,31 +77,73 @@ pub fn adapt(
     task: &impl Predictor,
     words: usize,
 ) -> Result<Weights> {
-    let second = task.examples(recipe.schedule.epochs);
+    let mut second = task.examples(recipe.schedule.epochs);
     let tokens = second.iter().flat_map(|example| task.tokens(example)).copied();
-    let ranking =
-        Ranking::new(tokens.filter(|&token| token != Vocabulary::END), words, weights.device());
+    let is_given_out = Vec::from_iter((0..words).map(|word| task.is_given_out(word)));
+    let ranking = Ranking::new(
+        tokens.filter(|&token| token != Vocabulary::END),
+        &is_given_out,
+        weights.device(),
+    );
     stage.seed_torch("start", 0);
-    let agent = Agent::new(words, recipe.policy_learning_rate, weights.device())?.into();
-    let adapted =
-        Adapted { task, stage, recipe, ranking, second, agent, choice: RefCell::new(None) };
+    let rate = recipe.policy_learning_rate;
+    let policy = match (recipe.fixed_tokens, recipe.reward) {
+        (Some(count), _) => Policy::Fixed(ranking.commonest(count)),
+        (None, Reward::Gap | Reward::F1) => {
+            Policy::Papers(Agent::new(words, rate, weights.device())?)
+        }
+        (None, Reward::RareWords(_)) => {
+            let mut held_out = task.held_out();
+            if !held_out.is_empty() {
+                held_out.sort_by_key(|example| task.tokens(example).len());
+                second = held_out;
+            }
+            Policy::Shared(SharedPolicy::new(&ranking, rate)?, Credit::new(weights))
+        }
+    };
+    let (policy, choice) = (RefCell::new(policy), RefCell::new(None));
+    let adapted = Adapted { task, stage, recipe, ranking, second, policy, choice };
     fit(stage, recipe.schedule, weights, &adapted)
 }
 
-/// Equation 3, of `[N, V]` mean probabilities and each report's 0/1 set.
-fn unlikelihood(probabilities: &Tensor, set: &Tensor) -> Tensor {
-    let each = -(-probabilities).clamp_min(-1.0 + 1e-6).log1p() * set;
-    each.sum(Kind::Float) / probabilities.size()[0] as f64
+/// The terms of equation 3, of `[N, V]` mean probabilities.
+fn penalties(probabilities: &Tensor) -> Tensor {
+    -(-probabilities).clamp_min(-1.0 + 1e-6).log1p()
 }
 
-fn state(prediction: &Prediction, probabilities: &Tensor) -> Tensor {
-    probabilities.detach() * prediction.true_counts().gt(0)
+/// Equation 3, for each report's 0/1 set.
+fn unlikelihood(probabilities: &Tensor, set: &Tensor) -> Tensor {
+    (penalties(probabilities) * set).sum(Kind::Float) / probabilities.size()[0] as f64
+}
+
+fn drawn(chances: &Tensor) -> Tensor {
+    compute::uniform(&chances.size(), chances.device()).lt_tensor(chances).to_kind(Kind::Float)
 }
 
 impl<P: Predictor> Adapted<'_, P> {
     fn second_batch(&self, step: usize) -> &[P::Example] {
         let batches = self.second.chunks(self.recipe.schedule.batch_size);
         batches.choose(&mut self.stage.rng("second batch", step)).expect("there are examples")
+    }
+
+    /// What the policy sees, and its chance of penalising each word in each report.
+    fn judge(&self, prediction: &Prediction) -> (Tensor, Tensor) {
+        // These are kept for the loss, so they must be made with their gradient.
+        prediction.expected_counts();
+        let _no_grad = tch::no_grad_guard();
+        match &*self.policy.borrow() {
+            Policy::Fixed(set) => (Tensor::new(), set.unsqueeze(0)),
+            Policy::Papers(agent) => {
+                let state = Agent::state(prediction);
+                let chances = agent.chances(&state);
+                (state, chances)
+            }
+            Policy::Shared(policy, _) => {
+                let signs = SharedPolicy::signs(prediction, &self.ranking);
+                let chances = policy.chances(&signs);
+                (signs, chances)
+            }
+        }
     }
 }
 
@@ -84,29 +158,40 @@ impl<P: Predictor> Task for Adapted<'_, P> {
     fn loss(&self, weights: &Weights, batch: &[P::Example], _progress: f64) -> Tensor {
         let prediction = self.task.predict(&Torch::training(weights), batch);
         let probabilities = prediction.mean_probabilities();
-        let set = match self.recipe.fixed_tokens {
-            Some(count) => self.ranking.commonest(count),
-            None => {
-                let choice = self.agent.borrow().choose(state(&prediction, &probabilities));
-                self.choice.borrow_mut().insert(choice).set.shallow_clone()
-            }
-        };
-        prediction.cross_entropy()
-            + unlikelihood(&probabilities, &set) * self.recipe.unlikelihood_weight
+        let (state, chances) = self.judge(&prediction);
+        let set = drawn(&chances);
+        let penalty = unlikelihood(&probabilities, &set) * self.recipe.unlikelihood_weight;
+        let (batch, probabilities) = (batch.to_vec(), probabilities.detach());
+        self.choice.replace(Some(Choice { batch, state, set, probabilities }));
+        prediction.cross_entropy() + penalty
     }
 
     /// The outer loop.
     fn around_update(&self, step: usize, weights: &Weights, update: &mut dyn FnMut()) {
         let choice = self.choice.take().filter(|_| step.is_multiple_of(self.recipe.inner_steps));
-        let Some(choice) = choice else { return update() };
-        let batch = self.second_batch(step);
-        let merit = || {
-            let prediction = tch::no_grad(|| self.task.predict(&Torch::inference(weights), batch));
-            self.ranking.merit(&prediction, self.recipe.reward)
-        };
-        let before = merit();
-        update();
-        self.agent.borrow_mut().learn(step / self.recipe.inner_steps, &choice, &(merit() - before));
+        let Some(Choice { batch, state, set, probabilities }) = choice else { return update() };
+        let predict =
+            |weights: &Weights, batch| self.task.predict(&Torch::inference(weights), batch);
+        let merit =
+            || self.ranking.merit(&predict(weights, self.second_batch(step)), self.recipe.reward);
+        let outer_step = step / self.recipe.inner_steps;
+        match &mut *self.policy.borrow_mut() {
+            Policy::Fixed(_) => update(),
+            Policy::Papers(agent) => {
+                let before = tch::no_grad(merit);
+                update();
+                agent.learn(outer_step, &state, &set, &(tch::no_grad(merit) - before));
+            }
+            Policy::Shared(policy, credit) => {
+                let credits = credit.of_each(outer_step, weights, merit(), |weights| {
+                    penalties(&predict(weights, &batch).mean_probabilities())
+                });
+                // Credits grow with a word's probability, and common words would drown the rest.
+                let usual = 1.0 / probabilities.size()[1] as f64;
+                policy.learn(outer_step, &state, &(credits / (probabilities + usual)));
+                update();
+            }
+        }
     }
 
     fn expect(&self, batch: &[P::Example]) {
@@ -122,22 +207,31 @@ impl<P: Predictor> Task for Adapted<'_, P> {
     }
 
     fn state(&self) -> Vec<(String, Tensor)> {
-        self.agent.borrow().state()
+        match &*self.policy.borrow() {
+            Policy::Fixed(_) => Vec::new(),
+            Policy::Papers(agent) => agent.learner.state(),
+            Policy::Shared(policy, credit) => {
+                policy.learner.state().into_iter().chain(credit.state()).collect()
+            }
+        }
     }
 
+    /// With the share of each kind of word that the policy would penalise.
     fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
         let mut metrics = self.task.validate(weights)?;
         if self.recipe.fixed_tokens.is_none() {
-            let prediction = self.task.predict(&Torch::inference(weights), self.second_batch(0));
-            let chances =
-                self.agent.borrow().chances(&state(&prediction, &prediction.mean_probabilities()));
-            let chances = chances.mean_dim(0, false, Kind::Float);
-            let common = self.ranking.commonest(chances.numel().div_ceil(8));
-            for (name, words) in
-                [("rare words chosen", -&common + 1.0), ("common words chosen", common)]
-            {
-                let share = chances.dot(&words) / words.sum(Kind::Float);
-                metrics.insert(name.to_owned(), json!(share.double_value(&[])));
+            let examples = self.task.examples(0);
+            let sample = examples.iter().step_by(examples.len().div_ceil(64)).cloned();
+            let prediction = self.task.predict(&Torch::inference(weights), &Vec::from_iter(sample));
+            let (chances, has) =
+                (self.judge(&prediction).1, prediction.true_counts().clamp_max(1.0));
+            let common = self.ranking.commonest(has.size()[1] as usize / 8);
+            for (kind, words) in [("common", &common), ("rare", self.ranking.rare())] {
+                for (place, cases) in [("in", &has * words), ("not in", (1.0_f64 - &has) * words)] {
+                    let share = (&chances * &cases).sum(Kind::Float) / cases.sum(Kind::Float);
+                    let name = format!("{kind} words {place} the report");
+                    metrics.insert(name, json!(share.double_value(&[])));
+                }
             }
         }
         Ok(metrics)
@@ -152,7 +246,6 @@ mod tests {
     use tch::Device;
 
     use super::*;
-    use crate::recipe::Reward;
 
     const WORDS: usize = 24;
     const OVERUSED: [usize; 12] = [1, 2, 4, 7, 9, 10, 13, 15, 16, 18, 21, 22];
@@ -168,20 +261,20 @@ mod tests {
         let start: Vec<f32> = text.iter().map(|word| f32::from(OVERUSED.contains(word))).collect();
         let logits = Tensor::from_slice(&start).set_requires_grad(true);
         let merit = |logits: &Tensor| -predict(&logits.detach()).cross_entropy();
-        let seen = || state(&predict(&logits), &predict(&logits).mean_probabilities());
+        let seen = Agent::state(&predict(&logits));
 
         let mut agent = Agent::new(WORDS, 0.01, Device::Cpu).unwrap();
         let (mut rewards, mut rng) = (Vec::new(), ChaCha8Rng::seed_from_u64(1));
         for step in 1..=1500 {
-            let choice = agent.choose(seen());
-            let loss = unlikelihood(&predict(&logits).mean_probabilities(), &choice.set);
+            let set = drawn(&agent.chances(&seen));
+            let loss = unlikelihood(&predict(&logits).mean_probabilities(), &set);
             let gradient = Tensor::run_backward(&[loss], &[&logits], false, false).remove(0);
             let earned = (merit(&(&logits - gradient * 10.0)) - merit(&logits)) * 30.0;
             let reward = rewards.choose(&mut rng).filter(|_| shuffled).unwrap_or(&earned);
-            agent.learn(step, &choice, reward);
+            agent.learn(step, &seen, &set, reward);
             rewards.push(earned);
         }
-        let chances = Vec::<f32>::try_from(agent.chances(&seen()).detach().view([-1])).unwrap();
+        let chances = Vec::<f32>::try_from(agent.chances(&seen).detach().view([-1])).unwrap();
         let right = chances.iter().zip(start).map(|(chance, best)| 1.0 - (chance - best).abs());
         right.sum::<f32>() / WORDS as f32
     }
@@ -193,10 +286,60 @@ mod tests {
         assert!(rewarded > 0.85 && shuffled < 0.75, "{rewarded} and {shuffled}");
     }
 
+    /// Its one parameter is each word's logit, wherever in the text.
+    fn unigram(weights: &Weights, text: &[usize]) -> Prediction {
+        let logits = weights.find("logits").unwrap();
+        Prediction::new([text], Device::Cpu, |_| logits.expand([1, text.len() as i64, -1], false))
+    }
+
     #[test]
-    fn both_rewards_prefer_the_decoder_that_also_gets_its_rare_words() {
+    fn each_credit_is_what_a_step_on_that_penalty_alone_earns() {
+        let logits = Tensor::from_slice(&[2.0_f32, 1.0, 0.5, 0.0]);
+        let weights = Weights::new([("logits".to_owned(), logits.copy())], Device::Cpu);
+        weights.train_where(|_| true);
+        let reward = |weights: &Weights| -unigram(weights, &[1, 3, 3]).cross_entropy();
+        let each = |weights: &Weights| penalties(&unigram(weights, &[0, 1]).mean_probabilities());
+        let credits = Credit::new(&weights).of_each(1, &weights, reward(&weights), each);
+
+        let gradient = |of: Tensor| {
+            Tensor::run_backward(&[of], &[weights.find("logits").unwrap()], false, false).remove(0)
+        };
+        for word in 0..4 {
+            let step = gradient(each(&weights).get(0).get(word)) / gradient(reward(&weights)).abs();
+            let stepped = Weights::new([("logits".to_owned(), &logits - step * 1e-3)], Device::Cpu);
+            let earned = (reward(&stepped) - reward(&weights)).double_value(&[]) / 1e-3;
+            let credit = credits.double_value(&[0, word]);
+            assert!((credit - earned).abs() < 0.02 && earned.abs() > 0.05, "{credit}, {earned}");
+        }
+    }
+
+    #[test]
+    fn the_shared_policy_learns_to_spare_the_rare_words_that_a_report_has() {
+        tch::manual_seed(1);
+        let (text, counted) = ([1, 1, 2, 3, 9, 12], (0..WORDS).chain([1, 2, 3]));
+        let ranking = Ranking::new(counted, &[true; WORDS], Device::Cpu);
+        let blank = Tensor::zeros([WORDS as i64], tch::kind::FLOAT_CPU);
+        let weights = Weights::new([("logits".to_owned(), blank)], Device::Cpu);
+        weights.train_where(|_| true);
+        let signs = SharedPolicy::signs(&unigram(&weights, &text), &ranking);
+        let (mut policy, mut credit) =
+            (SharedPolicy::new(&ranking, 0.02).unwrap(), Credit::new(&weights));
+        for step in 1..=100 {
+            let reward = ranking.merit(&unigram(&weights, &text), Reward::RareWords(3.0));
+            let each = |weights: &Weights| penalties(&unigram(weights, &text).mean_probabilities());
+            policy.learn(step, &signs, &credit.of_each(step, &weights, reward, each));
+        }
+        // Another report, whose rare word the policy has only ever seen penalised.
+        let chances = policy
+            .chances(&SharedPolicy::signs(&unigram(&weights, &[1, 2, 2, 3, 9, 20]), &ranking));
+        let [spared, penalised] = [20, 21].map(|word| chances.double_value(&[0, word]));
+        assert!(spared < 0.3 && penalised > 0.7, "{spared} and {penalised}");
+    }
+
+    #[test]
+    fn the_papers_rewards_prefer_the_decoder_that_also_gets_its_rare_words() {
         let text = [3, 3, 3, 5, 5, 7];
-        let ranking = Ranking::new(text.into_iter(), 8, Device::Cpu);
+        let ranking = Ranking::new(text.into_iter(), &[true; 8], Device::Cpu);
         let merit = |said: [i64; 6], reward| {
             let logits = Tensor::from_slice(&said).one_hot(8).to_kind(Kind::Float).unsqueeze(0);
             ranking

@@ -11,21 +11,42 @@ use crate::train::prediction::Prediction;
 const THREE_SETS: [i64; 4] = [0, 1, 2, 8];
 const EIGHT_SETS: [i64; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 
-/// `[V]`: each word's rank by frequency in training, from 0.
-pub struct Ranking(Tensor);
+/// Of saying a rare word, beside 1 for each that is right.
+const RARE_WORD_COST: f64 = 0.04;
+
+/// The words by their frequency in training.
+pub struct Ranking {
+    /// `[V]`, from 0.
+    ranks: Tensor,
+    /// `[V]`: 1 for each word below the top eighth that a text may hold.
+    rare: Tensor,
+}
 
 impl Ranking {
-    pub fn new(tokens: impl Iterator<Item = usize>, words: usize, device: Device) -> Self {
+    /// `is_given_out` says of each word whether a text may hold it.
+    pub fn new(tokens: impl Iterator<Item = usize>, is_given_out: &[bool], device: Device) -> Self {
+        let words = is_given_out.len();
         let mut counts = vec![0_usize; words];
         tokens.for_each(|token| counts[token] += 1);
         let mut order: Vec<i64> = (0..words as i64).collect();
         order.sort_by_key(|&word| Reverse(counts[word as usize]));
-        Self(Tensor::from_slice(&order).argsort(0, false).to(device))
+        let ranks = Tensor::from_slice(&order).argsort(0, false);
+        let is_word = counts.iter().zip(is_given_out).map(|(&count, &is)| is && count > 0);
+        let rare = ranks.ge(words as i64 / 8) * Tensor::from_slice(&Vec::from_iter(is_word));
+        Self { ranks: ranks.to(device), rare: rare.to_kind(Kind::Float).to(device) }
     }
 
     /// `[V]`, of 0 and 1.
     pub fn commonest(&self, count: usize) -> Tensor {
-        self.0.lt(count as i64).to_kind(Kind::Float)
+        self.ranks.lt(count as i64).to_kind(Kind::Float)
+    }
+
+    pub fn rare(&self) -> &Tensor {
+        &self.rare
+    }
+
+    pub fn log_ranks(&self) -> Tensor {
+        self.ranks.log1p()
     }
 
     /// Higher is better.
@@ -36,12 +57,19 @@ impl Ranking {
                 -prediction.cross_entropy() - (&f1 - f1.roll(1, 0)).abs().mean(Kind::Float)
             }
             Reward::F1 => self.f1(prediction, &EIGHT_SETS).sum(Kind::Float),
+            Reward::RareWords(weight) => {
+                let (said, wanted) = (prediction.expected_counts(), prediction.true_counts());
+                let of_rare = |counts: &Tensor| counts.mv(&self.rare).sum(Kind::Float);
+                let right = of_rare(&said.minimum(&wanted));
+                let gain = (right - of_rare(said) * RARE_WORD_COST) / wanted.sum(Kind::Float);
+                gain * weight - prediction.cross_entropy()
+            }
         }
     }
 
     /// Of the likeliest tokens, with clipped counts, for each set between two bounds.
     fn f1(&self, prediction: &Prediction, eighths: &[i64]) -> Tensor {
-        let below = |&eighths: &i64| self.commonest(self.0.numel() * eighths as usize / 8);
+        let below = |&eighths: &i64| self.commonest(self.ranks.numel() * eighths as usize / 8);
         let below = Tensor::stack(&eighths.iter().map(below).collect::<Vec<_>>(), 0);
         let sets = below.slice(0, 1, None, 1) - below.slice(0, 0, -1, 1); // [sets, V]
         let by_set = |counts: Tensor| sets.mv(&counts.sum_dim_intlist(0, false, Kind::Float));

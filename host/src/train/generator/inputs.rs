@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::{Result, anyhow};
 use tch::{Device, Tensor};
 
+use super::carried::CarriedClassifier;
 use crate::corpus::{Split, Study};
 use crate::data::augment::Framing;
 use crate::data::cache::ImageCache;
@@ -26,6 +27,8 @@ const SAMPLED_VIEWS: usize = 8192;
 /// The studies of one split that have a report and a frontal view.
 pub struct GeneratorInputs<'a> {
     pub studies: Vec<&'a Study>,
+    /// One for each study.
+    pub reports: Vec<&'a str>,
     /// Each study's frontal, then its lateral or else its frontal again.
     images: Images<'a>,
 }
@@ -46,37 +49,44 @@ impl<'a> GeneratorInputs<'a> {
         cache: &Stage,
         device: Device,
     ) -> Result<Self> {
-        let pair = |study: &'a Study| {
+        let recipe = section(&run.recipe.generator);
+        let takes_extra = recipe.extra_reports && split == Split::Train;
+        let (mut shown, mut reports, mut paths) = (Vec::new(), Vec::new(), Vec::new());
+        for study in studies.iter().filter(|study| study.split == split) {
             let first = |lateral| study.images.iter().find(|image| image.lateral == lateral);
-            let frontal =
-                first(false).filter(|_| study.split == split && study.report.is_some())?;
-            Some((
-                study,
-                [frontal, first(true).unwrap_or(frontal)].map(|image| image.path.as_path()),
-            ))
-        };
-        let (studies, paths): (Vec<_>, Vec<_>) = studies.iter().filter_map(pair).unzip();
-        let (count, views) =
-            (2 * studies.len(), ImageLoader::new(paths.into_flattened(), ImageCache::of(run)?));
-        if section(&run.recipe.generator).resnet.is_some() || studies.is_empty() {
-            return Ok(Self { studies, images: Images::Pixels(views) });
+            let extra = study.extra_report.as_deref().filter(|_| takes_extra);
+            if let Some((frontal, report)) = first(false).zip(study.report.as_deref().or(extra)) {
+                shown.push(study);
+                reports.push(report);
+                paths.extend([frontal, first(true).unwrap_or(frontal)].map(|it| it.path.as_path()));
+            }
         }
-        // Not needed if all are in the cache.
-        let classifier = LazyCell::new(|| classifier::finished(run, device));
-        let compute = |rows: Range<usize>| {
-            let (network, weights) = classifier.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-            let (rows, l) = (Vec::from_iter(rows), Torch::inference(weights));
-            let batches = views.in_batches(&rows, FEATURE_BATCH);
-            let parts: Vec<_> = batches
-                .map(|(_, views)| {
-                    network.with_features(&l, &dataset::standardised(&views, device)).1
-                })
-                .collect();
-            views.check().map(|()| Tensor::cat(&parts, 0))
+        let views = ImageLoader::new(paths.clone(), ImageCache::of(run)?);
+        let kept = |compute: &dyn Fn(Range<usize>) -> Result<Tensor>| {
+            let name = format!("features-{}", split.name());
+            Features::new(cache, &name, paths.len(), device, compute).map(Images::Features)
         };
-        let features =
-            Features::new(cache, &format!("features-{}", split.name()), count, device, compute)?;
-        Ok(Self { studies, images: Images::Features(features) })
+        let images = if recipe.resnet.is_some() || shown.is_empty() {
+            Images::Pixels(views)
+        } else if let Some(carried) = run.carried_classifier().map(CarriedClassifier::new) {
+            kept(&|rows| carried.features(&paths[rows]))?
+        } else {
+            // Not needed if all are in the cache.
+            let classifier = LazyCell::new(|| classifier::finished(run, device));
+            kept(&|rows| {
+                let (network, weights) =
+                    classifier.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+                let (rows, l) = (Vec::from_iter(rows), Torch::inference(weights));
+                let batches = views.in_batches(&rows, FEATURE_BATCH);
+                let parts: Vec<_> = batches
+                    .map(|(_, views)| {
+                        network.with_features(&l, &dataset::standardised(&views, device)).1
+                    })
+                    .collect();
+                views.check().map(|()| Tensor::cat(&parts, 0))
+            })?
+        };
+        Ok(Self { studies: shown, reports, images })
     }
 
     /// Frozen features from all over the split.

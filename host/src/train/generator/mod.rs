@@ -1,14 +1,16 @@
 //! Training TIMER's generator: with cross-entropy, and then under the adapter.
 
+mod carried;
 pub mod inputs;
 pub mod text;
 
 use anyhow::{Result, ensure};
-use plainfilm_models::decoding::Vocabulary;
+use plainfilm_models::decoding::{Vocabulary, WordKind};
 use rand::Rng;
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Tensor};
 
+use self::carried::CarriedClassifier;
 use self::inputs::GeneratorInputs;
 use self::text::GeneratorVocabulary;
 use super::adapter::{self, Predictor};
@@ -59,22 +61,24 @@ struct Training<'a> {
 }
 
 impl GeneratorModel {
-    fn new(run: &Run, wording: GeneratorVocabulary) -> Self {
-        let (recipe, classifier) =
-            (section(&run.recipe.generator), section(&run.recipe.classifier));
-        let side = (classifier.size / EfficientNet::STRIDE) as i64;
-        let layout = match recipe.resnet {
-            Some(_) => Layout { cells: side * side, channels: ResNet::CHANNELS, logits: 0 },
-            None => Classifier::new(classifier.architecture, &run.scheme).layout(side),
-        };
-        let words = wording.vocabulary.size() as i64;
-        Self { network: Generator { shape: recipe.transformer, layout, words }, wording }
-    }
-
-    /// That of a run whose generator has been trained.
+    /// That of a run whose generator has been begun.
     pub fn of(run: &Run) -> Result<Self> {
-        Ok(Self::new(run, run.stage(StageName::Generator).load_json(WORDING)?))
+        let recipe = section(&run.recipe.generator);
+        let side = (run.image_size() / EfficientNet::STRIDE) as i64;
+        let layout = match (&run.recipe.classifier, &recipe.resnet) {
+            (None, _) => CarriedClassifier::new(section(&run.base)).layout()?,
+            (_, Some(_)) => Layout { cells: side * side, channels: ResNet::CHANNELS, logits: 0 },
+            (Some(own), None) => Classifier::new(own.architecture, &run.scheme).layout(side),
+        };
+        let wording: GeneratorVocabulary = run.stage(StageName::Generator).load_json(WORDING)?;
+        let words = wording.vocabulary.size() as i64;
+        Ok(Self { network: Generator { shape: recipe.transformer, layout, words }, wording })
     }
+}
+
+/// The weights of the run's generator, after its adapter if it has one.
+pub fn finished(run: &Run) -> Result<Weights> {
+    run.last_stage_of(&[StageName::Generator, StageName::Adapter]).weights(Device::Cpu)
 }
 
 impl<'a> GeneratorTrainer<'a> {
@@ -89,7 +93,8 @@ impl<'a> GeneratorTrainer<'a> {
                 training.studies.iter().filter_map(|study| study.report.as_deref()).collect();
             stage.save_json(
                 WORDING,
-                &GeneratorVocabulary::new(&run.scheme, &reports, recipe.min_word_count),
+                &GeneratorVocabulary::new(&run.scheme, &reports, recipe.min_word_count)
+                    .with_phrases_of(&training.reports),
             )?;
         }
         Ok(Self { recipe, model: GeneratorModel::of(run)?, training, validation, device })
@@ -128,12 +133,20 @@ impl<'a> GeneratorTrainer<'a> {
 
     fn cases(&self, inputs: &GeneratorInputs) -> Vec<Case> {
         let max_tokens = self.recipe.transformer.max_tokens as usize;
-        let case = |(index, study): (usize, &&Study)| {
-            let tokens =
-                self.model.wording.tokens(study.report.as_deref().unwrap_or_default(), max_tokens);
-            Case { study: index, shows_lateral: true, tokens }
+        let case = |(study, report): (usize, &&str)| Case {
+            study,
+            shows_lateral: true,
+            tokens: self.model.wording.tokens(report, max_tokens),
         };
-        inputs.studies.iter().enumerate().map(case).collect()
+        inputs.reports.iter().enumerate().map(case).collect()
+    }
+
+    /// The training cases that are held out, and those that are learnt.
+    fn divided(&self) -> (Vec<Case>, Vec<Case>) {
+        let is_held_out = |case: &Case| {
+            self.recipe.hold_out_every.is_some_and(|every| (case.study + 1).is_multiple_of(every))
+        };
+        self.cases(&self.training).into_iter().partition(is_held_out)
     }
 
     fn predict(&self, l: &Torch, inputs: &GeneratorInputs, batch: &[Case]) -> Prediction {
@@ -156,6 +169,14 @@ impl Predictor for Training<'_> {
     fn predict(&self, l: &Torch, batch: &[Case]) -> Prediction {
         self.trainer.predict(l, &self.trainer.training, batch)
     }
+
+    fn held_out(&self) -> Vec<Case> {
+        self.trainer.divided().0
+    }
+
+    fn is_given_out(&self, word: usize) -> bool {
+        self.trainer.model.wording.kinds[word] != WordKind::Unknowable
+    }
 }
 
 impl Task for Training<'_> {
@@ -163,7 +184,7 @@ impl Task for Training<'_> {
 
     fn examples(&self, epoch: usize) -> Vec<Case> {
         let mut rng = self.stage.rng("order", epoch);
-        let mut cases = self.trainer.cases(&self.trainer.training);
+        let (_, mut cases) = self.trainer.divided();
         cases.iter_mut().for_each(|case| case.shows_lateral = !rng.random_bool(FRONTAL_ONLY_SHARE));
         batched_by_length(cases, self.batch_size, |case| case.tokens.len(), &mut rng)
     }

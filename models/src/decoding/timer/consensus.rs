@@ -31,17 +31,24 @@ pub struct Candidate {
     pub claims: Claims,
 }
 
+/// What the decoder drew for one study.
+pub struct Pool {
+    pub expectation: Expectation,
+    pub candidates: Vec<Candidate>,
+    /// Each drawn report, as a list of candidates.
+    pub reports: Vec<Vec<usize>>,
+}
+
 pub struct Search<'a> {
     pub settings: Consensus,
     pub kinds: &'a [WordKind],
-    pub expectation: Expectation,
-    pub candidates: &'a [Candidate],
+    pub pool: &'a Pool,
 }
 
 impl Search<'_> {
     /// From the best of the drawn reports, makes the best edit until none helps. A report is a list
     /// of candidates, and never holds two that clash.
-    pub fn best(&self, drawn: &[Vec<usize>]) -> Vec<usize> {
+    pub fn best(&self) -> Vec<Vec<String>> {
         let mut best = (0.0, Vec::new());
         let consider = |report: Vec<usize>, best: &mut (f32, Vec<usize>)| {
             let utility = self.utility(&report);
@@ -49,7 +56,7 @@ impl Search<'_> {
                 *best = (utility, report);
             }
         };
-        for report in drawn {
+        for report in &self.pool.reports {
             consider(
                 report.iter().fold(Vec::new(), |kept, &new| self.inserted(&kept, kept.len(), new)),
                 &mut best,
@@ -60,7 +67,7 @@ impl Search<'_> {
             for at in 0..report.len() {
                 consider([&report[..at], &report[at + 1..]].concat(), &mut best);
             }
-            for new in 0..self.candidates.len() {
+            for new in 0..self.pool.candidates.len() {
                 let mut last = Vec::new();
                 for at in 0..=report.len() {
                     let edited = self.inserted(&report, at, new);
@@ -74,13 +81,14 @@ impl Search<'_> {
                 break;
             }
         }
-        best.1
+        best.1.into_iter().map(|sentence| self.pool.candidates[sentence].words.clone()).collect()
     }
 
     /// The new sentence replaces those that it clashes with.
     fn inserted(&self, report: &[usize], at: usize, new: usize) -> Vec<usize> {
-        let claims = &self.candidates[new].claims;
-        let stays = |&&old: &&usize| old != new && !self.candidates[old].claims.clash_with(claims);
+        let claims = &self.pool.candidates[new].claims;
+        let stays =
+            |&&old: &&usize| old != new && !self.pool.candidates[old].claims.clash_with(claims);
         let (before, after) = report.split_at(at);
         before
             .iter()
@@ -92,17 +100,17 @@ impl Search<'_> {
     }
 
     fn utility(&self, report: &[usize]) -> f32 {
-        let tokens = report.iter().flat_map(|&sentence| &self.candidates[sentence].tokens);
+        let tokens = report.iter().flat_map(|&sentence| &self.pool.candidates[sentence].tokens);
         let text: Vec<usize> = tokens.copied().collect();
         let is_rare = |word: usize| self.kinds[word] == WordKind::Rare;
-        let matches = self.expectation.matches(&text, is_rare);
+        let matches = self.pool.expectation.matches(&text, is_rare);
         let precision =
             |order: usize| matches.all[order] / text.len().saturating_sub(order).max(1) as f32;
-        let wanted = self.settings.length * self.expectation.mean_length();
+        let wanted = self.settings.length * self.pool.expectation.mean_length();
         let brevity = (1.0 - wanted / text.len().max(1) as f32).exp().min(1.0);
         let bleu = brevity * (0..4).map(precision).product::<f32>().powf(0.25);
         let rare_words = text.iter().filter(|&&word| is_rare(word)).count() as f32;
-        bleu + self.settings.rouge_weight * self.expectation.rouge_l(&text)
+        bleu + self.settings.rouge_weight * self.pool.expectation.rouge_l(&text)
             + self.settings.rare_word_weight * (matches.of_words - RARE_WORD_COST * rare_words)
     }
 }

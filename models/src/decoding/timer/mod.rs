@@ -5,7 +5,10 @@
 
 mod consensus;
 mod expectation;
+mod phrases;
 
+use std::cell::LazyCell;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
@@ -13,8 +16,9 @@ use serde::{Deserialize, Serialize};
 use tract_onnx::prelude::Tensor;
 
 pub use self::consensus::Consensus;
-use self::consensus::{Candidate, Search};
+use self::consensus::{Candidate, Pool, Search};
 use self::expectation::Expectation;
+pub use self::phrases::Phrases;
 use super::beam::{BeamSearch, Decoder};
 use super::sampling::Sampling;
 use super::{MAX_BEAM_WIDTH, Vocabulary};
@@ -34,6 +38,9 @@ pub struct TimerSettings {
     pub max_tokens: usize,
     pub cache_width: usize,
     pub decoding: Decoding,
+    /// Consensus uses only sentences that are made of these. An older bundle has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phrases: Option<Phrases>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,34 +116,43 @@ impl Timer {
     ) -> Result<Vec<Vec<String>>> {
         let views = frontal.features.as_deref().zip(lateral.unwrap_or(frontal).features.as_deref());
         let features = <[_; 2]>::from(views.context("the classifier gave no features")?).concat();
-        self.write_from(&features, self.settings.decoding, language)
+        Ok(self.write_from(&features, &[self.settings.decoding], language)?.remove(0))
     }
 
-    /// `features` are the frontal view's, then the lateral's.
+    /// A text for each decoding. `features` are the frontal view's, then the lateral's.
     pub fn write_from(
         &self,
         features: &[f32],
-        decoding: Decoding,
+        decodings: &[Decoding],
         language: &Language,
-    ) -> Result<Vec<Vec<String>>> {
+    ) -> Result<Vec<Vec<Vec<String>>>> {
         let features = Tensor::from_shape(&[1, 2, features.len() / 2], features)?;
         let memories = self.encoder.run([("features", features.into())])?;
-        let mut steps =
-            Steps { timer: self, memories: &memories, caches: vec![Vec::new()], position: 0 };
+        let steps =
+            || Steps { timer: self, memories: &memories, caches: vec![Vec::new()], position: 0 };
         let (max_tokens, start, end) =
             (self.settings.max_tokens, Vocabulary::START, Vocabulary::END);
-        match decoding {
+        let mut pools = BTreeMap::new();
+        let write = |decoding: &Decoding| match *decoding {
             Decoding::BeamWidth(width) => {
                 let texts = BeamSearch { width, max_tokens, start, end, per_token: false }
-                    .run(&mut steps)?;
+                    .run(&mut steps())?;
                 let sentences = texts.first().into_iter().flat_map(|text| sentences(text));
                 Ok(sentences.filter_map(|tokens| self.words(tokens)).collect())
             }
             Decoding::Consensus(settings) => {
-                let sampling = Sampling { count: settings.samples, max_tokens, start, end };
-                Ok(self.consensus(&sampling.run(&mut steps)?, settings, language))
+                let count = settings.samples;
+                let pool = match pools.entry(count) {
+                    Entry::Occupied(pool) => pool.into_mut(),
+                    Entry::Vacant(place) => {
+                        let drawn = Sampling { count, max_tokens, start, end }.run(&mut steps())?;
+                        place.insert(self.pool(&drawn, language))
+                    }
+                };
+                Ok(Search { settings, kinds: &self.settings.kinds, pool }.best())
             }
-        }
+        };
+        decodings.iter().map(write).collect()
     }
 
     /// Of a whole sentence that may be given out.
@@ -146,12 +162,7 @@ impl Timer {
         tokens.iter().all(is_knowable).then(|| self.settings.vocabulary.decode(tokens).pop())?
     }
 
-    fn consensus(
-        &self,
-        drawn: &[Vec<usize>],
-        settings: Consensus,
-        language: &Language,
-    ) -> Vec<Vec<String>> {
+    fn pool(&self, drawn: &[Vec<usize>], language: &Language) -> Pool {
         let kinds = &self.settings.kinds;
         let without_commas = |tokens: &[usize]| -> Vec<usize> {
             tokens.iter().copied().filter(|&token| kinds[token] != WordKind::Comma).collect()
@@ -162,19 +173,15 @@ impl Timer {
             .flat_map(|text| sentences(text))
             .for_each(|tokens| *draws.entry(tokens).or_default() += 1);
         let candidate = |(tokens, draws): (_, usize)| {
-            // A garbled sentence seldom comes twice, and never fits the grammar of drafts.
-            let is_sound = |words: &Vec<String>| {
-                !stutters(words) && (draws > 1 || language.is_writable(words))
+            let words = self.words(tokens).filter(|words| !stutters(words))?;
+            let claims = LazyCell::new(|| language.claims(&words));
+            let is_sound = match &self.settings.phrases {
+                Some(phrases) => phrases.allow(tokens, || !claims.is_empty()),
+                // A garbled sentence seldom comes twice, and never fits the grammar of drafts.
+                None => draws > 1 || language.is_writable(&words),
             };
-            let words = self.words(tokens).filter(is_sound)?;
-            Some((
-                tokens,
-                Candidate {
-                    claims: language.claims(&words),
-                    words,
-                    tokens: without_commas(tokens),
-                },
-            ))
+            let claims = is_sound.then(|| claims.clone())?;
+            Some((tokens, Candidate { claims, words, tokens: without_commas(tokens) }))
         };
         let (sorted, candidates): (Vec<&[usize]>, Vec<_>) =
             draws.into_iter().filter_map(candidate).unzip();
@@ -183,9 +190,7 @@ impl Timer {
         };
         let reports: Vec<Vec<usize>> = drawn.iter().map(report).collect();
         let texts: Vec<_> = drawn.iter().map(|text| without_commas(text)).collect();
-        let expectation = Expectation::new(&texts, kinds.len());
-        let best = Search { settings, kinds, expectation, candidates: &candidates }.best(&reports);
-        best.into_iter().map(|sentence| candidates[sentence].words.clone()).collect()
+        Pool { expectation: Expectation::new(&texts, kinds.len()), candidates, reports }
     }
 }
 
