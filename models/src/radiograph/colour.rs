@@ -15,10 +15,11 @@ const PIXELS_EXAMINED: usize = 50_000;
 pub fn to_grey(raster: Raster) -> (Image, bool) {
     let Raster { size, channels, precision, mut samples } = raster;
     let white = full_scale(precision);
+    let table: Vec<u16> =
+        (0..=white).map(|value| display_value(f64::from(value) / f64::from(white))).collect();
+    let shown = |value: u16| table[usize::from(white.min(value))];
     if channels == Channels::Grey {
-        let table: Vec<u16> =
-            (0..=white).map(|value| display_value(f64::from(value) / f64::from(white))).collect();
-        samples.iter_mut().for_each(|value| *value = table[usize::from(white.min(*value))]);
+        samples.iter_mut().for_each(|value| *value = shown(*value));
         return (Image::sized(size, samples), false);
     }
 
@@ -35,7 +36,13 @@ pub fn to_grey(raster: Raster) -> (Image, bool) {
     // An odd step does not lock on to a few columns of a picture of even width.
     let step = (pixels.len() / PIXELS_EXAMINED) | 1;
     let examined: Vec<_> = pixels.iter().step_by(step).map(luma_chroma).collect();
-    let grey = pixels.iter().map(|pixel| display_value(f64::from(luma_chroma(pixel)[0]) / 255.0));
+    // Nearly every radiograph in a colour file is grey, which needs no arithmetic.
+    let grey = pixels.iter().map(|pixel @ &[a, b, c]| {
+        match channels == Channels::YCbCr || [b, c] == [a; 2] {
+            true => shown(a),
+            false => display_value(f64::from(luma_chroma(pixel)[0]) / 255.0),
+        }
+    });
     (Image::sized(size, grey.collect()), is_colourful(&examined))
 }
 

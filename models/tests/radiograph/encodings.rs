@@ -22,6 +22,13 @@ fn uncompressed_syntaxes_agree() {
 }
 
 #[test]
+fn a_deflated_film_too_large_for_one_pass_is_read_whole() {
+    let mut pixels = vec![0; 4100 * 4100];
+    *pixels.last_mut().unwrap() = 4095;
+    assert!(Dicom::row(&pixels).size(4100, 4100).syntax(DEFLATED).stored() == widened(&pixels));
+}
+
+#[test]
 fn big_endian_words_hold_bytes_in_swapped_pairs() {
     let image = Dicom::row(&[0x0201, 0x0003]).size(3, 1).bits(8, 8).syntax(BIG_ENDIAN);
     assert_eq!(image.stored(), [1, 2, 3]);

@@ -90,19 +90,23 @@ fn starts_like_a_dataset(mut head: &[u8]) -> bool {
 
 /// Keeps what precedes a fault, since the tags may all be there.
 pub fn inflate(deflated: &[u8]) -> Result<(Cow<'static, [u8]>, bool), ReadError> {
+    const USUAL_BYTES: u64 = 32 << 20;
     let syntax = DEFLATED_EXPLICIT_VR_LITTLE_ENDIAN;
     let Codec::Dataset(Some(adapter)) = syntax.codec() else {
         return Err(ReadError::TransferSyntax(syntax.name().into()));
     };
     let inflated = || adapter.adapt_reader(Box::new(deflated));
-    // Deflate does not declare its size, so measure it in a first pass that keeps nothing.
-    let mut measured = inflated().take(MAX_BYTES + 1);
-    let outcome = io::copy(&mut measured, &mut io::sink());
+    // Deflate does not declare its size. What is larger than a usual film is only measured at first.
+    let (mut measured, mut body) = (inflated().take(MAX_BYTES + 1), Vec::new());
+    let outcome = measured.by_ref().take(USUAL_BYTES).read_to_end(&mut body);
+    let mut outcome = outcome.and_then(|_| io::copy(&mut measured, &mut io::sink()));
     if measured.limit() == 0 {
         return Err(ReadError::TooLarge(format!("it inflates to over {} MiB", MAX_BYTES >> 20)));
     }
     let size = MAX_BYTES + 1 - measured.limit();
-    let mut body = Vec::with_capacity(size as usize);
-    let outcome = inflated().take(size).read_to_end(&mut body).and(outcome);
+    if size > USUAL_BYTES {
+        body = Vec::with_capacity(size as usize);
+        outcome = inflated().take(size).read_to_end(&mut body).and(outcome);
+    }
     Ok((body.into(), outcome.is_err_and(|error| error.kind() != ErrorKind::UnexpectedEof)))
 }
