@@ -1,6 +1,6 @@
 """Times what people use in place of Plainfilm, on a folder of DICOM files.
 
-Usage: speed.py pytorch|onnxruntime WORKERS FOLDER GRAPHS
+Usage: speed.py pytorch|onnxruntime WORKERS GRAPHS FOLDER
 WORKERS files are read at once, and the cores are shared among them. GRAPHS holds gate.onnx and
 classifier.onnx. Neither peer trims borders, groups studies or writes a report.
 Prints JSON: the seconds of the warm pass, and each stage's median in milliseconds.
@@ -27,7 +27,11 @@ DENSENET_FINDINGS = 18
 
 
 def decoded(path: Path) -> Pixels:
-    return pydicom.dcmread(path).pixel_array
+    data = pydicom.dcmread(path)
+    if data.file_meta.TransferSyntaxUID == pydicom.uid.JPEGLSLossless:
+        # Left to itself, pydicom takes the slower of its two decoders.
+        data.pixel_array_options(decoding_plugin="pyjpegls")
+    return data.pixel_array
 
 
 def shrunk(pixels: Pixels, side: int) -> Pixels:
@@ -80,7 +84,7 @@ def onnx_runtime(threads: int, graphs: Path) -> Stages:
     }
 
 
-def main(peer: str, workers: str, folder: str, graphs: str) -> None:
+def main(peer: str, workers: str, graphs: str, folder: str) -> None:
     threads = max(1, len(os.sched_getaffinity(0)) // int(workers))
     stages = {"pytorch": pytorch, "onnxruntime": onnx_runtime}[peer](threads, Path(graphs))
     times: dict[str, list[float]] = {name: [] for name in stages}

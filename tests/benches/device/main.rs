@@ -3,7 +3,6 @@
 mod measure;
 
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Instant;
 use std::{fs, thread};
 
@@ -13,110 +12,158 @@ use plainfilm_models::reading::study_scores;
 use plainfilm_models::{Model, Parts, radiograph};
 use plainfilm_tests::node::Site;
 use plainfilm_tests::{binary, default_bundle, in_data, peer, run_with_input};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use self::measure::{Measured, median};
 
-const STUDIES: usize = 50;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const LABELLING_PASSES: usize = 20;
+const VIEWS: [&str; 2] =
+    ["full-size/CXR1000_IM-0003-1001.png", "full-size/CXR1000_IM-0003-2001.png"];
+const UNCOMPRESSED: Films = Films { encoding: "uncompressed", studies: 50 };
+const COMPRESSED: [&str; 4] = ["lossless-jpeg", "jpeg-ls", "12-bit-jpeg", "jpeg-2000"];
+/// Fewer, since the peer takes most of a second over some of these images.
+const COMPRESSED_STUDIES: usize = 8;
 
-/// A program that drafts or scores the folder that it is given.
-struct Contender {
-    name: String,
-    command: Box<dyn Fn(PathBuf) -> Command>,
+/// A folder that holds one real study under many UIDs. It is named after the encoding.
+#[derive(Clone, Copy)]
+struct Films {
+    encoding: &'static str,
+    studies: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Contender {
+    Plainfilm,
+    Peer { name: &'static str, workers: usize },
 }
 
 fn main() {
-    let site = studies();
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let ours = |folder| {
-        let mut command = binary("plainfilm", "draft --json");
-        command.arg(folder);
-        command
-    };
-    let mut contenders = vec![Contender { name: "Plainfilm".to_owned(), command: Box::new(ours) }];
-    for (name, workers) in
-        ["onnxruntime", "pytorch"].into_iter().flat_map(|name| [(name, 1), (name, cores)])
-    {
-        let graphs = site.path("");
-        let command = move |folder| {
-            let mut command = peer("speed.py");
-            command.args([name, &workers.to_string()]).arg(folder).arg(&graphs);
-            command
-        };
-        contenders.push(Contender {
-            name: format!("{name}, {workers} at once"),
-            command: Box::new(command),
-        });
-    }
-    compare(&site, &contenders);
-    stages(&site);
-    labelling();
-}
-
-/// One real study's two views, enlarged, under many UIDs.
-fn studies() -> Site {
-    let (site, mut files) = (Site::new(""), Map::new());
-    for study in 0..STUDIES {
-        fs::create_dir_all(site.path(&format!("studies/{study}"))).expect("a folder");
-        for view in ["1001", "2001"] {
-            let image = in_data(&format!("full-size/CXR1000_IM-0003-{view}.png"));
-            let tags = json!({"image": image, "size": [2500, 3000], "StudyInstanceUID": format!("2.25.{}", study + 1)});
-            files.insert(format!("studies/{study}/{view}.dcm"), tags);
-        }
-    }
-    site.make(files.into());
+    let site = Site::new("");
     let bundle = default_bundle();
     for name in ["gate", "classifier"] {
         site.write(&format!("{name}.onnx"), bundle.graph(name).expect("the bundle has it"));
     }
-    site
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let peers = ["onnxruntime", "pytorch"]
+        .map(|name| [1, cores].map(|workers| Contender::Peer { name, workers }));
+    UNCOMPRESSED.make(&site);
+    compare(&site, &[&[Contender::Plainfilm], peers.as_flattened()].concat());
+    encodings(&site, Contender::Peer { name: "pytorch", workers: cores });
+    stages(&site);
+    labelling();
 }
 
-/// Once warm. A peer gives its own figure; ours is the folder's time less that of its first study.
-fn milliseconds_an_image([folder, study]: &[Measured; 2]) -> f64 {
-    if let Ok(figures) = serde_json::from_str::<Value>(&folder.stdout) {
-        let figure = |name: &str| figures[name].as_f64().expect("the peer gives it");
-        return 1000.0 * figure("seconds") / figure("images");
+impl Films {
+    fn make(self, site: &Site) {
+        let mut command = peer("full_size_films.py");
+        command.args([self.encoding, &self.studies.to_string()]).args(VIEWS.map(in_data));
+        site.run(&mut command).expect_code(0);
     }
-    assert_eq!(folder.stdout.matches(r#""status":"drafted""#).count(), STUDIES);
-    1000.0 * (folder.seconds - study.seconds) / (2 * (STUDIES - 1)) as f64
+
+    fn first_study(self) -> String {
+        format!("{}/0", self.encoding)
+    }
+
+    fn view(self, view: usize) -> String {
+        format!("{}/{view}.dcm", self.first_study())
+    }
+
+    /// Once warm: the folder's time less that of its first study.
+    fn our_milliseconds(self, folder: &Measured, study: &Measured) -> f64 {
+        assert_eq!(folder.stdout.matches(r#""status":"drafted""#).count(), self.studies);
+        1000.0 * (folder.seconds - study.seconds) / (VIEWS.len() * (self.studies - 1)) as f64
+    }
 }
 
-/// In turns, so that a busy spell of the machine falls on all alike.
+impl Contender {
+    fn name(self) -> String {
+        match self {
+            Self::Plainfilm => "Plainfilm".to_owned(),
+            Self::Peer { name, workers } => format!("{name}, {workers} at once"),
+        }
+    }
+
+    fn measure(self, site: &Site, path: &str) -> Measured {
+        let mut command = match self {
+            Self::Plainfilm => binary("plainfilm", "draft --json"),
+            Self::Peer { name, workers } => {
+                let mut command = peer("speed.py");
+                command.args([name, &workers.to_string()]).arg(site.path(""));
+                command
+            }
+        };
+        measure::process(command.arg(site.path(path)))
+    }
+}
+
+/// A peer times its own warm pass.
+fn peers_milliseconds(folder: &Measured) -> f64 {
+    let figures: Value = serde_json::from_str(&folder.stdout).expect("the peer prints JSON");
+    let figure = |name: &str| figures[name].as_f64().expect("the peer gives it");
+    1000.0 * figure("seconds") / figure("images")
+}
+
+/// In turns, so that a busy spell of the machine falls on all alike. We come first.
 fn compare(site: &Site, contenders: &[Contender]) {
     let mut runs: Vec<Vec<[Measured; 2]>> = contenders.iter().map(|_| Vec::new()).collect();
     for _ in 0..ROUNDS {
-        for (Contender { command, .. }, runs) in contenders.iter().zip(&mut runs) {
-            runs.push(
-                ["studies", "studies/0"].map(|it| measure::process(&mut command(site.path(it)))),
-            );
+        for (contender, runs) in contenders.iter().zip(&mut runs) {
+            let paths = [UNCOMPRESSED.encoding, &UNCOMPRESSED.first_study()];
+            runs.push(paths.map(|path| contender.measure(site, path)));
         }
     }
     println!(
-        "| | {STUDIES} studies, start included | An image, warm | Ours over its, warm | One study, cold |"
+        "| Program | The folder, start included | An image, warm | Our warm time as a share of this | One study, cold |"
     );
-    let pace = |runs: &[[Measured; 2]]| median(runs.iter().map(milliseconds_an_image));
-    for (Contender { name, .. }, own) in contenders.iter().zip(&runs) {
+    let ours =
+        median(runs[0].iter().map(|[folder, study]| UNCOMPRESSED.our_milliseconds(folder, study)));
+    for (contender, own) in contenders.iter().zip(&runs) {
         let [folder, study] = [0, 1].map(|part| {
             let peak = own.iter().map(|run| run[part].megabytes).fold(0.0, f64::max);
             format!("{:.2} s, {peak:.0} MB", median(own.iter().map(|run| run[part].seconds)))
         });
+        let pace = match contender {
+            Contender::Plainfilm => ours,
+            Contender::Peer { .. } => {
+                median(own.iter().map(|[folder, _]| peers_milliseconds(folder)))
+            }
+        };
         println!(
-            "| {name} | {folder} | {:.1} ms | {:.2} | {study} |",
-            pace(own),
-            pace(&runs[0]) / pace(own)
+            "| {} | {folder} | {pace:.1} ms | {:.2} | {study} |",
+            contender.name(),
+            ours / pace
         );
     }
     println!("\nEach stage of one view, in ms");
-    for (Contender { name, .. }, own) in contenders.iter().zip(&runs).skip(1) {
+    for (contender, own) in contenders.iter().zip(&runs).skip(1) {
         let figures: Value = serde_json::from_str(&own[0][0].stdout).expect("the peer prints JSON");
         let stages = figures["stages"].as_object().expect("it has stages").iter();
         print_stages(
-            name,
+            &contender.name(),
             stages.map(|(stage, time)| (stage.as_str(), time.as_f64().expect("a time"))),
         );
+    }
+}
+
+fn encodings(site: &Site, peer: Contender) {
+    let compressed = COMPRESSED.map(|encoding| Films { encoding, studies: COMPRESSED_STUDIES });
+    compressed.iter().for_each(|films| films.make(site));
+    println!(
+        "\n| Encoding | Plainfilm, an image | PyTorch, an image | Our share | One file, cold |"
+    );
+    for films in [UNCOMPRESSED].into_iter().chain(compressed) {
+        let round = || {
+            let paths = [films.encoding, &films.first_study(), &films.view(0)];
+            let [folder, study, file] = paths.map(|path| Contender::Plainfilm.measure(site, path));
+            let theirs = peers_milliseconds(&peer.measure(site, films.encoding));
+            [films.our_milliseconds(&folder, &study), theirs, file.seconds]
+        };
+        let rounds = [(); ROUNDS].map(|()| round());
+        let [ours, theirs, cold] =
+            [0, 1, 2].map(|figure| median(rounds.map(|round| round[figure])));
+        let (name, share) = (films.encoding, ours / theirs);
+        println!("| {name} | {ours:.0} ms | {theirs:.0} ms | {share:.2} | {cold:.2} s |");
     }
 }
 
@@ -128,7 +175,7 @@ fn print_stages<'a>(name: &str, stages: impl IntoIterator<Item = (&'a str, f64)>
 
 fn stages(site: &Site) {
     let model = Model::new(default_bundle());
-    let files = ["1001", "2001"].map(|view| site.path(&format!("studies/0/{view}.dcm")));
+    let files = [0, 1].map(|view| site.path(&UNCOMPRESSED.view(view)));
     model.load(Parts::ALL).expect("the default bundle loads");
     let analyser = model.analyser().expect("it was loaded");
     let read = || radiograph::read(&files[0]).expect("the file reads").picture;
