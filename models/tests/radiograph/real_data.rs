@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use plainfilm_models::radiograph::{ReadError, read, read_tags, stored_pixels};
+use plainfilm_models::radiograph::{ReadError, read, read_shown, read_tags, stored_pixels};
 use sha2::{Digest, Sha256};
 
 use crate::peers::{distance, pydicom};
@@ -84,7 +84,7 @@ fn every_file_gives_its_tags_and_a_picture_if_it_holds_one() {
 #[test]
 #[ignore = "needs the real data"]
 fn one_film_looks_the_same_in_two_lossy_encodings() {
-    let picture = |name: &str| read(&folder().join(name)).unwrap().picture.pixels;
+    let picture = |name: &str| read_shown(&folder().join(name)).unwrap().pixels;
     for (a, b) in [("RG2_JPLY", "RG2_J2KI"), ("RG1_JLSN", "RG1_J2KI")] {
         let (a, b) = (picture(&format!("wg04/{a}.dcm")), picture(&format!("wg04/{b}.dcm")));
         let total: f64 = a.iter().zip(&b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum();
