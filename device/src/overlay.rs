@@ -11,7 +11,7 @@ const PEAK_OPACITY: f32 = 0.55;
 
 /// The part of the upright image that its preview shows.
 pub fn pictured(chest: &ChestView) -> Region {
-    chest.frame
+    chest.exposed.unwrap_or(chest.frame)
 }
 
 /// Upright and in its true proportions. It is never enlarged.
@@ -69,9 +69,11 @@ mod tests {
     #[test]
     fn a_heat_map_lies_where_its_frame_is() {
         let frame = Region { left: 0.5, top: 0.25, right: 1.0, bottom: 0.75 };
-        let chest = ChestView::new(frame, Default::default());
+        let chest =
+            ChestView { exposed: Some(Region::WHOLE), ..ChestView::new(frame, Default::default()) };
         let heat = HeatMap { side: 2, shares: vec![1.0, 0.0, 0.0, 0.0] };
         let layer = heat_layer(&chest, &heat, [8, 8]);
-        assert_eq!([(0, 0), (7, 0), (0, 7)].map(|at| layer[at][3] > 100), [true, false, false]);
+        let is_hot = [(4, 2), (3, 2), (4, 1), (7, 2), (4, 5)].map(|at| layer[at][3] > 100);
+        assert_eq!(is_hot, [true, false, false, false, false]);
     }
 }
