@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::draft::{Draft, Outcome, Record};
 use plainfilm_models::findings::Edits;
-use plainfilm_models::graphs::Runtime;
 use plainfilm_models::reading::{Analysis, study_scores};
 use plainfilm_models::{Model, Parts, radiograph};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
@@ -119,8 +118,7 @@ impl Arguments {
 
 impl<'a> Batch<'a> {
     fn new(arguments: &'a Arguments) -> Result<Self> {
-        // The sample checks the known answer to the letter, which holds for f32.
-        let runtime = if arguments.sample { Runtime::F32 } else { arguments.model.runtime };
+        let runtime = arguments.model.runtime;
         let (file, parts) = (
             arguments.model.choice.file(),
             Parts { timer: arguments.needs_timer(), ..Parts::DRAFTING },

@@ -40,6 +40,8 @@ fn a_runtime_is_used_only_if_it_would_make_the_drafts_of_f32() {
     assert!((1e-7..0.01).contains(&gap.abs()), "{one}\n{other}");
     assert_eq!((&one["report"], &*half.stderr), (&other["report"], ""));
     refuses("cuda", "");
+    let sample = site.run(&mut binary("plainfilm", "draft --sample --runtime cuda"));
+    assert!(sample.expect_code(0).stderr.contains("cuda is not used"));
     assert!(draft_in("gpu").expect_code(2).stderr.contains("choose from f32, f16 and cuda"));
 
     bundle.manifest.known_answer.probabilities.values_mut().for_each(|it| *it += 0.2);
