@@ -1,11 +1,11 @@
-//! A new package over a store of the first release, with no node running.
+//! A new package, and so a new built-in model, over a store of the first release.
 
 use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::findings::{Severity, Side};
 use plainfilm_tests::node::{Site, tool};
-use plainfilm_tests::{binary, in_repository, run_with_input};
+use plainfilm_tests::{binary, default_bundle, in_repository, run_with_input};
 use serde_json::json;
 
 /// It has no settings for the commands to find, so they use the built-in model.
@@ -57,6 +57,36 @@ fn unsigned_studies_keep_their_edits_and_can_be_amended_and_signed() {
         .expect_code(0);
     }
     assert_eq!(site.studies()[..2], before[..2]);
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn analysed_again_by_the_new_model_a_study_loses_no_edit_and_signed_ones_stay() {
+    let site = released_store();
+    site.configure("");
+    let (before, _node) = (site.studies(), site.serve(""));
+    for study in &before[1..4] {
+        fs::copy(site.path(study["files"][0].as_str().unwrap()), site.path("further")).unwrap();
+        site.run(&mut tool("dcmodify --no-backup --gen-inst-uid further")).expect_code(0);
+        site.send("further");
+    }
+    let after = site.settled(before.len());
+    for (old, new) in before.iter().zip(&after).filter(|(old, _)| old["status"] == "signed") {
+        for key in ["revision", "model", "findings", "report", "impression", "addenda", "signed_by"]
+        {
+            assert_eq!(old[key], new[key], "{key}");
+        }
+    }
+    for (old, new) in before[2..4].iter().zip(&after[2..4]) {
+        assert_eq!(new["model"], default_bundle().manifest.model_version);
+        let findings = old["findings"].as_object().unwrap();
+        for (id, finding) in findings.iter().filter(|(_, it)| it["edited"] == true) {
+            let is_reopened = new["reopened"].to_string().contains(&format!("\"{id}="));
+            let is_kept = new["findings"][id]["occurrences"] == finding["occurrences"];
+            assert!(is_kept || is_reopened, "{id}: {new}");
+        }
+    }
+    assert!(after[3]["report"].as_str().unwrap().contains("Azygos fissure."));
 }
 
 #[test]
