@@ -154,6 +154,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Manual(arguments) => manual::write(Cli::command(), &arguments).map(done),
         Command::Render { turns, file } => pixels::write(&file, turns).map(done),
         Command::Analyse(running) => {
+            parallel::keep_freed_memory();
             drafting::worker::run(running.choice.file(), running.runtime).map(done)
         }
     }
