@@ -22,7 +22,7 @@ pub struct Backup {
 
 pub fn backup(Backup { place, out }: &Backup) -> Result<ExitCode> {
     let backup = place
-        .open_existing()?
+        .open()?
         .back_up(out)
         .with_context(|| format!("cannot back up to {}", out.display()))?;
     for record in &backup.damaged {
@@ -36,7 +36,7 @@ pub fn backup(Backup { place, out }: &Backup) -> Result<ExitCode> {
 }
 
 pub fn verify(place: &Place) -> Result<ExitCode> {
-    let (found, mut out) = (place.open_existing()?.verify()?, io::stdout().lock());
+    let (found, mut out) = (place.open()?.verify()?, io::stdout().lock());
     for line in found.faults.iter().chain(&found.remarks) {
         writeln!(out, "{}", printable(line))?;
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use crate::config::Config;
+use crate::log::complain;
 use crate::store::{Store, disk};
 
 const MAX_NAME_BYTES: usize = 64;
@@ -19,31 +20,38 @@ pub struct Place {
 #[derive(clap::Args)]
 pub struct Site {
     #[command(flatten)]
-    place: Place,
+    pub place: Place,
     /// The node's settings [default: DIR/plainfilm.toml, if it is there]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
 impl Place {
-    /// A mistyped folder must not pass for a sound, empty store.
-    pub fn open_existing(&self) -> Result<Store> {
-        let is_store = [disk::DATABASE, disk::IMAGES, disk::UNFINISHED_BACKUP]
+    fn has_store(&self) -> bool {
+        [disk::DATABASE, disk::IMAGES, disk::UNFINISHED_BACKUP]
             .iter()
-            .any(|name| self.data_dir.join(name).exists());
-        ensure!(is_store, "there is no study store in {}", self.data_dir.display());
-        self.open()
+            .any(|name| self.data_dir.join(name).exists())
     }
 
+    /// A mistyped folder must not pass for a sound, empty store.
     pub fn open(&self) -> Result<Store> {
+        ensure!(self.has_store(), "there is no study store in {}", self.data_dir.display());
         Store::open(&self.data_dir)
+    }
+
+    /// For the commands that may come before the node's first start.
+    pub fn open_or_create(&self) -> Result<Store> {
+        let (is_new, store) = (!self.has_store(), Store::open(&self.data_dir)?);
+        if is_new {
+            complain(&format!("made a new study store in {}", self.data_dir.display()));
+        }
+        Ok(store)
     }
 }
 
 impl Site {
-    pub fn open(&self) -> Result<(Store, Config)> {
-        let folder = &self.place.data_dir;
-        Ok((Store::open(folder)?, Config::read(self.config.as_deref(), folder)?))
+    pub fn config(&self) -> Result<Config> {
+        Config::read(self.config.as_deref(), &self.place.data_dir)
     }
 }
 

@@ -58,7 +58,7 @@ pub struct Retry {
 }
 
 pub fn amend(Amend { site, study, findings, rest_normal, name }: &Amend) -> Result<()> {
-    let (store, config) = site.open()?;
+    let (store, config) = (site.place.open()?, site.config()?);
     let model = Models::new(&config)?.of_study(&store, *study)?;
     let rest = rest_normal.then(|| Edits::REST_IS_NORMAL.to_owned());
     let change =
@@ -73,7 +73,7 @@ pub fn sign(arguments: &Sign) -> Result<()> {
     let signature =
         Signature { revision, despite_conflict, despite_contradictions, ..Signature::default() };
     let signer = Person { name: &arguments.name, user: None };
-    let (store, config) = arguments.site.open()?;
+    let (store, config) = (arguments.site.place.open()?, arguments.site.config()?);
     store.check_images(study, Depth::Every)?;
     change_and_print(&store, study, |db| sign::sign(db, &config, study, &signature, signer))
 }

@@ -34,7 +34,7 @@ struct StatusLine {
 }
 
 pub fn run(Arguments { site, json }: &Arguments) -> Result<()> {
-    let (store, config) = site.open()?;
+    let (store, config) = (site.place.open_or_create()?, site.config()?);
     let status = StatusLine::read(&store, &config)?;
     Ok(if *json { json::print(&status) } else { status.print() }?)
 }

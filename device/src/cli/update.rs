@@ -37,7 +37,7 @@ fn say(line: &str) -> Result<()> {
 }
 
 pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Result<()> {
-    let (store, config) = site.open()?;
+    let (store, config) = (site.place.open_or_create()?, site.config()?);
     let from = from.as_ref().or(config.update.from.as_ref());
     let from = from.context("name the repository with --from, or update.from in the settings")?;
     let source = Source::new(from, config.update.tls.as_ref())?;

@@ -77,7 +77,7 @@ fn new_password_hash() -> Result<String> {
 pub fn run(command: &Command) -> Result<()> {
     match command {
         Command::Add { account: Account { name, place }, full_name, role } => {
-            let store = place.open()?;
+            let store = place.open_or_create()?;
             let full_name = full_name.as_ref().unwrap_or(name).clone();
             let (password_hash, can_sign) = (new_password_hash()?, *role == Role::Signer);
             let user = User { name: name.clone(), full_name, password_hash, can_sign };
@@ -94,7 +94,9 @@ pub fn run(command: &Command) -> Result<()> {
             place.open()?.write(|db| users::remove(db, name))
         }
         Command::List(place) => {
-            for User { name, full_name, can_sign, .. } in place.open()?.read(users::all)? {
+            for User { name, full_name, can_sign, .. } in
+                place.open_or_create()?.read(users::all)?
+            {
                 let role = if can_sign { "" } else { " (viewer)" };
                 writeln!(io::stdout(), "{name:<20} {}{role}", printable(&full_name))?;
             }
