@@ -249,12 +249,12 @@ fn a_node_in_trouble_does_not_look_healthy(engine: Engine) {
     assert_eq!(browser.text("#queues .good"), "");
     browser.assert_no_errors();
 
-    // The login ends while the node is down.
-    drop(node);
-    site.configure("limits.login_idle_seconds = 20");
-    node = site.serve("");
-    browser.log_in("ada", "/login");
+    // The login ends while the node is down. The page's clock skips the 30 minutes that this takes.
+    browser.open("/");
     browser.wait_for_text("#rows", "Quillfeather");
     drop(node);
+    browser.wait_for_text("#health", "The node does not answer");
+    assert!(browser.text("#rows").contains("Quillfeather"));
+    browser.evaluate("(now => { window.Date.now = () => now() + 30 * 60_000 })(window.Date.now)");
     browser.wait("!document.body.innerText.includes('Quillfeather')");
 }
