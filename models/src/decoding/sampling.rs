@@ -1,5 +1,7 @@
 //! Drawing texts from any decoder. The draws are seeded, so one input always gives the same texts.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
 use super::beam::Decoder;
@@ -14,10 +16,18 @@ pub struct Sampling {
     pub end: usize,
 }
 
+#[derive(Clone, Default)]
+pub struct DrawnText {
+    /// Without the start and end tokens.
+    pub tokens: Vec<usize>,
+    /// For each step, the probability of every token. The step that ended the text has one too.
+    pub chances: Vec<Rc<Vec<f32>>>,
+}
+
 impl Sampling {
-    /// Without the start and end tokens. A text that does not end in time is cut off.
-    pub fn run(&self, decoder: &mut impl Decoder) -> Result<Vec<Vec<usize>>> {
-        let mut texts = vec![Vec::new(); self.count];
+    /// A text that does not end in time is cut off.
+    pub fn run(&self, decoder: &mut impl Decoder) -> Result<Vec<DrawnText>> {
+        let mut texts = vec![DrawnText::default(); self.count];
         // Texts that are alike so far share one row of the decoder.
         let mut rows = vec![(0, self.start)];
         let mut row_of: Vec<Option<usize>> = vec![Some(0); self.count];
@@ -27,12 +37,13 @@ impl Sampling {
             }
             let (parents, tokens): (Vec<_>, Vec<_>) = rows.drain(..).unzip();
             let choices: Vec<_> =
-                decoder.step(&parents, &tokens)?.into_iter().map(softmax).collect();
+                decoder.step(&parents, &tokens)?.into_iter().map(softmax).map(Rc::new).collect();
             for (index, (text, row)) in texts.iter_mut().zip(&mut row_of).enumerate() {
                 let Some(parent) = row.take() else { continue };
                 let token = token_at(&choices[parent], uniform(index * self.max_tokens + step));
+                text.chances.push(choices[parent].clone());
                 if token != self.end {
-                    text.push(token);
+                    text.tokens.push(token);
                     *row = rows.iter().position(|&other| other == (parent, token)).or_else(|| {
                         rows.push((parent, token));
                         Some(rows.len() - 1)
@@ -103,7 +114,7 @@ mod tests {
         let mut coin = Coin::default();
         let texts =
             Sampling { count: 2000, max_tokens: 5, start: 9, end: 0 }.run(&mut coin).unwrap();
-        let count = |tokens: &[usize]| texts.iter().filter(|text| *text == tokens).count();
+        let count = |tokens: &[usize]| texts.iter().filter(|text| text.tokens == tokens).count();
         assert_eq!(count(&[1, 1]) + count(&[2]), 2000);
         assert!((450..550).contains(&count(&[1, 1])), "{}", count(&[1, 1]));
         assert_eq!(coin.widest, 2);

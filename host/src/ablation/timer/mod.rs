@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use plainfilm_models::decoding::{Consensus, Decoding, Timer};
 use plainfilm_models::text::{Language, prose};
-use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+use rayon::prelude::{IntoParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tch::{Device, Tensor};
@@ -54,7 +54,7 @@ pub struct Request {
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "25,50,200")]
     sizes: Vec<usize>,
     /// Further values of rare_word_weight to decode with, if the recipe decodes by consensus
-    #[arg(long, value_name = "W", value_delimiter = ',', default_value = "0,0.5,1,2,4,8")]
+    #[arg(long, value_name = "W", value_delimiter = ',', default_value = "0,0.15,0.25,0.5,1,4")]
     rare_word_weights: Vec<f32>,
     /// Where the run's data is now, if it has moved
     #[arg(long, value_name = "DIR")]
@@ -194,7 +194,8 @@ impl Ablation<'_> {
             let weights =
                 trained(&stage, &settings, &|| self.trainer.adapt(&stage, recipe, &start))?;
             let reports = self.reports(&stage, &weights, decodings)?;
-            Ok(reports.into_iter().map(|reports| self.benchmark.score(&name, reports)).collect())
+            let benchmark = &self.benchmark;
+            Ok(reports.into_par_iter().map(|reports| benchmark.score(&name, reports)).collect())
         };
         let seeds = (*first_seed..first_seed + seeds).map(of_seed).collect::<Result<_>>()?;
         Ok(Arm { name, fixed_tokens: recipe.fixed_tokens, decodings: decodings.to_vec(), seeds })

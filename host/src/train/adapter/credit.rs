@@ -4,7 +4,7 @@
 //! minus the product of the two gradients. That product is also the slope of the penalty along the
 //! reward's gradient, which two forward passes give for every word and report at once.
 
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 use crate::layers::Weights;
 
@@ -43,7 +43,7 @@ impl Credit {
         }
         let [ahead, behind] = [1.0, -2.0].map(|times| {
             nudges.iter_mut().for_each(|(value, nudge)| *value += &*nudge * times);
-            penalties(&nudged).to_kind(Kind::Float)
+            penalties(&nudged)
         });
         (behind - ahead) / (2.0 * NUDGE)
     }

@@ -25,6 +25,9 @@ use crate::layers::{Torch, Weights};
 use crate::recipe::{AdapterRecipe, Reward};
 use crate::run::Stage;
 
+/// The policy's choices are summed up over about this many reports.
+const SURVEYED_REPORTS: usize = 64;
+
 /// A task whose loss is the cross-entropy of texts.
 pub trait Predictor: Task<Example: Clone> {
     fn tokens<'a>(&self, example: &'a Self::Example) -> &'a [usize];
@@ -95,6 +98,7 @@ pub fn adapt(
         (None, Reward::RareWords(_)) => {
             let mut held_out = task.held_out();
             if !held_out.is_empty() {
+                // So that little of each batch is padding.
                 held_out.sort_by_key(|example| task.tokens(example).len());
                 second = held_out;
             }
@@ -221,7 +225,8 @@ impl<P: Predictor> Task for Adapted<'_, P> {
         let mut metrics = self.task.validate(weights)?;
         if self.recipe.fixed_tokens.is_none() {
             let examples = self.task.examples(0);
-            let sample = examples.iter().step_by(examples.len().div_ceil(64)).cloned();
+            let sample =
+                examples.iter().step_by(examples.len().div_ceil(SURVEYED_REPORTS)).cloned();
             let prediction = self.task.predict(&Torch::inference(weights), &Vec::from_iter(sample));
             let (chances, has) =
                 (self.judge(&prediction).1, prediction.true_counts().clamp_max(1.0));

@@ -11,9 +11,6 @@ use crate::train::prediction::Prediction;
 const THREE_SETS: [i64; 4] = [0, 1, 2, 8];
 const EIGHT_SETS: [i64; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 
-/// Of saying a rare word, beside 1 for each that is right.
-const RARE_WORD_COST: f64 = 0.04;
-
 /// The words by their frequency in training.
 pub struct Ranking {
     /// `[V]`, from 0.
@@ -59,10 +56,8 @@ impl Ranking {
             Reward::F1 => self.f1(prediction, &EIGHT_SETS).sum(Kind::Float),
             Reward::RareWords(weight) => {
                 let (said, wanted) = (prediction.expected_counts(), prediction.true_counts());
-                let of_rare = |counts: &Tensor| counts.mv(&self.rare).sum(Kind::Float);
-                let right = of_rare(&said.minimum(&wanted));
-                let gain = (right - of_rare(said) * RARE_WORD_COST) / wanted.sum(Kind::Float);
-                gain * weight - prediction.cross_entropy()
+                let right = said.minimum(&wanted).mv(&self.rare).sum(Kind::Float);
+                right / wanted.sum(Kind::Float) * weight - prediction.cross_entropy()
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::train::prediction::Prediction;
 const SIGNS: i64 = 6;
 const HIDDEN: i64 = 16;
 /// Beside credits whose root mean square is 1.
-const ENTROPY_WEIGHT: f64 = 0.02;
+const ENTROPY_WEIGHT: f64 = 0.005;
 
 pub struct SharedPolicy {
     pub learner: Learner,

@@ -8,6 +8,8 @@ use super::expectation::Expectation;
 use crate::text::Claims;
 
 const MAX_EDITS: usize = 8;
+/// So many sentences are tried at every place, for each edit.
+const SHORTLIST: usize = 24;
 /// A rare word adds to F1 only if it is right more often than about half of that F1.
 const RARE_WORD_COST: f32 = 0.04;
 
@@ -67,7 +69,7 @@ impl Search<'_> {
             for at in 0..report.len() {
                 consider([&report[..at], &report[at + 1..]].concat(), &mut best);
             }
-            for new in 0..self.pool.candidates.len() {
+            for new in self.shortlist(&report) {
                 let mut last = Vec::new();
                 for at in 0..=report.len() {
                     let edited = self.inserted(&report, at, new);
@@ -82,6 +84,16 @@ impl Search<'_> {
             }
         }
         best.1.into_iter().map(|sentence| self.pool.candidates[sentence].words.clone()).collect()
+    }
+
+    /// The report's own sentences, and the best to add to it. ROUGE-L is left out here: it is the
+    /// dearest part, and depends most on the place.
+    fn shortlist(&self, report: &[usize]) -> Vec<usize> {
+        let others = (0..self.pool.candidates.len()).filter(|new| !report.contains(new));
+        let appended = |new| self.text(&self.inserted(report, report.len(), new));
+        let mut scored = Vec::from_iter(others.map(|new| (self.of_matches(&appended(new)), new)));
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().take(SHORTLIST).map(|(_, new)| new).chain(report.to_vec()).collect()
     }
 
     /// The new sentence replaces those that it clashes with.
@@ -99,18 +111,29 @@ impl Search<'_> {
             .collect()
     }
 
+    fn text(&self, report: &[usize]) -> Vec<usize> {
+        report
+            .iter()
+            .flat_map(|&sentence| &self.pool.candidates[sentence].tokens)
+            .copied()
+            .collect()
+    }
+
     fn utility(&self, report: &[usize]) -> f32 {
-        let tokens = report.iter().flat_map(|&sentence| &self.pool.candidates[sentence].tokens);
-        let text: Vec<usize> = tokens.copied().collect();
+        let text = self.text(report);
+        self.of_matches(&text) + self.settings.rouge_weight * self.pool.expectation.rouge_l(&text)
+    }
+
+    /// The part of the utility that comes from BLEU-4 and the rare words.
+    fn of_matches(&self, text: &[usize]) -> f32 {
         let is_rare = |word: usize| self.kinds[word] == WordKind::Rare;
-        let matches = self.pool.expectation.matches(&text, is_rare);
+        let matches = self.pool.expectation.matches(text, is_rare);
         let precision =
             |order: usize| matches.all[order] / text.len().saturating_sub(order).max(1) as f32;
         let wanted = self.settings.length * self.pool.expectation.mean_length();
         let brevity = (1.0 - wanted / text.len().max(1) as f32).exp().min(1.0);
         let bleu = brevity * (0..4).map(precision).product::<f32>().powf(0.25);
         let rare_words = text.iter().filter(|&&word| is_rare(word)).count() as f32;
-        bleu + self.settings.rouge_weight * self.pool.expectation.rouge_l(&text)
-            + self.settings.rare_word_weight * (matches.of_words - RARE_WORD_COST * rare_words)
+        bleu + self.settings.rare_word_weight * (matches.of_words - RARE_WORD_COST * rare_words)
     }
 }

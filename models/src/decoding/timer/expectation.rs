@@ -1,5 +1,7 @@
 //! What a text can expect to score, if the true report is like those that the decoder drew.
 
+use crate::decoding::sampling::DrawnText;
+
 const ORDERS: usize = 4;
 /// One machine word holds a drawn text's positions.
 const MAX_WORDS: usize = u64::BITS as usize;
@@ -13,6 +15,8 @@ struct Gram {
     longer: Vec<(usize, usize)>,
     /// How many drawn texts have it once or more, twice or more, and so on.
     texts: Vec<u16>,
+    /// How often the draws were expected to have it, for each time that they do.
+    correction: f32,
 }
 
 pub struct Expectation {
@@ -30,14 +34,16 @@ pub struct Matches {
 }
 
 impl Expectation {
-    pub fn new(drawn: &[Vec<usize>], words: usize) -> Self {
+    /// Tokens that are not `is_scored` are passed over.
+    pub fn new(drawn: &[DrawnText], words: usize, is_scored: impl Fn(usize) -> bool) -> Self {
         let mut own = Self {
             grams: vec![Gram::default()],
             positions: vec![Vec::new(); words],
             lengths: Vec::new(),
         };
         for (index, text) in drawn.iter().enumerate() {
-            let text = &text[..text.len().min(MAX_WORDS)];
+            let scored = text.tokens.iter().copied().filter(|&token| is_scored(token));
+            let text = Vec::from_iter(scored.take(MAX_WORDS));
             own.lengths.push(text.len());
             let mut nodes = Vec::new();
             for (at, &word) in text.iter().enumerate() {
@@ -56,7 +62,37 @@ impl Expectation {
                 texts[..copies.len()].iter_mut().for_each(|count| *count += 1);
             }
         }
+        own.correct(drawn, is_scored);
         own
+    }
+
+    /// How often a word was drawn after an n-gram is partly luck. The sum of its probabilities there
+    /// has the same mean and far less noise, so each count is corrected to that.
+    fn correct(&mut self, drawn: &[DrawnText], is_scored: impl Fn(usize) -> bool) {
+        let mut expected = vec![0.0; self.grams.len()];
+        for text in drawn {
+            // The n-grams that end here, from the empty one on.
+            let mut ends = vec![0];
+            for (at, chances) in text.chances.iter().enumerate() {
+                for &(word, longer) in ends.iter().flat_map(|&node| &self.grams[node].longer) {
+                    expected[longer] += chances[word];
+                }
+                if let Some(&word) = text.tokens.get(at).filter(|&&token| is_scored(token)) {
+                    let longer = ends.iter().filter_map(|&node| self.longer(node, word).ok());
+                    ends = [0].into_iter().chain(longer).take(ORDERS).collect();
+                }
+            }
+        }
+        // An n-gram comes after its prefix, and takes on the prefix's correction.
+        self.grams[0].correction = 1.0;
+        for node in 0..self.grams.len() {
+            for at in 0..self.grams[node].longer.len() {
+                let (_, longer) = self.grams[node].longer[at];
+                let count: f32 = self.grams[longer].texts.iter().copied().map(f32::from).sum();
+                self.grams[longer].correction =
+                    self.grams[node].correction * expected[longer] / count;
+            }
+        }
     }
 
     fn grow(&mut self, node: usize, word: usize) -> usize {
@@ -78,7 +114,7 @@ impl Expectation {
         self.lengths.iter().sum::<usize>() as f32 / self.lengths.len() as f32
     }
 
-    /// Clipped as in BLEU. Each n-gram came from a drawn text, so one of its matches is no evidence.
+    /// Clipped as in BLEU.
     pub fn matches(&self, text: &[usize], is_asked_about: impl Fn(usize) -> bool) -> Matches {
         let mut matches = Matches { all: [0.0; ORDERS], of_words: 0.0 };
         let mut seen = vec![0_u8; self.grams.len()];
@@ -87,9 +123,10 @@ impl Expectation {
             for (order, &word) in text[at..].iter().take(ORDERS).enumerate() {
                 let Ok(longer) = self.longer(node, word) else { break };
                 node = longer;
-                let texts = self.grams[node].texts.get(usize::from(seen[node])).unwrap_or(&1);
+                let Gram { texts, correction, .. } = &self.grams[node];
+                let texts = texts.get(usize::from(seen[node])).map_or(0.0, |&it| f32::from(it));
                 seen[node] = seen[node].saturating_add(1);
-                let share = f32::from(texts - 1) / self.lengths.len() as f32;
+                let share = (texts * correction / self.lengths.len() as f32).min(1.0);
                 matches.all[order] += share;
                 if order == 0 && is_asked_about(word) {
                     matches.of_words += share;
@@ -118,11 +155,19 @@ impl Expectation {
 
 #[cfg(test)]
 mod tests {
+    use std::rc::Rc;
+
     use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    /// A text that the decoder had no choice but to draw.
+    fn surely(tokens: &[usize]) -> DrawnText {
+        let only = |&token: &usize| Rc::new((0..4).map(|word| f32::from(word == token)).collect());
+        DrawnText { tokens: tokens.to_vec(), chances: tokens.iter().map(only).collect() }
+    }
 
     fn longest_common(a: &[usize], b: &[usize]) -> usize {
         match (a, b) {
@@ -140,14 +185,26 @@ mod tests {
         #[test]
         fn rouge_is_that_of_the_definition(text in vec(0..4_usize, 1..9), drawn in vec(0..3_usize, 0..9)) {
             let expected = 2.44 * longest_common(&text, &drawn) as f32 / (text.len() as f32 + 1.44 * drawn.len() as f32);
-            prop_assert!((Expectation::new(&[drawn], 4).rouge_l(&text) - expected).abs() < 1e-5);
+            prop_assert!((Expectation::new(&[surely(&drawn)], 4, |_| true).rouge_l(&text) - expected).abs() < 1e-5);
         }
     }
 
     #[test]
-    fn a_word_matches_as_often_as_the_other_texts_have_it() {
-        let drawn = [vec![1, 1, 2], vec![1, 1, 2], vec![1, 2], vec![3]];
-        let matches = Expectation::new(&drawn, 4).matches(&[1, 1, 1, 2, 3], |word| word == 2);
-        assert_eq!((matches.all, matches.of_words), ([1.25, 0.75, 0.25, 0.0], 0.5));
+    fn a_word_matches_as_often_as_the_drawn_texts_have_it_and_commas_are_passed_over() {
+        let drawn = [&[1, 1, 2][..], &[1, 0, 1, 2], &[1, 2], &[3]].map(surely);
+        let expectation = Expectation::new(&drawn, 4, |token| token != 0);
+        let matches = expectation.matches(&[1, 1, 1, 2, 3], |word| word == 2);
+        assert_eq!((matches.all, matches.of_words), ([2.25, 1.25, 0.5, 0.0], 0.75));
+    }
+
+    #[test]
+    fn a_lucky_draw_counts_for_its_probability_and_so_does_what_follows_it() {
+        let drawn = [[1, 2], [3, 3]].map(|tokens| {
+            let mut text = surely(&tokens);
+            text.chances[0] = Rc::new(vec![0.0, 0.125, 0.0, 0.875]);
+            text
+        });
+        let matches = Expectation::new(&drawn, 4, |_| true).matches(&[1, 2], |word| word == 1);
+        assert_eq!((matches.of_words, matches.all[1]), (0.125, 0.125));
     }
 }

@@ -20,7 +20,7 @@ use self::consensus::{Candidate, Pool, Search};
 use self::expectation::Expectation;
 pub use self::phrases::Phrases;
 use super::beam::{BeamSearch, Decoder};
-use super::sampling::Sampling;
+use super::sampling::{DrawnText, Sampling};
 use super::{MAX_BEAM_WIDTH, Vocabulary};
 use crate::graphs::{Graph, Outputs, ViewScores};
 use crate::text::Language;
@@ -162,15 +162,13 @@ impl Timer {
         tokens.iter().all(is_knowable).then(|| self.settings.vocabulary.decode(tokens).pop())?
     }
 
-    fn pool(&self, drawn: &[Vec<usize>], language: &Language) -> Pool {
+    fn pool(&self, drawn: &[DrawnText], language: &Language) -> Pool {
         let kinds = &self.settings.kinds;
-        let without_commas = |tokens: &[usize]| -> Vec<usize> {
-            tokens.iter().copied().filter(|&token| kinds[token] != WordKind::Comma).collect()
-        };
+        let is_scored = |token: usize| kinds[token] != WordKind::Comma;
         let mut draws: BTreeMap<&[usize], usize> = BTreeMap::new();
         drawn
             .iter()
-            .flat_map(|text| sentences(text))
+            .flat_map(|text| sentences(&text.tokens))
             .for_each(|tokens| *draws.entry(tokens).or_default() += 1);
         let candidate = |(tokens, draws): (_, usize)| {
             let words = self.words(tokens).filter(|words| !stutters(words))?;
@@ -181,16 +179,18 @@ impl Timer {
                 None => draws > 1 || language.is_writable(&words),
             };
             let claims = is_sound.then(|| claims.clone())?;
-            Some((tokens, Candidate { claims, words, tokens: without_commas(tokens) }))
+            let scored = tokens.iter().copied().filter(|&token| is_scored(token)).collect();
+            Some((tokens, Candidate { claims, words, tokens: scored }))
         };
         let (sorted, candidates): (Vec<&[usize]>, Vec<_>) =
             draws.into_iter().filter_map(candidate).unzip();
-        let report = |text: &Vec<usize>| {
-            sentences(text).filter_map(|tokens| sorted.binary_search(&tokens).ok()).collect()
+        let report = |text: &DrawnText| {
+            sentences(&text.tokens)
+                .filter_map(|tokens| sorted.binary_search(&tokens).ok())
+                .collect()
         };
         let reports: Vec<Vec<usize>> = drawn.iter().map(report).collect();
-        let texts: Vec<_> = drawn.iter().map(|text| without_commas(text)).collect();
-        Pool { expectation: Expectation::new(&texts, kinds.len()), candidates, reports }
+        Pool { expectation: Expectation::new(drawn, kinds.len(), is_scored), candidates, reports }
     }
 }
 
