@@ -8,8 +8,6 @@ use anyhow::{Result, anyhow, bail, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use tch::{Cuda, Device, Kind, Tensor};
 
-const MAX_UNPINNED: usize = 8192;
-
 static DRAWS_ON_CPU: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,10 +85,7 @@ pub trait Transfer {
 
 impl Transfer for Tensor {
     fn send(&self, device: Device) -> Tensor {
-        // CUDA queues a copy only from pinned memory, or a small one.
-        let pins = device.is_cuda() && !self.device().is_cuda() && self.numel() > MAX_UNPINNED;
-        let source = if pins { self.pin_memory(device) } else { self.shallow_clone() };
-        source.to_device_(device, self.kind(), device.is_cuda(), false)
+        self.to_device_(device, self.kind(), device.is_cuda(), false)
     }
 }
 

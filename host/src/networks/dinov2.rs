@@ -93,19 +93,20 @@ impl Dinov2 {
     /// earlier one keeps texture that the last has let go of.
     pub fn features(&self, l: &Torch, images: &Tensor) -> Result<Tensor> {
         let (count, side) = (images.size()[0], images.size()[2] / self.patch);
-        let mut x = self.embed(l, images, side)?;
+        let mut x = l.lowered(&self.embed(l, images, side)?);
         let mut taps = Vec::new();
         for layer in 0..self.depth {
             let name = |part: &str| format!("encoder.layer.{layer}.{part}");
-            let drop_path = DROP_PATH * layer as f64 / self.depth as f64;
+            // Scaling and dropping in one factor save a pass over the tokens.
+            let factor = |scale: &str| {
+                let scale = l.lowered(&get(l, &name(scale))?).expand([count, 1, -1], false);
+                anyhow::Ok(l.drop_path(scale, DROP_PATH * layer as f64 / self.depth as f64))
+            };
             let attended =
                 self.attend(l, &name("attention"), &self.norm(l, &name("norm1"), &x)?)?;
-            x = x.addcmul(
-                &l.drop_path(attended, drop_path),
-                &get(l, &name("layer_scale1.lambda1"))?,
-            );
+            x = x.addcmul(&attended, &factor("layer_scale1.lambda1")?);
             let fed = self.feed_forward(l, &name("mlp"), &self.norm(l, &name("norm2"), &x)?)?;
-            x = x.addcmul(&l.drop_path(fed, drop_path), &get(l, &name("layer_scale2.lambda1"))?);
+            x = x.addcmul(&fed, &factor("layer_scale2.lambda1")?);
             if layer + 1 == self.depth * 2 / 3 || layer + 1 == self.depth {
                 taps.push(self.norm(l, "layernorm", &x)?.slice(1, -side * side, None, 1));
             }
@@ -144,7 +145,6 @@ impl Dinov2 {
     fn attend(&self, l: &Torch, name: &str, x: &Tensor) -> Result<Tensor> {
         let (count, tokens) = (x.size()[0], x.size()[1]);
         let heads = self.config.num_attention_heads.unwrap_or(self.width / USUAL_HEAD_WIDTH);
-        let x = &l.lowered(x);
         let [query, key, value] = ["query", "key", "value"].map(|role| {
             let projected = linear(l, &format!("{name}.attention.{role}"), x)?;
             anyhow::Ok(projected.f_view([count, tokens, heads, -1])?.transpose(1, 2))
@@ -172,14 +172,20 @@ impl Dinov2 {
     fn norm(&self, l: &Torch, name: &str, x: &Tensor) -> Result<Tensor> {
         let [scale, shift] = ["weight", "bias"].map(|part| get(l, &format!("{name}.{part}")));
         let epsilon = self.config.layer_norm_eps.unwrap_or(1e-6);
-        Ok(x.f_layer_norm([self.width], Some(scale?), Some(shift?), epsilon, false)?)
+        Ok(x.f_layer_norm(
+            [self.width],
+            Some(l.lowered(&scale?)),
+            Some(l.lowered(&shift?)),
+            epsilon,
+            false,
+        )?)
     }
 }
 
 fn linear(l: &Torch, name: &str, x: &Tensor) -> Result<Tensor> {
     let kernel = l.lowered(&get(l, &format!("{name}.weight"))?);
     let bias = l.weights.find(&format!("{name}.bias")).map(|bias| l.lowered(&bias));
-    Ok(l.lowered(x).f_linear(&kernel, bias)?)
+    Ok(x.f_linear(&kernel, bias)?)
 }
 
 fn get(l: &Torch, name: &str) -> Result<Tensor> {
