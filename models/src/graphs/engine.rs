@@ -46,7 +46,7 @@ impl Runtime {
             };
             // tract-cuda panics if it cannot create a context.
             return catch_unwind(AssertUnwindSafe(cuda))
-                .unwrap_or_else(|_| Err(anyhow!("CUDA does not start")));
+                .unwrap_or_else(|_| Err(anyhow!("CUDA does not start; it needs the runtime library of CUDA 12, and CUDA's headers")));
         }
         if self == Self::F16 {
             // A sum over a whole plane is too long for f16.

@@ -81,10 +81,10 @@ impl Outputs<'_> {
             .named()
             .find(|(own, _)| *own == name)
             .with_context(|| format!("the {} graph has no output {name}", self.graph.name))?;
-        let values: Vec<f32> =
-            value.cast_to::<f32>()?.to_plain_array_view::<f32>()?.iter().copied().collect();
+        let values = value.cast_to::<f32>()?.try_as_plain_ram()?.as_slice::<f32>()?.to_vec();
         ensure!(
-            values.iter().all(|value| value.is_finite()),
+            // Without a way out at each value, this vectorises.
+            values.iter().fold(true, |finite, value| finite & value.is_finite()),
             "the network gave a value that is no number"
         );
         Ok(values)
