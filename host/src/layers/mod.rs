@@ -73,7 +73,10 @@ pub trait Layers {
     /// Queries `[N, T, W]` over keys and values `[N or 1, S, W]`, where W is the heads times their size.
     fn attention(&self, parts: [&Self::Value; 3], heads: [i64; 2], focus: Focus) -> Self::Value;
     fn parameter(&self, name: &str, shape: &[i64], init: Init) -> Self::Value;
-    fn constant(&self, values: &[f32]) -> Self::Value;
+    fn shaped_constant(&self, values: &[f32], shape: &[i64]) -> Self::Value;
+    fn constant(&self, values: &[f32]) -> Self::Value {
+        self.shaped_constant(values, &[values.len() as i64])
+    }
 
     /// Takes its input, so that inference can overwrite it.
     fn silu(&self, x: Self::Value) -> Self::Value;
@@ -102,6 +105,22 @@ pub trait Layers {
     fn permute(&self, x: &Self::Value, axes: &[i64]) -> Self::Value;
     fn concat(&self, parts: &[&Self::Value], axis: i64) -> Self::Value;
     fn narrow(&self, x: &Self::Value, axis: i64, start: i64, length: i64) -> Self::Value;
+
+    /// `[N, C, from, from]` to `[N, C, to, to]` in f32: bilinear, and antialiased if it shrinks.
+    fn resize(&self, x: &Self::Value, from: i64, to: i64) -> Self::Value {
+        let step = from as f32 / to as f32;
+        let nearness = |source: i64, target: i64| {
+            let distance = (source as f32 + 0.5 - (target as f32 + 0.5) * step).abs();
+            (1.0 - distance / step.max(1.0)).max(0.0)
+        };
+        let totals =
+            Vec::from_iter((0..to).map(|t| (0..from).map(|s| nearness(s, t)).sum::<f32>()));
+        let shares =
+            (0..from * to).map(|at| nearness(at / to, at % to) / totals[(at % to) as usize]);
+        let matrix = self.shaped_constant(&Vec::from_iter(shares), &[from, to]);
+        let across = |x: &Self::Value| self.permute(&self.matmul(x, &matrix), &[0, 1, 3, 2]);
+        across(&across(x))
+    }
 
     /// Acts only in training, like the next.
     fn dropout(&self, x: Self::Value, rate: f64) -> Self::Value;

@@ -131,8 +131,8 @@ impl Layers for Torch<'_> {
         self.weights.get(name, shape, init)
     }
 
-    fn constant(&self, values: &[f32]) -> Tensor {
-        Tensor::from_slice(values).send(self.weights.device())
+    fn shaped_constant(&self, values: &[f32], shape: &[i64]) -> Tensor {
+        Tensor::from_slice(values).view(shape).send(self.weights.device())
     }
 
     fn silu(&self, mut x: Tensor) -> Tensor {
@@ -168,7 +168,7 @@ impl Layers for Torch<'_> {
     }
 
     fn matmul(&self, a: &Tensor, b: &Tensor) -> Tensor {
-        a.matmul(b)
+        a.to_kind(b.kind()).matmul(b)
     }
 
     fn halve(&self, x: &Tensor, pool: Pool) -> Tensor {

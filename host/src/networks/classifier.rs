@@ -1,4 +1,6 @@
-//! TS-MRGen's image module: EfficientNet under a finding head.
+//! TS-MRGen's image module: EfficientNet under a finding head. It may have a companion, a second
+//! such network that was trained apart and sees a smaller image. They err differently, so the mean
+//! of their log-odds ranks better than either.
 
 use plainfilm_models::findings::Scheme;
 use tch::{Device, Kind, Tensor};
@@ -6,7 +8,7 @@ use tch::{Device, Kind, Tensor};
 use super::efficientnet::EfficientNet;
 use super::finding_head::{FindingHead, Logits, STATES};
 use super::generator::{Layout, cell_by_cell};
-use crate::layers::{Conv, Layers, Pool, Share, Weights};
+use crate::layers::{Conv, Init, Layers, Pool, Share, Weights};
 
 const SOFTENING_SIDE: i64 = 5;
 
@@ -16,26 +18,34 @@ pub struct Classifier {
     pub head: FindingHead,
     /// Whether it starts with a blur. The finest detail is what resampling and compression change.
     pub softens: bool,
+    /// The side of its input, if it has a companion.
+    pub accompanied_at: Option<i64>,
 }
 
 impl Classifier {
     pub const SOFTENING: &str = "softening";
+    /// Every parameter of the companion starts with this.
+    pub const COMPANION: &str = "companion.";
+    /// `[observations, 1]`: how much the companion counts. It is 0 for a finding that it never learnt.
+    pub const COMPANION_SHARES: &str = "companion.head.shares.weight";
+    pub const COMPANION_SIZE: usize = 256;
 
     pub fn new(backbone: EfficientNet, scheme: &Scheme) -> Self {
         Self {
             backbone,
             head: FindingHead::new(backbone.feature_channels(), scheme),
             softens: false,
+            accompanied_at: None,
         }
     }
 
-    /// With a blur if the weights have one.
-    pub fn fitted_to(self, weights: &Weights) -> Self {
-        Self { softens: weights.find(&format!("{}.weight", Self::SOFTENING)).is_some(), ..self }
-    }
-
-    pub fn softening(self) -> Self {
-        Self { softens: true, ..self }
+    /// With a blur and a companion if the weights have them. `size` is the side of its input.
+    pub fn fitted_to(self, weights: &Weights, size: usize) -> Self {
+        Self {
+            softens: weights.find(&format!("{}.weight", Self::SOFTENING)).is_some(),
+            accompanied_at: weights.find(Self::COMPANION_SHARES).map(|_| size as i64),
+            ..self
+        }
     }
 
     /// Gives the first layer a Gaussian of this deviation, in pixels.
@@ -50,13 +60,12 @@ impl Classifier {
 
     /// `image` is `[N, 1, S, S]`, standardised.
     pub fn forward<L: Layers>(self, l: &L, image: &L::Value) -> Logits<L::Value> {
-        self.head.forward(l, self.backbone.widened(l, &self.last_stage(l, image)))
+        self.with_last_stage(l, image).0
     }
 
     /// Also what TIMER's generator reads, `[N, F]`.
     pub fn with_features<L: Layers>(self, l: &L, image: &L::Value) -> (Logits<L::Value>, L::Value) {
-        let grid = self.last_stage(l, image);
-        let logits = self.head.forward(l, self.backbone.widened(l, &grid));
+        let (logits, grid) = self.with_last_stage(l, image);
         let cells = cell_by_cell(l, &l.halve(&grid, Pool::Mean));
         let features = l.concat(&[&cells, &l.reshape(&logits.states, &[-1])], 1);
         (logits, features)
@@ -71,11 +80,37 @@ impl Classifier {
         }
     }
 
-    fn last_stage<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
-        let image = match self.softens {
-            true => l.conv(Self::SOFTENING, image, Conv::depthwise(1, SOFTENING_SIDE, 1)),
+    fn with_last_stage<L: Layers>(self, l: &L, image: &L::Value) -> (Logits<L::Value>, L::Value) {
+        let (own, grid) = self.member(l, "", image, self.softens);
+        let Some(size) = self.accompanied_at else { return (own, grid) };
+        let (small, observations) = (Self::COMPANION_SIZE as i64, self.head.observations);
+        let (other, _) = self.member(l, Self::COMPANION, &l.resize(image, size, small), true);
+        let shares = l.parameter(Self::COMPANION_SHARES, &[observations, 1], Init::Constant(0.0));
+        let mixed =
+            |own: &L::Value, other: &L::Value| l.add(own, &l.mul(&l.sub(other, own), &shares));
+        let [cells, fewer] = [size, small].map(|side| side / EfficientNet::STRIDE as i64);
+        let [evidence, others] = [own.evidence, l.resize(&other.evidence, fewer, cells)]
+            .map(|maps| l.reshape(&maps, &[observations, -1]));
+        let evidence = l.reshape(&mixed(&evidence, &others), &[observations, cells, cells]);
+        let (states, severities) =
+            (mixed(&own.states, &other.states), mixed(&own.severities, &other.severities));
+        (Logits { states, severities, evidence }, grid)
+    }
+
+    /// One network's logits, and its last stage.
+    fn member<L: Layers>(
+        self,
+        l: &L,
+        prefix: &str,
+        image: &L::Value,
+        softens: bool,
+    ) -> (Logits<L::Value>, L::Value) {
+        let blur = format!("{prefix}{}", Self::SOFTENING);
+        let image = match softens {
+            true => l.conv(&blur, image, Conv::depthwise(1, SOFTENING_SIDE, 1)),
             false => image.share(),
         };
-        self.backbone.last_stage(l, &image)
+        let grid = self.backbone.last_stage(l, prefix, &image);
+        (self.head.forward(l, prefix, self.backbone.widened(l, prefix, &grid)), grid)
     }
 }

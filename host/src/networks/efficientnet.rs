@@ -113,16 +113,23 @@ impl EfficientNet {
         (0..stages).any(|stage| in_stem || name.starts_with(&format!("blocks.{stage}.")))
     }
 
-    /// The output of each of the first `count` stages.
-    pub fn stages<L: Layers>(self, l: &L, image: &L::Value, count: usize) -> Vec<L::Value> {
+    /// The output of each of the first `count` stages. Every parameter's name starts with `prefix`.
+    pub fn stages<L: Layers>(
+        self,
+        l: &L,
+        prefix: &str,
+        image: &L::Value,
+        count: usize,
+    ) -> Vec<L::Value> {
         let mut inputs = self.channels(32);
         let stem = Conv { inputs: 1, outputs: inputs, kernel: 3, stride: 2, groups: 1 };
-        let mut grids = vec![l.silu(l.conv_norm("conv_stem", "bn1", image, stem))];
+        let [layer, norm] = ["conv_stem", "bn1"].map(|name| format!("{prefix}{name}"));
+        let mut grids = vec![l.silu(l.conv_norm(&layer, &norm, image, stem))];
         for (stage, &(expansion, kernel, stride, _, blocks)) in STAGES[..count].iter().enumerate() {
             let mut x = None;
             for index in 0..(blocks as f64 * self.width_and_depth().1).ceil() as usize {
                 let block = Block {
-                    name: format!("blocks.{stage}.{index}"),
+                    name: format!("{prefix}blocks.{stage}.{index}"),
                     inputs,
                     outputs: self.stage_channels(stage),
                     expansion,
@@ -140,15 +147,16 @@ impl EfficientNet {
 
     /// `[N, 1, S, S]` to `[N, feature_channels, S / 32, S / 32]`.
     pub fn features<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
-        self.widened(l, &self.last_stage(l, image))
+        self.widened(l, "", &self.last_stage(l, "", image))
     }
 
-    pub fn last_stage<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
-        self.stages(l, image, STAGES.len()).swap_remove(Self::LAST_STAGE)
+    pub fn last_stage<L: Layers>(self, l: &L, prefix: &str, image: &L::Value) -> L::Value {
+        self.stages(l, prefix, image, STAGES.len()).swap_remove(Self::LAST_STAGE)
     }
 
-    pub fn widened<L: Layers>(self, l: &L, last_stage: &L::Value) -> L::Value {
+    pub fn widened<L: Layers>(self, l: &L, prefix: &str, last_stage: &L::Value) -> L::Value {
         let head = Conv::pointwise(self.stage_channels(Self::LAST_STAGE), self.feature_channels());
-        l.silu(l.conv_norm("conv_head", "bn2", last_stage, head))
+        let [layer, norm] = ["conv_head", "bn2"].map(|name| format!("{prefix}{name}"));
+        l.silu(l.conv_norm(&layer, &norm, last_stage, head))
     }
 }

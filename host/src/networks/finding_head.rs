@@ -38,15 +38,21 @@ impl FindingHead {
         Self { channels, observations: scheme.kinds().len() as i64 + 1 }
     }
 
-    pub fn forward<L: Layers>(self, l: &L, grid: L::Value) -> Logits<L::Value> {
+    /// `prefix` comes before the names of its parameters.
+    pub fn forward<L: Layers>(self, l: &L, prefix: &str, grid: L::Value) -> Logits<L::Value> {
         let Self { channels, observations } = self;
         let pooled = l.dropout(l.reshape(&l.mean_pool(&grid), &[channels]), DROPOUT);
         let per_observation = |name: &str, classes: i64| {
-            let logits = l.linear(name, &pooled, channels, observations * classes);
+            let logits =
+                l.linear(&format!("{prefix}{name}"), &pooled, channels, observations * classes);
             l.reshape(&logits, &[observations, classes])
         };
         let grid = l.dropout(grid, DROPOUT);
-        let evidence = l.conv("head.evidence", &grid, Conv::pointwise(channels, observations));
+        let evidence = l.conv(
+            &format!("{prefix}head.evidence"),
+            &grid,
+            Conv::pointwise(channels, observations),
+        );
         let strongest = l.reshape(&l.soft_max_pool(&evidence), &[observations, 1]);
         let raised = l.mul(&strongest, &l.constant(&RAISED));
         Logits {

@@ -36,7 +36,7 @@ impl GateNetwork {
 
     /// `[N, 1, SIZE, SIZE]` to `[N, pooled_width + grid_width + BRIGHTNESS_WIDTH]`.
     pub fn features<L: Layers>(&self, l: &L, image: &L::Value) -> L::Value {
-        let grids = BACKBONE.stages(l, image, STAGES);
+        let grids = BACKBONE.stages(l, "", image, STAGES);
         let pooled = |stage: usize| {
             l.reshape(&l.mean_pool(&grids[stage]), &[BACKBONE.stage_channels(stage)])
         };

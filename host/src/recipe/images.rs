@@ -54,6 +54,14 @@ pub struct ClassifierRecipe {
     pub schedule: Schedule,
 }
 
+/// Keeps the classifier of the bundle in `[carry_over]` at work beside the new one.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompanionRecipe {
+    /// How much it counts in the exported classifier. It can change without training again.
+    pub share: f64,
+}
+
 /// More training for the classifier, at its full size.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,9 +78,6 @@ pub struct RefinementRecipe {
     /// Without it, as for the classifier.
     #[serde(skip_serializing_if = "is_default")]
     pub thumbnail_share: Option<f64>,
-    /// How much the tuned teacher's opinion counts beside the unrefined classifier's. Without it, half.
-    #[serde(skip_serializing_if = "is_default")]
-    pub tuned_teacher_share: Option<f64>,
     pub schedule: Schedule,
 }
 
@@ -128,6 +133,13 @@ impl TunedTeacherRecipe {
     }
 }
 
+impl CompanionRecipe {
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(self.share > 0.0 && self.share < 1.0, "share must be between 0 and 1");
+        Ok(())
+    }
+}
+
 impl RefinementRecipe {
     /// The classifier's recipe, as it applies to this stage.
     pub fn applied_to(&self, classifier: &ClassifierRecipe) -> ClassifierRecipe {
@@ -147,7 +159,6 @@ impl RefinementRecipe {
     pub(super) fn check(&self, classifier: &ClassifierRecipe) -> Result<()> {
         let mut blurs = self.exported_softening.into_iter().chain([self.softening]);
         ensure!(blurs.all(|blur| (0.1..=1.5).contains(&blur)), "softening must be from 0.1 to 1.5");
-        check_share("tuned_teacher_share", self.tuned_teacher_share)?;
         self.applied_to(classifier).check()
     }
 }

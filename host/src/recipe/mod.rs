@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use self::anatomy::AnatomyRecipe;
 pub use self::carry_over::{CarryOver, Part};
 pub use self::images::{
-    ClassifierRecipe, GateRecipe, RefinementRecipe, TeacherRecipe, TunedTeacherRecipe,
+    ClassifierRecipe, CompanionRecipe, GateRecipe, RefinementRecipe, TeacherRecipe,
+    TunedTeacherRecipe,
 };
 pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe, check_text_recipes};
 pub use self::timer::{AdapterRecipe, GeneratorRecipe, Reward};
@@ -35,6 +36,7 @@ pub struct Recipe {
     pub carry_over: Option<CarryOver>,
     pub teacher: Option<TeacherRecipe>,
     pub classifier: Option<ClassifierRecipe>,
+    pub companion: Option<CompanionRecipe>,
     pub tuned_teacher: Option<TunedTeacherRecipe>,
     pub refinement: Option<RefinementRecipe>,
     /// A gate that also outlines the chest. It takes the place of the next, which needs no outlines.
@@ -91,7 +93,7 @@ impl Recipe {
         match part {
             Part::Gate => (self.anatomy, self.gate) = (None, None),
             Part::Classifier => {
-                self.tuned_teacher = None;
+                (self.companion, self.tuned_teacher) = (None, None);
                 (self.teacher, self.classifier, self.refinement) = Default::default();
                 self.leave_out(Part::Timer);
             }
@@ -135,6 +137,8 @@ impl Recipe {
         for (name, is_given, (needed, is_there)) in [
             ("teacher", self.teacher.is_some(), classifier),
             ("refinement", self.refinement.is_some(), classifier),
+            ("companion", self.companion.is_some(), ("refinement", self.refinement.is_some())),
+            ("companion", self.companion.is_some(), ("carry_over", self.carry_over.is_some())),
             (
                 "tuned_teacher",
                 self.tuned_teacher.is_some(),
@@ -169,6 +173,7 @@ impl Recipe {
         check(&self.anatomy, "anatomy", AnatomyRecipe::check)?;
         check(&self.gate, "gate", GateRecipe::check)?;
         check(&self.teacher, "teacher", TeacherRecipe::check)?;
+        check(&self.companion, "companion", CompanionRecipe::check)?;
         check(&self.tuned_teacher, "tuned_teacher", TunedTeacherRecipe::check)?;
         check(&self.writer_adapter, "writer_adapter", AdapterRecipe::check)?;
         check(&self.generator, "generator", GeneratorRecipe::check)?;

@@ -22,9 +22,12 @@ pub enum StageName {
     Adapter,
 }
 
-/// A recipe has at most one.
+/// What teaches the refinement.
 fn teacher(recipe: &Recipe) -> Value {
-    recipe.tuned_teacher.as_ref().map_or(json!(recipe.teacher), |tuned| json!(tuned))
+    match (&recipe.tuned_teacher, recipe.companion.is_some()) {
+        (None, false) => json!(recipe.teacher),
+        live => json!(live),
+    }
 }
 
 impl StageName {

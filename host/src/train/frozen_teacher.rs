@@ -112,7 +112,7 @@ impl<'a> FrozenTeacher<'a> {
             INPUT_DROPOUT,
         );
         let hidden = l.silu(l.linear("hidden", &(grids * kept), channels, HIDDEN));
-        self.head.forward(l, hidden.permute([0, 3, 1, 2]))
+        self.head.forward(l, "", hidden.permute([0, 3, 1, 2]))
     }
 
     fn scores(&self, weights: &Weights, indices: &[usize]) -> Tensor {

@@ -140,8 +140,8 @@ impl Layers for Onnx<'_> {
         self.stored(name.to_owned(), &self.weights.get(name, shape, init), self.precision)
     }
 
-    fn constant(&self, values: &[f32]) -> String {
-        self.graph.floats(&self.graph.fresh_name("constant"), &[values.len() as i64], values)
+    fn shaped_constant(&self, values: &[f32], shape: &[i64]) -> String {
+        self.graph.floats(&self.graph.fresh_name("constant"), shape, values)
     }
 
     fn silu(&self, x: String) -> String {

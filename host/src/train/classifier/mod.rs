@@ -6,7 +6,7 @@ mod network;
 mod teaching;
 mod training;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tch::{Device, Tensor};
 
 use self::network::TunedTeacher;
@@ -22,9 +22,13 @@ use crate::networks::hub;
 use crate::recipe::section;
 use crate::run::{Run, Stage, StageName};
 
+/// While a companion teaches, it counts as much as the classifier.
+const TEACHING_COMPANION_SHARE: f64 = 0.5;
+
 fn is_trained(frozen_stages: usize) -> impl Fn(&str) -> bool {
     move |name| {
-        !name.starts_with(Classifier::SOFTENING) && !EfficientNet::is_early(name, frozen_stages)
+        ![Classifier::SOFTENING, Classifier::COMPANION].iter().any(|fixed| name.starts_with(fixed))
+            && !EfficientNet::is_early(name, frozen_stages)
     }
 }
 
@@ -39,9 +43,19 @@ pub fn train(
     let recipe = section(&run.recipe.classifier);
     let weights = match &recipe.pretrained {
         Some(pretrained) => EfficientNet::pretrained(&hub::weights_file(pretrained)?, device)?,
-        None => base::weights(section(&run.base), &run.scheme, recipe.size, device)?,
+        None => {
+            let (base, sizes) = (section(&run.base), [recipe.start_size, recipe.size]);
+            let (weights, own) =
+                (base::weights(base, &run.scheme, device)?, base.manifest.input_size);
+            let can_grow = weights.find(Classifier::COMPANION_SHARES).is_none();
+            ensure!(
+                sizes == [own; 2] || can_grow && recipe.size == own,
+                "size and start_size must be {own}, as in the bundle that it goes on from"
+            );
+            weights
+        }
     };
-    let network = Classifier::new(recipe.architecture, &run.scheme).fitted_to(&weights);
+    let network = network_of(run, &weights);
     let mut training = Training::new(stage, run, recipe.clone(), &network, samples, device);
     if recipe.pretrained.is_some() {
         training.add_head(&weights)?;
@@ -77,8 +91,7 @@ pub fn tune_teacher(
     training.fit(&weights, |name| name != Dinov2::POSITIONS)
 }
 
-/// Goes on from what [`train`] gave, behind a blur. With a tuned teacher, that and the unrefined
-/// classifier teach together, since they err differently.
+/// Goes on from what [`train`] gave, behind a blur.
 pub fn refine(
     stage: &Stage,
     run: &Run,
@@ -86,41 +99,51 @@ pub fn refine(
     taught: Option<Tensor>,
     device: Device,
 ) -> Result<Weights> {
-    let (classifier, refinement) =
-        (section(&run.recipe.classifier), section(&run.recipe.refinement));
-    let unrefined = Classifier::new(classifier.architecture, &run.scheme);
-    let network = unrefined.softening();
-    let recipe = refinement.applied_to(classifier);
-    let mut training = Training::new(stage, run, recipe, &network, samples, device);
-    training.teaching = taught.map(Teaching::Fixed);
-    if let Some(tuned) = &run.recipe.tuned_teacher {
-        let teacher = |network, name, share| {
-            let weights = run.stage(name).weights(device)?;
-            weights.training_kind.set(stage.training_kind());
-            anyhow::Ok(Teacher { network, weights, share })
-        };
-        let (tuned, _) = TunedTeacher::new(tuned, &run.scheme, device)?;
-        let share = refinement.tuned_teacher_share.unwrap_or(0.5);
-        training.teaching = Some(Teaching::Live(vec![
-            teacher(Box::new(tuned), StageName::TunedTeacher, share)?,
-            teacher(Box::new(unrefined), StageName::Classifier, 1.0 - share)?,
-        ]));
-    }
+    let refinement = section(&run.recipe.refinement);
+    let recipe = refinement.applied_to(section(&run.recipe.classifier));
     let weights = run.stage(StageName::Classifier).weights(device)?;
     Classifier::set_softening(&weights, refinement.softening);
+    let network = network_of(run, &weights);
+    let mut training = Training::new(stage, run, recipe, &network, samples, device);
+    training.teaching = match run.recipe.tuned_teacher.is_some() || run.recipe.companion.is_some() {
+        true => Some(Teaching::Live(live_teachers(stage, run, device)?)),
+        false => taught.map(Teaching::Fixed),
+    };
     training.fit(&weights, is_trained(refinement.frozen_stages))
+}
+
+/// The unrefined classifier, with its companion and the tuned teacher if the recipe has them.
+fn live_teachers(stage: &Stage, run: &Run, device: Device) -> Result<Vec<Teacher>> {
+    let weights = run.stage(StageName::Classifier).weights(device)?;
+    if run.recipe.companion.is_some() {
+        base::add_companion(&weights, section(&run.base), &run.scheme, TEACHING_COMPANION_SHARE)?;
+    }
+    let mut teachers = vec![Teacher { network: Box::new(network_of(run, &weights)), weights }];
+    if let Some(recipe) = &run.recipe.tuned_teacher {
+        let network = Box::new(TunedTeacher::new(recipe, &run.scheme, device)?.0);
+        teachers.push(Teacher {
+            network,
+            weights: run.stage(StageName::TunedTeacher).weights(device)?,
+        });
+    }
+    teachers.iter().for_each(|teacher| teacher.weights.training_kind.set(stage.training_kind()));
+    Ok(teachers)
+}
+
+fn network_of(run: &Run, weights: &Weights) -> Classifier {
+    let recipe = section(&run.recipe.classifier);
+    Classifier::new(recipe.architecture, &run.scheme).fitted_to(weights, recipe.size)
 }
 
 /// The run's last classifier, as it is exported.
 pub fn finished(run: &Run, device: Device) -> Result<(Classifier, Weights)> {
-    let network = Classifier::new(section(&run.recipe.classifier).architecture, &run.scheme);
-    let Some(refinement) = &run.recipe.refinement else {
-        let weights = run.stage(StageName::Classifier).weights(device)?;
-        return Ok((network.fitted_to(&weights), weights));
-    };
-    let weights = run.stage(StageName::Refinement).weights(device)?;
-    if let Some(deviation) = refinement.exported_softening {
+    let weights =
+        run.last_stage_of(&[StageName::Classifier, StageName::Refinement]).weights(device)?;
+    if let Some(deviation) = run.recipe.refinement.as_ref().and_then(|it| it.exported_softening) {
         Classifier::set_softening(&weights, deviation);
     }
-    Ok((network.softening(), weights))
+    if let Some(companion) = &run.recipe.companion {
+        base::add_companion(&weights, section(&run.base), &run.scheme, companion.share)?;
+    }
+    Ok((network_of(run, &weights), weights))
 }

@@ -59,7 +59,7 @@ impl FindingNetwork for TunedTeacher {
     fn logits(&self, l: &Torch, images: &Tensor) -> Logits<Tensor> {
         let grid = self.backbone.features(l, &resized(images, self.size as i64));
         let grid = grid.expect("these parameters gave features when they were loaded");
-        self.head.forward(l, grid.permute([0, 3, 1, 2]))
+        self.head.forward(l, "", grid.permute([0, 3, 1, 2]))
     }
 
     fn pace(&self, parameter: &str) -> f64 {

@@ -19,8 +19,6 @@ const EVIDENCE_WEIGHT: f64 = 0.5;
 pub struct Teacher {
     pub network: Box<dyn FindingNetwork>,
     pub weights: Weights,
-    /// Those of all the teachers add up to 1.
-    pub share: f64,
 }
 
 pub enum Teaching {
@@ -62,13 +60,14 @@ impl Teaching {
             }
         };
         let (_no_grad, images) = (tch::no_grad_guard(), dataset::standardise(images));
-        let of = |Teacher { network, weights, share }: &Teacher| {
+        let share = 1.0 / teachers.len() as f64;
+        let of = |Teacher { network, weights }: &Teacher| {
             let Logits { states, evidence, .. } =
                 network.logits(&Torch::mixed_inference(weights), &images);
             let shares = evidence.flatten(2, 3).softmax(-1, Kind::Float).reshape_as(&evidence);
             let shares = shares.adaptive_avg_pool2d([side; 2]).flatten(2, 3);
             let shares = &shares / shares.sum_dim_intlist(-1, true, Kind::Float);
-            (raised_logits(&states) * *share, shares * *share)
+            (raised_logits(&states) * share, shares * share)
         };
         let sum = teachers.iter().map(of).reduce(|a, b| (a.0 + b.0, a.1 + b.1));
         let (log_odds, evidence) = sum.expect("there is a teacher");
