@@ -64,7 +64,8 @@ impl DeviceChoice {
 }
 
 fn announce_cpu(reason: &str) -> Device {
-    eprintln!("device: cpu, {} threads{reason}", tch::get_num_threads());
+    let threads = tch::get_num_threads();
+    eprintln!("device: cpu, {threads} thread{}{reason}", if threads == 1 { "" } else { "s" });
     Device::Cpu
 }
 
@@ -113,6 +114,9 @@ pub fn normal(shape: &[i64], device: Device) -> Tensor {
 
 /// The linker drops libtorch_cuda, since nothing names its symbols, and CUDA then looks absent.
 fn cuda_devices() -> Result<usize> {
+    // SAFETY: loading the driver's library starts nothing.
+    let driver = unsafe { Library::new("libcuda.so.1") };
+    ensure!(driver.is_ok(), "no NVIDIA driver is installed");
     // SAFETY: the library belongs to the libtorch in use, and its initialisers only register kernels.
     let library = unsafe { Library::open(Some("libtorch_cuda.so"), RTLD_NOW | RTLD_GLOBAL) };
     std::mem::forget(library.map_err(|cause| anyhow!("CUDA does not load: {cause}"))?);

@@ -65,7 +65,7 @@ rounds = [
   { epochs = 3, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 },
 ]
 "#;
-/// The default recipe's stages for the classifier.
+/// Every way of teaching a classifier live. It needs a bundle to carry over from.
 pub const IN_THORAX_FRAME: &str = r#"
 [classifier]
 architecture = "b0"
@@ -79,6 +79,9 @@ painted_share = 0.5
 wording_weight = 0.1
 steadying_share = 0.0
 schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
+
+[companion]
+share = 0.5
 
 [tuned_teacher]
 pretrained = "facebook/dinov2-small"

@@ -116,3 +116,70 @@ fn apply_panel(row: &Row, study: &mut Study) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use image::GrayImage;
+    use plainfilm_models::findings::Scheme;
+    use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+
+    use super::*;
+    use crate::corpus::{self, HELD_OUT, LabelRules};
+
+    #[test]
+    fn radiologists_outrank_the_text_and_no_thumbnail_is_validated_on() {
+        let data = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| fs::write(data.path().join(name), text).unwrap();
+        let patient =
+            |split| (1..).find(|n| Split::by_hash(&format!("nih-{n}"), HELD_OUT) == split);
+        let [trained, held] = [Split::Train, Split::Val].map(|split| patient(split).unwrap());
+        for (name, side) in [("a", 256), ("b", 128), ("c", 256), ("d", 128)] {
+            GrayImage::new(side, side).save(data.path().join(format!("{name}.png"))).unwrap();
+        }
+        write(
+            "Data_Entry_2017_v2020.csv",
+            &format!(
+                "Image Index,Finding Labels,Patient ID\na.png,Effusion|Nodule,{trained}\n\
+                 b.png,No Finding,{trained}\nc.png,Pneumonia,{held}\nd.png,Mass,{held}\n"
+            ),
+        );
+        write(
+            "BBox_List_2017.csv",
+            "Image Index,Finding Label,Bbox [x,y,w,h]\na.png,Effusion,1,1,9,9\n",
+        );
+        write(
+            "rsna_labels.csv",
+            "Image Index;class;x;y;width;height\na.png;NORMAL;;;;\nb.png;Lung Opacity;0;0;512;256\n\
+             b.png;Lung Opacity;512;0;256;256\nc.png;No Lung Opacity / Not Normal;;;;\n",
+        );
+        write(
+            "four_findings_expert_labels.csv",
+            "Image Index,Fracture,Pneumothorax,Airspace opacity,Nodule or mass\nc.png,YES,NO,NO,NO\n",
+        );
+        let scheme = Scheme::standard();
+        let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
+        let source = "nih=nih-rsna:.".parse().unwrap();
+        let studies =
+            corpus::read(data.path(), &[source], &LabelRules::new(&scheme, &language)).unwrap();
+
+        let found = |study: &Study| {
+            let ids = ["pleural_effusion", "lung_lesion", "lung_opacity", "pneumonia", "fracture"];
+            let labels = ids.map(|id| study.labels[FindingId::of(id)]).into_iter();
+            let marks = labels.chain([study.labels.any_finding()]).map(|label| {
+                match label.target.is_raised() {
+                    Some(true) => '+',
+                    Some(false) => '-',
+                    None => '?',
+                }
+            });
+            (String::from_iter(marks), study.images[0].boxes.len(), study.images[0].thumbnail_side)
+        };
+        let expected = [("-?--?-", 0, None), ("--+??+", 2, Some(128)), ("---?++", 0, None)];
+        assert_eq!(
+            Vec::from_iter(studies.iter().map(found)),
+            expected.map(|(marks, boxes, side)| (marks.to_owned(), boxes, side))
+        );
+    }
+}

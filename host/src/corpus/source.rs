@@ -132,6 +132,7 @@ impl Source {
         if !wanted.is_empty() {
             return Self::ordered(wanted.to_vec());
         }
+        ensure!(data.is_dir(), "{} is not a folder", data.display());
         let usual = || Reader::value_variants().iter().map(|&reader| Self::from(reader));
         let present: Vec<Self> =
             usual().filter(|source| data.join(&source.path).is_dir()).collect();

@@ -132,7 +132,7 @@ fn calibrate_on_validation(
             &validation.scored,
             &base.manifest.decisions,
             &before.scored,
-        );
+        )?;
     }
     let assessed = decisions.rules.iter().filter(|rule| rule.thresholds.is_some()).count();
     eprintln!(

@@ -226,3 +226,24 @@ impl Layers for Torch<'_> {
         x * self.dropout(kept, rate)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tch::Device;
+
+    use super::*;
+
+    #[test]
+    fn resizing_equals_libtorchs() {
+        let weights = Weights::new([], Device::Cpu);
+        let maps = compute::normal(&[2, 3, 12, 12], Device::Cpu);
+        for side in [8, 18] {
+            let expected = maps.internal_upsample_bilinear2d_aa([side; 2], false, None, None);
+            assert!(
+                Torch::inference(&weights)
+                    .resize(&maps, 12, side)
+                    .allclose(&expected, 0.0, 1e-5, false)
+            );
+        }
+    }
+}

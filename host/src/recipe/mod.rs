@@ -122,15 +122,6 @@ impl Recipe {
             self.teacher.is_none() || self.tuned_teacher.is_none(),
             "[tuned_teacher] takes the place of [teacher], so leave one out"
         );
-        ensure!(
-            self.gate.is_none() || !self.classifier.as_ref().is_some_and(|it| it.in_thorax_frame),
-            "in_thorax_frame needs the outlines of [anatomy], which [gate] does not give"
-        );
-        let carries_timer = self.carry_over.iter().any(|it| it.parts.contains(&Part::Timer));
-        ensure!(
-            !carries_timer || self.classifier.is_none(),
-            "TIMER can only be carried over with the classifier whose features it reads"
-        );
         let classifier = ("classifier", self.classifier.is_some());
         let writer = ("writer", self.writer.is_some());
         let has_resnet = self.generator.as_ref().is_some_and(|it| it.resnet.is_some());
@@ -249,6 +240,8 @@ mod tests {
             "ts-mrgen",
             "ts-mrgen-mimic",
             "rad-dino",
+            "tuned-teacher",
+            "companion",
             "fine-tune",
         ] {
             let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));

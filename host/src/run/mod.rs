@@ -95,7 +95,12 @@ impl Run {
             let finding_names = STANDARD_FINDING_NAMES.to_owned();
             Record { data, recipe_text, scheme, language, finding_names, is_from_format_1: false }
         };
-        Ok(Self { _lock: Some(lock(folder)?), folder: folder.to_owned(), record, recipe, base })
+        let run = Self { _lock: None, folder: folder.to_owned(), record, recipe, base };
+        ensure!(
+            run.recipe.gate.is_none() || !run.in_thorax_frame(),
+            "the classifier works in the frame of the thorax, so it needs [anatomy] and not [gate]"
+        );
+        Ok(Self { _lock: Some(lock(folder)?), ..run })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {

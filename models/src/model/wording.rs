@@ -10,6 +10,9 @@ use crate::findings::{
 use crate::reading::{Assessment, StudyScores};
 use crate::text::Brief;
 
+/// They are as white as the heart, whose outline then takes them in and gives too high a ratio.
+const HIDE_THE_HEARTS_BORDER: [&str; 2] = ["pleural_effusion", "consolidation"];
+
 /// All that the model makes of a study's images.
 pub(super) struct Proposal {
     pub assessment: Assessment,
@@ -23,6 +26,10 @@ impl Proposal {
         let ratio = frontals.clone().find_map(|frontal| {
             Some(Ratio { image: frontal.image, lines: frontal.view.ratio_lines()?, edited: false })
         });
+        let is_present = |(id, finding): (FindingId, &Finding)| {
+            HIDE_THE_HEARTS_BORDER.contains(&&*id) && finding.state() == State::Present
+        };
+        let ratio = ratio.filter(|_| !assessment.findings.iter().any(is_present));
         let quality = Flaw::common(frontals.map(|frontal| frontal.view.quality()));
         Self { assessment, quality, ratio }
     }
@@ -129,7 +136,10 @@ impl Model {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::anatomy::{Anatomy, Outlines, Projection};
     use crate::findings::Scheme;
+    use crate::image::Region;
+    use crate::reading::ChestView;
 
     #[test]
     fn an_image_that_looks_mirrored_gets_its_sides_from_the_signer() {
@@ -145,6 +155,25 @@ mod tests {
         assert_eq!(told(&[Flaw::Mirrored], None), "present:mild");
         assert_eq!(told(&[Flaw::Mirrored], Some(Orientation::AsShown)), "present:left:mild");
         assert_eq!(told(&[Flaw::Mirrored], Some(Orientation::Mirrored)), "present:right:mild");
+    }
+
+    #[test]
+    fn no_ratio_is_given_beside_an_effusion() {
+        let span = |left, right| Span { left, right, y: 0.5 };
+        let anatomy = Anatomy {
+            outlines: Outlines::made_up(),
+            quality: Vec::new(),
+            projection: Projection::Pa,
+            ratio: Some(RatioLines { heart: span(0.3, 0.7), thorax: span(0.1, 0.9) }),
+        };
+        let view = ChestView::new(Region::WHOLE, Default::default());
+        let view = ChestView { anatomy: Some(Box::new(anatomy)), ..view };
+        let has_ratio = |id| {
+            let findings = [(FindingId::of(id), State::Present)].into_iter().collect();
+            let scores = StudyScores::new([Some(&view)]).unwrap();
+            Proposal::of(Assessment { findings, ..Default::default() }, &scores).ratio.is_some()
+        };
+        assert_eq!(["cardiomegaly", "pleural_effusion"].map(has_ratio), [true, false]);
     }
 
     #[test]

@@ -3,7 +3,7 @@ use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::graphs::Graph;
-use plainfilm_tests::{binary, composite, default_bundle, peer, run};
+use plainfilm_tests::{binary, default_bundle, peer, run};
 use serde_json::{Value, from_value};
 use tract_onnx::prelude::{TValue, Tensor};
 
@@ -66,7 +66,8 @@ fn the_extracted_model_gives_its_known_answers_in_python() {
     for (name, onnx) in &bundle.graphs {
         assert!(fs::read(out.join(format!("{name}.onnx"))).unwrap() == **onnx, "{name}");
     }
-    composite().save(&image).unwrap();
+    let (side, pixels) = (bundle.manifest.input_size as u32, &bundle.manifest.known_answer.pixels);
+    image::save_buffer(&image, pixels, side, side, image::ColorType::L8).unwrap();
     let theirs = run(peer("extracted.py").args([&out, &image])).expect_code(0).json().remove(0);
     assert!(
         bundle.manifest.known_answer.is_close_to(&from_value(theirs.clone()).unwrap()),

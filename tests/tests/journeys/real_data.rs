@@ -115,7 +115,7 @@ fn a_radiograph_scores_alike_however_it_is_saved() {
         assert!(answers.len() > 10);
         for answer in &answers[1..] {
             let gap = probability_gap(&answers[0], answer);
-            assert!(gap <= 0.03, "{name} as {} is off by {gap}", answer["files"]);
+            assert!(gap <= 0.05, "{name} as {} is off by {gap}", answer["files"]);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use anyhow::{Result, ensure};
 use plainfilm_models::graphs::Observation;
 use plainfilm_models::reading::{Calibration, Decisions, Rule, log_odds};
 
@@ -15,7 +16,17 @@ const MIN_STUDIES: usize = 15;
 
 /// A finding with too few labels keeps its old rule, moved to the new scale, if the new classifier
 /// still ranks the studies as the old one did. That takes no labels.
-pub fn inherit(new: &mut Decisions, new_scores: &[Scored], old: &Decisions, old_scores: &[Scored]) {
+pub fn inherit(
+    new: &mut Decisions,
+    new_scores: &[Scored],
+    old: &Decisions,
+    old_scores: &[Scored],
+) -> Result<()> {
+    ensure!(
+        new_scores.len() >= MIN_STUDIES,
+        "only {} validation studies were analysed, and fine-tuning needs {MIN_STUDIES}, which takes about 100 signed studies",
+        new_scores.len()
+    );
     let before: HashMap<_, _> =
         old_scores.iter().map(|it| ((it.study.source, &it.study.id), it)).collect();
     let (studies, weight) = (Vec::from_iter(new_scores), new.lateral_weight);
@@ -53,6 +64,15 @@ pub fn inherit(new: &mut Decisions, new_scores: &[Scored], old: &Decisions, old_
     {
         (new.abnormal, new.likely_normal_below) = (Some(calibration), old.likely_normal_below);
     }
+    let is_assessed = |it: &Decisions, id| {
+        it.rules.iter().any(|rule| rule.finding == id && rule.thresholds.is_some())
+    };
+    for Rule { finding, .. } in &old.rules {
+        if is_assessed(old, *finding) && !is_assessed(new, *finding) {
+            eprintln!("{finding}: the original assessed it, and this bundle does not");
+        }
+    }
+    Ok(())
 }
 
 /// The line that gives the first of each pair the mean and the spread of the second.

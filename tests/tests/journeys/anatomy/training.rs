@@ -43,6 +43,8 @@ fn the_anatomy_network_trains_in_rounds_that_resume_and_frames_the_thorax_for_a_
     let bundle = Bundle::read(&path("new.bundle")).unwrap();
     graphs::assert_onnxruntime_agrees(&bundle);
     assert!(bundle.manifest.gate.anatomy.is_some() && bundle.manifest.in_thorax_frame);
+    let graph = bundle.graph("classifier").unwrap();
+    assert!(graph.windows(19).any(|name| name == b"companion.conv_stem"));
     assert!(bundle.manifest.terms.ends_with("Credit the outlines."), "{}", bundle.manifest.terms);
 
     let trained =
