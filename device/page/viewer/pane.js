@@ -70,10 +70,11 @@ export class Pane {
     const response = await call(`${this.path}/preview`, { background: true });
     const preview = await createImageBitmap(await response.blob());
     this.canvas.loadPreview(preview, JSON.parse(response.headers.get("x-frame") ?? ""));
+    if (!document.hidden) await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
   }
 
   async #load() {
-    // First, so that it has the link to itself. The image does not depend on it.
+    // Painted first, so that the image does not hold it up. The image comes whether or not this works.
     if (this.image.view && !this.image.damaged) await this.#loadPreview().catch(() => {});
     const load = async () => {
       const response = await call(this.path, { background: true, large: true });
