@@ -28,7 +28,7 @@ impl Site {
 
     /// Writes `new.bundle`: the site's own model without TIMER, under another version.
     pub fn write_bundle(&self, version: &str, change: impl FnOnce(&mut Bundle)) {
-        let mut bundle = Bundle::read(&self.path("lenient.bundle")).expect("it opens");
+        let mut bundle = Bundle::read(&self.path("own.bundle")).expect("it opens");
         (bundle.manifest.model_version, bundle.manifest.timer) = (version.to_owned(), None);
         bundle.graphs.retain(|(name, _)| !name.starts_with("timer"));
         change(&mut bundle);

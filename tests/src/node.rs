@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::{Finished, binary, composite, default_bundle, peer, run};
+use crate::{Finished, binary, composite, in_repository, peer, run};
 
 /// For what should take a moment, on a machine that may be very busy.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -93,16 +93,15 @@ pub struct Site {
 }
 
 impl Site {
-    /// Its gate takes the composite, which is too smooth to pass for a radiograph.
+    /// It runs a copy of the default bundle, `own.bundle`, which a test may change.
     pub fn new(settings: &str) -> Self {
         let site = Self {
             folder: tempfile::tempdir().expect("a folder"),
             dicom_port: free_port(),
             http_port: free_port(),
         };
-        let mut bundle = default_bundle();
-        bundle.manifest.gate.max_strangeness[0] *= 2.0;
-        site.write("lenient.bundle", bundle.to_bytes());
+        fs::copy(in_repository("models/default.bundle"), site.path("own.bundle"))
+            .expect("it is copied");
         composite().save(site.path("chest.png")).expect("the image is written");
         site.configure(settings);
         site
@@ -117,7 +116,7 @@ impl Site {
     }
 
     pub fn configure(&self, settings: &str) {
-        self.write("node.toml", format!("bundle = 'lenient.bundle'\n{settings}"));
+        self.write("node.toml", format!("bundle = 'own.bundle'\n{settings}"));
     }
 
     /// DICOM files, by name: the attributes in which each differs from a plain DX of the composite.

@@ -9,15 +9,8 @@ use serde_json::json;
 const INTERFACE_IDS: &str = "enlarged_cardiomediastinum cardiomegaly lung_opacity lung_lesion edema \
     consolidation pneumonia atelectasis pneumothorax pleural_effusion pleural_other fracture support_devices";
 
-/// Drafts with a gate that takes the composite, which is too smooth to pass for a radiograph.
-fn run_leniently(arguments: &str, folder: &Path) -> Finished {
-    let mut bundle = default_bundle();
-    bundle.manifest.gate.max_strangeness[0] *= 2.0;
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, bundle.to_bytes()).unwrap();
-    run(binary("plainfilm", &format!("draft --json {arguments} --bundle"))
-        .arg(file.path())
-        .current_dir(folder))
+fn draft_in(arguments: &str, folder: &Path) -> Finished {
+    run(binary("plainfilm", &format!("draft --json {arguments}")).current_dir(folder))
 }
 
 #[test]
@@ -83,9 +76,8 @@ fn each_bad_file_gets_one_line_and_the_others_their_answers() {
     fs::write(path("text\u{1b}[2J.dcm"), "no image here").unwrap();
     fs::create_dir(path("empty")).unwrap();
 
-    let finished =
-        run_leniently("missing.png cut.jpg text\u{1b}[2J.dcm empty good.png", folder.path())
-            .expect_code(1);
+    let finished = draft_in("missing.png cut.jpg text\u{1b}[2J.dcm empty good.png", folder.path())
+        .expect_code(1);
     let statuses: Vec<_> = finished.json().iter().map(|answer| answer["status"].clone()).collect();
     assert_eq!(statuses, ["failed", "failed", "failed", "failed", "drafted"]);
     let expected = [
@@ -122,7 +114,7 @@ fn what_is_no_chest_gets_a_reason_and_no_report_whatever_is_set() {
     RgbImage::from_fn(300, 300, |x, y| Rgb([x as u8, y as u8, 30])).save(path("d.png")).unwrap();
     image::imageops::thumbnail(&composite(), 64, 64).save(path("e.png")).unwrap();
 
-    let answers = run_leniently("--set edema=absent .", folder.path()).expect_code(0).json();
+    let answers = draft_in("--set edema=absent .", folder.path()).expect_code(0).json();
     let reasons = ["negative", "blank", "whole chest", "colour", "fewer than 128 pixels"];
     assert_eq!(answers.len(), reasons.len());
     for (answer, reason) in answers.iter().zip(reasons) {
@@ -138,7 +130,7 @@ fn a_draft_names_the_view_that_it_lacks_and_its_own_heat_maps_are_no_input() {
     composite().save(folder.path().join("frontal.png")).unwrap();
     for _ in 0..2 {
         let arguments = "--one-study --writer findings --heat-maps maps . lateral.png";
-        let answers = run_leniently(arguments, folder.path()).expect_code(1).json();
+        let answers = draft_in(arguments, folder.path()).expect_code(1).json();
         assert_eq!(answers[1]["files"], json!(["./frontal.png"]));
         assert_eq!(answers[1]["notes"], json!(["Left out lateral.png: no such file."]));
     }
@@ -154,7 +146,7 @@ fn a_turned_film_is_set_upright() {
     ] {
         image.save(folder.path().join(name)).unwrap();
     }
-    let answers = run_leniently(".", folder.path()).expect_code(0).json();
+    let answers = draft_in(".", folder.path()).expect_code(0).json();
     for (answer, degrees) in answers[1..].iter().zip(["270", "180"]) {
         assert!(answer["notes"][0].as_str().unwrap().contains(degrees), "{answer}");
         let abnormal =

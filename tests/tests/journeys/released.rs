@@ -259,7 +259,7 @@ fn the_repository_serves_a_new_box_and_takes_a_new_release_for_the_old_one() {
     // Rotating renews the root too, so this passes in any year.
     let place = "--keys keys --repo repo";
     host(&site, &format!("keys rotate {place}"));
-    host(&site, &format!("publish lenient.bundle --force {place}"));
+    host(&site, &format!("publish own.bundle --force {place}"));
     let listed = host(&site, &format!("releases {place}")).stdout;
     assert!(listed.starts_with("release 1: model fixture.1"), "{listed}");
     let release_after = |command: &str| {

@@ -8,10 +8,10 @@ use serde_json::json;
 
 /// Makes the site's model this many times as sensitive to its scores, and so to their rounding.
 fn with_slope(site: &Site, factor: f32) -> Bundle<'static> {
-    let mut bundle = Bundle::read(&site.path("lenient.bundle")).unwrap();
+    let mut bundle = Bundle::read(&site.path("own.bundle")).unwrap();
     bundle.manifest.decisions.rules.iter_mut().for_each(|rule| rule.calibration.slope = factor);
     bundle.manifest.known_answer = Model::new(bundle.clone()).sample_answer().unwrap();
-    site.write("lenient.bundle", bundle.to_bytes());
+    site.write("own.bundle", bundle.to_bytes());
     bundle
 }
 
@@ -19,7 +19,7 @@ fn with_slope(site: &Site, factor: f32) -> Bundle<'static> {
 fn a_runtime_is_used_only_if_it_would_make_the_drafts_of_f32() {
     let site = Site::new("");
     let draft_in = |runtime: &str| {
-        let line = format!("draft --json --bundle lenient.bundle --runtime {runtime} chest.png");
+        let line = format!("draft --json --bundle own.bundle --runtime {runtime} chest.png");
         site.run(&mut binary("plainfilm", &line))
     };
     let refuses = |runtime: &str, cause: &str| {
@@ -45,7 +45,7 @@ fn a_runtime_is_used_only_if_it_would_make_the_drafts_of_f32() {
     assert!(draft_in("gpu").expect_code(2).stderr.contains("choose from f32, f16 and cuda"));
 
     bundle.manifest.known_answer.probabilities.values_mut().for_each(|it| *it += 0.2);
-    site.write("lenient.bundle", bundle.to_bytes());
+    site.write("own.bundle", bundle.to_bytes());
     refuses("f16", "it does not give the known answers");
     with_slope(&site, 3.0);
     refuses("f16", "it moves log-odds");

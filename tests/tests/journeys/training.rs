@@ -265,7 +265,7 @@ fn features_of_other_images_are_never_reused() {
 fn a_site_fine_tunes_the_default_bundle_and_keeps_the_rules_that_it_cannot_choose_again() {
     let recipe = fs::read_to_string(in_repository("host/recipes/fine-tune.toml")).unwrap();
     let node = Site::new("");
-    let base = node.path("lenient.bundle");
+    let base = node.path("own.bundle");
     let recipe = recipe.replace("../../models/default.bundle", base.to_str().unwrap());
     let folder = workspace(&recipe.replace("epochs = 8", "epochs = 1").replace("1e-4", "1e-5"));
     let (site, mut manifest) =

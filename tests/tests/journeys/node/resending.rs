@@ -107,8 +107,7 @@ fn one_rule_says_whose_an_image_is() {
         ("doe roe", "not_analysed"),
         ("here there", "not_analysed"),
     ] {
-        let mut draft =
-            binary("plainfilm", &format!("draft --json --bundle lenient.bundle {files}"));
+        let mut draft = binary("plainfilm", &format!("draft --json --bundle own.bundle {files}"));
         assert_eq!(site.run(&mut draft).expect_code(0).json()[0]["status"], status, "{files}");
     }
 
@@ -139,7 +138,7 @@ fn with_a_pneumothorax(site: &Site) {
         .filter(|(x, ..)| *x < side / 2)
         .for_each(|(.., it)| it[0] -= it[0] / 16);
     shaded.save(site.path("shaded.png")).unwrap();
-    let mut bundle = Bundle::read(&site.path("lenient.bundle")).unwrap();
+    let mut bundle = Bundle::read(&site.path("own.bundle")).unwrap();
     let mut set_rule = |calibration| {
         let rule = bundle
             .manifest
@@ -151,12 +150,11 @@ fn with_a_pneumothorax(site: &Site) {
         (rule.calibration, rule.proposes_side) = (calibration, false);
         rule.thresholds =
             Some(Thresholds { absent_below: 0.4, undecided_from: 0.4, present_from: 0.6 });
-        site.write("lenient.bundle", bundle.to_bytes());
+        site.write("own.bundle", bundle.to_bytes());
     };
     set_rule(Calibration { slope: 1.0, intercept: 0.0 });
     let mut scored = ["chest.png", "shaded.png"].map(|file| {
-        let mut draft =
-            binary("plainfilm", &format!("draft --json --bundle lenient.bundle {file}"));
+        let mut draft = binary("plainfilm", &format!("draft --json --bundle own.bundle {file}"));
         let answer = site.run(&mut draft).json().remove(0);
         (log_odds(answer["findings"]["pneumothorax"]["probability"].as_f64().unwrap() as f32), file)
     });

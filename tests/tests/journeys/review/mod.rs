@@ -53,7 +53,7 @@ fn text(value: &Value) -> &str {
 /// Likewise, with a model that asks about these findings and rules out all the others that it knows.
 fn ward_asking(asked: &[&str], settings: &str, files: Value) -> (Site, Process) {
     let site = site_with_ada(settings, files);
-    let mut bundle = Bundle::read(&site.path("lenient.bundle")).unwrap();
+    let mut bundle = Bundle::read(&site.path("own.bundle")).unwrap();
     let decisions = &mut bundle.manifest.decisions;
     for rule in &mut decisions.rules {
         let below = if asked.contains(&rule.finding.as_str()) { 0.0 } else { 1.0 };
@@ -62,7 +62,7 @@ fn ward_asking(asked: &[&str], settings: &str, files: Value) -> (Site, Process) 
             Some(Thresholds { absent_below: below, undecided_from: below, present_from });
     }
     (decisions.likely_normal_below, decisions.joins_questions) = (1.0, false);
-    site.write("lenient.bundle", bundle.to_bytes());
+    site.write("own.bundle", bundle.to_bytes());
     let node = site.serve("");
     (site, node)
 }

@@ -65,7 +65,7 @@ fn a_study_stays_with_its_model_even_when_the_findings_change() {
 
     // As when a new package brings another built-in model.
     drop(node);
-    site.copy("new.bundle", "lenient.bundle");
+    site.copy("new.bundle", "own.bundle");
     let _node = site.serve("");
     assert_eq!(site.studies()[0]["findings"]["scoliosis"]["state"], "present");
     assert!(amend("1 edema=present").expect_code(1).stderr.contains("draft it again"));
