@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use plainfilm_models::bundle::Bundle;
+use plainfilm_models::reading::Thresholds;
 use serde_json::{Value, json};
 
 use crate::{Finished, binary, composite, in_repository, peer, run};
@@ -117,6 +119,22 @@ impl Site {
 
     pub fn configure(&self, settings: &str) {
         self.write("node.toml", format!("bundle = 'own.bundle'\n{settings}"));
+    }
+
+    /// Makes its model ask about these findings, not assess kyphosis, and rule out all the others
+    /// that it knows, so that a test does not depend on what it makes of the composite.
+    pub fn ask_only(&self, asked: &[&str]) {
+        let mut bundle = Bundle::read(&self.path("own.bundle")).expect("it opens");
+        let decisions = &mut bundle.manifest.decisions;
+        for rule in &mut decisions.rules {
+            let below = if asked.contains(&rule.finding.as_str()) { 0.0 } else { 1.0 };
+            let present_from = Thresholds::NEVER;
+            let thresholds =
+                Thresholds { absent_below: below, undecided_from: below, present_from };
+            rule.thresholds = Some(thresholds).filter(|_| rule.finding.as_str() != "kyphosis");
+        }
+        (decisions.likely_normal_below, decisions.joins_questions) = (1.0, false);
+        self.write("own.bundle", bundle.to_bytes());
     }
 
     /// DICOM files, by name: the attributes in which each differs from a plain DX of the composite.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 fn drafted(site: &Site, name: &str, image: &GrayImage, options: &str) -> Value {
     let file = site.path(&format!("{name}.png"));
     image.save(&file).unwrap();
-    draft(options, [file]).remove(0)
+    draft(options, ["--bundle".into(), site.path("own.bundle"), file]).remove(0)
 }
 
 fn ratio(answer: &Value) -> Option<f64> {
@@ -30,6 +30,7 @@ fn overlap(a: &GrayImage, b: &GrayImage) -> f64 {
 #[test]
 fn what_could_lie_off_the_image_is_named_and_not_denied() {
     let (site, chest) = (Site::new(""), composite());
+    site.ask_only(&[]);
     let whole = drafted(&site, "whole", &chest, "");
     assert_eq!(whole["quality"], json!([]));
     assert_eq!(whole["findings"]["pneumothorax"]["state"], "absent");

@@ -113,6 +113,7 @@ fn drafts_go_unverified_on_request_with_names_as_they_came() {
     let mut files: Value = names.iter().enumerate().map(file).collect();
     files["child"] = json!({"PatientAge": "005Y", "StudyInstanceUID": "1.3"});
     site.make(files);
+    site.ask_only(&["pneumothorax"]);
     let archive = Archive::new(&site);
     let _orthanc = archive.start(&site);
     let _node = site.serve(&format!("{} --send-drafts --quiet-seconds 0", archive.forward()));

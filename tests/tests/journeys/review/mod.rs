@@ -26,8 +26,6 @@ mod study_screen;
 mod ward;
 mod worklist;
 
-use plainfilm_models::bundle::Bundle;
-use plainfilm_models::reading::Thresholds;
 use plainfilm_tests::browser::{Browser, ENTER, F4};
 use plainfilm_tests::node::{Process, Site};
 use serde_json::Value;
@@ -50,19 +48,10 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-/// Likewise, with a model that asks about these findings and rules out all the others that it knows.
+/// Likewise, with a model that asks only about these findings.
 fn ward_asking(asked: &[&str], settings: &str, files: Value) -> (Site, Process) {
     let site = site_with_ada(settings, files);
-    let mut bundle = Bundle::read(&site.path("own.bundle")).unwrap();
-    let decisions = &mut bundle.manifest.decisions;
-    for rule in &mut decisions.rules {
-        let below = if asked.contains(&rule.finding.as_str()) { 0.0 } else { 1.0 };
-        let present_from = Thresholds::NEVER;
-        rule.thresholds =
-            Some(Thresholds { absent_below: below, undecided_from: below, present_from });
-    }
-    (decisions.likely_normal_below, decisions.joins_questions) = (1.0, false);
-    site.write("own.bundle", bundle.to_bytes());
+    site.ask_only(asked);
     let node = site.serve("");
     (site, node)
 }
