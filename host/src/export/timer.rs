@@ -105,7 +105,7 @@ pub fn graphs(
         max_tokens: network.shape.max_tokens as usize,
         cache_width: network.cache_width() as usize,
         decoding,
-        phrases: model.wording.phrases.clone(),
+        known_sentences: model.wording.known_sentences.clone(),
     };
     Ok((settings, [encoder, decoder]))
 }

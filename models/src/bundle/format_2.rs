@@ -144,7 +144,7 @@ impl From<Manifest> for manifest::Manifest {
                 max_tokens: timer.max_tokens,
                 cache_width: timer.cache_width,
                 decoding: timer.decoding,
-                phrases: None,
+                known_sentences: None,
             }),
             scheme,
         }

@@ -8,6 +8,6 @@ mod vocabulary;
 mod writer;
 
 pub use self::prompt::{Prompt, PromptShape};
-pub use self::timer::{Consensus, Decoding, Phrases, Timer, TimerSettings, WordKind};
+pub use self::timer::{Consensus, Decoding, KnownSentences, Timer, TimerSettings, WordKind};
 pub use self::vocabulary::Vocabulary;
 pub use self::writer::{MAX_BEAM_WIDTH, Writer, WriterSettings};

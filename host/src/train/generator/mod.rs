@@ -94,7 +94,7 @@ impl<'a> GeneratorTrainer<'a> {
             stage.save_json(
                 WORDING,
                 &GeneratorVocabulary::new(&run.scheme, &reports, recipe.min_word_count)
-                    .with_phrases_of(&training.reports),
+                    .with_sentences_of(&training.reports),
             )?;
         }
         Ok(Self { recipe, model: GeneratorModel::of(run)?, training, validation, device })

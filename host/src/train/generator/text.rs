@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use plainfilm_models::decoding::{Phrases, Vocabulary, WordKind};
+use plainfilm_models::decoding::{KnownSentences, Vocabulary, WordKind};
 use plainfilm_models::findings::Scheme;
 use plainfilm_models::text::sentences;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub struct GeneratorVocabulary {
     pub vocabulary: Vocabulary,
     pub kinds: Vec<WordKind>,
     /// An older run has none.
-    pub phrases: Option<Phrases>,
+    pub known_sentences: Option<KnownSentences>,
 }
 
 impl GeneratorVocabulary {
@@ -41,17 +41,21 @@ impl GeneratorVocabulary {
             word if ranks.is_high(word, 8) == Some(true) => WordKind::Common,
             _ => WordKind::Rare,
         };
-        Self { kinds: vocabulary.words().iter().map(kind).collect(), vocabulary, phrases: None }
+        Self {
+            kinds: vocabulary.words().iter().map(kind).collect(),
+            vocabulary,
+            known_sentences: None,
+        }
     }
 
-    /// With the phrases of those sentences of the reports that may be given out.
-    pub fn with_phrases_of(self, reports: &[&str]) -> Self {
+    /// With those sentences of the reports that may be given out.
+    pub fn with_sentences_of(self, reports: &[&str]) -> Self {
         let texts = Vec::from_iter(reports.iter().map(|report| self.tokens(report, usize::MAX)));
         let sentences =
             texts.iter().flat_map(|text| text.split_inclusive(|&it| it == Vocabulary::FULL_STOP));
         let is_knowable =
             |sentence: &&[usize]| sentence.iter().all(|&it| self.kinds[it] != WordKind::Unknowable);
-        Self { phrases: Some(Phrases::of(sentences.filter(is_knowable))), ..self }
+        Self { known_sentences: Some(KnownSentences::of(sentences.filter(is_knowable))), ..self }
     }
 
     /// With the end token. A long report is cut after its last sentence that fits.

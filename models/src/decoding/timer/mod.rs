@@ -5,7 +5,7 @@
 
 mod consensus;
 mod expectation;
-mod phrases;
+mod known;
 
 use std::cell::LazyCell;
 use std::collections::btree_map::Entry;
@@ -18,7 +18,7 @@ use tract_onnx::prelude::Tensor;
 pub use self::consensus::Consensus;
 use self::consensus::{Candidate, Pool, Search};
 use self::expectation::Expectation;
-pub use self::phrases::Phrases;
+pub use self::known::KnownSentences;
 use super::beam::{BeamSearch, Decoder};
 use super::sampling::{DrawnText, Sampling};
 use super::{MAX_BEAM_WIDTH, Vocabulary};
@@ -29,6 +29,7 @@ const MAX_SAMPLES: usize = 256;
 const MAX_TOKENS: usize = 500;
 /// Shorter words, such as "the" and "left", may rightly come twice in a sentence.
 const MIN_STUTTER_LETTERS: usize = 6;
+const MAX_HEADING_WORDS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TimerSettings {
@@ -38,9 +39,9 @@ pub struct TimerSettings {
     pub max_tokens: usize,
     pub cache_width: usize,
     pub decoding: Decoding,
-    /// Consensus uses only sentences that are made of these. An older bundle has none.
+    /// Consensus uses only these. An older bundle has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub phrases: Option<Phrases>,
+    pub known_sentences: Option<KnownSentences>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,8 +174,12 @@ impl Timer {
         let candidate = |(tokens, draws): (_, usize)| {
             let words = self.words(tokens).filter(|words| !stutters(words))?;
             let claims = LazyCell::new(|| language.claims(&words));
-            let is_sound = match &self.settings.phrases {
-                Some(phrases) => phrases.allow(tokens, || !claims.is_empty()),
+            let is_sound = match &self.settings.known_sentences {
+                // Real reports have stray headings too, such as "Thoracic spine."
+                Some(known) => {
+                    known.contains(tokens)
+                        && (words.len() > MAX_HEADING_WORDS || !claims.is_empty())
+                }
                 // A garbled sentence seldom comes twice, and never fits the grammar of drafts.
                 None => draws > 1 || language.is_writable(&words),
             };
