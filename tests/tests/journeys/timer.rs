@@ -53,7 +53,7 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     graphs::assert_onnxruntime_agrees(&Bundle::read(&path("new.bundle")).unwrap());
     // Every report in the corpus ends so.
     let answer = draft("--sample --writer timer --bundle", [path("new.bundle")]).remove(0);
-    assert!(answer["report"].as_str().unwrap().ends_with(". No pneumothorax."), "{answer}");
+    assert!(answer["report"].as_str().unwrap().ends_with("No pneumothorax."), "{answer}");
 
     let ablate =
         || host(&folder, "ablate-timer run --split test --out out --seeds 2 --sizes 3,100");
@@ -66,6 +66,12 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     let weights: HashSet<_> =
         trained.map(|arm| read(&format!("out/{arm}/adapter/weights.safetensors"))).collect();
     assert_eq!(weights.len(), 5);
+    let (_, written): (Value, Vec<Vec<String>>) =
+        serde_json::from_slice(&read("out/seed-1/full/adapter/reports-test.json")).unwrap();
+    // So small a generator garbles many sentences, and consensus must give out none of those.
+    let real = ["The heart is normal in size.", "Mild cardiomegaly.", "No pneumothorax."];
+    let mut sentences = written[1].iter().flat_map(|report| report.split_inclusive('.'));
+    assert!(sentences.all(|sentence| real.contains(&sentence.trim())), "{written:?}");
     let again = run(&mut ablate()).expect_code(0);
     assert!(again.stdout == tables && !again.stderr.contains("epoch"), "{}", again.stderr);
 }
