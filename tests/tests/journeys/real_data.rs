@@ -115,7 +115,9 @@ fn a_radiograph_scores_alike_however_it_is_saved() {
         assert!(answers.len() > 10);
         for answer in &answers[1..] {
             let gap = probability_gap(&answers[0], answer);
-            assert!(gap <= 0.05, "{name} as {} is off by {gap}", answer["files"]);
+            let is_small_and_lossy = answer["files"].to_string().contains("256.jpg");
+            let allowed = if is_small_and_lossy { 0.07 } else { 0.03 };
+            assert!(gap <= allowed, "{name} as {} is off by {gap}", answer["files"]);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::metrics::statistics::{Case, positives};
 /// The network misses small nodules, and so do the labels that it could be checked against.
 const NEVER_RULED_OUT: [&str; 1] = ["lung_lesion"];
 /// A question is worth a reader's time from this probability on.
-const SUSPICION: f32 = 0.2;
+const SUSPICION: f32 = 0.17;
 const URGENT_SUSPICION: f32 = 0.1;
 /// Of the positives that a radiologist sees, one in so many may be denied.
 const DENIED_ONE_IN: usize = 20;
@@ -120,7 +120,7 @@ mod tests {
             ["pleural_effusion", "pneumothorax"].map(|id| of(id, &[(0.9, true)]));
         assert_eq!(
             effusion,
-            Thresholds { absent_below: 0.025, undecided_from: 0.2, present_from: 0.5 }
+            Thresholds { absent_below: 0.025, undecided_from: 0.17, present_from: 0.5 }
         );
         assert_eq!(pneumothorax, Thresholds { undecided_from: 0.05, ..effusion });
     }
