@@ -43,11 +43,12 @@ impl Model {
     }
 
     fn answer_for(&self, sample: &Analysis) -> Result<KnownAnswer, ModelError> {
-        let draft = self.draft(&scores_of(sample), &Edits::default())?;
+        let (scores, manifest) = (scores_of(sample), self.manifest());
+        let draft = self.draft(&scores, &Edits::default())?;
         Ok(KnownAnswer {
-            probabilities: draft.assessment().probabilities,
+            probabilities: manifest.decisions.assess(&manifest.scheme, &scores).probabilities,
             report: Some(draft.report),
-            ..self.manifest().known_answer.clone()
+            ..manifest.known_answer.clone()
         })
     }
 }

@@ -97,16 +97,21 @@ impl Model {
         };
         let report = self.writer()?.report(&brief).map_err(ModelError::inference)?;
 
+        let decisions = &self.manifest().decisions;
         let entries = scheme.kinds().iter().map(|kind| {
             let (id, finding) = (kind.id, &findings[kind.id]);
+            let observation = decisions.observation_of(id);
+            let is_validated =
+                observation.is_some_and(|it| decisions.rules[it.row()].is_validated());
+            let probability = assessment.and_then(|found| found.probabilities.get(&id).copied());
             Entry {
                 id,
                 name: kind.name.clone(),
                 urgent: kind.urgent,
                 incidental: finding.leading().all(|one| scheme.is_incidental(id, one)),
                 shown_by: assessment.and_then(|found| found.shown_by.get(&id).copied()),
-                probability: assessment.and_then(|found| found.probabilities.get(&id).copied()),
-                observation: self.manifest().decisions.observation_of(id),
+                probability: probability.filter(|_| is_validated),
+                observation,
                 proposed: assessment.map_or(&proposed, |found| &found.findings)[id].clone(),
                 finding: finding.clone(),
                 modifiers: scheme.summary(id, finding),

@@ -16,13 +16,21 @@ fn the_default_bundle_is_small_and_comes_from_the_committed_recipe() {
     assert!(default_bytes().len() <= 25_000_000);
     // The recipes of the parts that it carried over follow its own.
     let recipe = default_bundle().manifest.recipe;
-    assert_eq!(
-        recipe.split("\n[carried_recipes]\n").next().unwrap(),
-        fs::read_to_string(in_repository("models/default.toml")).unwrap()
-    );
+    let (own, carried) = recipe.split_once("\n[carried_recipes]\n").unwrap();
+    let committed = |file| fs::read_to_string(in_repository(file)).unwrap();
+    assert_eq!(own, committed("host/recipes/timer-small.toml"));
+    let carried: toml::Table = carried.parse().unwrap();
+    assert_eq!(carried["classifier"].as_str().unwrap(), committed("models/default.toml"));
     assert!(
         Bundle::parse(&default_bundle().to_bytes()).unwrap().manifest == default_bundle().manifest
     );
+}
+
+#[test]
+fn a_finding_that_no_study_had_a_label_for_has_no_probability() {
+    let answer = run(&mut binary("plainfilm", "draft --sample --json")).json().remove(0);
+    let has_one = |id: &str| answer["findings"][id]["probability"].is_number();
+    assert_eq!(["misplaced_tube", "fracture", "edema"].map(has_one), [false, true, true]);
 }
 
 #[test]
@@ -75,7 +83,7 @@ fn a_bad_bundle_gets_one_line_with_its_name_and_the_cause() {
     for (bytes, expected) in [
         (b"hello".to_vec(), "not a Plainfilm bundle"),
         (default_bytes()[..1_000_000].to_vec(), "the bundle is truncated"),
-        (changed(8), "and this release reads formats 2 to 3"),
+        (changed(8), "and this release reads formats 2 to 4"),
         (changed(1_000_000), "graph does not match its hash"),
         (no_graph.to_bytes(), "cannot load the gate graph"),
         (wrong_answer.to_bytes(), "does not give its known answers"),

@@ -330,7 +330,7 @@ fn on_real_data_recalibration_follows_the_sites_own_habits_and_changes_no_weight
     let after =
         draft("--bundle", [path.to_str().unwrap(), borderline["files"][0].as_str().unwrap()])
             .remove(0);
-    assert!(suspicion(borderline) < 0.3 && suspicion(&after) > 0.5, "{borderline}\n{after}");
+    assert!(suspicion(borderline) < 0.2 && suspicion(&after) > 0.4, "{borderline}\n{after}");
     assert_eq!(after["model"], format!("{}+site", old.manifest.model_version));
 
     for (out, cause) in

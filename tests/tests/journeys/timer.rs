@@ -81,6 +81,10 @@ fn timer_is_trained_anew_on_a_carried_classifier_and_its_shared_policy_resumes()
     let recipe = TIMER[..TIMER.find("[writer_adapter]").unwrap()]
         .replace("min_word_count = 1", "min_word_count = 1\nhold_out_every = 4")
         .replace("slots_read = 2", "slots_read = 8, shared_keys = true")
+        .replace(
+            "epochs = 30, batch_size = 4, learning_rate = 2e-2",
+            "epochs = 80, batch_size = 4, learning_rate = 1e-2",
+        )
         .replace(r#"reward = "f1""#, "reward.rare_words = 1.0");
     let head = "seed = 1\nsources = ['iu']\ncarry_over.bundle = 'old.bundle'\n";
     let folder = workspace(&[head, &recipe].concat());
@@ -103,7 +107,8 @@ fn timer_is_trained_anew_on_a_carried_classifier_and_its_shared_policy_resumes()
         assert_eq!(new.graph(name).unwrap() != &**onnx, name.starts_with("timer"), "{name}");
     }
     assert_eq!(new.manifest.decisions, old.manifest.decisions);
-    let answer = draft("--sample --writer timer --bundle", [path("new.bundle")]).remove(0);
+    let files = [path("new.bundle"), path("data/iu-xray/CXR6_IM-Frontal.png")];
+    let answer = draft("--writer timer --bundle", files).remove(0);
     assert!(answer["report"].as_str().unwrap().contains("No pneumothorax."), "{answer}");
 
     let ablate =

@@ -61,6 +61,11 @@ impl Rule {
         }
     }
 
+    /// False if no study had a label for the finding, so that its score means nothing.
+    pub fn is_validated(self) -> bool {
+        self.thresholds.is_some() || self.calibration != Calibration::UNCHANGED
+    }
+
     pub fn state(self, probability: f32) -> State {
         match self.thresholds {
             None => State::NotAssessed,

@@ -24,14 +24,19 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
     let ada = site.log_in("ada");
     let typed = json!({"findings": "Told Mrs Quillfeather on 01/02/2027. Azygos fissure.", "impression": "ACC-55120"});
     for study in 1..=STUDIES {
-        ada.edit(study, json!({"set": ["low_lung_volumes=absent", "pneumothorax=present:left"], "typed": typed}));
+        let set =
+            ["low_lung_volumes=absent", "hyperinflation=present", "pneumothorax=present:left"];
+        ada.edit(study, json!({"set": set, "typed": typed}));
         ada.settle_and_sign(study);
     }
     let agreement = ada.get("/api/status")["agreement"].clone();
     let of =
         |name: &str| agreement.as_array().unwrap().iter().find(|it| it["finding"] == name).unwrap();
     let always = json!([STUDIES, STUDIES]);
-    assert_eq!([&of("low lung volumes")["present"], &of("pneumothorax")["absent"]], [&always; 2]);
+    assert_eq!(
+        [&of("low lung volumes")["present"], &of("hyperinflation or emphysema")["absent"]],
+        [&always; 2]
+    );
 
     let teacher = &RECIPE[RECIPE.find("[teacher]").unwrap()..RECIPE.find("[classifier]").unwrap()];
     let recipe = RECIPE
