@@ -37,9 +37,17 @@ fn main() {
     println!("check --quick: {:.0} s", start.elapsed().as_secs_f64());
 
     let read = |path| fs::read_to_string(in_repository(path)).expect("the recipe is there");
-    let default = read("models/default.toml").replace(r#""iu", "nih""#, r#""mimic""#);
-    let teacher = default.find("[teacher]").zip(default.find("[classifier]")).expect("it has both");
-    let default = [&default[..teacher.0], &default[teacher.1..]].concat();
+    let mut default = "seed = 1\nsources = ['mimic']\n".to_owned();
+    for (file, name) in [
+        ("models/default.toml", "writer"),
+        ("models/default.toml", "reconstructor"),
+        ("host/recipes/timer.toml", "gate"),
+        ("host/recipes/companion.toml", "classifier"),
+    ] {
+        let mut sections: toml::Table = read(file).parse().expect("it is TOML");
+        sections.retain(|key, _| key == name);
+        default += &sections.to_string();
+    }
     // Few CPUs have bfloat16.
     let timer = read("host/recipes/timer-mimic.toml").replace("mixed_precision = true", "");
     let timer = timer.replace("timm/resnet101.tv_in1k", "resnet");
