@@ -63,7 +63,8 @@ fn efficientnet_features_equal_timms() {
     ] {
         let weights =
             EfficientNet::pretrained(&hub::weights_file(model).unwrap(), Device::Cpu).unwrap();
-        let ours = network.features(&Torch::inference(&weights), &image());
+        let l = Torch::inference(&weights);
+        let ours = network.widened(&l, "", &network.last_stage(&l, "", &image()));
         weights.check().unwrap();
         assert_equals_peers(&ours, "timm", model);
     }

@@ -45,6 +45,11 @@ impl Dinov2 {
                 .to_owned()
         };
         let weights = Weights::new(tensors.map(|(name, tensor)| (bare(&name), tensor)), device);
+        Ok((Self::of(source, &weights)?, weights))
+    }
+
+    /// The network of these weights, which are those of `source` or were trained from them.
+    pub fn of(source: &str, weights: &Weights) -> Result<Self> {
         let kernel = weights
             .find(&format!("{PROJECTION}.weight"))
             .with_context(|| format!("{source} holds no DINOv2"))?;
@@ -63,7 +68,7 @@ impl Dinov2 {
         let depth =
             weights.named().iter().filter(|(name, _)| name.ends_with(".norm1.bias")).count();
         let (width, _, patch, _) = kernel.size4()?;
-        Ok((Self { config, width, depth, patch }, weights))
+        Ok(Self { config, width, depth, patch })
     }
 
     pub fn feature_channels(&self) -> i64 {

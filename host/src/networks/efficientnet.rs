@@ -145,15 +145,11 @@ impl EfficientNet {
         grids.split_off(1)
     }
 
-    /// `[N, 1, S, S]` to `[N, feature_channels, S / 32, S / 32]`.
-    pub fn features<L: Layers>(self, l: &L, image: &L::Value) -> L::Value {
-        self.widened(l, "", &self.last_stage(l, "", image))
-    }
-
     pub fn last_stage<L: Layers>(self, l: &L, prefix: &str, image: &L::Value) -> L::Value {
         self.stages(l, prefix, image, STAGES.len()).swap_remove(Self::LAST_STAGE)
     }
 
+    /// `[N, feature_channels, S / 32, S / 32]`, for an image of side S.
     pub fn widened<L: Layers>(self, l: &L, prefix: &str, last_stage: &L::Value) -> L::Value {
         let head = Conv::pointwise(self.stage_channels(Self::LAST_STAGE), self.feature_channels());
         let [layer, norm] = ["conv_head", "bn2"].map(|name| format!("{prefix}{name}"));

@@ -78,7 +78,7 @@ pub fn tune_teacher(
     device: Device,
 ) -> Result<Weights> {
     let own = section(&run.recipe.tuned_teacher);
-    let (network, weights) = TunedTeacher::new(own, &run.scheme, device)?;
+    let (network, weights) = TunedTeacher::pretrained(own, &run.scheme, device)?;
     let recipe = own.applied_to(section(&run.recipe.classifier));
     let training = Training::new(stage, run, recipe, &network, samples, device);
     training.add_head(&weights)?;
@@ -120,11 +120,10 @@ fn live_teachers(stage: &Stage, run: &Run, device: Device) -> Result<Vec<Teacher
     }
     let mut teachers = vec![Teacher { network: Box::new(network_of(run, &weights)), weights }];
     if let Some(recipe) = &run.recipe.tuned_teacher {
-        let network = Box::new(TunedTeacher::new(recipe, &run.scheme, device)?.0);
-        teachers.push(Teacher {
-            network,
-            weights: run.stage(StageName::TunedTeacher).weights(device)?,
-        });
+        let weights = run.stage(StageName::TunedTeacher).weights(device)?;
+        let backbone = Dinov2::of(&recipe.pretrained, &weights)?;
+        let network = Box::new(TunedTeacher::new(backbone, recipe, &run.scheme));
+        teachers.push(Teacher { network, weights });
     }
     teachers.iter().for_each(|teacher| teacher.weights.training_kind.set(stage.training_kind()));
     Ok(teachers)

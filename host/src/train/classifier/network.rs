@@ -40,18 +40,22 @@ pub struct TunedTeacher {
 
 impl TunedTeacher {
     /// With its backbone's pretrained weights.
-    pub fn new(
+    pub fn pretrained(
         recipe: &TunedTeacherRecipe,
         scheme: &Scheme,
         device: Device,
     ) -> Result<(Self, Weights)> {
-        let TunedTeacherRecipe { size, layer_decay, .. } = *recipe;
         let (backbone, weights) = Dinov2::pretrained(&recipe.pretrained, device)?;
-        backbone.check_size(size)?;
-        let blank = Tensor::zeros([1, 1, size as i64, size as i64], (Kind::Float, device));
+        backbone.check_size(recipe.size)?;
+        let blank =
+            Tensor::zeros([1, 1, recipe.size as i64, recipe.size as i64], (Kind::Float, device));
         drop(backbone.features(&Torch::inference(&weights), &blank)?);
+        Ok((Self::new(backbone, recipe, scheme), weights))
+    }
+
+    pub fn new(backbone: Dinov2, recipe: &TunedTeacherRecipe, scheme: &Scheme) -> Self {
         let head = FindingHead::new(backbone.feature_channels(), scheme);
-        Ok((Self { backbone, head, size, layer_decay }, weights))
+        Self { backbone, head, size: recipe.size, layer_decay: recipe.layer_decay }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The gate's examples, all made from chest images: upright, turned, inverted, and cut to pieces.
 
 use plainfilm_models::graphs::ImageClass;
-use plainfilm_models::image::{InputImage, Region, resample};
+use plainfilm_models::image::{InputImage, Region};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tch::{Device, Kind, Tensor};
@@ -67,8 +67,10 @@ impl Examples {
             let turns = rng.random_range(-3..4).max(0);
             add(-changed(&views, device).rot90(turns, [2, 3]), false, &|_| ImageClass::Negative);
             for part in [piece, cut_off, without_apices] {
-                let parts: Vec<InputImage> =
-                    whole.iter().map(|view| cropped(view, part(rng))).collect();
+                let cropped = |view: &InputImage| {
+                    InputImage::in_frame(&view.image(), part(rng), GateNetwork::SIZE)
+                };
+                let parts = Vec::from_iter(whole.iter().map(cropped));
                 add(changed(&parts, device), false, &|_| ImageClass::Other);
             }
             bar.inc(batch.len() as u64);
@@ -119,9 +121,4 @@ fn cut_off(rng: &mut ChaCha8Rng) -> Region {
         2 => Region { left: rng.random_range(0.32..0.55), ..Region::WHOLE },
         _ => Region { right: rng.random_range(0.45..0.68), ..Region::WHOLE },
     }
-}
-
-fn cropped(view: &InputImage, frame: Region) -> InputImage {
-    let size = GateNetwork::SIZE;
-    InputImage { size, pixels: resample(&view.image(), frame, size, size), frame }
 }
