@@ -15,6 +15,7 @@ use tract_onnx::tract_core::runtime::{Runnable, runtime_for_name};
 use tract_onnx::tract_core::transform::ModelTransform;
 
 use super::convolution::{self, InstructionSet};
+use super::rowwise;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -56,6 +57,7 @@ impl Runtime {
             model.declutter()?;
         }
         model.optimize()?;
+        rowwise::speed_up(&mut model);
         Ok(Box::new(model.into_runnable()?))
     }
 }

@@ -6,6 +6,7 @@ mod engine;
 mod expand;
 mod gate;
 mod graph;
+mod rowwise;
 
 pub use self::classifier::{Classifier, HeatMap, Observation, ViewScores};
 pub use self::engine::Runtime;
