@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use plainfilm_models::findings::{FindingId, Scheme};
+use plainfilm_models::findings::{FindingId, Scheme, Side};
 use plainfilm_models::image::{Image, InputImage, Region};
 use plainfilm_models::radiograph;
 use plainfilm_models::text::Language;
@@ -165,6 +165,12 @@ impl Study {
             .flat_map(|image| &image.boxes)
             .filter(move |(boxed, _)| *boxed == id)
             .map(|&(_, region)| region)
+    }
+
+    /// That of the finding's label, or else of its boxes' centres.
+    pub fn side_of(&self, id: FindingId) -> Option<Side> {
+        let side = |it: Region| if it.left + it.right < 1.0 { Side::Right } else { Side::Left };
+        self.labels[id].side.or_else(|| self.boxes_of(id).map(side).reduce(Side::and))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use plainfilm_models::findings::{FindingId, Scheme, State};
+use plainfilm_models::findings::{FindingId, Scheme, Side, State};
 use plainfilm_models::reading::Assessment;
 use serde::Serialize;
 
@@ -33,7 +33,7 @@ type Part = [usize; 2];
 type Ratio = (&'static str, &'static str, fn(&Assessed) -> Part);
 
 /// Each with its key in `metrics.json`, and its name in the table.
-const RATIOS: [Ratio; 10] = [
+const RATIOS: [Ratio; 12] = [
     ("quiet_normals", "Normal studies with no question and nothing acute asserted", |one| {
         when(is_normal(one), is_quiet(one))
     }),
@@ -63,6 +63,13 @@ const RATIOS: [Ratio; 10] = [
     }),
     ("all_assertions_true", "Assertions of any labelled finding that are true", |one| {
         among(cases(one, |_| true), |_, state| state == State::Present, |truth, _| truth)
+    }),
+    ("sides_given", "Assertions with a known side that are given a side", |one| {
+        [sides(one).filter(|(proposed, _)| proposed.is_some()).count(), sides(one).count()]
+    }),
+    ("sides_right", "Of those sides, the right ones", |one| {
+        let given = || sides(one).filter_map(|(proposed, truth)| Some(proposed? == truth));
+        [given().filter(|&is_right| is_right).count(), given().count()]
     }),
     ("normals_likely_normal", "Normal studies listed as likely normal", |one| {
         when(is_normal(one), one.1.likely_normal)
@@ -103,6 +110,13 @@ fn cases<'a>(
 ) -> impl Iterator<Item = (bool, State)> + 'a {
     let labels = study.labels.iter().filter(move |&(id, _)| is_wanted(id));
     labels.filter_map(|(id, label)| Some((label.reference.truth()?, found.findings.state(id))))
+}
+
+/// The proposed side and the true one, of each asserted finding whose side is known.
+fn sides<'a>((study, found): &'a Assessed) -> impl Iterator<Item = (Option<Side>, Side)> + 'a {
+    let asserted =
+        study.labels.iter().filter(|&(id, _)| found.findings.state(id) == State::Present);
+    asserted.filter_map(|(id, _)| Some((found.findings[id].side(), study.side_of(id)?)))
 }
 
 fn seven<'a>(one: &'a Assessed) -> impl Iterator<Item = (bool, State)> + 'a {

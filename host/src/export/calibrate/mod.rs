@@ -40,14 +40,10 @@ pub fn decisions(scheme: &Scheme, findings: &[FindingId], validation: &[Scored])
 
     let rule = |(observation, &rule): (Observation, &Rule)| {
         let cases = Cases::new(&studies, Some(rule.finding), observation, weight);
-        modifiers::with_modifiers(
-            fitted(rule, scheme, &cases, cases.has_skill()),
-            scheme,
-            observation,
-            &studies,
-        )
+        fitted(rule, scheme, &cases, cases.has_skill())
     };
     decisions.rules = decisions.observations().map(rule).collect();
+    decisions.rules = modifiers::with_modifiers(&decisions, scheme, &studies);
     decisions.lateral_weight = weight;
     // A corpus that asks about one finding has abnormal studies, but none known to be normal.
     refit_abnormal(&mut decisions, &studies, 1);

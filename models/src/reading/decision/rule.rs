@@ -76,7 +76,7 @@ impl Rule {
         }
     }
 
-    pub(super) fn state_of_score(self, score: f32) -> State {
+    pub fn state_of_score(self, score: f32) -> State {
         self.state(self.calibration.apply(score))
     }
 
