@@ -46,7 +46,7 @@ impl Model {
         let (scores, manifest) = (scores_of(sample), self.manifest());
         let draft = self.draft(&scores, &Edits::default())?;
         Ok(KnownAnswer {
-            probabilities: manifest.decisions.assess(&manifest.scheme, &scores).probabilities,
+            probabilities: self.assess(&scores).probabilities,
             report: Some(draft.report),
             ..manifest.known_answer.clone()
         })

@@ -26,10 +26,6 @@ impl Proposal {
         let ratio = frontals.clone().find_map(|frontal| {
             Some(Ratio { image: frontal.image, lines: frontal.view.ratio_lines()?, edited: false })
         });
-        let is_present = |(id, finding): (FindingId, &Finding)| {
-            HIDE_THE_HEARTS_BORDER.contains(&&*id) && finding.state() == State::Present
-        };
-        let ratio = ratio.filter(|_| !assessment.findings.iter().any(is_present));
         let quality = Flaw::common(frontals.map(|frontal| frontal.view.quality()));
         Self { assessment, quality, ratio }
     }
@@ -55,9 +51,14 @@ impl Proposal {
         self.assessment.findings.iter().map(|(id, finding)| (id, turned(finding))).collect()
     }
 
-    /// A signer can move or drop the lines, but not measure an image that allows no ratio.
-    fn ratio(&self, edit: Option<RatioEdit>) -> Option<Ratio> {
-        let Some(edit) = edit else { return self.ratio };
+    /// A signer can move, drop or restore the lines, but not measure an image that allows no ratio.
+    fn ratio(&self, findings: &Findings, edit: Option<RatioEdit>) -> Option<Ratio> {
+        let hides_heart = |(id, finding): (FindingId, &Finding)| {
+            HIDE_THE_HEARTS_BORDER.contains(&&*id) && finding.state() == State::Present
+        };
+        let Some(edit) = edit else {
+            return self.ratio.filter(|_| !findings.iter().any(hides_heart));
+        };
         let (proposed, at) = (self.ratio?, edit.fractions()?);
         let [heart, thorax] = [0, 3].map(|i| Span { left: at[i], right: at[i + 1], y: at[i + 2] });
         Some(Ratio { lines: RatioLines { heart, thorax }, edited: true, ..proposed })
@@ -132,7 +133,7 @@ impl Model {
             rest: edits.rest,
             quality,
             orientation,
-            ratio: proposal.and_then(|proposal| proposal.ratio(edits.image.ratio)),
+            ratio: proposal.and_then(|proposal| proposal.ratio(&findings, edits.image.ratio)),
             proposed_ratio: proposal.and_then(|proposal| proposal.ratio),
         })
     }
@@ -141,10 +142,7 @@ impl Model {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::anatomy::{Anatomy, Outlines, Projection};
     use crate::findings::Scheme;
-    use crate::image::Region;
-    use crate::reading::ChestView;
 
     #[test]
     fn an_image_that_looks_mirrored_gets_its_sides_from_the_signer() {
@@ -163,22 +161,25 @@ mod tests {
     }
 
     #[test]
-    fn no_ratio_is_given_beside_an_effusion() {
+    fn no_ratio_is_given_beside_an_effusion_whoever_found_it_unless_the_signer_sets_one() {
+        let model = Model::open(concat!(env!("CARGO_MANIFEST_DIR"), "/default.bundle")).unwrap();
         let span = |left, right| Span { left, right, y: 0.5 };
-        let anatomy = Anatomy {
-            outlines: Outlines::made_up(),
-            quality: Vec::new(),
-            projection: Projection::Pa,
-            ratio: Some(RatioLines { heart: span(0.3, 0.7), thorax: span(0.1, 0.9) }),
+        let lines = RatioLines { heart: span(0.3, 0.7), thorax: span(0.1, 0.9) };
+        let has_ratio = |proposed: State, edits: &[&str]| {
+            let findings = [(FindingId::of("pleural_effusion"), proposed)].into_iter().collect();
+            let proposal = Proposal {
+                assessment: Assessment { findings, ..Default::default() },
+                quality: Vec::new(),
+                ratio: Some(Ratio { image: 0, lines, edited: false }),
+            };
+            let edits = Edits::parse(model.scheme(), edits.iter().copied()).unwrap();
+            model.word(Some(&proposal), &edits).unwrap().ratio.is_some()
         };
-        let view = ChestView::new(Region::WHOLE, Default::default());
-        let view = ChestView { anatomy: Some(Box::new(anatomy)), ..view };
-        let has_ratio = |id| {
-            let findings = [(FindingId::of(id), State::Present)].into_iter().collect();
-            let scores = StudyScores::new([Some(&view)]).unwrap();
-            Proposal::of(Assessment { findings, ..Default::default() }, &scores).ratio.is_some()
-        };
-        assert_eq!(["cardiomegaly", "pleural_effusion"].map(has_ratio), [true, false]);
+        assert!(has_ratio(State::Undecided, &["cardiomegaly=present"]));
+        assert!(!has_ratio(State::Present, &[]));
+        assert!(!has_ratio(State::Undecided, &["pleural_effusion=present"]));
+        assert!(has_ratio(State::Present, &["pleural_effusion=absent"]));
+        assert!(has_ratio(State::Present, &["ratio=0.3:0.7:0.6:0.1:0.9:0.6"]));
     }
 
     #[test]
@@ -188,7 +189,7 @@ mod tests {
         let measured = Some(Ratio { image: 0, lines, edited: false });
         let value = |ratio, edit| {
             let proposal = Proposal { assessment: Assessment::default(), quality: vec![], ratio };
-            proposal.ratio(edit).map(|ratio| ratio.lines.ratio())
+            proposal.ratio(&Findings::default(), edit).map(|ratio| ratio.lines.ratio())
         };
         let moved = RatioEdit::moved([0.3, 0.9, 0.5, 0.0, 1.0, 0.6]);
         assert_eq!(
