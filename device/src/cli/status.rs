@@ -34,7 +34,7 @@ struct StatusLine {
 }
 
 pub fn run(Arguments { site, json }: &Arguments) -> Result<()> {
-    let (store, config) = (site.place.open_or_create()?, site.config()?);
+    let (config, store) = (site.config()?, site.place.open_or_create()?);
     let status = StatusLine::read(&store, &config)?;
     Ok(if *json { json::print(&status) } else { status.print() }?)
 }

@@ -149,7 +149,7 @@ fn spaced(parts: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 pub fn run(Arguments { place, study, identify, json }: &Arguments) -> Result<()> {
-    let store = place.open_or_create()?;
+    let store = if study.is_some() { place.open() } else { place.open_or_create() }?;
     let read = |db: &Connection, id| StudyLine::read(&store, db, id, *identify);
     let print =
         |line: &StudyLine| if *json { json::print(line) } else { line.print(study.is_some()) };

@@ -37,13 +37,14 @@ fn say(line: &str) -> Result<()> {
 }
 
 pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Result<()> {
-    let (store, config) = (site.place.open_or_create()?, site.config()?);
+    let config = site.config()?;
     let from = from.as_ref().or(config.update.from.as_ref());
     let from = from.context("name the repository with --from, or update.from in the settings")?;
     let source = Source::new(from, config.update.tls.as_ref())?;
     let read_root =
         |file: &PathBuf| trust::read_root(file).with_context(|| file.display().to_string());
     let root = root.as_ref().map(read_root).transpose()?;
+    let store = site.place.open_or_create()?;
     let bundles = BundleFolder::lock(&store)?;
     if let Some(root) = root.as_ref().filter(|_| *replace_root) {
         trust::try_root(&bundles, &source, root).context("the root is not replaced")?;

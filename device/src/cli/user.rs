@@ -77,11 +77,10 @@ fn new_password_hash() -> Result<String> {
 pub fn run(command: &Command) -> Result<()> {
     match command {
         Command::Add { account: Account { name, place }, full_name, role } => {
-            let store = place.open_or_create()?;
             let full_name = full_name.as_ref().unwrap_or(name).clone();
             let (password_hash, can_sign) = (new_password_hash()?, *role == Role::Signer);
             let user = User { name: name.clone(), full_name, password_hash, can_sign };
-            store.write(|db| users::add(db, &user))
+            place.open_or_create()?.write(|db| users::add(db, &user))
         }
         Command::Role { account: Account { name, place }, role } => {
             place.open()?.write(|db| users::set_can_sign(db, name, *role == Role::Signer))

@@ -85,6 +85,10 @@ fn a_lost_database_stops_the_node_and_a_backup_brings_the_studies_back() {
 
     // As the message says.
     fs::rename(site.path("store/data"), site.path("lost")).unwrap();
+    // A command that fails leaves no store behind.
+    for command in ["studies 5", "update", "status --config missing.toml", "user add ada"] {
+        site.plainfilm(command).expect_code(1);
+    }
     assert!(site.plainfilm("verify").expect_code(1).stderr.contains("there is no study store"));
     site.run(&mut tool("cp -a backup store/data")).expect_code(0);
     site.plainfilm("verify").expect_code(0);
