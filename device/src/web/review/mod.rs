@@ -50,6 +50,8 @@ struct Review {
     /// One password at a time, since each takes 19 MiB.
     hashing: Semaphore,
     decoding: Semaphore,
+    /// TIMER takes no more than one core from drafting.
+    suggesting: Semaphore,
 }
 
 type Shared = axum::extract::State<Arc<Review>>;
@@ -62,6 +64,7 @@ pub fn routes(node: &Arc<Node>) -> Router {
         views: Mutex::default(),
         hashing: Semaphore::new(1),
         decoding: Semaphore::new(DECODERS),
+        suggesting: Semaphore::new(1),
     });
     let for_signers = Router::new()
         .route("/api/images", post(images::upload))

@@ -241,6 +241,7 @@ pub async fn suggestions(
     Extension(visitor): Extension<Visitor>,
     Path(id): Path<StudyId>,
 ) -> Answer<Json<Vec<String>>> {
+    let _turn = review.suggesting.acquire().await;
     blocking(|| {
         let (store, model) = (&review.node.store, review.model(id)?);
         let (study, images) =
