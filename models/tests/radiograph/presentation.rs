@@ -3,7 +3,7 @@
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
 
-use plainfilm_models::radiograph::{decode, decode_shown};
+use plainfilm_models::radiograph::{Radiograph, decode, decode_shown};
 
 use crate::builder::{Dicom, Value};
 
@@ -70,6 +70,15 @@ fn no_window_changes_what_the_model_gets() {
         }
         assert_ne!(bare.clone().window("2000", "1970").shown(), bare.shown());
     }
+}
+
+#[test]
+fn padding_stays_black_when_a_wide_window_is_applied_afterwards() {
+    let padded = drawn(|row, column| if column <= 12 { 5 } else { texture(row, column) });
+    let file = padded.word(tags::PIXEL_PADDING_VALUE, 5).window("2000", "9000").file();
+    let Radiograph { mut picture, window, .. } = decode(&file).unwrap();
+    window.unwrap().apply(&mut picture.pixels);
+    assert_eq!([picture.pixels[0], decode_shown(&file).unwrap().pixels[0]], [0, 0]);
 }
 
 #[test]

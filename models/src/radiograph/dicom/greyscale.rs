@@ -32,20 +32,28 @@ struct Shades {
 
 impl Window {
     /// A resampled picture has shades that no sample had. Each takes after the next darker one.
-    fn of(shades: &mut [Shades]) -> Self {
+    fn of(shades: &mut [Shades], has_blanks: bool) -> Self {
         shades.sort_by_key(|it| it.for_model);
         let mut table = Vec::with_capacity(SAMPLE_VALUES);
         for (at, darker) in shades.iter().enumerate() {
             let end = shades.get(at + 1).map_or(SAMPLE_VALUES, |next| next.for_model.into());
             table.resize(end, darker.for_viewer);
         }
+        // Padding and what lies behind a shutter stay black, however wide the window.
+        if has_blanks && let Some(black) = table.first_mut() {
+            *black = 0;
+        }
         Self(table)
     }
 
     pub fn apply(&self, pixels: &mut [u16]) {
-        let table: &[u16; SAMPLE_VALUES] = self.0.first_chunk().expect("it has every value");
-        pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
+        look_up(&self.0, pixels);
     }
+}
+
+fn look_up(table: &[u16], pixels: &mut [u16]) {
+    let table: &[u16; SAMPLE_VALUES] = table.first_chunk().expect("it has every value");
+    pixels.iter_mut().for_each(|pixel| *pixel = table[usize::from(*pixel)]);
 }
 
 /// With the window that the picture lacks, if any.
@@ -61,10 +69,12 @@ pub fn show(
     for it in &shades {
         table[usize::from(it.sample)] = if is_shown { it.for_viewer } else { it.for_model };
     }
+    let has_blanks = opening.is_some() || padding(dataset, &stored).is_some();
     let mut pixels = stored.raster.samples;
-    Window(table).apply(&mut pixels);
+    look_up(&table, &mut pixels);
     let lacks_window = !is_shown && shades.iter().any(|it| it.for_model != it.for_viewer);
-    (Image::sized(stored.raster.size, pixels), lacks_window.then(|| Window::of(&mut shades)))
+    let window = lacks_window.then(|| Window::of(&mut shades, has_blanks));
+    (Image::sized(stored.raster.size, pixels), window)
 }
 
 /// On MONOCHROME1, INVERSE describes the same inversion and does not add a second.
