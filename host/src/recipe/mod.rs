@@ -122,6 +122,11 @@ impl Recipe {
             self.teacher.is_none() || self.tuned_teacher.is_none(),
             "[tuned_teacher] takes the place of [teacher], so leave one out"
         );
+        ensure!(
+            !self.trains(Part::Classifier)
+                || self.carry_over.iter().all(|it| !it.parts.contains(&Part::Timer)),
+            "TIMER reads its own classifier's features, so it cannot be carried over to a new [classifier]"
+        );
         let classifier = ("classifier", self.classifier.is_some());
         let writer = ("writer", self.writer.is_some());
         let has_resnet = self.generator.as_ref().is_some_and(|it| it.resnet.is_some());
@@ -229,6 +234,16 @@ mod tests {
             let error = parse(sources).unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");
         }
+    }
+
+    #[test]
+    fn timer_is_carried_over_only_with_its_classifier() {
+        let with = |parts: &str| {
+            let default = include_str!("../../../models/default.toml");
+            Recipe::parse(&default.replace(r#"parts = ["gate","#, &format!("parts = [{parts},")))
+        };
+        assert!(with("'gate', 'timer'").unwrap_err().to_string().contains("cannot be carried"));
+        with("'gate', 'timer', 'classifier'").unwrap();
     }
 
     #[test]

@@ -67,6 +67,10 @@ fn read_base(file: &Path) -> Result<Bundle<'static>> {
     Bundle::read(file).with_context(|| format!("cannot carry over from {}", file.display()))
 }
 
+fn hash_of(bundle: &Bundle, graph: &str) -> Result<Value> {
+    Ok(json!(format!("{:x}", Sha256::digest(bundle.graph(graph)?))))
+}
+
 impl Run {
     /// For training: a new run, or one to go on with. Nothing changes until [`Run::record`].
     pub fn start(
@@ -211,8 +215,10 @@ impl Run {
             }
             let base = self.fine_tuned_bundle().or(self.carried_classifier());
             if let Some(base) = base.filter(|_| name.depends_on_classifier()) {
-                settings["base"] =
-                    json!(format!("{:x}", Sha256::digest(base.graph(Classifier::GRAPH)?)));
+                settings["base"] = hash_of(base, Classifier::GRAPH)?;
+            }
+            if let Some(helpers) = self.helpers_of(name)? {
+                settings[stage::HELPERS] = helpers;
             }
             let stage = self.stage(name);
             if self.reads_reports_anew()
@@ -228,6 +234,19 @@ impl Run {
             stages.push((name, stage, settings));
         }
         Ok(stages)
+    }
+
+    /// The gate that crops a stage's images and the companion that teaches it, if it has either.
+    fn helpers_of(&self, name: StageName) -> Result<Option<Value>> {
+        let gate = match &self.recipe.anatomy {
+            _ if !(self.in_thorax_frame() && name.reads_images()) => None,
+            Some(anatomy) => Some(json!(anatomy)),
+            None => self.base.as_ref().map(|base| hash_of(base, Gate::GRAPH)).transpose()?,
+        };
+        let is_taught = name == StageName::Refinement && self.recipe.companion.is_some();
+        let base = self.base.as_ref().filter(|_| is_taught);
+        let companion = base.map(|base| hash_of(base, Classifier::GRAPH)).transpose()?;
+        Ok((gate.is_some() || is_taught).then(|| json!({"gate": gate, "companion": companion})))
     }
 
     /// The recipe must have the anatomy stage.

@@ -19,6 +19,8 @@ use crate::layers::Weights;
 const SETTINGS: &str = "settings";
 /// The key, in the settings, of the images' fingerprint.
 pub(super) const IMAGES: &str = "images";
+/// The key for the other networks that decide what a stage is shown or taught.
+pub(super) const HELPERS: &str = "helpers";
 /// The name of a gate's settings, in JSON.
 pub const LIMITS: &str = "limits";
 const METRICS: &str = "metrics.jsonl";
@@ -31,11 +33,11 @@ pub struct Stage {
     pub mixed_precision: bool,
 }
 
-fn without_images(settings: &Value) -> Value {
+fn without(settings: &Value, keys: &[&str]) -> Value {
     match settings {
-        Value::Array(parts) => parts.iter().map(without_images).collect(),
-        Value::Object(keys) => {
-            Value::Object(keys.clone().into_iter().filter(|(key, _)| key != IMAGES).collect())
+        Value::Array(parts) => parts.iter().map(|part| without(part, keys)).collect(),
+        Value::Object(all) => {
+            all.clone().into_iter().filter(|(key, _)| !keys.contains(&key.as_str())).collect()
         }
         other => other.clone(),
     }
@@ -57,9 +59,10 @@ impl Stage {
         if has_work {
             let stored: Value = self.load_json(SETTINGS)?;
             let wanted: Value = serde_json::from_str(&settings.to_string())?;
-            // Format 1 did not record the images, so such a stage takes them as they are now.
+            // An older stage takes what it did not record as it is now. Format 1 recorded neither.
+            let unrecorded: [&[&str]; 3] = [&[], &[HELPERS], &[HELPERS, IMAGES]];
             ensure!(
-                stored == wanted || stored == without_images(&wanted),
+                unrecorded.iter().any(|keys| stored == without(&wanted, keys)),
                 "{} was trained with another recipe or other data; go back to those, or train it anew",
                 self.folder.display()
             );

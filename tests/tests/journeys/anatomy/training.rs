@@ -47,6 +47,13 @@ fn the_anatomy_network_trains_in_rounds_that_resume_and_frames_the_thorax_for_a_
     assert!(graph.windows(19).any(|name| name == b"companion.conv_stem"));
     assert!(bundle.manifest.terms.ends_with("Credit the outlines."), "{}", bundle.manifest.terms);
 
+    // The refinement was taught by this bundle's classifier, and holds for no other.
+    let recipe = fs::read_to_string(path("recipe.toml")).unwrap();
+    fs::write(path("recipe.toml"), recipe.replace(base.to_str().unwrap(), "new.bundle")).unwrap();
+    let error = run(&mut train(&folder, "--out run")).expect_code(1).stderr;
+    assert!(error.contains("refinement was trained with another recipe"), "{error}");
+    fs::write(path("recipe.toml"), recipe).unwrap();
+
     let trained =
         images.iter().find(|image| image["masks"].is_array() && image["split"] == "train");
     let mask = path("data").join(trained.unwrap()["masks"][0].as_str().unwrap());
