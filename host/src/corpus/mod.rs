@@ -167,9 +167,13 @@ impl Study {
             .map(|&(_, region)| region)
     }
 
-    /// That of the finding's label, or else of its boxes' centres.
+    /// That of the finding's label, or else of its boxes.
     pub fn side_of(&self, id: FindingId) -> Option<Side> {
-        let side = |it: Region| if it.left + it.right < 1.0 { Side::Right } else { Side::Left };
+        let side = |Region { left, right, .. }| match left + right < 1.0 {
+            _ if left < 0.4 && right > 0.6 => Side::Bilateral,
+            true => Side::Right,
+            false => Side::Left,
+        };
         self.labels[id].side.or_else(|| self.boxes_of(id).map(side).reduce(Side::and))
     }
 }

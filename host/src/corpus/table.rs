@@ -207,7 +207,6 @@ impl Row<'_> {
             .ok_or_else(|| self.fault(format!("{column} is {text:?}, not a number")))
     }
 
-    /// One value for `1234`, `001234`, `1234.0` and `1,234`.
     pub fn yes_or_no(&self, column: &str) -> Result<bool> {
         match &*plain(self.required(column)?) {
             "yes" | "true" | "1" => Ok(true),
@@ -216,6 +215,7 @@ impl Row<'_> {
         }
     }
 
+    /// One value for `1234`, `001234`, `1234.0` and `1,234`.
     pub fn whole(&self, column: &str) -> Result<u64> {
         let text = self.required(column)?;
         let whole = [".0", ",0", ".00", ",00"].iter().find_map(|zero| text.strip_suffix(zero));

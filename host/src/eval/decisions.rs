@@ -25,6 +25,15 @@ const SEVEN: [&str; 7] = [
 ];
 /// With those, the acute findings.
 const OTHER_ACUTE: [&str; 2] = ["lung_opacity", "pneumonia"];
+/// The acute findings that usually lie on one side.
+const ONE_SIDED: [&str; 6] = [
+    "atelectasis",
+    "pleural_effusion",
+    "pneumothorax",
+    "lung_lesion",
+    "consolidation",
+    "lung_opacity",
+];
 
 pub type Assessed<'a> = (&'a Study, Assessment);
 
@@ -64,7 +73,7 @@ const RATIOS: [Ratio; 12] = [
     ("all_assertions_true", "Assertions of any labelled finding that are true", |one| {
         among(cases(one, |_| true), |_, state| state == State::Present, |truth, _| truth)
     }),
-    ("sides_given", "Assertions with a known side that are given a side", |one| {
+    ("sides_given", "Acute assertions with a known side that are given one", |one| {
         [sides(one).filter(|(proposed, _)| proposed.is_some()).count(), sides(one).count()]
     }),
     ("sides_right", "Of those sides, the right ones", |one| {
@@ -116,6 +125,7 @@ fn cases<'a>(
 fn sides<'a>((study, found): &'a Assessed) -> impl Iterator<Item = (Option<Side>, Side)> + 'a {
     let asserted =
         study.labels.iter().filter(|&(id, _)| found.findings.state(id) == State::Present);
+    let asserted = asserted.filter(|&(id, _)| ONE_SIDED.contains(&&*id));
     asserted.filter_map(|(id, _)| Some((found.findings[id].side(), study.side_of(id)?)))
 }
 

@@ -15,7 +15,7 @@ const MIN_OWN_PROPOSALS: usize = 4;
 
 /// How a modifier's proposals fared on the studies that have the truth.
 #[derive(Clone, Copy, Default)]
-struct Record {
+struct Proposals {
     made: usize,
     right: usize,
     /// The share of the commonest answer, which it takes no skill to give.
@@ -25,7 +25,7 @@ struct Record {
 /// A proposal, if one was made, and the truth.
 type Pair<T> = (Option<T>, T);
 
-impl Record {
+impl Proposals {
     fn of<T: Copy + PartialEq>(pairs: &[Pair<T>], answers: &[T]) -> Self {
         let count = |answer: &T| pairs.iter().filter(|(_, truth)| truth == answer).count();
         Self {
@@ -57,7 +57,7 @@ pub fn with_modifiers(decisions: &Decisions, scheme: &Scheme, studies: &[&Scored
         pairs(sided, observation, rule, side, |it| it.study.side_of(rule.finding))
     };
     let sides = Vec::from_iter(decisions.observations().map(sides_of));
-    let all_sides = Record::of(&sides.concat(), Side::ALL);
+    let all_sides = Proposals::of(&sides.concat(), Side::ALL);
     let rule = |((observation, rule), sides): ((Observation, &Rule), &Vec<_>)| {
         let id = rule.finding;
         let severity = |frontal: &Frontal| frontal.severity(observation);
@@ -67,10 +67,10 @@ pub fn with_modifiers(decisions: &Decisions, scheme: &Scheme, studies: &[&Scored
         let zones = pairs(studies, observation, rule, zone, |it| boxed_zone(it, id));
         let takes_zones = Zone::ALL.iter().all(|zone| scheme.takes(id, Modifier::of(zone.word())));
         Rule {
-            proposes_side: Record::of(sides, Side::ALL).shows_skill_with(all_sides),
+            proposes_side: Proposals::of(sides, Side::ALL).shows_skill_with(all_sides),
             proposes_severity: scheme.is_graded(id)
-                && Record::of(&severities, Severity::ALL).shows_skill(),
-            proposes_zone: takes_zones && Record::of(&zones, &Zone::ALL).shows_skill(),
+                && Proposals::of(&severities, Severity::ALL).shows_skill(),
+            proposes_zone: takes_zones && Proposals::of(&zones, &Zone::ALL).shows_skill(),
             ..*rule
         }
     };
@@ -107,18 +107,18 @@ mod tests {
 
     #[test]
     fn a_rare_finding_shares_the_skill_of_the_others_only_if_its_own_cases_agree() {
-        let record = |right, made| Record { made, right, commonest: 0.5 };
-        let (skilled, unskilled) = (record(88, 100), record(72, 100));
-        assert!(!record(5, 5).shows_skill() && record(5, 5).shows_skill_with(skilled));
-        assert!(!record(5, 5).shows_skill_with(unskilled));
-        assert!(!record(3, 5).shows_skill_with(skilled));
-        assert!(!record(3, 3).shows_skill_with(skilled));
-        assert!(record(40, 42).shows_skill_with(unskilled));
+        let made = |right, made| Proposals { made, right, commonest: 0.5 };
+        let (skilled, unskilled) = (made(88, 100), made(72, 100));
+        assert!(!made(5, 5).shows_skill() && made(5, 5).shows_skill_with(skilled));
+        assert!(!made(5, 5).shows_skill_with(unskilled));
+        assert!(!made(3, 5).shows_skill_with(skilled));
+        assert!(!made(3, 3).shows_skill_with(skilled));
+        assert!(made(40, 42).shows_skill_with(unskilled));
     }
 
     #[test]
     fn always_giving_the_commonest_answer_is_no_skill() {
         let pairs = [[(Some(Zone::Lower), Zone::Lower); 95].as_slice(), &[(None, Zone::Upper)]];
-        assert!(!Record::of(&pairs.concat(), &Zone::ALL).shows_skill());
+        assert!(!Proposals::of(&pairs.concat(), &Zone::ALL).shows_skill());
     }
 }
