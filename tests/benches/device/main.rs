@@ -7,7 +7,7 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use plainfilm_models::findings::Edits;
-use plainfilm_models::image::InputImage;
+use plainfilm_models::image::{InputImage, SURVEY_SIZE};
 use plainfilm_models::reading::study_scores;
 use plainfilm_models::{Model, Parts, radiograph};
 use plainfilm_tests::node::Site;
@@ -20,14 +20,14 @@ const ROUNDS: usize = 3;
 const LABELLING_PASSES: usize = 20;
 const VIEWS: [&str; 2] =
     ["full-size/CXR1000_IM-0003-1001.png", "full-size/CXR1000_IM-0003-2001.png"];
-const UNCOMPRESSED: Films = Films { encoding: "uncompressed", studies: 50 };
+const UNCOMPRESSED: StudyFolder = StudyFolder { encoding: "uncompressed", studies: 50 };
 const COMPRESSED: [&str; 4] = ["lossless-jpeg", "jpeg-ls", "12-bit-jpeg", "jpeg-2000"];
 /// Fewer, since the peer takes most of a second over some of these images.
 const COMPRESSED_STUDIES: usize = 8;
 
 /// A folder that holds one real study under many UIDs. It is named after the encoding.
 #[derive(Clone, Copy)]
-struct Films {
+struct StudyFolder {
     encoding: &'static str,
     studies: usize,
 }
@@ -54,9 +54,9 @@ fn main() {
     labelling();
 }
 
-impl Films {
+impl StudyFolder {
     fn make(self, site: &Site) {
-        let mut command = peer("full_size_films.py");
+        let mut command = peer("full_size_studies.py");
         command.args([self.encoding, &self.studies.to_string()]).args(VIEWS.map(in_data));
         site.run(&mut command).expect_code(0);
     }
@@ -147,7 +147,8 @@ fn compare(site: &Site, contenders: &[Contender]) {
 }
 
 fn encodings(site: &Site, peer: Contender) {
-    let compressed = COMPRESSED.map(|encoding| Films { encoding, studies: COMPRESSED_STUDIES });
+    let compressed =
+        COMPRESSED.map(|encoding| StudyFolder { encoding, studies: COMPRESSED_STUDIES });
     compressed.iter().for_each(|films| films.make(site));
     println!(
         "\n| Encoding | Plainfilm, an image | PyTorch, an image | Our share | One file, cold |"
@@ -180,7 +181,12 @@ fn stages(site: &Site) {
     let analyser = model.analyser().expect("it was loaded");
     let read = || radiograph::read(&files[0]).expect("the file reads").picture;
     let (picture, size) = (read(), analyser.input_size);
-    let view = InputImage::of(&picture, size);
+    let survey = || InputImage::of(&picture, SURVEY_SIZE);
+    let surveyed = survey();
+    let check = || analyser.gate.check(&surveyed).expect("the gate runs");
+    let thorax = check().thorax(surveyed.frame);
+    let crop = || InputImage::in_frame(&picture, thorax, size);
+    let view = crop();
     let scores = || {
         let analyse = |file: &PathBuf| analyser.analyse_file(file).0;
         let views = thread::scope(|scope| {
@@ -195,8 +201,8 @@ fn stages(site: &Site) {
         "Plainfilm, one thread",
         [
             ("read", measure::call(read)),
-            ("shrink", measure::call(|| InputImage::of(&picture, size))),
-            ("gate", measure::call(|| analyser.gate.check(&view).expect("the gate runs"))),
+            ("shrink", measure::call(|| (survey(), crop()))),
+            ("gate", measure::call(check)),
             ("classifier", measure::call(|| analyser.classifier.score(&view).expect("it runs"))),
             ("a study's report", measure::call(|| write(&scored))),
         ],

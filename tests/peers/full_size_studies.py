@@ -1,6 +1,6 @@
 """Enlarges radiographs to a detector's size, adds its noise, and saves them in one encoding.
 
-Usage: full_size_films.py ENCODING STUDIES IMAGE...
+Usage: full_size_studies.py ENCODING STUDIES IMAGE...
 The images are the views of one study. ENCODING/0, ENCODING/1 and so on each get a copy of it.
 """
 
