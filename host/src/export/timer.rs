@@ -11,20 +11,22 @@ use super::graphs::Exported;
 use crate::corpus::Study;
 use crate::layers::{Layers, Precision, Share, Torch, Weights};
 use crate::networks::generator::{Generator, Memory};
+use crate::networks::word_regression::WordRegression;
 use crate::recipe::section;
 use crate::run::Run;
 use crate::train::generator::{self, GeneratorModel};
 
-struct Encoder(Generator);
+struct Encoder(Generator, Option<WordRegression>);
 
 impl Exported for Encoder {
     const NAME: &str = Timer::ENCODER_GRAPH;
     const INPUTS: &[&str] = &["features"];
-    const OUTPUTS: &[&str] = &["image", "findings"];
+    const OUTPUTS: &[&str] = &["image", "findings", "word_chances"];
 
     fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
         let Memory { image, findings } = self.0.encode(l, &inputs[0]);
-        [image].into_iter().chain(findings).collect()
+        let chances = self.1.map(|regression| regression.chances(l, &inputs[0]));
+        [image].into_iter().chain(findings).chain(chances).collect()
     }
 }
 
@@ -84,7 +86,7 @@ pub fn graphs(
     // Each study's greedy text, from an empty cache on, in another number of rows.
     let mut steps = Vec::new();
     for (rows, study) in (1..).zip(&studies) {
-        let memories = Encoder(network).outputs(&l, study);
+        let memories = Encoder(network, None).outputs(&l, study);
         let mut tokens =
             Tensor::full([rows, 1], Vocabulary::START as i64, (Kind::Int64, Device::Cpu));
         let mut cache = Tensor::zeros([rows, 0, network.cache_width()], (Kind::Float, Device::Cpu));
@@ -97,7 +99,7 @@ pub fn graphs(
             steps.push(inputs);
         }
     }
-    let encoder = checked_graph(&Encoder(network), weights, &studies, precision)?;
+    let encoder = checked_graph(&Encoder(network, model.regression), weights, &studies, precision)?;
     let decoder = checked_graph(&Decoder(network), weights, &steps, precision)?;
     let settings = TimerSettings {
         vocabulary: model.wording.vocabulary.clone(),

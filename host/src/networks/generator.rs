@@ -10,7 +10,7 @@ use crate::layers::{Focus, Init, Layers, Share, Weights};
 
 const DROPOUT: f64 = 0.1;
 const IMAGE_DROPOUT: f64 = 0.5;
-const VIEWS: i64 = 2;
+pub const VIEWS: i64 = 2;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

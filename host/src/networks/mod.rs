@@ -13,4 +13,5 @@ pub mod hub;
 pub mod reconstructor;
 pub mod resnet;
 pub mod word_pieces;
+pub mod word_regression;
 pub mod writer;

@@ -22,6 +22,9 @@ pub struct GeneratorRecipe {
     /// One in this many training reports is never learnt, so that the adapter can be judged on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold_out_every: Option<usize>,
+    /// Whether consensus is also given each word's chance, by a regression on the classifier's scores.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub word_regression: bool,
     pub schedule: Schedule,
     /// It is no setting of the stage, so it can change without training again.
     #[serde(skip_serializing)]
@@ -83,6 +86,10 @@ impl GeneratorRecipe {
         ensure!(self.hold_out_every.is_none_or(|it| it > 1), "hold_out_every must be at least 2");
         let pace = self.resnet.as_ref().map_or(1.0, |resnet| resnet.pace);
         ensure!((0.0..=1.0).contains(&pace), "pace must be from 0 to 1");
+        ensure!(
+            !self.word_regression || self.resnet.is_none(),
+            "word_regression reads the classifier's scores, which a generator with a resnet is not given"
+        );
         self.decoding.check()?;
         self.schedule.check()
     }

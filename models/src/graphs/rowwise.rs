@@ -77,7 +77,7 @@ impl TypedOp for Rowwise {
 
 #[cfg(test)]
 mod tests {
-    use tract_onnx::prelude::{DatumExt, IntoRunnable, TDim, Tensor};
+    use tract_onnx::prelude::{DatumExt, IntoRunnable, SpecialOps, TDim, Tensor};
     use tract_onnx::tract_core::ops::math::{add, mul, sub};
 
     use super::*;

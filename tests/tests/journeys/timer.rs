@@ -79,7 +79,10 @@ fn timer_trains_resumes_exports_and_is_ablated() {
 #[test]
 fn timer_is_trained_anew_on_a_carried_classifier_and_its_shared_policy_resumes() {
     let recipe = TIMER[..TIMER.find("[writer_adapter]").unwrap()]
-        .replace("min_word_count = 1", "min_word_count = 1\nhold_out_every = 4")
+        .replace(
+            "min_word_count = 1",
+            "min_word_count = 1\nhold_out_every = 4\nword_regression = true",
+        )
         .replace("slots_read = 2", "slots_read = 8, shared_keys = true")
         .replace(
             "epochs = 30, batch_size = 4, learning_rate = 2e-2",

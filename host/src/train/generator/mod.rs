@@ -25,6 +25,7 @@ use crate::networks::efficientnet::EfficientNet;
 use crate::networks::generator::{Generator, Layout};
 use crate::networks::hub;
 use crate::networks::resnet::ResNet;
+use crate::networks::word_regression::WordRegression;
 use crate::recipe::{AdapterRecipe, GeneratorRecipe, section};
 use crate::run::{Run, Stage, StageName};
 
@@ -35,6 +36,7 @@ const FRONTAL_ONLY_SHARE: f64 = 0.15;
 /// A generator, without its weights.
 pub struct GeneratorModel {
     pub network: Generator,
+    pub regression: Option<WordRegression>,
     pub wording: GeneratorVocabulary,
 }
 
@@ -72,7 +74,9 @@ impl GeneratorModel {
         };
         let wording: GeneratorVocabulary = run.stage(StageName::Generator).load_json(WORDING)?;
         let words = wording.vocabulary.size() as i64;
-        Ok(Self { network: Generator { shape: recipe.transformer, layout, words }, wording })
+        let regression = recipe.word_regression.then_some(WordRegression { layout, words });
+        let network = Generator { shape: recipe.transformer, layout, words };
+        Ok(Self { network, regression, wording })
     }
 }
 
@@ -108,6 +112,9 @@ impl<'a> GeneratorTrainer<'a> {
             None => Weights::new([], self.device),
         };
         self.model.network.set_fixed(&weights, self.training.sample().as_ref());
+        if let Some(regression) = self.model.regression {
+            self.regress(regression, &weights);
+        }
         stage.seed_torch("start", 0);
         let silence = Case { study: 0, shows_lateral: true, tokens: vec![Vocabulary::END] };
         weights.complete(Generator::PREFIX, || {
@@ -129,6 +136,17 @@ impl<'a> GeneratorTrainer<'a> {
         weights.train_where(|name| !name.starts_with(Generator::FIXED));
         let task = Training { trainer: self, stage, batch_size: recipe.schedule.batch_size };
         adapter::adapt(stage, recipe, &weights, &task, self.model.wording.vocabulary.size())
+    }
+
+    fn regress(&self, regression: WordRegression, weights: &Weights) {
+        let (cases, l) = (self.cases(&self.training), Torch::inference(weights));
+        let states = |batch: &[Case]| {
+            let shown = batch.iter().map(|case| (case.study, true));
+            regression.states(&l, &self.training.features(&l, shown))
+        };
+        let states = Vec::from_iter(cases.chunks(self.recipe.schedule.batch_size).map(states));
+        let texts = Vec::from_iter(cases.iter().map(|case| &case.tokens[..]));
+        regression.fit(weights, &Tensor::cat(&states, 0), &texts);
     }
 
     fn cases(&self, inputs: &GeneratorInputs) -> Vec<Case> {

@@ -12,6 +12,8 @@ const MAX_EDITS: usize = 8;
 const SHORTLIST: usize = 24;
 /// A rare word adds to F1 only if it is right more often than about half of that F1.
 const RARE_WORD_COST: f32 = 0.04;
+/// Where a word's chance is known apart from the draws, they still count this much.
+const DRAWS_SHARE: f32 = 0.3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,6 +46,8 @@ pub struct Pool {
 pub struct Search<'a> {
     pub settings: Consensus,
     pub kinds: &'a [WordKind],
+    /// The chance that the report has each word, if the encoder gives it.
+    pub word_chances: Option<&'a [f32]>,
     pub pool: &'a Pool,
 }
 
@@ -133,7 +137,13 @@ impl Search<'_> {
         let wanted = self.settings.length * self.pool.expectation.mean_length();
         let brevity = (1.0 - wanted / text.len().max(1) as f32).exp().min(1.0);
         let bleu = brevity * (0..4).map(precision).product::<f32>().powf(0.25);
-        let rare_words = text.iter().filter(|&&word| is_rare(word)).count() as f32;
-        bleu + self.settings.rare_word_weight * (matches.of_words - RARE_WORD_COST * rare_words)
+        let rare = || text.iter().enumerate().filter(|&(_, &word)| is_rare(word));
+        let right = self.word_chances.map_or(matches.of_words, |chances| {
+            // A rare word seldom comes twice in a report.
+            let firsts = rare().filter(|&(at, word)| !text[..at].contains(word));
+            let apart: f32 = firsts.map(|(_, &word)| chances[word]).sum();
+            apart + DRAWS_SHARE * (matches.of_words - apart)
+        });
+        bleu + self.settings.rare_word_weight * (right - RARE_WORD_COST * rare().count() as f32)
     }
 }

@@ -72,14 +72,18 @@ impl Expectation {
         let mut expected = vec![0.0; self.grams.len()];
         for text in drawn {
             // The n-grams that end here, from the empty one on.
-            let mut ends = vec![0];
+            let (mut ends, mut counted) = (vec![0], 0);
             for (at, chances) in text.chances.iter().enumerate() {
+                if counted == MAX_WORDS {
+                    break;
+                }
                 for &(word, longer) in ends.iter().flat_map(|&node| &self.grams[node].longer) {
                     expected[longer] += chances[word];
                 }
                 if let Some(&word) = text.tokens.get(at).filter(|&&token| is_scored(token)) {
                     let longer = ends.iter().filter_map(|&node| self.longer(node, word).ok());
                     ends = [0].into_iter().chain(longer).take(ORDERS).collect();
+                    counted += 1;
                 }
             }
         }
@@ -195,6 +199,13 @@ mod tests {
         let expectation = Expectation::new(&drawn, 4, |token| token != 0);
         let matches = expectation.matches(&[1, 1, 1, 2, 3], |word| word == 2);
         assert_eq!((matches.all, matches.of_words), ([2.25, 1.25, 0.5, 0.0], 0.75));
+    }
+
+    #[test]
+    fn words_beyond_those_that_are_counted_correct_nothing() {
+        let long = [&[2][..], &[1; MAX_WORDS], &[2]].concat();
+        let expectation = Expectation::new(&[surely(&long), surely(&[3])], 4, |_| true);
+        assert_eq!(expectation.matches(&[2], |_| true).of_words, 0.5);
     }
 
     #[test]

@@ -1,5 +1,5 @@
 //! TIMER's two graphs, from a study's image features straight to text. The encoder takes
-//! `features [1, 2, F]` and gives any number of memories. The decoder takes `tokens [B, 1]`,
+//! `features [1, 2, F]` and gives any number of memories, and perhaps `word_chances [1, V]`. The decoder takes `tokens [B, 1]`,
 //! `position [1]`, `cache [B, P, C]` and those memories, and gives `logits [B, 1, V]` and the
 //! cache's next entry.
 
@@ -129,6 +129,12 @@ impl Timer {
     ) -> Result<Vec<Vec<Vec<String>>>> {
         let features = Tensor::from_shape(&[1, 2, features.len() / 2], features)?;
         let memories = self.encoder.run([("features", features.into())])?;
+        let has_chances = self.encoder.has_output("word_chances");
+        let word_chances = has_chances.then(|| memories.floats("word_chances")).transpose()?;
+        ensure!(
+            word_chances.as_ref().is_none_or(|it| it.len() == self.settings.kinds.len()),
+            "TIMER's encoder does not fit its settings"
+        );
         let steps =
             || Steps { timer: self, memories: &memories, caches: vec![Vec::new()], position: 0 };
         let (max_tokens, start, end) =
@@ -150,7 +156,8 @@ impl Timer {
                         place.insert(self.pool(&drawn, language))
                     }
                 };
-                Ok(Search { settings, kinds: &self.settings.kinds, pool }.best())
+                let (kinds, word_chances) = (&self.settings.kinds, word_chances.as_deref());
+                Ok(Search { settings, kinds, word_chances, pool }.best())
             }
         };
         decodings.iter().map(write).collect()
