@@ -4,10 +4,14 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Outlines, Point};
+use crate::findings::State;
 
 /// Where one lung ends higher than the other by this share of their height, something white lies
 /// against the heart and hides its border.
 const MAX_BASE_GAP: f32 = 0.25;
+
+/// The usual limit is 0.50, and a ratio is stated to two places.
+const ENLARGED_FROM: f32 = 0.505;
 
 /// A level line, in fractions of the upright image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -42,6 +46,12 @@ impl Span {
 }
 
 impl RatioLines {
+    /// Whether a report that gave this ratio beside that state of a finding would contradict itself.
+    pub fn contradicts(self, finding: &str, state: State) -> bool {
+        let opposite = if self.ratio() >= ENLARGED_FROM { State::Absent } else { State::Present };
+        finding == "cardiomegaly" && state == opposite
+    }
+
     /// `None` unless there is lung on both sides of the heart.
     pub(super) fn across(outlines: &Outlines) -> Option<Self> {
         let [first, second] = &outlines.lungs;

@@ -22,12 +22,8 @@ pub(super) struct Proposal {
 
 impl Proposal {
     pub fn of(assessment: Assessment, scores: &StudyScores) -> Self {
-        let frontals = scores.frontals().iter();
-        let ratio = frontals.clone().find_map(|frontal| {
-            Some(Ratio { image: frontal.image, lines: frontal.view.ratio_lines()?, edited: false })
-        });
-        let quality = Flaw::common(frontals.map(|frontal| frontal.view.quality()));
-        Self { assessment, quality, ratio }
+        let ratio = scores.ratio().map(|(image, lines)| Ratio { image, lines, edited: false });
+        Self { assessment, quality: scores.quality(), ratio }
     }
 
     /// The model's sides are as the image shows them. One that looks mirrored may instead be
@@ -53,13 +49,15 @@ impl Proposal {
 
     /// A signer can move, drop or restore the lines, but not measure an image that allows no ratio.
     fn ratio(&self, findings: &Findings, edit: Option<RatioEdit>) -> Option<Ratio> {
-        let hides_heart = |(id, finding): (FindingId, &Finding)| {
+        let proposed = self.ratio?;
+        let rules_it_out = |(id, finding): (FindingId, &Finding)| {
             HIDE_THE_HEARTS_BORDER.contains(&&*id) && finding.state() == State::Present
+                || proposed.lines.contradicts(&id, finding.state())
         };
         let Some(edit) = edit else {
-            return self.ratio.filter(|_| !findings.iter().any(hides_heart));
+            return self.ratio.filter(|_| !findings.iter().any(rules_it_out));
         };
-        let (proposed, at) = (self.ratio?, edit.fractions()?);
+        let at = edit.fractions()?;
         let [heart, thorax] = [0, 3].map(|i| Span { left: at[i], right: at[i + 1], y: at[i + 2] });
         Some(Ratio { lines: RatioLines { heart, thorax }, edited: true, ..proposed })
     }
@@ -99,6 +97,9 @@ impl Model {
         let report = self.writer()?.report(&brief).map_err(ModelError::inference)?;
 
         let decisions = &self.manifest().decisions;
+        let has_raised_kind = |id| {
+            scheme.parts().any(|(part, wider)| wider == id && findings.state(part).is_raised())
+        };
         let entries = scheme.kinds().iter().map(|kind| {
             let (id, finding) = (kind.id, &findings[kind.id]);
             let observation = decisions.observation_of(id);
@@ -118,7 +119,9 @@ impl Model {
                 modifiers: scheme.summary(id, finding),
                 edited: edits.get(id) == Some(finding),
                 covered: *finding != uncovered[id],
-                unworded: finding.state() == State::Absent && !report.worded.contains(&id),
+                // "Otherwise clear" does not deny an opacity beside one of its kinds.
+                unworded: finding.state() == State::Absent
+                    && (!report.worded.contains(&id) || has_raised_kind(id)),
             }
         });
         Ok(Draft {
@@ -144,6 +147,10 @@ mod tests {
     use super::*;
     use crate::findings::Scheme;
 
+    fn default_model() -> Model {
+        Model::open(concat!(env!("CARGO_MANIFEST_DIR"), "/default.bundle")).unwrap()
+    }
+
     #[test]
     fn an_image_that_looks_mirrored_gets_its_sides_from_the_signer() {
         let (scheme, id) = (Scheme::standard(), FindingId::of("pleural_effusion"));
@@ -161,10 +168,10 @@ mod tests {
     }
 
     #[test]
-    fn no_ratio_is_given_beside_an_effusion_whoever_found_it_unless_the_signer_sets_one() {
-        let model = Model::open(concat!(env!("CARGO_MANIFEST_DIR"), "/default.bundle")).unwrap();
+    fn no_ratio_is_given_beside_an_effusion_or_against_the_report_unless_the_signer_sets_one() {
+        let model = default_model();
         let span = |left, right| Span { left, right, y: 0.5 };
-        let lines = RatioLines { heart: span(0.3, 0.7), thorax: span(0.1, 0.9) };
+        let lines = RatioLines { heart: span(0.3, 0.75), thorax: span(0.1, 0.9) };
         let has_ratio = |proposed: State, edits: &[&str]| {
             let findings = [(FindingId::of("pleural_effusion"), proposed)].into_iter().collect();
             let proposal = Proposal {
@@ -176,10 +183,22 @@ mod tests {
             model.word(Some(&proposal), &edits).unwrap().ratio.is_some()
         };
         assert!(has_ratio(State::Undecided, &["cardiomegaly=present"]));
+        assert!(!has_ratio(State::Undecided, &["cardiomegaly=absent"]));
+        assert!(!has_ratio(State::Absent, &[Edits::REST_IS_NORMAL]));
         assert!(!has_ratio(State::Present, &[]));
         assert!(!has_ratio(State::Undecided, &["pleural_effusion=present"]));
         assert!(has_ratio(State::Present, &["pleural_effusion=absent"]));
         assert!(has_ratio(State::Present, &["ratio=0.3:0.7:0.6:0.1:0.9:0.6"]));
+    }
+
+    #[test]
+    fn lungs_that_are_otherwise_clear_deny_no_opacity() {
+        let model = default_model();
+        let denies = |finding| {
+            let edits = Edits::parse(model.scheme(), [finding, Edits::REST_IS_NORMAL]).unwrap();
+            !model.describe(&edits).unwrap().entry("lung_opacity").unwrap().unworded
+        };
+        assert_eq!(["cardiomegaly=present", "lung_lesion=present"].map(denies), [true, false]);
     }
 
     #[test]

@@ -75,7 +75,7 @@ impl Decisions {
     /// not see, but that could lie in a part of the chest that was cut off.
     pub fn assess(&self, scheme: &Scheme, scores: &StudyScores) -> Assessment {
         let score = |observation| scores.score(observation, self.lateral_weight);
-        let flaws = scores.quality();
+        let (flaws, ratio) = (scores.quality(), scores.ratio().map(|(_, lines)| lines));
         let mut found = Assessment {
             findings: scheme.ids().map(|id| (id, State::NotAssessed)).collect(),
             abnormal_probability: self.abnormal.map(|it| it.apply(score(self.any_finding()))),
@@ -96,6 +96,9 @@ impl Decisions {
                 _ if stays && rule.asks() => found.findings.set(id, State::Undecided),
                 _ if stays => found.findings.set(id, State::Omitted),
                 State::Absent | State::Omitted if flaws.iter().any(|flaw| flaw.hides(&id)) => {}
+                State::Absent if ratio.is_some_and(|it| it.contradicts(&id, state)) => {
+                    found.findings.set(id, State::Omitted)
+                }
                 state => found.findings.set(id, state),
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::anatomy::{Evidence, Flaw, Zone};
+use crate::anatomy::{Evidence, Flaw, RatioLines, Zone};
 use crate::findings::{Severity, Side};
 use crate::graphs::{HeatMap, Observation, ViewScores};
 use crate::reading::ChestView;
@@ -73,7 +73,12 @@ impl StudyScores {
         (frontal + lateral_weight * lateral) / (1.0 + lateral_weight)
     }
 
-    pub(super) fn quality(&self) -> Vec<Flaw> {
+    /// That of the first frontal view that has one, with the position of its image.
+    pub fn ratio(&self) -> Option<(usize, RatioLines)> {
+        self.frontals.iter().find_map(|it| Some((it.image, it.view.ratio_lines()?)))
+    }
+
+    pub fn quality(&self) -> Vec<Flaw> {
         Flaw::common(self.frontals.iter().map(|frontal| frontal.view.quality()))
     }
 }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::anatomy::{Anatomy, Outlines, Projection, RatioLines, Span};
 use crate::graphs::{HeatMap, ViewScores};
 use crate::image::Region;
 use crate::reading::ChestView;
@@ -150,4 +151,24 @@ fn only_a_whole_and_quiet_study_is_likely_normal() {
     let mut with_a_lost_image = StudyScores::new([Some(&frontal(&[]))]).unwrap();
     with_a_lost_image.is_whole = false;
     assert!(!decisions().assess(&Scheme::standard(), &with_a_lost_image).likely_normal);
+}
+
+#[test]
+fn a_heart_that_measures_large_is_not_called_normal() {
+    let state = |width| {
+        let span = |right| Span { left: 0.0, right, y: 0.5 };
+        let anatomy = Anatomy {
+            outlines: Outlines::made_up(),
+            quality: Vec::new(),
+            projection: Projection::Pa,
+            ratio: Some(RatioLines { heart: span(width), thorax: span(1.0) }),
+        };
+        let view = ChestView { anatomy: Some(Box::new(anatomy)), ..frontal(&[]) };
+        let scores = StudyScores::new([Some(&view)]).unwrap();
+        decisions()
+            .assess(&Scheme::standard(), &scores)
+            .findings
+            .state(FindingId::of("cardiomegaly"))
+    };
+    assert_eq!([0.503, 0.51].map(state), [State::Absent, State::Omitted]);
 }

@@ -212,7 +212,7 @@ fn every_format_carries_the_order_and_each_occurrence_with_odd_text_still_text()
     let _node = site.serve("");
     site.send("a");
     site.settled(1);
-    let edits = "pleural_effusion=present:right:severe+present:left:mild rest=normal lung_lesion=present:left:upper:17mm:new:recommend_ct";
+    let edits = "ratio=0.35:0.65:0.6:0.1:0.9:0.6 pleural_effusion=present:right:severe+present:left:mild rest=normal lung_lesion=present:left:upper:17mm:new:recommend_ct";
     site.plainfilm(&format!("amend 1 {edits} --name R --config node.toml")).expect_code(0);
     site.sign(1, "Reader^Ada");
     let study = site.delivered(1);
