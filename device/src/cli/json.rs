@@ -60,7 +60,7 @@ pub struct DraftLine {
 /// One that cannot be made is null.
 #[derive(Serialize)]
 pub struct Measurements {
-    cardiothoracic_ratio: Option<f64>,
+    pub cardiothoracic_ratio: Option<f64>,
 }
 
 #[derive(Serialize)]

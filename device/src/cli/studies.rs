@@ -45,6 +45,7 @@ pub struct StudyLine {
     revising: bool,
     received: String,
     signed_by: Option<String>,
+    critical: bool,
     flags: Vec<&'static str>,
     contradictions: Vec<String>,
     addenda: Vec<String>,
@@ -94,6 +95,7 @@ impl StudyLine {
             revising: study.is_due,
             received: clock::rfc3339(study.first_received),
             signed_by: signed.first().and_then(|report| report.signer.clone()),
+            critical: signed.last().is_some_and(|report| report.critical.is_some()),
             flags: study.flags().collect(),
             contradictions: contradictions.collect(),
             addenda: addenda.map(|addendum| addendum.text.clone()).collect(),
@@ -116,6 +118,7 @@ impl StudyLine {
         writeln!(out, "{}", printable(heading.trim_end()))?;
         let mut parts = vec![
             ("flags", spaced(&self.flags)),
+            ("critical result", spaced(self.critical.then_some("yes"))),
             ("dismissed", spaced(&self.dismissed)),
             ("reopened by a later image", spaced(&self.reopened)),
             ("reason", spaced(&draft.reason)),
@@ -126,9 +129,12 @@ impl StudyLine {
             ("notes", spaced(&draft.notes)),
         ];
         if whole {
+            let ratio =
+                draft.measurements.cardiothoracic_ratio.map(|it| format!("{:.2}", it as f32));
             parts.extend([
                 ("report", spaced(&draft.report)),
                 ("impression", spaced(&draft.impression)),
+                ("cardiothoracic ratio", spaced(ratio)),
                 ("contradictions", spaced(&self.contradictions)),
                 ("addenda", spaced(&self.addenda)),
                 ("undecided", spaced(draft.undecided.iter().flatten())),

@@ -82,6 +82,6 @@ pub fn rollback(place: &Place) -> Result<()> {
     let model = store.read(Deployment::read)?.installed.pop().map(|it| it.model);
     say(&format!(
         "rolled back release {release}; the model is now {}",
-        model.as_deref().unwrap_or("the one from before any release")
+        model.as_deref().unwrap_or("the one that the node had before its first update")
     ))
 }

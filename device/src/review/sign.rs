@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use dicom_dictionary_std::tags;
+use plainfilm_models::anatomy::Flaw;
 use plainfilm_models::findings::State;
 use rusqlite::Connection;
 use serde::Deserialize;
@@ -43,8 +44,13 @@ pub fn sign(
         signature.despite_conflict || !study.conflict,
         "another patient's images have its UID; check whose these are and sign again (on the command line, with --despite-conflict)",
     )?;
+    unless(study.identity.has_patient(), "it has no patient; give it one on the review page")?;
     match seen.draft() {
         Some(draft) => {
+            unless(
+                draft.orientation.is_some() || !draft.quality.contains(&Flaw::Mirrored),
+                "an image looks mirrored; set image=mirrored or image=as_shown",
+            )?;
             let undecided: Vec<&str> =
                 draft.in_state(State::Undecided).map(|entry| entry.id.as_str()).collect();
             let cause = format!("these findings are undecided: {}", undecided.join(", "));

@@ -1,7 +1,9 @@
 //! An API call's failure, as `{"code": ..., "error": ...}`.
 
 use axum::Json;
+use axum::body::to_bytes;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use plainfilm_models::findings::EditError;
 use serde::Serialize;
@@ -49,6 +51,17 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         (self.0, Json(Body { code: self.1, error: self.2 })).into_response()
     }
+}
+
+/// axum refuses a malformed body, path or query in plain text, and the API's errors are JSON.
+pub async fn in_json(response: Response) -> Response {
+    let (status, kind) = (response.status(), response.headers().get(CONTENT_TYPE));
+    if !status.is_client_error() || !kind.is_some_and(|it| it.as_bytes().starts_with(b"text/plain"))
+    {
+        return response;
+    }
+    let cause = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+    Failure(status, "invalid", String::from_utf8_lossy(&cause).into()).into_response()
 }
 
 /// For work that waits on the store or the model.

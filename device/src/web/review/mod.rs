@@ -99,6 +99,7 @@ pub fn routes(node: &Arc<Node>) -> Router {
         .route("/api/studies/{study}/images/{image}/heat", get(images::heat_maps))
         .route("/api/studies/{study}/images/{image}/place", get(images::place))
         .merge(for_signers)
+        .route_layer(map_response(failure::in_json))
         .fallback((StatusCode::NOT_FOUND, "There is no such page.\n"))
         .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
         .layer(from_fn_with_state(review.clone(), access::guard));

@@ -216,7 +216,7 @@ fn a_later_image_reopens_the_edits_that_it_speaks_against() {
     assert_ne!(study["findings"]["pleural_effusion"]["state"], "absent");
     assert_eq!(file_counts(&study), [2, 1]);
     let again = study["reopened"].as_array().unwrap().iter().map(|edit| edit.as_str().unwrap());
-    amend(&again.collect::<Vec<_>>().join(" "));
+    amend(&again.chain(["image=as_shown"]).collect::<Vec<_>>().join(" "));
     site.answer_all(1, "Reader");
     sign().expect_code(0);
 
@@ -265,6 +265,8 @@ fn a_corrected_image_takes_back_what_was_said_of_the_mirrored_one() {
         || site.query::<String>("SELECT content ->> 'edits' FROM revisions ORDER BY number DESC");
     site.send("mirrored");
     assert_eq!(site.settled(1)[0]["quality"], json!(["mirrored"]));
+    let early = site.plainfilm("sign 1 --revision 1 --name Reader --config node.toml");
+    assert!(early.expect_code(1).stderr.contains("an image looks mirrored"));
     site.plainfilm("amend 1 image=mirrored --name Reader --config node.toml").expect_code(0);
     assert_eq!(edits(), r#"["image=mirrored"]"#);
     site.send("corrected");

@@ -162,6 +162,11 @@ fn what_is_no_plain_draft_says_what_to_do_and_can_be_put_right(engine: Engine) {
     wait_for_study(&browser, 5);
     browser.press(&format!("{F2}{F4}"));
     browser.wait_for_text("#notice", "this study has no patient");
+    assert!(text(&ada.sign(5).json(422)["error"]).contains("it has no patient"));
+    assert_eq!(
+        ada.call("PATCH", "/api/studies/5", json!({"revision": "x"})).json(422)["code"],
+        "invalid"
+    );
     browser.click("#warnings button");
     browser.type_in("#managing [name=name]", &format!("Øster, Zoë{ENTER}"));
     browser.wait_for_text("#patient", "Øster, Zoë");
