@@ -7,7 +7,7 @@ use super::WordKind;
 use super::expectation::Expectation;
 use crate::text::Claims;
 
-const MAX_EDITS: usize = 8;
+const MAX_EDITS: usize = 12;
 /// So many sentences are tried at every place, for each edit.
 const SHORTLIST: usize = 24;
 /// A rare word adds to F1 only if it is right more often than about half of that F1.
@@ -70,10 +70,13 @@ impl Search<'_> {
         }
         for _ in 0..MAX_EDITS {
             let report = best.1.clone();
-            for at in 0..report.len() {
-                consider([&report[..at], &report[at + 1..]].concat(), &mut best);
-            }
+            let shorter = (0..report.len()).map(|at| [&report[..at], &report[at + 1..]].concat());
+            let shorter = Vec::from_iter(shorter);
+            shorter.iter().for_each(|it| consider(it.clone(), &mut best));
             for new in self.shortlist(&report) {
+                for (at, rest) in shorter.iter().enumerate() {
+                    consider(self.inserted(rest, at, new), &mut best);
+                }
                 let mut last = Vec::new();
                 for at in 0..=report.len() {
                     let edited = self.inserted(&report, at, new);
