@@ -1,5 +1,8 @@
 //! Training the reconstructor, on whole reports with their corpus's labels and on the writer's text.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use anyhow::Result;
 use plainfilm_models::findings::{FindingId, Scheme, State};
 use plainfilm_models::text::{Language, prose, sentences};
@@ -26,7 +29,6 @@ const BALANCE: f64 = 0.999;
 const START_LOGIT: f64 = -5.0;
 const HELD_OUT_COMPOSED: usize = 300;
 
-#[derive(Clone)]
 struct Labelled {
     text: String,
     labels: FactSet,
@@ -40,7 +42,8 @@ struct Training<'a> {
     recipe: &'a ReconstructorRecipe,
     corpus_text: &'a TextDataset<'a>,
     network: &'a Reconstructor,
-    real: Vec<Labelled>,
+    /// Shared with each epoch, since a large corpus has millions.
+    real: Vec<Rc<Labelled>>,
     /// `[labels]`
     label_weights: Tensor,
 }
@@ -67,6 +70,7 @@ pub fn train(
     let whole = corpus_text.studies(Split::Train).filter_map(Labelled::whole_report);
     let real = whole
         .chain(corpus_text.real.iter().map(|it| Labelled::of(corpus_text.language, it)))
+        .map(Rc::new)
         .collect();
     let mut training = Training { stage, recipe, corpus_text, network, real, label_weights: start };
     training.label_weights = class_balance(&network.labels, &training.examples(0)).to(device);
@@ -80,11 +84,12 @@ pub fn load(stage: &Stage, scheme: &Scheme, device: Device) -> Result<Reconstruc
 }
 
 /// The inverse of each label's effective number of examples (Cui et al. 2019), with a mean of 1.
-fn class_balance(labels: &[Fact], examples: &[Labelled]) -> Tensor {
-    let weight = |label| {
-        let count = examples.iter().filter(|example| example.labels.contains(label)).count();
-        (1.0 - BALANCE) / (1.0 - BALANCE.powi(count.max(1) as i32))
-    };
+fn class_balance(labels: &[Fact], examples: &[Rc<Labelled>]) -> Tensor {
+    let mut counts: BTreeMap<&Fact, i32> = BTreeMap::new();
+    for label in examples.iter().flat_map(|example| &example.labels) {
+        *counts.entry(label).or_default() += 1;
+    }
+    let weight = |label| (1.0 - BALANCE) / (1.0 - BALANCE.powi(*counts.get(label).unwrap_or(&1)));
     let weights = Tensor::from_slice(&labels.iter().map(weight).collect::<Vec<_>>());
     (&weights / weights.mean(Kind::Double)).to_kind(Kind::Float)
 }
@@ -119,26 +124,25 @@ impl Labelled {
 }
 
 impl Task for Training<'_> {
-    type Example = Labelled;
+    type Example = Rc<Labelled>;
 
-    fn examples(&self, epoch: usize) -> Vec<Labelled> {
+    fn examples(&self, epoch: usize) -> Vec<Rc<Labelled>> {
         let mut rng = self.stage.rng("order", epoch);
         let composed = self.corpus_text.composed(self.recipe.composed_reports, &mut rng);
-        let examples = self
-            .real
-            .iter()
-            .cloned()
-            .chain(composed.iter().map(|it| Labelled::of(self.corpus_text.language, it)));
+        let examples =
+            self.real.iter().cloned().chain(
+                composed.iter().map(|it| Rc::new(Labelled::of(self.corpus_text.language, it))),
+            );
         let batch_size = self.recipe.schedule.batch_size;
         batched_by_length(examples.collect(), batch_size, |example| example.text.len(), &mut rng)
     }
 
-    fn loss(&self, weights: &Weights, batch: &[Labelled], _progress: f64) -> Tensor {
+    fn loss(&self, weights: &Weights, batch: &[Rc<Labelled>], _progress: f64) -> Tensor {
         let texts: Vec<&str> = batch.iter().map(|example| example.text.as_str()).collect();
         let logits = self.network.logits(&Torch::training(weights), &texts);
         let table = |holds: fn(&Labelled, &Fact) -> bool| {
             let row = |example| self.network.labels.iter().map(move |label| holds(example, label));
-            let cells: Vec<bool> = batch.iter().flat_map(row).collect();
+            let cells: Vec<bool> = batch.iter().map(Rc::as_ref).flat_map(row).collect();
             Tensor::from_slice(&cells).send(weights.device()).to_kind(Kind::Float).view_as(&logits)
         };
         let targets = table(|example, label| example.labels.contains(label));
