@@ -1,6 +1,8 @@
 //! What the first release stored opens whole, and its user can carry on with it.
 //! `tests/fixtures/README.md` lists what that is.
 
+mod second;
+
 use std::fs;
 use std::process::Command;
 
@@ -13,12 +15,15 @@ const THEN: &str = "2026-01-06";
 
 fn unpacked() -> Site {
     let site = Site::new("");
-    let archive = in_repository("tests/fixtures/released.tar.xz");
-    site.run(tool("tar --no-same-owner -xf").arg(archive)).expect_code(0);
-    fs::rename(site.path("store"), site.path("old")).unwrap();
-    fs::create_dir(site.path("store")).unwrap();
-    fs::rename(site.path("old"), site.path("store/data")).unwrap();
+    unpack(&site, "released.tar.xz", "");
     site
+}
+
+/// Without members, all of it. A store goes where the site's commands look for one.
+fn unpack(site: &Site, archive: &str, members: &str) {
+    let archive = in_repository("tests/fixtures").join(archive);
+    let mut tar = tool("tar --no-same-owner --transform s,^store,store/data, -xf");
+    site.run(tar.arg(archive).args(members.split_whitespace())).expect_code(0);
 }
 
 fn json_lines(site: &Site, file: &str) -> Vec<Value> {
@@ -75,7 +80,8 @@ fn drafts(site: &Site, options: &str) -> Value {
 /// The wording is free to improve.
 #[track_caller]
 fn assert_drafts_as_released(site: &Site, bundle: &str) {
-    let old = said(site, "drafts.jsonl", &["report", "impression", "repaired", "notice"]);
+    let ignored = ["report", "impression", "repaired", "notice", "suggestions"];
+    let old = said(site, "drafts.jsonl", &ignored);
     assert_keeps(&old, &drafts(site, &format!("--bundle {bundle}")), bundle);
 }
 
@@ -85,18 +91,21 @@ fn text(value: &Value) -> &str {
 
 #[test]
 fn the_store_says_what_it_said() {
-    let site = unpacked();
-    let old = said(&site, "studies.jsonl", &["files", "notice"]);
+    assert_store_says_what_it_said(&unpacked(), 13);
+}
+
+fn assert_store_says_what_it_said(site: &Site, images: usize) {
+    let old = said(site, "studies.jsonl", &["files", "notice", "suggestions"]);
     let studies = site.studies();
     assert_keeps(&old, &json!(studies), "studies");
     let files = studies.iter().flat_map(|study| study["files"].as_array().unwrap());
-    assert_eq!(files.filter(|file| site.path(text(file)).is_file()).count(), 13);
+    assert_eq!(files.filter(|file| site.path(text(file)).is_file()).count(), images);
 
     let now = |command: &str| site.plainfilm(command).expect_code(0).json();
-    assert_keeps(&said(&site, "queue.jsonl", &[]), &now("queue --json").into(), "queue");
-    let status = said(&site, "status.jsonl", &["version"]);
+    assert_keeps(&said(site, "queue.jsonl", &[]), &now("queue --json").into(), "queue");
+    let status = said(site, "status.jsonl", &["version"]);
     assert_keeps(&status, &now("status --json").into(), "status");
-    let audit = said(&site, "audit.jsonl", &[]);
+    let audit = said(site, "audit.jsonl", &[]);
     assert_keeps(&audit, &now("audit")[..audit.as_array().unwrap().len()].into(), "audit");
 }
 
@@ -188,37 +197,43 @@ fn the_stores_user_logs_in_and_what_waited_is_delivered() {
 
 #[test]
 fn the_bundle_drafts_and_scores_as_it_did() {
-    let site = unpacked();
-    assert_drafts_as_released(&site, "model.bundle");
-    let edited = drafts(&site, "--bundle model.bundle --set pleural_effusion=present:left:mild");
+    assert_bundle_drafts_and_scores_as_it_did(&unpacked());
+}
+
+fn assert_bundle_drafts_and_scores_as_it_did(site: &Site) {
+    assert_drafts_as_released(site, "model.bundle");
+    let edited = drafts(site, "--bundle model.bundle --set pleural_effusion=present:left:mild");
     let report = text(&edited[0]["report"]).to_lowercase();
     assert!(["small", "left", "effusion"].iter().all(|word| report.contains(word)), "{report}");
-    assert!(drafts(&site, "--bundle model.bundle --writer timer")[0]["report"].is_string());
+    assert!(drafts(site, "--bundle model.bundle --writer timer")[0]["report"].is_string());
 
-    host(&site, "eval --bundle model.bundle --data data --source iu --split test --out scores");
-    let old = said(&site, "predictions.jsonl", &["report", "repaired"]);
-    assert_keeps(&old, &json_lines(&site, "scores/predictions.jsonl").into(), "predictions");
+    host(site, "eval --bundle model.bundle --data data --source iu --split test --out scores");
+    let old = said(site, "predictions.jsonl", &["report", "repaired"]);
+    assert_keeps(&old, &json_lines(site, "scores/predictions.jsonl").into(), "predictions");
 }
 
 #[test]
 fn the_finished_run_exports_its_model_and_the_interrupted_one_resumes() {
-    let site = unpacked();
-    host(&site, "export run --out again.bundle --model-version fixture.1");
+    assert_runs_export_and_resume(&unpacked());
+}
+
+fn assert_runs_export_and_resume(site: &Site) {
+    host(site, "export run --out again.bundle --model-version fixture.1");
     // Export chooses thresholds by today's rules, so only the probabilities stay as they were.
-    let again = drafts(&site, "--bundle again.bundle");
-    for (old, new) in json_lines(&site, "said/drafts.jsonl").iter().zip(again.as_array().unwrap()) {
+    let again = drafts(site, "--bundle again.bundle");
+    for (old, new) in json_lines(site, "said/drafts.jsonl").iter().zip(again.as_array().unwrap()) {
         assert_keeps(&old["abnormal_probability"], &new["abnormal_probability"], "any finding");
         for (id, finding) in old["findings"].as_object().unwrap() {
             assert_keeps(&finding["probability"], &new["findings"][id]["probability"], id);
         }
     }
 
-    let log = host(&site, "train recipe.toml --data data --out interrupted").stderr;
+    let log = host(site, "train recipe.toml --data data --out interrupted").stderr;
     for line in ["gate: finished already", "classifier: resuming after step 5"] {
         assert!(log.contains(line), "{log}");
     }
-    host(&site, "export interrupted --out resumed.bundle");
-    let resumed = drafts(&site, "--bundle resumed.bundle");
+    host(site, "export interrupted --out resumed.bundle");
+    let resumed = drafts(site, "--bundle resumed.bundle");
     let heart = |at: usize| resumed[at]["findings"]["cardiomegaly"]["probability"].as_f64();
     assert!(heart(0).unwrap() < heart(1).unwrap(), "{resumed}");
 }
