@@ -98,7 +98,7 @@ type FindingId = string;
 
 type FindingName = { id: FindingId, name: string, };
 
-type Flaw = "mirrored" | "apex_cut_off" | "base_cut_off" | "side_cut_off" | "rotated";
+type Flaw = "mirrored" | "apex_cut_off" | "base_cut_off" | "side_cut_off" | "rotated" | "special_view";
 
 type FormatOutcome = { format: string, state: FormatState, reason: string | null, };
 

@@ -147,7 +147,7 @@ export class Findings {
     const row = this.find(id);
     if (!row || !this.isEditable) return;
     const at = id === this.#selected ? (this.selected?.at ?? 0) : 0;
-    const keepsDetails = isRaised(state) && isRaised(row.state);
+    const keepsDetails = isRaised(state) && isInQuestion(row.state);
     this.set(id, keepsDetails ? row.occurrences.with(at, { ...row.occurrences[at], state }) : [bare(state)]);
     const next = row.state === "undecided" && !isRaised(state) ? this.questions.at(0) : undefined;
     if (next) this.select(next.id);

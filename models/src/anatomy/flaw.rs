@@ -5,28 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// Findings of the middle of the chest, or of all of it, which no cut-off edge can hide.
-const CENTRAL: [&str; 11] = [
-    "cardiomegaly",
-    "enlarged_cardiomediastinum",
-    "edema",
-    "vascular_congestion",
-    "tortuous_aorta",
-    "aortic_aneurysm",
-    "aortic_calcification",
-    "pericardial_effusion",
-    "mediastinal_shift",
-    "hilar_enlargement",
-    "enlarged_pulmonary_arteries",
-];
-/// Findings that lie at the bases, and so show without the apices.
-const BASAL: [&str; 5] = [
-    "pleural_effusion",
-    "blunted_costophrenic_angle",
-    "elevated_diaphragm",
-    "flattened_diaphragm",
-    "pneumoperitoneum",
-];
+use crate::findings::{FindingKind, Lies};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -38,22 +17,33 @@ pub enum Flaw {
     SideCutOff,
     /// The chest leans markedly in the plane of the image.
     Rotated,
+    /// Decubitus, lordotic or oblique.
+    SpecialView,
 }
 
 impl Flaw {
+    /// Whether some finding could be there, and not show on the image.
+    pub fn limits_view(self) -> bool {
+        self.is_cut_off() || self == Self::SpecialView
+    }
+
     pub fn is_cut_off(self) -> bool {
         matches!(self, Self::ApexCutOff | Self::BaseCutOff | Self::SideCutOff)
     }
 
-    /// Whether the finding could lie off the image. One that is not known here always could.
-    pub fn hides(self, finding: &str) -> bool {
-        let shows =
-            CENTRAL.contains(&finding) || self == Self::ApexCutOff && BASAL.contains(&finding);
-        self.is_cut_off() && !shows
+    /// Whether the finding could be there, and not show on the image.
+    pub fn hides(self, finding: &FindingKind) -> bool {
+        match self {
+            Self::ApexCutOff => finding.lies == Lies::Anywhere,
+            Self::BaseCutOff | Self::SideCutOff => finding.lies != Lies::Centrally,
+            // Air and fluid move, and the heart and the hila are seen at another angle.
+            Self::SpecialView => true,
+            Self::Mirrored | Self::Rotated => false,
+        }
     }
 
     pub(super) fn spoils_ratio(self) -> bool {
-        matches!(self, Self::BaseCutOff | Self::SideCutOff | Self::Rotated)
+        matches!(self, Self::BaseCutOff | Self::SideCutOff | Self::Rotated | Self::SpecialView)
     }
 
     /// A study's flaws, from those of each frontal image. A second image makes up for what the
@@ -76,23 +66,28 @@ impl fmt::Display for Flaw {
             Self::BaseCutOff => "base cut off",
             Self::SideCutOff => "side cut off",
             Self::Rotated => "rotated",
+            Self::SpecialView => "special view",
         })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Flaw::{ApexCutOff, BaseCutOff, Mirrored, Rotated, SideCutOff};
+    use super::Flaw::{ApexCutOff, BaseCutOff, Mirrored, Rotated, SideCutOff, SpecialView};
     use super::*;
+    use crate::findings::{FindingId, Scheme};
 
     #[test]
     fn a_cut_hides_what_could_lie_beyond_it() {
-        let hiding =
-            |id| [ApexCutOff, BaseCutOff, SideCutOff, Mirrored, Rotated].map(|flaw| flaw.hides(id));
-        assert_eq!(hiding("pneumothorax"), [true, true, true, false, false]);
-        assert_eq!(hiding("a_new_finding"), [true, true, true, false, false]);
-        assert_eq!(hiding("pleural_effusion"), [false, true, true, false, false]);
-        assert_eq!(hiding("cardiomegaly"), [false; 5]);
+        let (scheme, new) = (Scheme::standard(), FindingKind::named(FindingId::of("new"), "new"));
+        let hiding = |id| {
+            [ApexCutOff, BaseCutOff, SideCutOff, SpecialView, Mirrored, Rotated]
+                .map(|flaw| flaw.hides(scheme.kind(id).unwrap_or(&new)))
+        };
+        assert_eq!(hiding("pneumothorax"), [true, true, true, true, false, false]);
+        assert_eq!(hiding("new"), [true, true, true, true, false, false]);
+        assert_eq!(hiding("pleural_effusion"), [false, true, true, true, false, false]);
+        assert_eq!(hiding("cardiomegaly"), [false, false, false, true, false, false]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{Outlines, Point};
-use crate::findings::State;
+use crate::findings::{FindingKind, State};
 
 /// Where one lung ends higher than the other by this share of their height, something white lies
 /// against the heart and hides its border.
@@ -47,9 +47,9 @@ impl Span {
 
 impl RatioLines {
     /// Whether a report that gave this ratio beside that state of a finding would contradict itself.
-    pub fn contradicts(self, finding: &str, state: State) -> bool {
+    pub fn contradicts(self, finding: &FindingKind, state: State) -> bool {
         let opposite = if self.ratio() >= ENLARGED_FROM { State::Absent } else { State::Present };
-        finding == "cardiomegaly" && state == opposite
+        finding.raises_ratio && state == opposite
     }
 
     /// `None` unless there is lung on both sides of the heart.

@@ -3,26 +3,22 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 use super::{Modifier, Occurrence};
 
 /// Modifiers of which an occurrence has at most one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ModifierGroup {
     pub id: String,
     /// For a person. Groups that serve alike, such as the two of places, share it.
     pub name: String,
     pub words: Vec<Modifier>,
-    #[ts(type = "Record<string, string>")]
     pub labels: BTreeMap<Modifier, String>,
     /// It takes a size, such as `17mm`, and has no words.
     pub millimetres: bool,
     pub summary: Summary,
-    #[ts(type = "Record<string, number>")]
     pub weights: BTreeMap<Modifier, i32>,
-    #[ts(type = "Record<string, string>")]
     pub implies: BTreeMap<Modifier, Modifier>,
     pub by_size: Option<u16>,
     pub needs: Option<Modifier>,
@@ -33,7 +29,7 @@ pub struct ModifierGroup {
 }
 
 /// What stands for the differing modifiers of several occurrences.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Summary {
     #[default]

@@ -19,7 +19,7 @@ pub use finding::{Finding, Occurrence};
 pub use group::{ModifierGroup, Summary};
 pub use image_edits::{ImageEdits, Orientation, RatioEdit};
 pub use names::{FindingId, Modifier};
-pub use scheme::{FindingKind, Organ, Scheme};
+pub use scheme::{Codes, FindingKind, Lies, Organ, Scheme};
 pub use state::{Severity, Side, State};
 
 static OMITTED: LazyLock<Finding> = LazyLock::new(|| State::Omitted.into());

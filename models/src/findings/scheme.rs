@@ -4,18 +4,17 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Finding, FindingId, Modifier, ModifierGroup, Occurrence, Severity, Side, State};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Organ {
     pub id: String,
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FindingKind {
     pub id: FindingId,
     /// Lower-case words for lists and tables.
@@ -39,20 +38,80 @@ pub struct FindingKind {
     #[serde(default)]
     pub signer_only: bool,
     #[serde(default)]
+    pub asked_only: bool,
+    #[serde(default)]
+    pub own_question: bool,
+    #[serde(default)]
+    pub lies: Lies,
+    #[serde(default)]
+    pub hides_heart: bool,
+    #[serde(default)]
+    pub raises_ratio: bool,
+    #[serde(default)]
     pub part_of: Option<FindingId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+/// Where on a frontal image a finding shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lies {
+    #[default]
+    Anywhere,
+    Basally,
+    /// In the middle of the chest, or in all of it.
+    Centrally,
+}
+
+/// Each is a value, a coding scheme and a meaning.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Codes {
+    /// By id, or by id and one modifier with a space between them.
+    pub finding: BTreeMap<String, [String; 3]>,
+    pub modifier: BTreeMap<Modifier, [String; 3]>,
+    /// By name.
+    pub group: BTreeMap<String, [String; 3]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Scheme {
+    /// The first stated none.
+    #[serde(default)]
+    format: u32,
     #[serde(rename = "organ", default)]
     organs: Vec<Organ>,
     #[serde(rename = "group")]
     groups: Vec<ModifierGroup>,
     #[serde(rename = "finding")]
     kinds: Vec<FindingKind>,
+    #[serde(default)]
+    pub codes: Codes,
     #[serde(skip)]
-    #[ts(skip)]
     index: Index,
+}
+
+impl Serialize for Scheme {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, to)
+    }
+}
+
+/// A scheme of format 1 lacks some keys. A finding that is still known takes today's.
+impl<'de> Deserialize<'de> for Scheme {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let mut scheme = Self::deserialize(from)?;
+        if scheme.format == 0 {
+            let standard = Self::standard();
+            for kind in &mut scheme.kinds {
+                let Some(today) = standard.kind(&kind.id) else { continue };
+                (kind.asked_only, kind.own_question) = (today.asked_only, today.own_question);
+                (kind.hides_heart, kind.raises_ratio) = (today.hides_heart, today.raises_ratio);
+                kind.lies = today.lies;
+            }
+            (scheme.format, scheme.codes) = (standard.format, standard.codes);
+        }
+        Ok(scheme)
+    }
 }
 
 /// Each finding's position, and those of its groups. The labeller asks for them at every word.
@@ -82,6 +141,11 @@ impl FindingKind {
             incidental: false,
             pertinent: false,
             signer_only: false,
+            asked_only: false,
+            own_question: false,
+            lies: Lies::Anywhere,
+            hides_heart: false,
+            raises_ratio: false,
             part_of: None,
         }
     }
@@ -197,11 +261,11 @@ impl Scheme {
         });
         let fits_state = match occurrence.is_resolved() {
             true => state == State::Absent && (word == Modifier::RESOLVED || group.locates),
-            false => state.is_raised(),
+            false => state.is_in_question(),
         };
         if let Some(other) = first.or(against_implied) {
             Some(format!("{other} contradicts {word}"))
-        } else if !fits_state && state.is_raised() {
+        } else if !fits_state && state.is_in_question() {
             Some(format!("resolved contradicts {state}; write {id}=absent:resolved"))
         } else if !fits_state {
             Some(format!("{word} contradicts {state}: a modifier needs its finding"))
@@ -227,6 +291,21 @@ impl Scheme {
         let is_by_kind = self.kind(&id).is_some_and(|kind| kind.incidental);
         (is_by_kind || has(&|group, word| group.incidental.contains(&word)))
             && !has(&|group, word| group.advice || group.notable.contains(&word))
+    }
+
+    /// What a person sees for each of an occurrence's modifiers.
+    pub fn labels(&self, id: FindingId, occurrence: &Occurrence) -> Vec<String> {
+        let label = |&word: &Modifier| {
+            self.group_holding(id, word).map_or_else(|| word.to_string(), |it| it.label(word))
+        };
+        occurrence.modifiers.iter().map(label).collect()
+    }
+
+    /// What a question asks about, as in "right apical pneumothorax".
+    pub fn question(&self, id: FindingId, occurrence: &Occurrence) -> String {
+        let mut words = self.labels(id, occurrence);
+        words.push(self.kind(&id).map_or_else(|| id.to_string(), |kind| kind.name.clone()));
+        words.join(" ")
     }
 
     pub fn is_sided(&self, id: FindingId) -> bool {

@@ -81,7 +81,7 @@ impl State {
         matches!(self, Self::Present | Self::Absent | Self::Uncertain)
     }
 
-    /// Whether the finding is said to be there, for sure or possibly. Only then can it have modifiers.
+    /// Whether the finding is said to be there, for sure or possibly.
     pub fn is_raised(self) -> bool {
         matches!(self, Self::Present | Self::Uncertain)
     }

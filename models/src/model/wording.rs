@@ -4,14 +4,11 @@ use super::{Model, ModelError};
 use crate::anatomy::{Flaw, RatioLines, Span};
 use crate::draft::{Draft, Entry, Ratio};
 use crate::findings::{
-    Edits, Finding, FindingId, Findings, Modifier, Occurrence, Orientation, RatioEdit, Rest, Side,
-    State,
+    Edits, Finding, FindingId, FindingKind, Findings, Modifier, Occurrence, Orientation, RatioEdit,
+    Rest, Scheme, Side, State,
 };
 use crate::reading::{Assessment, StudyScores};
 use crate::text::Brief;
-
-/// They are as white as the heart, whose outline then takes them in and gives too high a ratio.
-const HIDE_THE_HEARTS_BORDER: [&str; 2] = ["pleural_effusion", "consolidation"];
 
 /// All that the model makes of a study's images.
 pub(super) struct Proposal {
@@ -48,14 +45,19 @@ impl Proposal {
     }
 
     /// A signer can move, drop or restore the lines, but not measure an image that allows no ratio.
-    fn ratio(&self, findings: &Findings, edit: Option<RatioEdit>) -> Option<Ratio> {
+    fn ratio(
+        &self,
+        scheme: &Scheme,
+        findings: &Findings,
+        edit: Option<RatioEdit>,
+    ) -> Option<Ratio> {
         let proposed = self.ratio?;
-        let rules_it_out = |(id, finding): (FindingId, &Finding)| {
-            HIDE_THE_HEARTS_BORDER.contains(&&*id) && finding.state() == State::Present
-                || proposed.lines.contradicts(&id, finding.state())
+        let rules_it_out = |kind: &FindingKind| {
+            let state = findings.state(kind.id);
+            kind.hides_heart && state == State::Present || proposed.lines.contradicts(kind, state)
         };
         let Some(edit) = edit else {
-            return self.ratio.filter(|_| !findings.iter().any(rules_it_out));
+            return self.ratio.filter(|_| !scheme.kinds().iter().any(rules_it_out));
         };
         let at = edit.fractions()?;
         let [heart, thorax] = [0, 3].map(|i| Span { left: at[i], right: at[i + 1], y: at[i + 2] });
@@ -136,7 +138,8 @@ impl Model {
             rest: edits.rest,
             quality,
             orientation,
-            ratio: proposal.and_then(|proposal| proposal.ratio(&findings, edits.image.ratio)),
+            ratio: proposal
+                .and_then(|proposal| proposal.ratio(scheme, &findings, edits.image.ratio)),
             proposed_ratio: proposal.and_then(|proposal| proposal.ratio),
         })
     }
@@ -145,7 +148,6 @@ impl Model {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::findings::Scheme;
 
     fn default_model() -> Model {
         Model::open(concat!(env!("CARGO_MANIFEST_DIR"), "/default.bundle")).unwrap()
@@ -208,7 +210,9 @@ mod tests {
         let measured = Some(Ratio { image: 0, lines, edited: false });
         let value = |ratio, edit| {
             let proposal = Proposal { assessment: Assessment::default(), quality: vec![], ratio };
-            proposal.ratio(&Findings::default(), edit).map(|ratio| ratio.lines.ratio())
+            proposal
+                .ratio(&Scheme::standard(), &Findings::default(), edit)
+                .map(|ratio| ratio.lines.ratio())
         };
         let moved = RatioEdit::moved([0.3, 0.9, 0.5, 0.0, 1.0, 0.6]);
         assert_eq!(

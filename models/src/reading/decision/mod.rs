@@ -1,5 +1,6 @@
 //! From the classifier's scores for each view to one study's findings.
 
+mod described;
 mod rule;
 mod scores;
 #[cfg(test)]
@@ -10,9 +11,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::described::described;
 pub use self::rule::{Calibration, Rule, Thresholds, log_odds};
 pub use self::scores::{Frontal, StudyScores};
-use crate::findings::{Finding, FindingId, Findings, Modifier, Occurrence, Scheme, State};
+use crate::findings::{FindingId, Findings, Occurrence, Scheme, State};
 use crate::graphs::Observation;
 
 /// Two findings are readings of one shadow if this much of their evidence lies in the same places.
@@ -84,19 +86,21 @@ impl Decisions {
         for (observation, &rule) in self.observations() {
             let (id, probability) = (rule.finding, rule.calibration.apply(score(observation)));
             found.probabilities.insert(id, probability);
-            let state = rule.state(probability);
+            let Some(kind) = scheme.kind(&id) else { continue };
+            let state = match rule.state(probability) {
+                State::Present if kind.asked_only => State::Undecided,
+                state => state,
+            };
             let alone = rule.state_of_score(scores.strongest(observation).score(observation));
-            let is_urgent = scheme.kind(&id).is_some_and(|kind| kind.urgent);
             // A lateral view can weaken what a frontal shows, but not make it vanish.
-            let stays = alone == State::Present || is_urgent && alone == State::Undecided;
+            let stays = alone == State::Present || kind.urgent && alone == State::Undecided;
             match state {
-                State::Present => {
-                    found.findings.set(id, described(scheme, scores, observation, rule))
-                }
+                State::Present => found.findings.set(id, state),
+                State::Undecided if kind.asked_only => found.findings.set(id, state),
                 _ if stays && rule.asks() => found.findings.set(id, State::Undecided),
                 _ if stays => found.findings.set(id, State::Omitted),
-                State::Absent | State::Omitted if flaws.iter().any(|flaw| flaw.hides(&id)) => {}
-                State::Absent if ratio.is_some_and(|it| it.contradicts(&id, state)) => {
+                State::Absent | State::Omitted if flaws.iter().any(|flaw| flaw.hides(kind)) => {}
+                State::Absent if ratio.is_some_and(|it| it.contradicts(kind, state)) => {
                     found.findings.set(id, State::Omitted)
                 }
                 state => found.findings.set(id, state),
@@ -106,6 +110,13 @@ impl Decisions {
             self.join_questions(scheme, scores, &mut found);
         }
         found.findings.reopen_wider(scheme);
+        for (observation, &rule) in self.observations() {
+            let state = found.findings.state(rule.finding);
+            if state.is_in_question() {
+                let modifiers = described(scheme, scores, observation, rule, state);
+                found.findings.set(rule.finding, Occurrence::new(state, modifiers));
+            }
+        }
 
         let in_question = self
             .observations()
@@ -115,7 +126,7 @@ impl Decisions {
             .collect();
         let is_incidental = |id: &FindingId| scheme.kind(id).is_some_and(|kind| kind.incidental);
         found.likely_normal = scores.is_whole
-            && !flaws.iter().any(|flaw| flaw.is_cut_off())
+            && !flaws.iter().any(|flaw| flaw.limits_view())
             && found.shown_by.keys().all(is_incidental)
             && found.abnormal_probability.is_some_and(|it| it < self.likely_normal_below);
         found
@@ -167,9 +178,10 @@ impl Decisions {
                     && findings.state(other) == State::Undecided
                     && is_one_shadow(observation, its_observation)
             };
-            let is_unlikely = probabilities[&id] < 0.5;
+            let may_yield =
+                probabilities[&id] < 0.5 && scheme.kind(&id).is_some_and(|it| !it.own_question);
             if findings.state(id) == State::Undecided
-                && is_unlikely
+                && may_yield
                 && kinds[..rank].iter().any(is_asked_as)
             {
                 findings.set(id, State::Omitted);
@@ -190,33 +202,4 @@ impl Decisions {
             }
         }
     }
-}
-
-/// A present finding, with the modifiers on which all the frontal views that show it agree.
-fn described(
-    scheme: &Scheme,
-    scores: &StudyScores,
-    observation: Observation,
-    rule: Rule,
-) -> Finding {
-    let modifiers_in = |frontal: &Frontal| {
-        [
-            frontal.side(observation).filter(|_| rule.proposes_side).map(Modifier::from),
-            frontal.severity(observation).filter(|_| rule.proposes_severity).map(Modifier::from),
-            frontal
-                .zone(observation)
-                .filter(|_| rule.proposes_zone)
-                .map(|zone| Modifier::of(zone.word())),
-        ]
-    };
-    let mut agreed =
-        Vec::from_iter(modifiers_in(scores.strongest(observation)).into_iter().flatten());
-    for frontal in scores.frontals() {
-        if rule.state_of_score(frontal.score(observation)) == State::Present {
-            let own = modifiers_in(frontal);
-            agreed.retain(|&modifier| own.contains(&Some(modifier)));
-        }
-    }
-    let unordered = Occurrence::new(State::Present, agreed).into();
-    Occurrence::new(State::Present, scheme.summary(rule.finding, &unordered)).into()
 }

@@ -59,7 +59,7 @@ fn a_score_gives_one_of_five_states() {
     let state = |score| said(&[frontal(&[("pneumothorax", score, UPPER_RIGHT)])], "pneumothorax");
     assert_eq!(
         [0.05, 0.15, 0.3, 0.9].map(state),
-        ["absent", "omitted", "undecided", "present:right"]
+        ["absent", "omitted", "undecided:right", "present:right"]
     );
     assert_eq!(Rule::not_assessed(FindingId::of("edema")).state(0.0), State::NotAssessed);
 }
@@ -90,7 +90,7 @@ fn a_lateral_counts_once_and_cannot_silence_a_frontal() {
     assert!(
         (assess(&decisions(), &views).probabilities[&FindingId::of("edema")] - 0.4).abs() < 1e-5
     );
-    assert_eq!(said(&[frontal(&edema(0.21)), lateral(&edema(0.0))], "edema"), "undecided");
+    assert_eq!(said(&[frontal(&edema(0.21)), lateral(&edema(0.0))], "edema"), "undecided:right");
     assert!(StudyScores::new([Some(&lateral(&[]))]).is_none());
 }
 
@@ -112,7 +112,15 @@ fn one_shadow_is_one_question_and_two_are_two() {
 #[test]
 fn a_likely_finding_is_not_hidden_behind_an_unlikely_question() {
     let shown = [("atelectasis", 0.55, LOWER_LEFT), ("consolidation", 0.25, LOWER_LEFT)];
-    assert_eq!(said(&[frontal(&shown)], "atelectasis"), "undecided");
+    assert_eq!(said(&[frontal(&shown)], "atelectasis"), "undecided:left");
+}
+
+#[test]
+fn a_possible_nodule_is_always_asked_about_and_a_diagnosis_never_asserted() {
+    let shown = [("lung_lesion", 0.25, LOWER_LEFT), ("consolidation", 0.4, LOWER_LEFT)];
+    assert_eq!(said(&[frontal(&shown)], "lung_lesion"), "undecided:left");
+    let shown = [("tuberculosis", 0.99, UPPER_RIGHT)];
+    assert_eq!(said(&[frontal(&shown)], "tuberculosis"), "undecided:right");
 }
 
 #[test]
@@ -120,7 +128,10 @@ fn a_question_about_one_frontal_does_not_stand_for_another() {
     let first = frontal(&[("consolidation", 0.3, LOWER_LEFT), ("atelectasis", 0.4, LOWER_LEFT)]);
     let second = frontal(&[("atelectasis", 0.3, UPPER_RIGHT), ("lung_opacity", 0.3, UPPER_RIGHT)]);
     let views = [first, second];
-    assert_eq!(["atelectasis", "lung_opacity"].map(|id| said(&views, id)), ["undecided"; 2]);
+    assert_eq!(
+        ["atelectasis", "lung_opacity"].map(|id| said(&views, id)),
+        ["undecided", "undecided:right"]
+    );
 }
 
 #[test]

@@ -18,8 +18,10 @@ impl Language {
         let (scheme, findings) = (&self.scheme, brief.findings);
         let occurrences =
             scheme.ids().flat_map(|id| findings[id].occurrences().iter().map(move |it| (id, it)));
-        let mut told: Vec<_> =
-            occurrences.filter(|(_, it)| it.state.is_raised() || it.is_resolved()).collect();
+        let mut told: Vec<_> = occurrences
+            .clone()
+            .filter(|(_, it)| it.state.is_raised() || it.is_resolved())
+            .collect();
         told.sort_by_key(|&(id, occurrence)| {
             let doubt = if occurrence.state == State::Uncertain { DOUBT } else { 0 };
             (occurrence.is_resolved(), Reverse(scheme.weight(id, occurrence) - doubt))
@@ -29,8 +31,8 @@ impl Language {
         told.retain(|one| !is_wrong || matters(one));
 
         let mut asked: Vec<_> =
-            scheme.kinds().iter().filter(|it| findings.state(it.id) == State::Undecided).collect();
-        asked.sort_by_key(|kind| (!kind.urgent, Reverse(kind.weight)));
+            occurrences.filter(|(_, it)| it.state == State::Undecided).collect();
+        asked.sort_by_key(|(id, _)| scheme.kind(id).map(|it| (!it.urgent, Reverse(it.weight))));
         let is_normal = brief.rest_is_normal && !is_wrong && asked.is_empty();
         let normal = match brief.limits.iter().any(|flaw| flaw.is_cut_off()) {
             true => &self.impression.normal_where_included,
@@ -45,7 +47,7 @@ impl Language {
 
         let mut closing = Vec::new();
         if !asked.is_empty() {
-            let names: Vec<_> = asked.iter().map(|kind| kind.name.as_str()).collect();
+            let names: Vec<_> = asked.iter().map(|&(id, it)| scheme.question(id, it)).collect();
             closing.push(prose(&[vec![self.impression.undecided.clone(), names.join(", ")]]));
         } else if lines.is_empty() && findings.iter().any(|(_, it)| it.state() == State::Absent) {
             closing.push(self.fixed(&self.impression.nothing_seen));

@@ -108,7 +108,9 @@ impl Language {
     }
 
     fn limits_of(&self, brief: &Brief) -> Vec<String> {
-        brief.limits.iter().filter_map(|flaw| Some(self.fixed(self.limits.get(flaw)?))).collect()
+        // An older bundle's language has no words for a later flaw.
+        let words = |flaw: &Flaw| self.limits.get(flaw).cloned().unwrap_or(flaw.to_string());
+        brief.limits.iter().map(|flaw| self.fixed(&words(flaw))).collect()
     }
 
     /// The topics that the decoder has to word for a brief.

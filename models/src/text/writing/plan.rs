@@ -113,7 +113,10 @@ impl Planner<'_> {
     fn add_normal(&mut self, statement: &NormalStatement) {
         let (language, brief) = (self.language, self.brief);
         let NormalStatement { denies, text, included, otherwise, not_beside } = statement;
-        let is_hidden = |id: &FindingId| brief.limits.iter().any(|flaw| flaw.hides(id));
+        let is_hidden = |id: &FindingId| {
+            let mut cuts = brief.limits.iter().filter(|flaw| flaw.is_cut_off());
+            language.scheme.kind(id).is_some_and(|kind| cuts.any(|flaw| flaw.hides(kind)))
+        };
         let included = included.as_ref().filter(|_| denies.iter().any(is_hidden));
         let text = included.unwrap_or(text);
         let swept = language.swept(&sentences(text).concat());
