@@ -3,6 +3,7 @@
 
 use toml::{Table, Value};
 
+use super::format_2::drop_old_stop;
 use crate::findings::{Severity, Side};
 
 /// `None` if it is not of that format either.
@@ -26,6 +27,7 @@ pub(super) fn convert(mut old: Table, mut new: Table) -> Option<Table> {
         let either = format!("{}|{}", own.as_str()?, all_cues.get(&name)?.as_str()?);
         all_cues.insert(name, either.into());
     }
+    drop_old_stop(&mut all_cues);
     for (slot, words) in writing.remove("grades")?.try_into::<Table>().ok()? {
         let grades = Severity::ALL.iter().map(|severity| severity.word().to_owned());
         say.insert(slot, Table::from_iter(grades.zip(words.as_array()?.iter().cloned())).into());

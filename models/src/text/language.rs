@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::format_1;
-use super::lexicon::{Phrases, Role};
+use super::lexicon::{Lexicon, Phrases, Role};
 use super::pattern::{Pattern, Rules};
 use super::source::{self, Entry, ImpressionWording, NormalStatement, Slots, Source, Verdict};
+use super::syntax::Class;
+use super::{format_1, format_2};
 use crate::anatomy::Flaw;
 use crate::findings::{FindingId, Modifier, Scheme};
 
@@ -32,14 +33,21 @@ pub struct Language {
     pub(super) scheme: Scheme,
     pub(super) rules: Rules,
     pub(super) shorthand: Phrases<String>,
-    pub(super) lexicon: Phrases<Role>,
+    pub(super) lexicon: Lexicon,
+    pub(super) syntax: Phrases<Class>,
+    pub(super) positions: Vec<DevicePositions>,
     pub(super) filler: Phrases<()>,
     pub(super) all_is_normal: Verdict<Phrases<()>>,
     pub(super) nothing_is_wrong: Verdict<Phrases<()>>,
+    pub(super) image_headings: Phrases<()>,
     pub(super) acute: Phrases<()>,
     /// The modifiers that are recommendations.
     pub(super) advice: Vec<Modifier>,
     pub(super) exceptional: Vec<Modifier>,
+    changes: Vec<Modifier>,
+    /// Where a tube may end.
+    pub(super) tips: Vec<Modifier>,
+    overlaps: BTreeMap<Modifier, Vec<Modifier>>,
     pub(super) writing: source::Writing,
     pub(super) grammar: Pattern,
     /// What stands in for a phrase when a real sentence is simplified; often nothing.
@@ -57,6 +65,24 @@ pub(super) struct Known {
     pub entry: Entry,
     pub context: Phrases<()>,
     pub sweeping: Phrases<()>,
+}
+
+/// The phrases that say whether one kind of device is well placed.
+#[derive(Clone, Debug)]
+pub(super) struct DevicePositions {
+    pub device: Modifier,
+    /// The finding that names the device, and the one that follows if it is misplaced.
+    pub of: FindingId,
+    pub finding: FindingId,
+    pub phrases: Phrases<Position>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Position {
+    Right,
+    Wrong,
+    /// Wrong wherever its tip is: "coiled".
+    Fault,
 }
 
 impl Language {
@@ -87,14 +113,20 @@ impl Language {
             scheme: scheme.clone(),
             shorthand: patterns.rewrites("shorthand", &source.shorthand)?,
             lexicon: patterns.lexicon(&source, scheme)?,
+            syntax: patterns.syntax(&source)?,
+            positions: patterns.positions(&source)?,
             filler: patterns.set("filler", &reading.filler)?,
             all_is_normal: verdict(&reading.all_is_normal)?,
             nothing_is_wrong: verdict(&reading.nothing_is_wrong)?,
+            image_headings: patterns.set("image_headings", &reading.image_headings)?,
             acute: patterns.set("acute", &reading.acute)?,
             grammar: patterns.parse("sentence", &writing.sentence)?,
             plainer: patterns.rewrites("plainer", writing.plainer.iter().chain([deletions]))?,
             advice: advice.flat_map(|group| group.words.iter().copied()).collect(),
             exceptional: source.reading.exceptional,
+            changes: source.reading.changes,
+            tips: source.reading.tips,
+            overlaps: source.reading.overlaps,
             writing: source.writing,
             say: source.say,
             impression: source.impression,
@@ -116,6 +148,20 @@ impl Language {
         self.writing.modifier_labels
     }
 
+    pub(super) fn is_change(&self, word: Modifier) -> bool {
+        self.changes.contains(&word)
+    }
+
+    /// Whether two places cannot be the same spot, as the apex and the lower lobe cannot.
+    pub(super) fn are_apart(&self, one: Modifier, other: Modifier) -> bool {
+        let lists = self.overlaps.get(&one).zip(self.overlaps.get(&other));
+        one != other && lists.is_some_and(|(own, its)| !own.contains(&other) && !its.contains(&one))
+    }
+
+    pub(super) fn is_place(&self, word: Modifier) -> bool {
+        self.overlaps.contains_key(&word)
+    }
+
     /// Of a finding of the scheme.
     pub(super) fn entry(&self, id: FindingId) -> &Entry {
         &self.findings[&id].entry
@@ -125,13 +171,20 @@ impl Language {
 fn source_of(toml: &str) -> Result<Source, LanguageError> {
     let malformed = |error: toml::de::Error| LanguageError::Malformed(error.message().into());
     let mut table: toml::Table = toml.parse().map_err(malformed)?;
+    let standard = || {
+        let mut standard: toml::Table = STANDARD_LANGUAGE.parse().map_err(malformed)?;
+        standard.remove("format");
+        Ok(standard)
+    };
     match table.remove("format") {
         Some(format) if format.as_integer() == Some(source::FORMAT) => {}
+        Some(format) if format.as_integer() == Some(2) => {
+            table = format_2::convert(table, standard()?)
+                .ok_or_else(|| LanguageError::Malformed("it lacks a table of format 2".into()))?;
+        }
         Some(format) => return Err(LanguageError::Malformed(format!("it has format {format}"))),
         None => {
-            let mut standard: toml::Table = STANDARD_LANGUAGE.parse().map_err(malformed)?;
-            standard.remove("format");
-            table = format_1::convert(table, standard)
+            table = format_1::convert(table, standard()?)
                 .ok_or_else(|| LanguageError::Malformed("it states no format".into()))?;
         }
     }
@@ -172,7 +225,36 @@ impl Patterns<'_> {
         Ok(rewrites)
     }
 
-    fn lexicon(&self, source: &Source, scheme: &Scheme) -> Result<Phrases<Role>, LanguageError> {
+    fn syntax(&self, source: &Source) -> Result<Phrases<Class>, LanguageError> {
+        let mut syntax = Phrases::new();
+        for (&class, text) in &source.syntax {
+            let phrases = self.phrases(&format!("{class:?} class"), text)?;
+            phrases.into_iter().for_each(|phrase| syntax.insert(phrase, class));
+        }
+        Ok(syntax)
+    }
+
+    fn positions(&self, source: &Source) -> Result<Vec<DevicePositions>, LanguageError> {
+        let mut all = Vec::new();
+        for (&finding, entry) in &source.finding {
+            let Some(of) = entry.recasts.as_ref().map(|recast| recast.finding) else { continue };
+            for source::Positions { devices, right, wrong, faults } in &entry.positions {
+                let mut phrases = Phrases::new();
+                for (text, position) in
+                    [(right, Position::Right), (wrong, Position::Wrong), (faults, Position::Fault)]
+                {
+                    let own = self.phrases(&format!("{finding}.positions"), text)?;
+                    own.into_iter().for_each(|phrase| phrases.insert(phrase, position));
+                }
+                let each =
+                    |&device| DevicePositions { device, of, finding, phrases: phrases.clone() };
+                all.extend(devices.iter().map(each));
+            }
+        }
+        Ok(all)
+    }
+
+    fn lexicon(&self, source: &Source, scheme: &Scheme) -> Result<Lexicon, LanguageError> {
         let mut lexicon = Phrases::new();
         let groups = scheme.ids().flat_map(|id| scheme.groups_of(id));
         let mut modifiers: Vec<_> = groups.flat_map(|group| group.words.iter().copied()).collect();
@@ -185,7 +267,7 @@ impl Patterns<'_> {
         for word in modifiers {
             phrases_of(&word)?.into_iter().for_each(|it| lexicon.insert(it, Role::Modifier(word)));
         }
-        let modifiers = lexicon.clone();
+        let modifiers = Lexicon { phrases: lexicon.clone(), adverbs: Phrases::new() };
 
         for (&cue, text) in &source.cues {
             for phrase in self.phrases(&format!("{cue:?} cue"), text)? {
@@ -200,13 +282,16 @@ impl Patterns<'_> {
                 ("denials", &entry.denials, Role::Denial(id)),
                 ("hints", &entry.hints, Role::Hint(id)),
                 ("recasts", recasts, Role::Recast(id)),
+                ("organ", &entry.organ, Role::Organ(id)),
                 ("sites", &entry.sites, Role::Site(id)),
                 ("wider_sites", &entry.wider_sites, Role::WiderSite(id)),
                 ("signs", &entry.signs, Role::Sign(id)),
             ] {
                 for phrase in self.phrases(&format!("{id}.{key}"), text)? {
                     if matches!(role, Role::Name(_) | Role::Suggestion(_) | Role::Denial(_)) {
-                        for word in modifiers_within(&phrase, &modifiers, scheme, id) {
+                        let within = modifiers_within(&phrase, &modifiers, scheme, id).into_iter();
+                        // An "increased density" has not changed.
+                        for word in within.filter(|word| !source.reading.changes.contains(word)) {
                             lexicon.insert(phrase.clone(), Role::Modifier(word));
                         }
                     }
@@ -218,14 +303,15 @@ impl Patterns<'_> {
                 phrases_of(word)?.into_iter().for_each(|it| lexicon.insert(it, Role::Name(id)));
             }
         }
-        Ok(lexicon)
+        let adverbs = source.syntax.get(&Class::Adverb).map_or("", String::as_str);
+        Ok(Lexicon { phrases: lexicon, adverbs: self.set("adverb", adverbs)? })
     }
 }
 
 /// "Interstitial markings" are interstitial, but a "nodule or mass" is neither one nor the other.
 fn modifiers_within(
     phrase: &[String],
-    modifiers: &Phrases<Role>,
+    modifiers: &Lexicon,
     scheme: &Scheme,
     id: FindingId,
 ) -> Vec<Modifier> {

@@ -1,6 +1,7 @@
 //! Finds the phrases that matter in a sentence.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -17,6 +18,9 @@ pub(super) enum Cue {
     HedgeAfter,
     Normal,
     Borderline,
+    Likely,
+    Artefact,
+    Clinical,
     Explanation,
     Or,
     And,
@@ -55,6 +59,8 @@ pub(super) enum Role {
     Site(FindingId),
     /// Anatomy that includes the site, so that only "normal" carries over.
     WiderSite(FindingId),
+    /// An organ that is ruled out as a whole when it is called normal: "lungs".
+    Organ(FindingId),
     /// What is wrong with the site: "enlarged".
     Sign(FindingId),
 }
@@ -87,6 +93,16 @@ impl Term<'_> {
         self.roles.iter().any(|role| matches!(role, Role::Site(_) | Role::WiderSite(_)))
     }
 
+    pub fn is_anatomy(&self) -> bool {
+        self.is_site() || self.roles.iter().any(|role| matches!(role, Role::Organ(_)))
+    }
+
+    /// Whether it says how a site is: "normal", "enlarged".
+    pub fn describes(&self) -> bool {
+        self.is(&[Cue::Normal, Cue::Borderline])
+            || self.roles.iter().any(|role| matches!(role, Role::Sign(_)))
+    }
+
     /// Whether it names a finding outright.
     pub fn names(&self) -> bool {
         self.roles.iter().any(|role| matches!(role, Role::Name(_) | Role::Suggestion(_)))
@@ -102,12 +118,33 @@ impl Term<'_> {
 #[derive(Clone, Debug)]
 pub(super) struct Phrases<T> {
     values: Vec<T>,
-    next: HashMap<String, Phrases<T>>,
+    next: HashMap<String, Phrases<T>, BuildHasherDefault<WordHasher>>,
+}
+
+/// FNV-1a. Every word is looked up several times, and the keys are the language's and not a user's.
+#[derive(Clone, Copy)]
+struct WordHasher(u64);
+
+impl Default for WordHasher {
+    fn default() -> Self {
+        Self(0xcbf2_9ce4_8422_2325)
+    }
+}
+
+impl Hasher for WordHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        self.0 = bytes.iter().fold(self.0, step);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 impl<T: PartialEq> Phrases<T> {
     pub fn new() -> Self {
-        Self { values: Vec::new(), next: HashMap::new() }
+        Self { values: Vec::new(), next: HashMap::default() }
     }
 
     pub fn insert(&mut self, phrase: Vec<String>, value: T) {
@@ -122,11 +159,25 @@ impl<T: PartialEq> Phrases<T> {
     /// The phrases in a sentence, from left to right. The longest wins, so that "pericardial
     /// effusion" hides "effusion" and "no change" hides "no".
     pub fn find<'a>(&'a self, words: &[String]) -> Vec<(Range<usize>, &'a [T])> {
+        self.find_passing(words, |_| false)
+    }
+
+    /// As [`Self::find`], but a phrase may hold further words that `passes` allows.
+    fn find_passing<'a>(
+        &'a self,
+        words: &[String],
+        passes: impl Fn(&str) -> bool,
+    ) -> Vec<(Range<usize>, &'a [T])> {
         let (mut found, mut start) = (Vec::new(), 0);
         while start < words.len() {
             let (mut node, mut longest) = (self, None);
             for (at, word) in words.iter().enumerate().skip(start) {
-                let Some(next) = node.next.get(word) else { break };
+                let Some(next) = node.next.get(word) else {
+                    if at > start && !node.next.is_empty() && passes(word) {
+                        continue;
+                    }
+                    break;
+                };
                 node = next;
                 if !node.values.is_empty() {
                     longest = Some((start..at + 1, node.values.as_slice()));
@@ -157,10 +208,19 @@ impl Phrases<String> {
     }
 }
 
-impl Phrases<Role> {
+/// The phrases that have roles.
+#[derive(Clone, Debug)]
+pub(super) struct Lexicon {
+    pub phrases: Phrases<Role>,
+    /// These may interrupt a phrase: "cannot be confidently excluded".
+    pub adverbs: Phrases<()>,
+}
+
+impl Lexicon {
     /// A size has no roles here, since it is no phrase of the language.
     pub fn terms(&self, words: &[String]) -> Vec<Term<'_>> {
-        let phrases = self.find(words).into_iter().map(|(words, roles)| (words, roles, None));
+        let phrases = self.phrases.find_passing(words, |word| self.adverbs.has_word(word));
+        let phrases = phrases.into_iter().map(|(words, roles)| (words, roles, None));
         let size = |(at, word): (usize, &String)| {
             let is_number = word.starts_with(|letter: char| letter.is_ascii_digit());
             Some((at..at + 1, &[][..], Some(is_number.then(|| Modifier::measured(word))??)))

@@ -1,6 +1,7 @@
 //! From findings to prose, and back. `docs/reports.md` explains both.
 
 mod format_1;
+mod format_2;
 mod free_text;
 mod language;
 mod lexicon;
@@ -8,6 +9,7 @@ mod pattern;
 mod reading;
 mod review;
 mod source;
+mod syntax;
 mod tokens;
 mod writing;
 

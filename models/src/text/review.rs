@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use super::Language;
 use super::lexicon::Phrases;
+use super::reading::Statement;
 use super::source::Verdict;
 use crate::findings::{
     Edit, Finding, FindingId, FindingKind, Findings, Modifier, Occurrence, Side, State, Summary,
@@ -39,6 +40,8 @@ struct Claim {
     said: Occurrence,
     /// False for a finding that is only swept along, as by "the lungs are clear".
     is_named: bool,
+    /// The sentence takes it for granted, and so says nothing of how sure it is.
+    is_given: bool,
 }
 
 impl Contradiction {
@@ -76,7 +79,7 @@ impl Language {
                 _ if is_explained => continue,
                 (true, State::Absent) => (&mut review.contradictions, self.as_told(id, &others)),
                 (true, State::Present | State::Uncertain) => {
-                    let Some(said) = self.corrected(id, known, &claim.said, &others) else {
+                    let Some(said) = self.corrected(claim, known, &others) else {
                         continue;
                     };
                     (&mut review.contradictions, said)
@@ -106,10 +109,12 @@ impl Language {
 
     fn claims_in(&self, findings: &Findings, sentence: usize, words: &[String]) -> Vec<Claim> {
         let mut claims = Vec::new();
-        for statement in self.read(words).statements {
-            let id = statement.id;
+        let claim = |id, said, is_named| Claim { sentence, id, said, is_named, is_given: false };
+        let reading = self.read(words);
+        for statement in reading.statements.into_iter().chain(reading.implied) {
+            let Statement { id, is_given, .. } = statement;
             if statement.said.state.is_raised() {
-                claims.push(Claim { sentence, id, said: self.coded(&statement), is_named: true });
+                claims.push(Claim { is_given, ..claim(id, self.coded(&statement), true) });
             } else if !statement.excepts {
                 let denial = [(id, statement.said.clone())];
                 // A wider denial covers the urgent kinds, and "clear" all that is not incidental.
@@ -117,20 +122,17 @@ impl Language {
                     |part: &FindingId| self.scheme.kind(part).is_some_and(|it| it.urgent);
                 let parts =
                     self.scheme.parts().filter(|&(_, wider)| wider == id).map(|(part, _)| part);
+                let organ = self.entry(id).sweeping.denies.iter().filter(|_| statement.is_of_organ);
                 let swept = self
                     .swept_by(&denial, words)
+                    .chain(organ.copied().filter(|id| self.findings.contains_key(id)))
                     .filter(|&id| self.weight_of(findings, id).is_some());
                 let mut swept: Vec<_> = parts.filter(is_urgent).chain(swept).collect();
                 swept.sort_unstable();
                 swept.dedup();
                 let said = || statement.said.clone();
-                claims.push(Claim { sentence, id, said: said(), is_named: true });
-                claims.extend(swept.into_iter().map(|id| Claim {
-                    sentence,
-                    id,
-                    said: said(),
-                    is_named: false,
-                }));
+                claims.push(claim(id, said(), true));
+                claims.extend(swept.into_iter().map(|id| claim(id, said(), false)));
             }
         }
         // After a comma, a bare "normal" belongs to what came before.
@@ -146,12 +148,7 @@ impl Language {
             };
             let said = || Occurrence::new(State::Absent, []);
             let denied = self.scheme.kinds().iter().filter(is_denied);
-            claims.extend(denied.map(|kind| Claim {
-                sentence,
-                id: kind.id,
-                said: said(),
-                is_named: false,
-            }));
+            claims.extend(denied.map(|kind| claim(kind.id, said(), false)));
         }
         claims
     }
@@ -170,20 +167,16 @@ impl Language {
 
     /// The known finding with what a sentence says otherwise, or `None` if the two agree. A text may
     /// be vaguer in one sentence than in another, so only a side has to agree in every one.
-    fn corrected(
-        &self,
-        id: FindingId,
-        known: &Finding,
-        said: &Occurrence,
-        claims: &[&Occurrence],
-    ) -> Option<Finding> {
+    fn corrected(&self, claim: &Claim, known: &Finding, claims: &[&Occurrence]) -> Option<Finding> {
+        let (id, said) = (claim.id, &claim.said);
         let mut all: Vec<_> =
             known.occurrences().iter().map(|it| self.scheme.completed(id, it)).collect();
         let raised = || all.iter().filter(|it| it.state.is_raised());
         let sides = raised().map(Occurrence::side).reduce(|a, b| Some(a?.and(b?))).flatten();
         let is_wrong_side =
             sides.zip(said.side()).is_some_and(|(known, said)| known.and(said) != known);
-        let is_wrong_state = !claims.iter().any(|claim| raised().any(|it| it.state == claim.state));
+        let is_wrong_state = !claim.is_given
+            && !claims.iter().any(|claim| raised().any(|it| it.state == claim.state));
         let mut grades =
             self.scheme.groups_of(id).filter(|group| group.summary == Summary::Highest);
         let is_wrong_grade = grades.any(|group| {
@@ -195,7 +188,15 @@ impl Language {
             };
             group.among(&said.modifiers).is_some() && !claims.iter().any(agrees)
         });
-        if !(is_wrong_side || is_wrong_state || is_wrong_grade) {
+        let place =
+            |it: &Occurrence| it.modifiers.iter().copied().find(|&word| self.is_place(word));
+        let is_borne_out = |claim: &&Occurrence| {
+            let is_near =
+                |told| raised().any(|it| place(it).is_none_or(|own| !self.are_apart(own, told)));
+            claim.state.is_raised() && place(claim).is_some_and(is_near)
+        };
+        let is_wrong_place = place(said).is_some() && !claims.iter().any(is_borne_out);
+        if !(is_wrong_side || is_wrong_state || is_wrong_grade || is_wrong_place) {
             return None;
         }
         let is_meant = |it: &Occurrence| it.state.is_raised() && it.side() == said.side();
@@ -205,7 +206,8 @@ impl Language {
             .scheme
             .groups_of(id)
             .filter_map(|group| group.among(&said.modifiers).or(group.among(&all[at].modifiers)));
-        let corrected = self.scheme.pruned(id, Occurrence::new(said.state, newest));
+        let state = if claim.is_given { all[at].state } else { said.state };
+        let corrected = self.scheme.pruned(id, Occurrence::new(state, newest));
         all[at] = Occurrence { sentence: all[at].sentence.take(), ..corrected };
         Some(Finding::of(all))
     }
@@ -230,6 +232,7 @@ impl Language {
                 _ if word == Modifier::RESOLVED || Side::from_word(&word).is_some() => false,
                 None => false,
                 Some(group) => match group.among(&known) {
+                    Some(own) if self.is_place(own) => self.are_apart(own, word),
                     Some(own) => own != word,
                     None => self.exceptional.contains(&word),
                 },

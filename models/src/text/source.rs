@@ -6,10 +6,11 @@ use serde::Deserialize;
 
 use super::lexicon::Cue;
 use super::pattern::Rules;
+use super::syntax::Class;
 use crate::anatomy::Flaw;
 use crate::findings::{FindingId, Modifier};
 
-pub(super) const FORMAT: i64 = 2;
+pub(super) const FORMAT: i64 = 3;
 
 pub(super) type Slots = BTreeMap<String, Slot>;
 
@@ -28,6 +29,7 @@ pub(super) struct Source {
     /// Plain words, and the shorthand that stands for them.
     pub shorthand: BTreeMap<String, String>,
     pub cues: BTreeMap<Cue, String>,
+    pub syntax: BTreeMap<Class, String>,
     pub modifier: BTreeMap<Modifier, String>,
     pub reading: Reading,
     pub writing: Writing,
@@ -44,8 +46,12 @@ pub(super) struct Reading {
     pub filler: String,
     pub all_is_normal: Verdict<String>,
     pub nothing_is_wrong: Verdict<String>,
+    pub image_headings: String,
     pub acute: String,
     pub exceptional: Vec<Modifier>,
+    pub changes: Vec<Modifier>,
+    pub tips: Vec<Modifier>,
+    pub overlaps: BTreeMap<Modifier, Vec<Modifier>>,
 }
 
 /// The words of a clause about the whole study.
@@ -107,6 +113,8 @@ pub(super) struct Entry {
     pub hints: String,
     pub context: String,
     pub recasts: Option<Recast>,
+    pub positions: Vec<Positions>,
+    pub organ: String,
     pub sites: String,
     pub wider_sites: String,
     pub signs: String,
@@ -122,6 +130,16 @@ pub(super) struct Entry {
 pub(super) struct Recast {
     pub finding: FindingId,
     pub phrases: String,
+}
+
+/// Where some devices belong, and where they do not.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Positions {
+    pub devices: Vec<Modifier>,
+    pub right: String,
+    pub wrong: String,
+    pub faults: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

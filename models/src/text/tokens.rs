@@ -24,7 +24,11 @@ const REFERRAL_HEADINGS: &[&str] = &[
     "study",
     "procedure",
 ];
-const MAX_HEADING_WORDS: usize = 3;
+const GUESSES: &[&str] =
+    &["admission", "admitting", "clinical", "provisional", "referral", "referring", "working"];
+pub(super) const MAX_HEADING_WORDS: usize = 3;
+/// A shorter heading is too like other words to be known when it is mistyped.
+const MIN_MISTYPED_LETTERS: usize = 7;
 /// No sentence ends with one of these, so a line break after it is only wrapping.
 const DANGLING: &[&str] = &[
     ",", ":", "a", "an", "and", "are", "for", "in", "is", "no", "of", "or", "the", "to", "with",
@@ -34,6 +38,21 @@ const ABBREVIATIONS: &[&str] =
     &["vs", "dr", "approx", "e.g", "i.e", "lt", "rt", "bilat", "sm", "mod", "pulm"];
 /// These are often capitalised in the middle of a sentence.
 const SIDES: &[&str] = &["left", "right", "lt", "rt"];
+/// And so are the people after whom things are named.
+const EPONYMS: &[&str] = &[
+    "broviac",
+    "dobhoff",
+    "groshong",
+    "hickman",
+    "impella",
+    "kerley",
+    "port-a-cath",
+    "portacath",
+    "ryles",
+    "swan",
+    "swan-ganz",
+    "vascath",
+];
 const ANSWERS: &[&str] = &["yes", "no", "none", "nil"];
 /// What templates and shorthand are typed with. Only the labeller needs them.
 const MARKS: &[&str] = &[":", "-", "?", "#"];
@@ -41,14 +60,14 @@ const MARKS: &[&str] = &[":", "-", "?", "#"];
 /// Splits a report into sentences of lower-case words and commas. Headings, list numbers and
 /// the referral (indication, history, comparison, technique) are left out.
 pub fn sentences(text: &str) -> Vec<Vec<String>> {
-    let mut sentences = marked_sentences(text);
+    let (mut sentences, _) = marked_sentences(text);
     sentences.iter_mut().for_each(|words| words.retain(|word| !MARKS.contains(&word.as_str())));
     sentences.retain(|words| !words.is_empty());
     sentences
 }
 
-/// As [`sentences`], with the marks as words.
-pub(super) fn marked_sentences(text: &str) -> Vec<Vec<String>> {
+/// As [`sentences`], with the marks as words, and how many of them come before "Findings:".
+pub(super) fn marked_sentences(text: &str) -> (Vec<Vec<String>>, usize) {
     let mut splitter = Splitter::default();
     for line in text.lines() {
         splitter.begin_line(line.trim_start());
@@ -68,7 +87,17 @@ pub(super) fn marked_sentences(text: &str) -> Vec<Vec<String>> {
         }
     }
     splitter.end_sentence();
-    splitter.done
+    (splitter.done, splitter.preamble.unwrap_or(0))
+}
+
+/// One letter may be wrong, or lost in copying: "ndication".
+fn is_referral_heading(word: &str) -> bool {
+    REFERRAL_HEADINGS.iter().any(|heading| {
+        *heading == word
+            || heading.len() >= MIN_MISTYPED_LETTERS
+                && heading.len().abs_diff(word.len()) <= 1
+                && strsim::osa_distance(heading, word) == 1
+    })
 }
 
 /// Whether the text begins with an answer that is a sentence by itself.
@@ -110,7 +139,7 @@ fn word_length(text: &str) -> usize {
     for (at, letter) in text.char_indices() {
         let next = || text[at + letter.len_utf8()..].chars().next().unwrap_or(' ');
         let inside = match letter {
-            '-' | '\'' => previous.is_alphanumeric() && next().is_alphanumeric(),
+            '-' | '\'' | '\u{2019}' => previous.is_alphanumeric() && next().is_alphanumeric(),
             '.' | '/' | ':' => previous.is_ascii_digit() && next().is_ascii_digit(),
             _ => letter.is_alphanumeric(),
         };
@@ -134,6 +163,8 @@ struct Splitter {
     referral_start: Option<usize>,
     /// The last sentence was part of the referral.
     after_referral: bool,
+    /// How many sentences were done at the first "Findings:".
+    preamble: Option<usize>,
 }
 
 impl Splitter {
@@ -146,7 +177,10 @@ impl Splitter {
 
     /// Takes a word, and returns the text still to be read.
     fn word<'a>(&mut self, word: &str, after: &'a str) -> &'a str {
-        let lower = word.to_lowercase();
+        let mut lower = word.to_lowercase();
+        if !lower.is_ascii() {
+            lower = lower.replace('\u{2019}', "'");
+        }
         let numbers_a_list = self.words.is_empty()
             && word.len() <= 2
             && word.bytes().all(|byte| byte.is_ascii_digit())
@@ -162,6 +196,7 @@ impl Splitter {
         let capital = word.starts_with(char::is_uppercase);
         let title_case = capital && word.chars().nth(1).is_some_and(char::is_lowercase);
         let goes_on = SIDES.contains(&lower.as_str()) && self.words.len() == 1
+            || title_case && EPONYMS.contains(&lower.as_str())
             || ANSWERS.contains(&lower.as_str())
                 && !after.trim_start().starts_with(char::is_alphanumeric);
         if title_case && self.after_lower_case && !self.dangles() && !goes_on {
@@ -177,7 +212,10 @@ impl Splitter {
     }
 
     fn heading(&mut self, word: &str) -> bool {
-        let referral = REFERRAL_HEADINGS.contains(&word);
+        // "Provisional diagnosis:" is the referrer's, and a bare or final one the reader's.
+        let is_guess = word == "diagnosis"
+            && self.words.last().is_some_and(|it| GUESSES.contains(&it.as_str()));
+        let referral = is_guess || is_referral_heading(word);
         if !referral && !RESULT_HEADINGS.contains(&word) {
             return false;
         }
@@ -190,6 +228,7 @@ impl Splitter {
         if referral && self.words.len() < MAX_HEADING_WORDS {
             self.words.clear();
         }
+        let opens_findings = word == "findings" && self.words.is_empty();
         self.end_sentence();
         (self.in_referral, self.after_referral) = (referral, false);
         if referral {
@@ -199,6 +238,9 @@ impl Splitter {
         {
             // Only now is it known how far the referral went.
             self.done.truncate(start);
+        }
+        if opens_findings {
+            self.preamble.get_or_insert(self.done.len());
         }
         true
     }

@@ -1,3 +1,5 @@
+use plainfilm_models::findings::FindingId;
+
 use super::*;
 
 /// Every case is tried, so that one run shows all that is wrong.
@@ -224,6 +226,162 @@ fn lookalikes_are_told_apart() {
             "Calcified hilar nodes, tortuous aorta",
             "calcified_lymph_nodes=present:hilar tortuous_aorta=present",
         ),
+    ]);
+}
+
+#[test]
+fn a_denial_does_not_reach_what_the_sentence_takes_for_granted() {
+    check(&[
+        ("No edema in spite of the effusion", "edema=absent pleural_effusion=present"),
+        ("No fracture to explain right pneumothorax", "fracture=absent pneumothorax=present:right"),
+        ("No cavity within the consolidation", "cavity=absent consolidation=present"),
+        ("No displacement of the rib fracture", "fracture=present:rib"),
+        (
+            "The drain has not relieved the pneumothorax",
+            "support_devices=present pneumothorax=present",
+        ),
+        (
+            "No effusion post chest drain insertion",
+            "pleural_effusion=absent support_devices=present:chest_drain",
+        ),
+        (
+            "No decrease in the effusion or the edema",
+            "pleural_effusion=present:unchanged edema=present",
+        ),
+        ("Possible cavity in the mass", "cavity=uncertain lung_lesion=present:mass"),
+        ("No vessels at the apex, in keeping with pneumothorax", "pneumothorax=present:apical"),
+        // These are all within its reach.
+        ("No post biopsy pneumothorax", "pneumothorax=absent"),
+        ("No sign of the earlier pneumothorax", "pneumothorax=absent"),
+        ("No evidence on this film of pneumothorax", "pneumothorax=absent"),
+        ("No edema in either lung or effusion", "edema=absent pleural_effusion=absent"),
+        ("No acute, displaced fracture is seen", "fracture=absent"),
+        (
+            "The fracture is not associated with a pneumothorax",
+            "fracture=present pneumothorax=absent",
+        ),
+    ]);
+}
+
+#[test]
+fn each_clause_has_its_own_verdict() {
+    check(&[
+        ("Edema is present and pneumothorax is not seen", "edema=present pneumothorax=absent"),
+        ("No edema and the effusion has increased", "edema=absent pleural_effusion=present:worse"),
+        ("No edema, effusion unchanged", "edema=absent pleural_effusion=present:unchanged"),
+        ("No edema, heart enlarged", "edema=absent cardiomegaly=present"),
+        ("No edema the lungs are hyperinflated", "edema=absent hyperinflation=present"),
+        (
+            "Edema, effusion and fracture are not seen",
+            "edema=absent pleural_effusion=absent fracture=absent",
+        ),
+        ("The pneumothorax, which was small, has resolved", "pneumothorax=absent:resolved"),
+        (
+            "The effusion around the drain has resolved",
+            "pleural_effusion=absent:resolved support_devices=present",
+        ),
+        ("After drainage the effusion has resolved", "pleural_effusion=absent:resolved"),
+        ("A mass, which is not seen on the lateral view", "lung_lesion=present:mass"),
+        (
+            "The left effusion has grown, while the right has shrunk",
+            "pleural_effusion=present:left:worse+present:right:improved",
+        ),
+        ("The heart and lungs are normal", "cardiomegaly=absent lung_opacity=absent"),
+        (
+            "Masses in both lungs, heart normal",
+            "lung_lesion=present:bilateral:mass cardiomegaly=absent",
+        ),
+    ]);
+}
+
+#[test]
+fn a_negated_verb_denies_or_doubts() {
+    check(&[
+        ("We didn\u{2019}t find an effusion", "pleural_effusion=absent"),
+        ("I don't think there's any edema", "edema=absent"),
+        ("A fracture can\u{2019}t be confidently ruled out", "fracture=uncertain"),
+        ("This view would not exclude edema", "edema=uncertain"),
+        ("Edema is not convincingly demonstrated", "edema=absent"),
+        ("It is possible that there is edema", "edema=uncertain"),
+    ]);
+}
+
+#[test]
+fn what_is_supposed_past_or_explained_away_is_not_stated() {
+    check(&[
+        ("If there is concern for a fracture, obtain rib views", ""),
+        ("Repeat the film should edema recur", ""),
+        ("Refer if the effusion persists", "pleural_effusion=present"),
+        ("Her brother has pneumonia", ""),
+        ("The previous film showed edema", ""),
+        (
+            "The effusion was large on the prior film but is now small",
+            "pleural_effusion=present:mild",
+        ),
+        ("The opacity is due to overlying clothing", ""),
+        ("The mass is probably a composite shadow", "lung_lesion=uncertain:mass"),
+        ("The mass lies above the nipple shadow", "lung_lesion=present:mass"),
+        ("Cough and fever, ?pneumonia", ""),
+        ("Indicaton: edema", ""),
+        ("Presenting complaint: edema. Findings: fracture", "fracture=present"),
+        ("Hardware: pacemaker. Findings: edema", "support_devices=present:pacemaker edema=present"),
+    ]);
+}
+
+#[test]
+fn a_modifier_must_be_true_of_its_finding_today() {
+    check(&[
+        ("Left pneumothorax without tension", "pneumothorax=present:left"),
+        ("The effusion is slightly increased", "pleural_effusion=present:worse"),
+        ("Increased basal opacity", "lung_opacity=present:lower"),
+        ("The left drain must be removed", "support_devices=present:left"),
+        ("Right pneumothorax, the heart lying to the left", "pneumothorax=present:right"),
+        ("The effusion is not large", "pleural_effusion=present"),
+        ("The nodule has shrunk from 14 to 8 mm", "lung_lesion=present:8mm:improved"),
+        ("The nodule measures 9 mm (was 12 mm)", "lung_lesion=present:9mm"),
+        ("The nodule has grown by 3 mm", "lung_lesion=present:nodule:worse"),
+        ("A nodule 2 cm below the clavicle", "lung_lesion=present:nodule"),
+        ("The previously large effusion is now small", "pleural_effusion=present:mild"),
+    ]);
+}
+
+#[test]
+fn a_tubes_position_says_whether_it_is_misplaced() {
+    for (text, expected) in [
+        (
+            "The ET tube ends in the left main bronchus",
+            "present:endotracheal_tube:left_main_bronchus",
+        ),
+        ("ETT in situ. Its tip is in the stomach.", "present:endotracheal_tube:stomach"),
+        ("The feeding tube projects over the left lung", "present:left:enteric_tube"),
+        ("The NG tube does not pass below the diaphragm", "present:enteric_tube"),
+        ("The NG tube may be coiled", "uncertain:enteric_tube"),
+        ("ETT above the carina, NGT in the trachea", "present:enteric_tube"),
+        ("The NG tube passes down the oesophagus into the stomach", "omitted"),
+        ("NG tube in situ, right lower lobe consolidation", "omitted"),
+        ("NG tube in the stomach and the left lung is expanded", "omitted"),
+        ("The NG tube is not coiled", "omitted"),
+        ("The NG tube's tip is not seen", "omitted"),
+        ("ETT 3 cm from the carina", "omitted"),
+        ("The ETT has been withdrawn from the right main bronchus", "omitted"),
+    ] {
+        let found = &LANGUAGE.label(text)[FindingId::of("misplaced_tube")];
+        assert_eq!(found.to_string(), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_few_typed_words_are_read() {
+    check(&[
+        (
+            "et tube 4 cm above the carina",
+            "support_devices=present:endotracheal_tube:above_carina:40mm",
+        ),
+        ("healed rib fracture", "fracture=present:rib:old"),
+        ("no mass", "lung_lesion=absent"),
+        ("Heart stable", ""),
+        ("No change", ""),
+        ("PA", ""),
     ]);
 }
 

@@ -48,7 +48,7 @@ fn any_two_findings_that_are_denied_together_are_read_back() {
 fn a_faulty_language_is_refused_with_its_cause() {
     for (from, to, cause) in [
         ("[cues]", "[cues", "is not valid"),
-        ("format = 2", "format = 3", "it has format 3"),
+        ("format = 3", "format = 4", "it has format 4"),
         ("phrases = \"cardiomegaly\"", "", "no phrases for cardiomegaly"),
         ("\npatchy = \"patchy\"", "", "no phrases for patchy"),
         ("[finding.edema]", "[finding.gout]", "gout, which is not in the scheme"),

@@ -1,9 +1,9 @@
 //! Where a sentence speaks of a finding.
 
-use super::states::state;
+use super::clauses::{Sentence, Standing, VERBS};
 use crate::findings::{FindingId, State};
-use crate::text::Language;
 use crate::text::lexicon::{Cue, Role, Term};
+use crate::text::syntax::Class;
 
 /// How many words may lie between a sign and its site: "enlargement of the heart".
 const MAX_GAP_BEFORE_SITE: usize = 3;
@@ -17,15 +17,19 @@ pub(super) struct Mention {
     pub term: usize,
     /// Omitted if it is only a heading, or is not about this image.
     pub state: State,
+    /// Its whole organ is called normal.
+    pub is_of_organ: bool,
 }
 
-impl Language {
+impl Sentence<'_> {
     /// The mentions in a sentence, in its order.
-    pub(super) fn mentions(&self, words: &[String], terms: &[Term]) -> Vec<Mention> {
+    pub fn mentions(&self) -> Vec<Mention> {
+        let (words, terms) = (self.words, &self.terms[..]);
         let mut mentions: Vec<Mention> = Vec::new();
         for (at, term) in terms.iter().enumerate() {
-            let named =
-                |id| self.answer(words, terms, (id, at)).unwrap_or_else(|| state(terms, 0, at));
+            let named = |id| {
+                self.language.answer(words, terms, (id, at)).unwrap_or_else(|| self.state(0, at))
+            };
             for &role in term.roles {
                 let found = match role {
                     Role::Name(id) => Some((id, at, named(id))),
@@ -36,10 +40,13 @@ impl Language {
                     Role::Hint(id)
                         if !mentions.iter().any(|earlier| self.is_kind_of(earlier.id, id)) =>
                     {
-                        self.is_hinted(words, terms, (id, at)).then(|| (id, at, named(id)))
+                        self.is_hinted(id, at).then(|| (id, at, named(id)))
                     }
-                    Role::Denial(id) => ruled_out(terms, at).map(|state| (id, at, state)),
-                    Role::Site(id) | Role::WiderSite(id) => described(terms, at, id)
+                    Role::Denial(id) => self.ruled_out(at).map(|state| (id, at, state)),
+                    // "Nodules in both lungs, heart normal" does not call the lungs normal.
+                    Role::Organ(_) if self.standing(term.words.start, 0) != Standing::Open => None,
+                    Role::Site(id) | Role::WiderSite(id) | Role::Organ(id) => self
+                        .described(at, id)
                         .filter(|&(by, _)| role == Role::Site(id) || terms[by].is(&[Cue::Normal]))
                         .map(|(by, state)| (id, by, state)),
                     _ => None,
@@ -48,26 +55,48 @@ impl Language {
                 let is_new =
                     |&(id, term, _): &_| !mentions.iter().any(|it| (it.id, it.term) == (id, term));
                 if let Some((id, term, state)) = found.filter(is_new) {
-                    mentions.push(Mention { id, term, state });
+                    mentions.push(Mention {
+                        id,
+                        term,
+                        state,
+                        is_of_organ: role == Role::Organ(id),
+                    });
                 }
             }
         }
         mentions.sort_by_key(|mention| mention.term);
-        self.recast(terms, &mut mentions);
+        self.recast(&mut mentions);
+        if self.is_referral(&mentions) {
+            mentions.iter_mut().for_each(|mention| mention.state = State::Omitted);
+        }
         mentions
     }
 
+    /// Symptoms and then a question, with no heading: "Cough and fever, ?pneumonia".
+    fn is_referral(&self, mentions: &[Mention]) -> bool {
+        let symptom = self.terms.iter().position(|term| term.is(&[Cue::Clinical]));
+        let is_seen = |it: &Mention| match it.state {
+            State::Present => !self.has(0..self.terms[it.term].words.start, &[Class::Definite]),
+            state => state == State::Absent,
+        };
+        symptom.is_some_and(|at| self.terms[at..].iter().any(|term| term.is(&[Cue::Hedge])))
+            && !self.has(0..self.words.len(), VERBS)
+            && !mentions.iter().any(is_seen)
+    }
+
     fn is_kind_of(&self, part: FindingId, wider: FindingId) -> bool {
-        part == wider || self.scheme.kind(&part).is_some_and(|kind| kind.part_of == Some(wider))
+        part == wider
+            || self.language.scheme.kind(&part).is_some_and(|kind| kind.part_of == Some(wider))
     }
 
     /// A hint needs its context in the same clause, and must not be describing another finding.
-    fn is_hinted(&self, words: &[String], terms: &[Term], (id, at): (FindingId, usize)) -> bool {
+    fn is_hinted(&self, id: FindingId, at: usize) -> bool {
+        let (words, terms) = (self.words, &self.terms);
         let ends_clause = |term: &&Term| term.is(&[Cue::Comma, Cue::With, Cue::Stop]);
         let start = terms[..at].iter().rfind(ends_clause).map_or(0, |term| term.words.end);
         let end = terms[at..].iter().find(ends_clause).map_or(words.len(), |term| term.words.start);
         let next = terms[at + 1..].iter().find(|term| !term.is_modifier() || term.names());
-        let context = &self.findings[&id].context;
+        let context = &self.language.findings[&id].context;
         let is_adjective = next.is_some_and(|next| {
             next.names()
                 && !context.occur_in(&words[next.words.clone()])
@@ -77,19 +106,26 @@ impl Language {
     }
 
     /// A "calcified left nodule" is a granuloma, and a tube that "is misplaced" a misplaced tube.
-    fn recast(&self, terms: &[Term], mentions: &mut [Mention]) {
+    fn recast(&self, mentions: &mut [Mention]) {
+        let terms = &self.terms;
         for (at, term) in terms.iter().enumerate() {
             for role in term.roles {
                 let Role::Recast(id) = *role else { continue };
-                let from = self.entry(id).recasts.as_ref().map(|recast| recast.finding);
+                let from = self.language.entry(id).recasts.as_ref().map(|recast| recast.finding);
                 let is_joined = |mention: &&mut Mention| {
                     let between = &terms[mention.term.min(at)..mention.term.max(at)];
-                    Some(mention.id) == from && !between.iter().any(Term::divides)
+                    // "The tube has moved and is now misplaced".
+                    let goes_on = mention.term < at
+                        && !self.language.entry(id).positions.is_empty()
+                        && self.clauses_from(mention.term)[1..]
+                            .iter()
+                            .any(|it| it.terms.contains(&at));
+                    Some(mention.id) == from && (goes_on || !between.iter().any(Term::divides))
                 };
                 let nearest = mentions.iter_mut().filter(is_joined);
                 let Some(mention) = nearest.min_by_key(|it| it.term.abs_diff(at)) else { continue };
                 // "The tube is not misplaced" still reports a tube.
-                match (mention.term < at).then(|| state(terms, mention.term, at)) {
+                match (mention.term < at).then(|| self.state(mention.term, at)) {
                     Some(State::Absent) => {}
                     Some(State::Uncertain) => (mention.id, mention.state) = (id, State::Uncertain),
                     _ => mention.id = id,
@@ -97,55 +133,62 @@ impl Language {
             }
         }
     }
-}
 
-/// "Clear" and "normal" rule a finding out; "not clear" says nothing definite.
-fn ruled_out(terms: &[Term], at: usize) -> Option<State> {
-    let negated = terms[..at].last().is_some_and(|before| {
-        before.is(&[Cue::Negation]) && before.words.end == terms[at].words.start
-    });
-    (!negated).then_some(State::Absent)
-}
+    /// "Clear" and "normal" rule a finding out; "not clear" and "was clear" say nothing definite.
+    fn ruled_out(&self, at: usize) -> Option<State> {
+        let is_negated = at > 0
+            && self.terms[at - 1].is(&[Cue::Negation])
+            && self.between(at - 1, at).all(|word| self.is(word, &[Class::Adverb]));
+        (!is_negated && !self.is_past(self.clause(at))).then_some(State::Absent)
+    }
 
-/// The term that describes the site at `site`, and the state that follows from it.
-fn described(terms: &[Term], site: usize, id: FindingId) -> Option<(usize, State)> {
-    let is_sign = |term: &Term| term.roles.iter().any(|role| matches!(role, Role::Sign(_)));
-    let normal = |at: usize| terms[at].is(&[Cue::Normal]);
-    let describes =
-        |at: usize| terms[at].is(&[Cue::Normal, Cue::Borderline]) || is_sign(&terms[at]);
-    let ends_search =
-        |&at: &usize| describes(at) || terms[at].is(&[Cue::Stop, Cue::With]) || terms[at].names();
-    let fits = |&at: &usize| {
-        terms[at].is(&[Cue::Normal, Cue::Borderline]) || terms[at].roles.contains(&Role::Sign(id))
-    };
+    /// The term that describes the site at `site`, and the state that follows from it.
+    fn described(&self, site: usize, id: FindingId) -> Option<(usize, State)> {
+        let terms = &self.terms;
+        let normal = |at: usize| terms[at].is(&[Cue::Normal]);
+        let is_denial = |term: &Term| term.roles.contains(&Role::Denial(id));
+        let ends_search = |&at: &usize| {
+            let term = &terms[at];
+            term.describes() || term.is(&[Cue::With]) || term.names() || is_denial(term)
+        };
+        let fits = |&at: &usize| {
+            terms[at].is(&[Cue::Normal, Cue::Borderline])
+                || terms[at].roles.contains(&Role::Sign(id))
+        };
 
-    let before = (0..site).rev().find(ends_search).filter(fits).filter(|&at| leads(terms, at));
-    let after = (site + 1..terms.len()).find(ends_search).filter(fits).filter(|&at| {
-        let near = terms[at].words.start - terms[site].words.end <= MAX_GAP_AFTER_SITE
-            && !terms[site..at].iter().any(|term| term.is(&[Cue::Comma]));
-        // "Normal" reaches back over a whole list; a sign does not.
-        !leads(terms, at) && (normal(at) || near)
-    });
-    let adjacent = before.filter(|&at| !terms[at..site].iter().any(Term::divides));
-    let by = adjacent.or(after).or(before.filter(|&at| normal(at)))?;
+        let clauses = self.clauses_from(site);
+        let (start, end) = (clauses[0].terms.start, clauses[clauses.len() - 1].terms.end);
+        let before = (start..site).rfind(ends_search).filter(fits).filter(|&at| leads(terms, at));
+        let after = (site + 1..end).find(ends_search).filter(fits).filter(|&at| {
+            let near = self.between(site, at).len() <= MAX_GAP_AFTER_SITE
+                && !terms[site..at].iter().any(|term| term.is(&[Cue::Comma]));
+            // "Normal" reaches back over a whole list; a sign does not.
+            !leads(terms, at) && (normal(at) || near)
+        });
+        let adjacent = before.filter(|&at| !terms[at..site].iter().any(Term::divides));
+        let by = adjacent.or(after).or(before.filter(|&at| normal(at)))?;
 
-    let state = if normal(by) {
-        ruled_out(terms, by)?
-    } else if terms[by].is(&[Cue::Borderline]) {
-        State::Uncertain
-    } else {
-        // In "no effusion, the heart is enlarged" the site begins a clause of its own.
-        let is_predicate = terms[by].words.start > terms[site].words.end;
-        let start = terms[..site].iter().rposition(Term::divides).filter(|_| is_predicate);
-        state(terms, start.map_or(0, |at| at + 1), by)
-    };
-    Some((by, state))
+        let state = if normal(by) {
+            self.ruled_out(by)?
+        } else if terms[by].is(&[Cue::Borderline]) {
+            State::Uncertain
+        } else {
+            // In "no effusion, heart enlarged" the site begins a clause of its own.
+            let is_participle = self.words[terms[by].words.start].ends_with("ed");
+            let is_predicate = by > site && (is_participle || !self.between(site, by).is_empty());
+            let start = terms[..site].iter().rposition(Term::divides).filter(|_| is_predicate);
+            self.state(start.map_or(0, |at| at + 1), by)
+        };
+        Some((by, state))
+    }
 }
 
 /// Whether the description at `at` stands before its noun, as in "normal heart size".
 fn leads(terms: &[Term], at: usize) -> bool {
     let is_noun = |term: &Term| {
-        term.is(&[Cue::Other]) || term.is_site() || term.names() && !terms[at].is(&[Cue::Normal])
+        let is_normal = terms[at].is(&[Cue::Normal]);
+        term.is(&[Cue::Other])
+            || if is_normal { term.is_anatomy() } else { term.is_site() || term.names() }
     };
     let is_passed =
         |term: &&Term| !is_noun(term) && (term.is_modifier() || term.is(&[Cue::Definite]));

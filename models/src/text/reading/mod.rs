@@ -2,11 +2,14 @@
 //! mentions, class each one, and give each modifier to the mention that it describes.
 
 mod answers;
+mod clauses;
 mod mentions;
 mod modifiers;
+mod positions;
 mod shorthand;
 mod states;
 
+use self::clauses::Sentence;
 use super::Language;
 use crate::findings::{Finding, FindingId, Findings, Modifier, Occurrence, State};
 
@@ -21,12 +24,24 @@ pub(super) struct Statement {
     pub said: Occurrence,
     /// A denial of what has not been said, as in "no other nodules".
     pub excepts: bool,
+    /// The sentence takes it for granted, and so says nothing of how sure it is.
+    pub is_given: bool,
+    /// A denial that comes of calling a whole organ normal.
+    pub is_of_organ: bool,
+}
+
+impl Statement {
+    fn new(id: FindingId, said: Occurrence) -> Self {
+        Self { id, said, excepts: false, is_given: false, is_of_organ: false }
+    }
 }
 
 /// What one sentence says.
 #[derive(Default)]
 pub(super) struct Reading {
     pub statements: Vec<Statement>,
+    /// What follows from them without being said: that a tube in a bronchus is misplaced.
+    pub implied: Vec<Statement>,
     /// Recommendations, which belong to whatever was raised last.
     pub advice: Vec<Modifier>,
     /// A modifier belongs to no finding, or is said twice.
@@ -47,8 +62,8 @@ impl Language {
     pub(super) fn read(&self, words: &[String]) -> Reading {
         let mut reading = Reading::default();
         for words in words.chunks(MAX_SENTENCE_WORDS) {
-            let terms = self.lexicon.terms(words);
-            self.add_statements(words, &terms, &self.mentions(words, &terms), &mut reading);
+            let sentence = Sentence::new(self, words, self.lexicon.terms(words));
+            sentence.add_statements(&sentence.mentions(), &mut reading);
         }
         reading
     }
@@ -72,7 +87,7 @@ impl Language {
     fn labels_of<'a>(&self, sentences: impl Iterator<Item = &'a [String]>) -> Findings {
         let (mut findings, mut last_raised) = (Findings::default(), None);
         for reading in sentences.map(|words| self.read(words)) {
-            for statement in &reading.statements {
+            for statement in reading.statements.iter().chain(&reading.implied) {
                 let (id, coded) = (statement.id, self.coded(statement));
                 last_raised = coded.state.is_raised().then(|| (id, coded.clone())).or(last_raised);
                 findings.set(id, self.joined(id, &findings[id], coded));

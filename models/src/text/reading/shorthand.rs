@@ -1,8 +1,11 @@
 //! Radiologists' shorthand and measurements, put as the words that the lexicon knows.
 
+use super::MAX_SENTENCE_WORDS;
 use crate::findings::Modifier;
 use crate::text::Language;
-use crate::text::tokens::marked_sentences;
+use crate::text::lexicon::Term;
+use crate::text::syntax::Class;
+use crate::text::tokens::{MAX_HEADING_WORDS, marked_sentences};
 
 const UNITS: [(&str, &[&str]); 2] = [
     ("mm", &["mm", "millimeter", "millimeters", "millimetre", "millimetres"]),
@@ -15,7 +18,42 @@ impl Language {
     /// A report's sentences in plain words. Each measurement is one word, such as `17mm`.
     pub fn sentences(&self, text: &str) -> Vec<Vec<String>> {
         let plain = |words: Vec<String>| with_sizes(self.shorthand.rewrite(words));
-        marked_sentences(text).into_iter().map(plain).collect()
+        let (sentences, preamble) = marked_sentences(text);
+        let mut sentences: Vec<_> = sentences.into_iter().map(plain).collect();
+        // Before "Findings:", a heading that speaks of nothing on the image heads the referral.
+        let (mut at, mut is_referral) = (0, false);
+        sentences.retain(|words| {
+            at += 1;
+            let colon = words.iter().take(MAX_HEADING_WORDS + 1).position(|word| word == ":");
+            if let Some(colon) = colon.filter(|_| at <= preamble) {
+                let terms = self.lexicon.terms(&words[..colon]);
+                is_referral = !terms.iter().any(|term| term.names() || term.is_anatomy())
+                    && !words[..colon].iter().any(|word| self.image_headings.has_word(word));
+            }
+            at > preamble || !is_referral
+        });
+        sentences.dedup_by(|words, previous| {
+            let goes_on = self.goes_on_about_tip(previous, words);
+            if goes_on {
+                previous.push(",".into());
+                previous.append(words);
+            }
+            goes_on
+        });
+        sentences
+    }
+
+    /// "A tube is in place. Its tip is in the stomach" is read as one sentence.
+    fn goes_on_about_tip(&self, previous: &[String], words: &[String]) -> bool {
+        let names_device = |words: &[String]| {
+            let is_device = |word| self.positions.iter().any(|it| it.device == word);
+            self.lexicon.terms(words).iter().flat_map(Term::modifiers).any(is_device)
+        };
+        let opening = self.syntax.find(&words[..words.len().min(2)]);
+        opening.iter().any(|(_, classes)| classes.contains(&Class::Tip))
+            && previous.len() < MAX_SENTENCE_WORDS
+            && names_device(previous)
+            && !names_device(words)
     }
 }
 
@@ -46,7 +84,11 @@ fn with_sizes(words: Vec<String>) -> Vec<String> {
             {
                 (start, size) = (start - 2, decimal);
             }
+            // "From 14 to 8 mm" is two sizes.
+            let is_change =
+                matches!(&sized[..start], [.., from, _, to] if from == "from" && to == "to");
             while let [.., number, between] = &sized[..start]
+                && !is_change
                 && BETWEEN_NUMBERS.contains(&between.as_str())
                 && let Some(other) = largest(number)
             {

@@ -1,0 +1,61 @@
+//! The small words of English that give a sentence its shape.
+
+use serde::Deserialize;
+
+use super::lexicon::Phrases;
+
+/// A class of such words. `[syntax]` in the language file lists and explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Class {
+    Verb,
+    Plural,
+    Past,
+    Copula,
+    Presence,
+    Adverb,
+    Definite,
+    Indefinite,
+    Pronoun,
+    Locative,
+    Linking,
+    Aside,
+    Prefix,
+    Condition,
+    Embedding,
+    Transparent,
+    Region,
+    Image,
+    Tip,
+    Earlier,
+    Now,
+    Former,
+    Distance,
+    Amount,
+    Measuring,
+}
+
+/// The classes of one word.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Classes(u32);
+
+impl Classes {
+    pub fn of(classes: &[Class]) -> Self {
+        Self(classes.iter().fold(0, |bits, &class| bits | 1 << class as u32))
+    }
+
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl Phrases<Class> {
+    /// Word by word. Each word of a phrase has the phrase's classes.
+    pub fn classes(&self, words: &[String]) -> Vec<Classes> {
+        let mut all = vec![Classes::default(); words.len()];
+        for (phrase, classes) in self.find(words) {
+            all[phrase].fill(Classes::of(classes));
+        }
+        all
+    }
+}
