@@ -70,11 +70,14 @@ pub(super) struct Term<'a> {
     pub roles: &'a [Role],
     pub words: Range<usize>,
     size: Option<Modifier>,
+    /// A bit for each cue among the roles, since they are asked for again and again.
+    cues: u32,
 }
 
 impl Term<'_> {
+    #[inline(always)]
     pub fn is(&self, cues: &[Cue]) -> bool {
-        self.roles.iter().any(|role| matches!(role, Role::Cue(cue) if cues.contains(cue)))
+        cues.iter().any(|&cue| self.cues & 1 << cue as u32 != 0)
     }
 
     pub fn modifiers(&self) -> impl Iterator<Item = Modifier> + '_ {
@@ -86,7 +89,11 @@ impl Term<'_> {
     }
 
     pub fn is_modifier(&self) -> bool {
-        self.modifiers().next().is_some()
+        self.size.is_some() || self.roles.iter().any(|role| matches!(role, Role::Modifier(_)))
+    }
+
+    pub fn is_resolved(&self) -> bool {
+        self.modifiers().any(|word| word == Modifier::RESOLVED)
     }
 
     pub fn is_site(&self) -> bool {
@@ -132,6 +139,7 @@ impl Default for WordHasher {
 }
 
 impl Hasher for WordHasher {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
         let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         self.0 = bytes.iter().fold(self.0, step);
@@ -226,8 +234,11 @@ impl Lexicon {
             Some((at..at + 1, &[][..], Some(is_number.then(|| Modifier::measured(word))??)))
         };
         let all = phrases.chain(words.iter().enumerate().filter_map(size));
-        let mut terms: Vec<_> =
-            all.map(|(words, roles, size)| Term { roles, words, size }).collect();
+        let bit = |role: &Role| if let Role::Cue(cue) = role { 1 << *cue as u32 } else { 0 };
+        let cues = |roles: &[Role]| roles.iter().fold(0, |bits, role| bits | bit(role));
+        let mut terms: Vec<_> = all
+            .map(|(words, roles, size)| Term { roles, words, size, cues: cues(roles) })
+            .collect();
         terms.sort_by_key(|term| term.words.start);
         terms
     }

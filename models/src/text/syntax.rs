@@ -40,10 +40,12 @@ pub(super) enum Class {
 pub(super) struct Classes(u32);
 
 impl Classes {
+    #[inline(always)]
     pub fn of(classes: &[Class]) -> Self {
         Self(classes.iter().fold(0, |bits, &class| bits | 1 << class as u32))
     }
 
+    #[inline]
     pub fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }

@@ -195,20 +195,22 @@ impl Splitter {
 
         let capital = word.starts_with(char::is_uppercase);
         let title_case = capital && word.chars().nth(1).is_some_and(char::is_lowercase);
-        let goes_on = SIDES.contains(&lower.as_str()) && self.words.len() == 1
-            || title_case && EPONYMS.contains(&lower.as_str())
-            || ANSWERS.contains(&lower.as_str())
-                && !after.trim_start().starts_with(char::is_alphanumeric);
-        if title_case && self.after_lower_case && !self.dangles() && !goes_on {
+        let goes_on = || {
+            SIDES.contains(&lower.as_str()) && self.words.len() == 1
+                || EPONYMS.contains(&lower.as_str())
+                || ANSWERS.contains(&lower.as_str())
+                    && !after.trim_start().starts_with(char::is_alphanumeric)
+        };
+        if title_case && self.after_lower_case && !self.dangles() && !goes_on() {
             self.end_sentence();
         }
         if self.words.is_empty() {
             self.began_with_capital = capital;
         }
         self.after_lower_case = word.starts_with(char::is_lowercase);
-        let abbreviated = ABBREVIATIONS.contains(&lower.as_str());
+        let rest = after.strip_prefix('.').filter(|_| ABBREVIATIONS.contains(&lower.as_str()));
         self.push(lower);
-        after.strip_prefix('.').filter(|_| abbreviated).unwrap_or(after)
+        rest.unwrap_or(after)
     }
 
     fn heading(&mut self, word: &str) -> bool {

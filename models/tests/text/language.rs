@@ -70,3 +70,16 @@ fn a_faulty_language_is_refused_with_its_cause() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_language_of_format_2_keeps_its_own_phrases_and_gains_todays_reading() {
+    let mut old: toml::Table = STANDARD_LANGUAGE.parse().unwrap();
+    old["format"] = 2.into();
+    old.remove("syntax");
+    old["cues"]["stop"] = "but|there (is|are)|lungs (are|appear|remain)".into();
+    old["finding"]["edema"]["phrases"] = "edema|waterlogging".into();
+    let language = Language::parse(&old.to_string(), &SCHEME).unwrap();
+    let text = "No fracture despite the waterlogging. The heart and lungs are normal.";
+    let expected = "edema=present fracture=absent cardiomegaly=absent lung_opacity=absent";
+    assert_eq!(language.label(text), findings(expected));
+}

@@ -46,6 +46,7 @@ impl<'a> Sentence<'a> {
         sentence
     }
 
+    #[inline(always)]
     pub fn is(&self, word: usize, classes: &[Class]) -> bool {
         self.classes.get(word).is_some_and(|own| own.meets(Classes::of(classes)))
     }
@@ -190,18 +191,25 @@ impl<'a> Sentence<'a> {
 
         let before = &terms[left.terms.start..joint];
         // "No acute, displaced fracture is seen" has not come to its noun.
-        let is_adjective = |term: &Term| term.is_modifier() && term.words.end == start - 1;
-        if let [.., negation, last] = before
-            && negation.is(&[Cue::Negation])
-            && is_adjective(last)
-            && !last.names()
-            && !last.describes()
-            && !self.has(left.words.start..negation.words.start, VERBS)
-        {
+        let negation = before.iter().rposition(|term| term.is(&[Cue::Negation]));
+        let lacks_noun = negation.is_some_and(|at| {
+            let is_adjective = match &before[at + 1..] {
+                [] => self.language.acute.has_word(&self.words[start - 2]),
+                [only] => {
+                    only.is_modifier()
+                        && !only.names()
+                        && !only.describes()
+                        && only.words.end == start - 1
+                }
+                _ => false,
+            };
+            is_adjective && !self.has(left.words.start..before[at].words.start, VERBS)
+        });
+        if lacks_noun {
             return false;
         }
         let is_whole = self.has(left.words.start..start, VERBS);
-        let is_negated = before.iter().any(|term| term.is(&[Cue::Negation]));
+        let is_negated = negation.is_some();
         let is_fresh = self.is(start, DETERMINERS)
             || subject.first().is_some_and(|term| term.is(&[Cue::Negation]));
         if let Some(last) = subject.iter().rfind(|term| is_joint(term)) {

@@ -5,9 +5,13 @@ mod answers;
 mod clauses;
 mod mentions;
 mod modifiers;
+mod owners;
 mod positions;
+mod qualifiers;
+mod scope;
 mod shorthand;
 mod states;
+mod verdicts;
 
 use self::clauses::Sentence;
 use super::Language;
@@ -62,7 +66,11 @@ impl Language {
     pub(super) fn read(&self, words: &[String]) -> Reading {
         let mut reading = Reading::default();
         for words in words.chunks(MAX_SENTENCE_WORDS) {
-            let sentence = Sentence::new(self, words, self.lexicon.terms(words));
+            let terms = self.lexicon.terms(words);
+            if terms.is_empty() {
+                continue;
+            }
+            let sentence = Sentence::new(self, words, terms);
             sentence.add_statements(&sentence.mentions(), &mut reading);
         }
         reading

@@ -1,7 +1,7 @@
 //! Whether the cues of its clause assert, doubt or deny a mention.
 
 use super::clauses::{Clause, Sentence, Standing, VERBS};
-use crate::findings::{Modifier, Severity, Side, State};
+use crate::findings::State;
 use crate::text::language::DevicePositions;
 use crate::text::lexicon::{Cue, Role, Term};
 use crate::text::syntax::Class;
@@ -70,97 +70,6 @@ impl Sentence<'_> {
                 .any(|term| changes(term) && (term.words.len() > 1 || term.is(&[Cue::Negation])))
     }
 
-    /// What is said after the finding: "is not seen", "cannot be excluded", "which has resolved".
-    fn verdict(&self, at: usize) -> Option<State> {
-        let terms = &self.terms;
-        let [own, later @ ..] = self.clauses_from(at) else { return None };
-        let is_verdict = |&it: &usize| {
-            terms[it].is(&[Cue::HedgeAfter, Cue::NegationAfter]) || self.trails_resolved(at, it)
-        };
-        let by = match (at + 1..own.terms.end).find(is_verdict) {
-            Some(by) => Some(by).filter(|&by| self.is_subject_of(at, by)),
-            None => later.iter().find_map(|clause| {
-                let by = clause.terms.clone().find(is_verdict)?;
-                // "An opacity which is not seen on the lateral view" is still there.
-                let is_main_verb = !self.has(own.words.clone(), VERBS)
-                    && (!self.is(clause.words.start, &[Class::Pronoun])
-                        || self.has(clause.words.start..terms[by].words.start, VERBS));
-                let is_alone = !terms[at + 1..by].iter().any(Term::names);
-                (is_alone && (is_main_verb || is_resolved(&terms[by]))).then_some(by)
-            }),
-        }?;
-        // "The tube's tip is not seen" denies no tube.
-        let is_of_tip = self.has(self.between(at, by), &[Class::Tip]) && !is_resolved(&terms[by]);
-        if is_of_tip || self.is_given(at) {
-            return None;
-        }
-        Some(if terms[by].is(&[Cue::HedgeAfter]) { State::Uncertain } else { State::Absent })
-    }
-
-    /// "Effusion, now resolved" and "after drain removal".
-    fn trails_resolved(&self, at: usize, by: usize) -> bool {
-        let terms = &self.terms;
-        let is_bare = |word: usize| {
-            self.is(word, &[Class::Adverb])
-                || terms[at + 1..by].iter().any(|term| {
-                    term.words.contains(&word)
-                        && (term.is_modifier() || term.is(&[Cue::Comma, Cue::Dash]))
-                })
-        };
-        let mut rest = terms[by + 1..].iter().take_while(|term| !term.divides());
-        is_resolved(&terms[by])
-            && self.between(at, by).all(is_bare)
-            && !rest.any(|term| {
-                term.is(&[Cue::ElsewhereAfter]) || term.names() && terms[by].is(&[Cue::Negation])
-            })
-    }
-
-    fn is_subject_of(&self, at: usize, verdict: usize) -> bool {
-        let between = &self.terms[at + 1..verdict];
-        if between.iter().any(|term| term.is(&[Cue::Explanation, Cue::With])) {
-            return false;
-        }
-        let own = self.terms[verdict].words.clone();
-        // "Edema, effusion and pneumothorax are not seen", but "small effusion, edema is not seen".
-        let is_list = self.terms[verdict].is(&[Cue::NegationAfter])
-            && self.has(own.start - 1..own.end, &[Class::Plural])
-            && between.iter().any(|term| term.is(&[Cue::And, Cue::Or]))
-            && !self.terms[..at].last().is_some_and(Term::is_modifier)
-            || self.trails_resolved(at, verdict);
-        let standing = self.standing(self.terms[at].words.start, self.clause(at).words.start);
-        // "After insertion of a drain the pneumothorax has resolved".
-        let is_preamble =
-            matches!(standing, Standing::Object(_)) && between.iter().any(Term::names);
-        !is_preamble && (is_list || !between.iter().any(|term| term.is(&[Cue::Comma])))
-    }
-
-    /// "The apparent nodule is a nipple shadow" reports no nodule, and "may be one" doubts it.
-    fn explained_away(&self, at: usize) -> Option<State> {
-        let terms = &self.terms;
-        let end = self.clauses_from(at).last()?.terms.end;
-        let mut rest = (at + 1..end).take_while(|&it| !terms[it].names());
-        let artefact = rest.find(|&it| terms[it].is(&[Cue::Artefact]))?;
-        let passed = [Class::Definite, Class::Indefinite, Class::Adverb];
-        let lead = (at + 1..=artefact).rfind(|&it| {
-            !terms[it - 1].is_modifier() || terms[it - 1].words.end < terms[it].words.start
-        });
-        let link = self.word_before(terms[lead.unwrap_or(artefact)].words.start, &passed)?;
-        let between = &terms[at + 1..artefact];
-        let is_equated = self.is(link, &[Class::Copula])
-            || between
-                .iter()
-                .any(|it| it.words.end > link && it.is(&[Cue::Explanation, Cue::Hedge]));
-        let has = |cue: Cue| between.iter().any(|term| term.is(&[cue]));
-        let is_doubted = has(Cue::Hedge)
-            || has(Cue::Likely)
-            || terms.get(artefact + 1).is_some_and(|next| next.is(&[Cue::Or]));
-        (is_equated && !has(Cue::Negation) && !self.is_given(at)).then_some(if is_doubted {
-            State::Uncertain
-        } else {
-            State::Omitted
-        })
-    }
-
     /// "Recommend a chest drain" reports no drain, but "recommend CT for the nodule" reports a nodule.
     fn is_elsewhere(&self, at: usize) -> bool {
         let terms = &self.terms;
@@ -204,110 +113,6 @@ impl Sentence<'_> {
             && !within.any(|it| terms[it].is(&[Cue::Comma]) && !self.is_in_or_list(it))
     }
 
-    /// Whether the finding at `at` lies outside what the cue governs, by the sentence's grammar.
-    fn escapes(&self, cue: usize, at: usize) -> Standing {
-        let terms = &self.terms;
-        let standing = self.standing(terms[at].words.start, terms[cue].words.end);
-        // "After insertion of a line and a drain": the second stands as the first does.
-        let joint = (cue + 1..at).rfind(|&it| terms[it].divides());
-        let is_paired = |&it: &usize| {
-            terms[it].is(&[Cue::And])
-                || terms[it].is(&[Cue::Or]) && self.is(terms[it].words.end, &[Class::Definite])
-        };
-        match joint.filter(is_paired).filter(|&it| terms[it - 1].names() && it - 1 > cue) {
-            Some(joint) if standing == Standing::Open => self.escapes(cue, joint - 1),
-            _ => standing,
-        }
-    }
-
-    /// "No edema, small effusion" asserts the effusion; "no edema, large effusion or mass" does not.
-    fn negation_reaches(&self, cue: usize, at: usize) -> bool {
-        let terms = &self.terms;
-        // The "no" of "Edema: no, effusion" has been spent.
-        let is_answer = terms[..cue].last().is_some_and(|term| term.is(&[Cue::Colon, Cue::Dash]))
-            && terms[cue + 1].is(&[Cue::Comma]);
-        // And so has the "removal of" in "after removal of the drain pneumothorax persists".
-        let is_spent = is_resolved(&terms[cue])
-            && terms[cue + 1..at].iter().rfind(|it| it.names() || it.divides()).is_some_and(|it| {
-                !it.divides() && !it.roles.iter().any(|role| terms[at].roles.contains(role))
-            });
-        // A full stop is missing in "no effusion the lungs are hyperinflated".
-        let runs_on = |it: usize| {
-            terms[it].is_anatomy()
-                && self.is(terms[it].words.end, VERBS)
-                && terms[cue..it].iter().any(Term::names)
-                && !matches!(self.escapes(cue, it), Standing::Object(_))
-        };
-        let begins_afresh = |joint: usize| {
-            terms[joint].is(&[Cue::Comma, Cue::And, Cue::Dash])
-                && !self.is_in_or_list(joint)
-                && (self.is_complete(cue, joint) || self.asserts(cue, joint))
-        };
-        !is_answer
-            && !is_spent
-            && self.escapes(cue, at) == Standing::Open
-            && !(cue + 1..at).any(|it| begins_afresh(it) || runs_on(it))
-    }
-
-    /// Whether a denial has had its predicate by the joint: "no effusion seen", "heart not enlarged".
-    fn is_complete(&self, cue: usize, joint: usize) -> bool {
-        let terms = &self.terms;
-        let is_predicate = terms[cue + 1].describes()
-            && terms[cue + 1].words.end == terms[joint].words.start
-            && terms[..cue].iter().any(Term::is_anatomy);
-        let noun = (cue + 1..joint).rfind(|&it| terms[it].names());
-        is_predicate
-            || noun.is_some_and(|noun| self.has(self.between(noun, joint), &[Class::Presence]))
-    }
-
-    /// Whether the phrase after a joint says more than an item of a denial's list would.
-    fn asserts(&self, cue: usize, joint: usize) -> bool {
-        let terms = &self.terms;
-        let first = &terms[joint + 1];
-        let is_measure = |word: Modifier| {
-            Side::from_word(&word).is_some()
-                || Severity::from_word(&word).is_some()
-                || word.millimetres().is_some()
-        };
-        let has_article = |word: usize| self.is(word, &[Class::Definite, Class::Indefinite]);
-        let mut phrase = terms[joint + 1..].iter().take_while(|term| !term.divides());
-        if is_resolved(&terms[cue]) && terms[joint].is(&[Cue::And]) {
-            // "Removal of the tube and the left drain" removes both.
-            return phrase.any(|term| term.is(&[Cue::Asserting, Cue::Hedge]))
-                || first.modifiers().any(|word| Severity::from_word(&word).is_some());
-        }
-        // "No vessels at the apex, in keeping with a pneumothorax" explains the lack.
-        let explains = first.is(&[Cue::Explanation]) && self.between(joint, joint + 1).is_empty();
-        explains
-            || first.is(&[Cue::Hedge])
-            || first.modifiers().any(is_measure)
-            || has_article(terms[joint].words.end) && !has_article(terms[cue].words.end)
-            || phrase.any(|term| {
-                term.is(&[Cue::Asserting])
-                    || term
-                        .modifiers()
-                        .any(|it| self.language.is_change(it) || self.language.tips.contains(&it))
-            })
-    }
-
-    /// A hedge passes a comma only in a list: "may represent edema, scarring or pneumonia".
-    fn hedge_reaches(&self, cue: usize, at: usize) -> bool {
-        let terms = &self.terms;
-        let comma = (cue..at).rfind(|&joint| terms[joint].is(&[Cue::Comma]));
-        let rest = |comma: usize| &terms[comma..self.clause(at).terms.end];
-        // "Possible cavity in the mass" does not doubt the mass, as "may be seen in edema" does the edema.
-        let is_granted = match self.escapes(cue, at) {
-            Standing::Open => self.is(terms[cue].words.start, &[Class::Condition]),
-            Standing::Definite => true,
-            Standing::Object(word) => {
-                self.is(word, &[Class::Aside])
-                    || self.has(word..terms[at].words.start, &[Class::Definite])
-            }
-        };
-        !is_granted
-            && comma.is_none_or(|comma| rest(comma).iter().any(|it| it.is(&[Cue::Or, Cue::And])))
-    }
-
     /// Whether the finding is one arm of "atelectasis or scarring".
     fn is_alternative(&self, at: usize) -> bool {
         let terms = &self.terms;
@@ -340,8 +145,4 @@ impl Sentence<'_> {
 
 fn ends_phrase(term: &Term) -> bool {
     term.is(&[Cue::Comma, Cue::Explanation, Cue::With])
-}
-
-fn is_resolved(term: &Term) -> bool {
-    term.modifiers().any(|word| word == Modifier::RESOLVED)
 }

@@ -1,0 +1,91 @@
+//! Whether a modifier is true of its finding today, and is not denied, outdated or a distance.
+
+use super::clauses::{Sentence, Standing, VERBS};
+use super::mentions::Mention;
+use crate::findings::{Modifier, ModifierGroup, Severity, Summary};
+use crate::text::lexicon::{Cue, Role, Term};
+use crate::text::syntax::Class;
+
+impl Sentence<'_> {
+    /// Whether the modifier at `at` is true of its mention today. A denial keeps all its own.
+    pub fn holds_now(
+        &self,
+        mention: Mention,
+        at: usize,
+        word: Modifier,
+        group: &ModifierGroup,
+    ) -> bool {
+        // "Increased" says how the heart or a density is, and how an effusion has changed.
+        let is_change = |term: &Term| {
+            term.modifiers().any(|word| self.language.is_change(word))
+                && !(term.words.len() == 1 && term.roles.contains(&Role::Sign(mention.id)))
+        };
+        let term = &self.terms[at];
+        if self.language.is_change(word) && !is_change(term) {
+            return false;
+        }
+        if at == mention.term || !mention.state.is_raised() {
+            return true;
+        }
+        // "Slightly increased" grades the change, and what "must be removed" is still there.
+        let grades_change = self.words[term.words.start].ends_with("ly")
+            && Severity::from_word(&word).is_some()
+            && self
+                .terms
+                .get(at + 1)
+                .is_some_and(|next| next.words.start == term.words.end && is_change(next));
+        if grades_change || word == Modifier::RESOLVED {
+            return false;
+        }
+
+        // A tube's size is its distance from the carina. That of anything else is its own.
+        let is_far = group.needs.is_none()
+            && self.is(self.terms[at].words.end, &[Class::Distance])
+            && !self.follows(at, Class::Measuring);
+        let is_distance = group.millimetres && (is_far || self.follows(at, Class::Amount));
+        let is_place = group.locates && !self.language.tips.contains(&word);
+        let is_outdated = !is_place && self.is_past(self.clause(at)) || self.is_former(at, group);
+        !(is_distance || is_outdated || self.is_denied(mention.term, at))
+    }
+
+    fn follows(&self, at: usize, class: Class) -> bool {
+        let before = self.word_before(self.terms[at].words.start, &[Class::Adverb]);
+        before.is_some_and(|word| self.is(word, &[class]))
+    }
+
+    /// The first of "from 8 mm to 14 mm", and the second of "small, previously large".
+    fn is_former(&self, at: usize, group: &ModifierGroup) -> bool {
+        let start = self.terms[at].words.start;
+        let is_lead = |&word: &usize| {
+            self.is(word, &[Class::Former]) || !self.is(word, &[Class::Adverb, Class::Measuring])
+        };
+        let is_rival = |(other, term): (usize, &Term)| {
+            other != at && term.modifiers().any(|word| group.holds(word))
+        };
+        (group.summary == Summary::Highest || group.millimetres)
+            && (0..start).rfind(is_lead).is_some_and(|word| self.is(word, &[Class::Former]))
+            && self.terms.iter().enumerate().any(is_rival)
+    }
+
+    /// "Pneumothorax without tension" and "no tension component to the pneumothorax".
+    fn is_denied(&self, mention: usize, at: usize) -> bool {
+        let terms = &self.terms;
+        let mut phrase =
+            (0..at).rev().take_while(|&it| !terms[it].divides() || terms[it].is(&[Cue::Or]));
+        let negation = phrase.find(|&it| terms[it].is(&[Cue::Negation, Cue::NegationAfter]));
+        negation.is_some_and(|cue| {
+            let from = terms[cue].words.end;
+            match self.standing(terms[at].words.end - 1, from) {
+                // "Not in the stomach" denies the place, and "without a cavity in the left lung" does not.
+                Standing::Object(word) => {
+                    let is_empty = |it: usize| {
+                        self.is(it, VERBS) || self.is(it, &[Class::Adverb, Class::Presence])
+                    };
+                    mention < cue && (from..word).all(is_empty)
+                }
+                Standing::Definite => mention < cue,
+                Standing::Open => true,
+            }
+        })
+    }
+}
