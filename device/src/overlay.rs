@@ -1,11 +1,15 @@
 //! The reduced picture of a radiograph, and heat maps to draw over it.
 
-use image::{Rgb, RgbImage, Rgba, RgbaImage, imageops};
+use anyhow::Result;
+use image::codecs::jpeg::JpegEncoder;
+use image::{ImageFormat, Rgb, RgbImage, Rgba, RgbaImage, imageops};
 use plainfilm_models::graphs::HeatMap;
 use plainfilm_models::image::{Image, Region, resample, turned};
 use plainfilm_models::reading::ChestView;
 
 const LONGER_SIDE: f32 = 768.0;
+/// It was compressed once before.
+const FLIPPED_QUALITY: u8 = 92;
 const HEAT_COLOUR: [u8; 3] = [255, 90, 0];
 const PEAK_OPACITY: f32 = 0.55;
 
@@ -17,6 +21,14 @@ pub fn pictured(chest: &ChestView) -> Region {
 /// Upright and in its true proportions. It is never enlarged.
 pub fn preview(picture: Image, chest: &ChestView) -> Image {
     fitted(&turned(picture, chest.turns), pictured(chest), 1.0)
+}
+
+/// A JPEG from left to right.
+pub fn flipped(jpeg: &[u8]) -> Result<Vec<u8>> {
+    let picture = image::load_from_memory_with_format(jpeg, ImageFormat::Jpeg)?.fliph();
+    let mut flipped = Vec::new();
+    picture.write_with_encoder(JpegEncoder::new_with_quality(&mut flipped, FLIPPED_QUALITY))?;
+    Ok(flipped)
 }
 
 /// At the size that there is room to draw on.

@@ -1,7 +1,7 @@
 //! Words that the terminal, the page and the outgoing reports share.
 
-use plainfilm_models::draft::Draft;
-use plainfilm_models::findings::{Finding, FindingId, Modifier, Rest, Scheme};
+use plainfilm_models::draft::{Draft, Entry};
+use plainfilm_models::findings::{Finding, FindingId, Occurrence, Rest, Scheme, State};
 
 pub const NOTICE: &str =
     "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
@@ -31,13 +31,36 @@ pub fn percent(probability: f32) -> String {
 
 /// As in "present (left, small) and present (right)".
 pub fn finding(scheme: &Scheme, id: FindingId, finding: &Finding) -> String {
-    let label = |&word: &Modifier| {
-        scheme.group_holding(id, word).map_or_else(|| word.to_string(), |group| group.label(word))
-    };
     let occurrences = finding.occurrences().iter().map(|occurrence| {
         let state = occurrence.state.word().replace('_', " ");
-        let labels: Vec<_> = occurrence.modifiers.iter().map(label).collect();
+        let labels = scheme.labels(id, occurrence);
         if labels.is_empty() { state } else { format!("{state} ({})", labels.join(", ")) }
     });
     occurrences.collect::<Vec<_>>().join(" and ")
+}
+
+/// As in "Possible pleural effusion (left, small)", or "Right pneumothorax?".
+pub fn occurrence(scheme: &Scheme, id: FindingId, occurrence: &Occurrence) -> String {
+    let name = scheme.kind(&id).map_or(&*id, |kind| &kind.name);
+    let labels = scheme.labels(id, occurrence).join(", ");
+    let named = if labels.is_empty() { name.to_owned() } else { format!("{name} ({labels})") };
+    capitalised(&match occurrence.state {
+        State::Undecided => format!("{}?", scheme.question(id, occurrence)),
+        State::Uncertain => format!("possible {named}"),
+        State::Absent if !occurrence.is_resolved() => format!("no {name}"),
+        State::Present | State::Absent => named,
+        State::Omitted => format!("{name}: not mentioned"),
+        State::NotAssessed => format!("{name}: not assessed"),
+    })
+}
+
+/// As in "present, left, mild".
+pub fn summary(entry: &Entry) -> String {
+    let words = [entry.state().word()].into_iter().chain(entry.modifiers.iter().map(|it| &**it));
+    words.collect::<Vec<_>>().join(", ").replace('_', " ")
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -66,9 +66,9 @@ enum Command {
     /// Widen, narrow or halt a release
     Rollout(publish::Rollout),
     /// Sign the repository again before it expires. Mostly, the timestamp key is enough
-    Renew(publish::Place),
+    Renew(publish::RepositoryFolders),
     /// List the repository's releases
-    Releases(publish::Place),
+    Releases(publish::RepositoryFolders),
     /// Compare ways of training the writer, over several seeds; resumes if interrupted
     AblateWriter {
         #[arg(value_name = "RECIPE.toml")]

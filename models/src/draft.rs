@@ -1,35 +1,56 @@
 //! What a study comes to. It can be read without the bundle, so it is what gets printed, stored and
 //! sent. The study store keeps these types, so a change needs a migration there.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 use crate::anatomy::{Flaw, RatioLines};
-use crate::findings::{Finding, FindingId, Findings, Modifier, Orientation, Rest, State};
+use crate::findings::{
+    Finding, FindingId, FindingKind, Findings, Modifier, Orientation, Rest, RuleName, State,
+};
 use crate::graphs::Observation;
 use crate::reading::Assessment;
 use crate::text::prose;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// The model's version.
     pub model: String,
     /// What a reader should know about the images, such as one that was left out.
     pub notes: Vec<String>,
+    /// What the draft was made from, beside a person's edits.
+    #[serde(default)]
+    pub proposal: Option<Proposal>,
     pub outcome: Outcome,
+}
+
+/// All that the model makes of a study's images. Its sides are as the images show them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub assessment: Assessment,
+    /// Which of each view's scores and heat maps is each finding's.
+    pub observations: BTreeMap<FindingId, Observation>,
+    pub quality: Vec<Flaw>,
+    pub ratio: Option<Ratio>,
 }
 
 /// Opens a note that tells the reader in which image the model saw a finding.
 pub(crate) const FRONTALS_DIFFER: &str = "The frontal images differ.";
 
 impl Record {
+    /// Without notes or a proposal.
+    pub fn bare(model: &str, outcome: Outcome) -> Self {
+        Self { model: model.to_owned(), notes: Vec::new(), proposal: None, outcome }
+    }
+
     /// The notes that hold no opinion of the model's, which the signer may have overruled.
     pub fn notes_of_fact(&self) -> impl Iterator<Item = &String> {
         self.notes.iter().filter(|note| !note.starts_with(FRONTALS_DIFFER))
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Drafted(Draft),
@@ -39,7 +60,7 @@ pub enum Outcome {
     Failed(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     /// `None` without an image.
     pub abnormal_probability: Option<f32>,
@@ -55,8 +76,6 @@ pub struct Draft {
     pub repaired: bool,
     /// False when the report is TIMER's.
     pub checked: bool,
-    /// Sentences of TIMER's that a person might add.
-    pub suggestions: Vec<String>,
     /// Whether a signer has declared the rest normal, or this previews that.
     #[serde(default)]
     pub rest: Rest,
@@ -68,20 +87,27 @@ pub struct Draft {
     /// After a person's edits.
     #[serde(default)]
     pub ratio: Option<Ratio>,
+    /// One that a rule or a person keeps out of the report.
     #[serde(default)]
-    pub proposed_ratio: Option<Ratio>,
+    pub unstated_ratio: Option<Ratio>,
+    /// Why, if it was a rule.
+    #[serde(default)]
+    pub ratio_withheld: Option<String>,
 }
 
 /// The cardiothoracic ratio, as its two lines.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ratio {
     /// The position, among the study's images, of the one that it is measured on.
     pub image: usize,
     pub lines: RatioLines,
     pub edited: bool,
+    /// It contradicts what the findings say of the heart.
+    #[serde(default)]
+    pub disagrees: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: FindingId,
     pub name: String,
@@ -95,12 +121,14 @@ pub struct Entry {
     /// `None` without an image, or if the classifier was not trained on this finding.
     pub probability: Option<f32>,
     /// Which of each view's scores and heat maps is this finding's.
-    #[ts(skip)]
     pub observation: Option<Observation>,
     /// The classifier's own, with sides as the image shows them.
     pub proposed: Finding,
     /// After a person's edits.
     pub finding: Finding,
+    /// The rules that gave it its state, in order.
+    #[serde(default)]
+    pub because: Vec<RuleName>,
     /// The summary of its occurrences' modifiers.
     pub modifiers: Vec<Modifier>,
     pub edited: bool,
@@ -113,7 +141,7 @@ pub struct Entry {
 }
 
 /// A study's place in a worklist, most pressing first. It is for sorting, and never part of a report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Priority {
     /// An urgent finding is present or uncertain.
@@ -144,6 +172,25 @@ impl Outcome {
 }
 
 impl Entry {
+    pub fn not_assessed(kind: &FindingKind) -> Self {
+        Self {
+            id: kind.id,
+            name: kind.name.clone(),
+            urgent: kind.urgent,
+            incidental: kind.incidental,
+            shown_by: None,
+            probability: None,
+            observation: None,
+            proposed: State::NotAssessed.into(),
+            finding: State::NotAssessed.into(),
+            because: Vec::new(),
+            modifiers: Vec::new(),
+            edited: false,
+            covered: false,
+            unworded: false,
+        }
+    }
+
     pub fn state(&self) -> State {
         self.finding.state()
     }
@@ -177,18 +224,6 @@ impl Draft {
     /// The findings after a person's edits.
     pub fn edited_findings(&self) -> Findings {
         self.findings.iter().map(|entry| (entry.id, entry.finding.clone())).collect()
-    }
-
-    /// What the classifier said, before any edit.
-    pub fn assessment(&self) -> Assessment {
-        let entries = self.findings.iter();
-        Assessment {
-            findings: entries.clone().map(|entry| (entry.id, entry.proposed.clone())).collect(),
-            shown_by: entries.clone().filter_map(|it| Some((it.id, it.shown_by?))).collect(),
-            likely_normal: self.likely_normal,
-            probabilities: entries.filter_map(|it| Some((it.id, it.probability?))).collect(),
-            abnormal_probability: self.abnormal_probability,
-        }
     }
 
     /// The findings in question that the model can point at, most pressing first.

@@ -33,6 +33,7 @@ mod model;
 pub mod radiograph;
 pub mod reading;
 pub mod release;
+pub mod rules;
 pub mod text;
 
 pub use self::model::{Model, ModelError, Parts};

@@ -22,7 +22,6 @@ impl Answer {
 
     /// About no file.
     pub fn bare(model: &Model, outcome: Outcome) -> Self {
-        let record = Record { model: model.version().to_owned(), notes: Vec::new(), outcome };
-        Self::new(Subject::default(), record)
+        Self::new(Subject::default(), Record::bare(model.version(), outcome))
     }
 }

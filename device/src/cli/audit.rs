@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::json;
-use super::place::Place;
+use super::place::DataDir;
 use crate::store::audit;
 
 /// Entries are read this many at a time, so that a slow reader holds no transaction open.
 const PAGE: u32 = 200;
 
-pub fn run(place: &Place) -> Result<()> {
+pub fn run(place: &DataDir) -> Result<()> {
     let (store, mut last) = (place.open()?, 0);
     loop {
         let page = store.read(|db| audit::after(db, last, PAGE))?;

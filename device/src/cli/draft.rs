@@ -48,12 +48,6 @@ pub struct Arguments {
     /// What writes the report
     #[arg(long, default_value = "findings")]
     writer: WriterChoice,
-    /// Ask TIMER for sentences to add, which takes longer than all the rest
-    #[arg(long, overrides_with = "no_suggestions")]
-    suggestions: bool,
-    /// Do not ask it, which is the default
-    #[arg(long)]
-    no_suggestions: bool,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -112,7 +106,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
 impl Arguments {
     fn needs_timer(&self) -> bool {
-        self.writer == WriterChoice::Timer || self.suggestions
+        self.writer == WriterChoice::Timer
     }
 }
 
@@ -216,12 +210,7 @@ impl<'a> Batch<'a> {
 
     fn with_timer(&self, draft: Draft, images: &[(String, &Analysis)]) -> Result<Draft> {
         let text = self.model.timer_text(&study_scores(images.iter().map(|image| image.1))?)?;
-        Ok(match self.arguments.writer {
-            WriterChoice::Timer => draft.written_by_timer(&text),
-            WriterChoice::Findings => {
-                Draft { suggestions: self.model.suggestions(&draft, &text)?, ..draft }
-            }
-        })
+        Ok(draft.written_by_timer(&text))
     }
 
     /// Images are drawn here, in the studies' order, since that decides their names.

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::place::Place;
+use super::place::DataDir;
 use crate::training_export::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    place: Place,
+    place: DataDir,
     /// A new or empty folder. The host looks for it as site/ in its --data
     #[arg(long, value_name = "DIR")]
     out: PathBuf,

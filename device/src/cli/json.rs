@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use plainfilm_models::anatomy::Flaw;
 use plainfilm_models::draft::{Draft, Entry, Priority, Record};
-use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Rest, State};
+use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Rest, RuleName, State};
 use serde::{Serialize, Serializer};
 
 use crate::store::StudyStatus;
@@ -42,7 +42,6 @@ pub struct DraftLine {
     pub report: Option<String>,
     pub impression: Option<String>,
     pub checked: Option<bool>,
-    pub suggestions: Vec<String>,
     pub undecided: Option<Vec<FindingId>>,
     pub not_assessed: Option<Vec<FindingId>>,
     pub repaired: bool,
@@ -68,6 +67,7 @@ struct FindingLine {
     probability: Option<f64>,
     state: State,
     modifiers: Vec<Modifier>,
+    because: Vec<RuleName>,
     edited: bool,
     covered: bool,
     occurrences: Vec<Occurrence>,
@@ -94,7 +94,6 @@ impl DraftLine {
             report: draft.map(|draft| draft.report.clone()),
             impression: draft.map(|draft| draft.impression.clone()),
             checked: draft.map(|draft| draft.checked),
-            suggestions: draft.map(|draft| draft.suggestions.clone()).unwrap_or_default(),
             undecided: ids_in(State::Undecided),
             not_assessed: ids_in(State::NotAssessed),
             repaired: draft.is_some_and(|draft| draft.repaired),
@@ -121,6 +120,7 @@ impl FindingLine {
             probability: entry.probability.map(rounded),
             state: entry.state(),
             modifiers: entry.modifiers.clone(),
+            because: entry.because.clone(),
             edited: entry.edited,
             covered: entry.covered,
             occurrences: entry.finding.occurrences().to_vec(),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::place::Place;
+use super::place::DataDir;
 use crate::clock;
 use crate::log::{complain, printable};
 use crate::store::trusted_time;
@@ -14,7 +14,7 @@ use crate::store::trusted_time;
 #[derive(clap::Args)]
 pub struct Backup {
     #[command(flatten)]
-    place: Place,
+    place: DataDir,
     /// A new or empty folder. It becomes a data folder, which `serve` can run from
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -35,7 +35,7 @@ pub fn backup(Backup { place, out }: &Backup) -> Result<ExitCode> {
     Ok(if backup.damaged.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub fn verify(place: &Place) -> Result<ExitCode> {
+pub fn verify(place: &DataDir) -> Result<ExitCode> {
     let (found, mut out) = (place.open()?.verify()?, io::stdout().lock());
     for line in found.faults.iter().chain(&found.remarks) {
         writeln!(out, "{}", printable(line))?;
@@ -50,7 +50,7 @@ pub fn verify(place: &Place) -> Result<ExitCode> {
     Ok(if found.faults.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub fn confirm_clock(place: &Place) -> Result<()> {
+pub fn confirm_clock(place: &DataDir) -> Result<()> {
     place.open()?.write(trusted_time::confirm)?;
     Ok(writeln!(
         io::stdout(),

@@ -35,7 +35,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use plainfilm_models::findings::EditError;
 
-use self::place::Place;
+use self::place::DataDir;
 use crate::intake::resend;
 use crate::log::complain;
 use crate::review::pixels;
@@ -78,18 +78,20 @@ enum Command {
     Amend(review::Amend),
     /// Sign a stored study's report, which sends it
     Sign(review::Sign),
+    /// Print a stored study's whole report, with its patient
+    Report(review::Print),
     /// Have the node analyse a study's failed images again
     Retry(review::Retry),
     /// List the results that wait to be delivered, and why
     Queue(queue::Arguments),
     /// Print the audit trail, one JSON object a line
-    Audit(Place),
+    Audit(DataDir),
     /// Copy the store, as it is at this moment, into a new folder
     Backup(maintenance::Backup),
     /// Read every record and image of the store, and say what is damaged
-    Verify(Place),
+    Verify(DataDir),
     /// Tell the store that the clock is right, after it was far off or long unused
-    ConfirmClock(Place),
+    ConfirmClock(DataDir),
     /// Manage who may use the review page
     #[command(subcommand)]
     User(user::Command),
@@ -98,7 +100,7 @@ enum Command {
     /// Install the newest model that an update repository offers this box
     Update(update::Update),
     /// Go back to the model before, and never install this release again
-    Rollback(Place),
+    Rollback(DataDir),
     /// Show the model in use, and how the last update went
     Status(status::Arguments),
     /// Write the man pages and shell completions
@@ -139,6 +141,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Studies(arguments) => studies::run(&arguments).map(done),
         Command::Amend(arguments) => review::amend(&arguments).map(done),
         Command::Sign(arguments) => review::sign(&arguments).map(done),
+        Command::Report(arguments) => review::print(&arguments).map(done),
         Command::Retry(arguments) => review::retry(&arguments).map(done),
         Command::Queue(arguments) => queue::run(&arguments).map(done),
         Command::Audit(place) => audit::run(&place).map(done),

@@ -11,7 +11,7 @@ use crate::store::{Store, disk};
 const MAX_NAME_BYTES: usize = 64;
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct DataDir {
     /// The folder of the study store
     #[arg(long, value_name = "DIR")]
     pub data_dir: PathBuf,
@@ -20,13 +20,13 @@ pub struct Place {
 #[derive(clap::Args)]
 pub struct Site {
     #[command(flatten)]
-    pub place: Place,
+    pub place: DataDir,
     /// The node's settings [default: DIR/plainfilm.toml, if it is there]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-impl Place {
+impl DataDir {
     fn has_store(&self) -> bool {
         [disk::DATABASE, disk::IMAGES, disk::UNFINISHED_BACKUP]
             .iter()

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 
-use super::place::Place;
+use super::place::DataDir;
 use crate::clock;
 use crate::log::printable;
 use crate::store::{StudyId, queue};
@@ -12,7 +12,7 @@ use crate::store::{StudyId, queue};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    place: Place,
+    place: DataDir,
     /// Send what waits for one destination to another, as after renaming it
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
     redirect: Vec<String>,

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tracing::level_filters::LevelFilter;
 
-use super::place::Place;
+use super::place::DataDir;
 use crate::config::{Config, Destination, Seconds};
 use crate::{log, serve};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    place: Place,
+    place: DataDir,
     /// Settings; `plainfilm config` prints them all [default: DIR/plainfilm.toml, if it is there]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,

@@ -10,9 +10,11 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 use super::json::{self, DraftLine, Patient, Subject};
-use super::place::Place;
+use super::place::DataDir;
 use crate::clock;
 use crate::log::printable;
+use crate::report::Body;
+use crate::review::obstacles::{self, Obstacle};
 use crate::store::integrity::Depth;
 use crate::store::queue::{self, Delivery, DeliveryView};
 use crate::store::{Store, StudyId, StudyStatus, images, studies};
@@ -24,7 +26,7 @@ const PAGE: u32 = 200;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    place: Place,
+    place: DataDir,
     /// Only this study
     #[arg(value_name = "STUDY")]
     study: Option<StudyId>,
@@ -54,6 +56,9 @@ pub struct StudyLine {
     replaced_files: Vec<String>,
     damaged_files: Vec<String>,
     dismissed: Option<String>,
+    obstacles: Vec<Obstacle>,
+    #[serde(skip)]
+    measurements: String,
 }
 
 impl StudyLine {
@@ -72,8 +77,8 @@ impl StudyLine {
         let mut draft =
             DraftLine::new(&subject, study.latest.as_ref().map(|revision| &revision.record));
         if let Some(latest) = study.latest.as_ref().filter(|latest| !latest.typed.is_blank()) {
-            (draft.report, draft.impression) =
-                (Some(latest.findings_text()), Some(latest.impression()));
+            let body = Body::of(latest);
+            (draft.impression, draft.report) = (Some(body.whole_impression()), Some(body.findings));
         }
         let signed = studies::signed_revisions(db, id, study.revision_number())?;
         if study.is_signed() {
@@ -81,7 +86,7 @@ impl StudyLine {
         }
         let addenda = signed.iter().filter_map(|revision| revision.addendum.as_ref());
         let contradictions = study.latest.iter().flat_map(|latest| {
-            latest.contradictions.iter().filter_map(|it| latest.contradiction_in_words(it))
+            latest.contradictions.iter().filter_map(|it| obstacles::in_words(latest, it))
         });
         let images = (study.damaged_images > 0).then(|| images::of_study(db, id)).transpose()?;
         let damaged = images.iter().flatten().filter(|image| image.damaged);
@@ -100,9 +105,14 @@ impl StudyLine {
             contradictions: contradictions.collect(),
             addenda: addenda.map(|addendum| addendum.text.clone()).collect(),
             deliveries: deliveries.iter().map(Delivery::view).collect(),
-            reopened: study.latest.iter().flat_map(|latest| latest.unanswered()).cloned().collect(),
+            reopened: study.latest.iter().flat_map(|latest| &latest.reopened).cloned().collect(),
             replaced_files: json::names(&files(images::replaced_ids(db, id)?)),
             damaged_files: json::names(&files(damaged.map(|image| image.id).collect())),
+            obstacles: match study.is_signed() {
+                true => Vec::new(),
+                false => obstacles::of(db, &study, study.latest.as_ref())?,
+            },
+            measurements: study.latest.as_ref().map(Body::of).unwrap_or_default().measurements,
             dismissed: study.dismissed,
         })
     }
@@ -129,16 +139,15 @@ impl StudyLine {
             ("notes", spaced(&draft.notes)),
         ];
         if whole {
-            let ratio =
-                draft.measurements.cardiothoracic_ratio.map(|it| format!("{:.2}", it as f32));
             parts.extend([
                 ("report", spaced(&draft.report)),
                 ("impression", spaced(&draft.impression)),
-                ("cardiothoracic ratio", spaced(ratio)),
+                ("measurements", self.measurements.clone()),
                 ("contradictions", spaced(&self.contradictions)),
                 ("addenda", spaced(&self.addenda)),
                 ("undecided", spaced(draft.undecided.iter().flatten())),
                 ("not assessed", spaced(draft.not_assessed.iter().flatten())),
+                ("obstacles", spaced(self.obstacles.iter().map(|it| &it.text))),
                 ("notice", draft.notice.clone()),
             ]);
         }

@@ -9,6 +9,7 @@ use textwrap::WordSplitter;
 
 use super::answer::Answer;
 use crate::log::printable;
+use crate::report::Body;
 use crate::wording::{NOTHING_STATED, notice, percent};
 
 const WIDTH: usize = 80;
@@ -40,17 +41,11 @@ pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
         writeln!(out, "\n{DIM}{any}Model {}.{DIM:#}\n", answer.record.model)?;
     }
     let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
-    section(out, title, if draft.report.is_empty() { NOTHING_STATED } else { &draft.report })?;
-    section(out, "IMPRESSION", &draft.impression)?;
-    let ratio =
-        draft.ratio.as_ref().map(|it| format!("Cardiothoracic ratio {:.2}.", it.lines.ratio()));
-    section(out, "MEASURED", &ratio.unwrap_or_default())?;
+    let Body { findings, measurements, impression, .. } = Body::of_draft(draft);
+    section(out, title, if findings.is_empty() { NOTHING_STATED } else { &findings })?;
+    section(out, "IMPRESSION", &impression)?;
+    section(out, "MEASURED", &measurements)?;
     section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
-    section(
-        out,
-        "SUGGESTED BY TIMER (not in the draft; check on the image)",
-        &draft.suggestions.join("\n"),
-    )?;
     for (title, files) in [("HEAT MAPS", &answer.heat_maps), ("MASKS", &answer.masks)] {
         let lines = files.iter().map(|path| printable(&path.to_string_lossy()));
         section(out, title, &lines.collect::<Vec<_>>().join("\n"))?;

@@ -8,7 +8,7 @@ use plainfilm_models::release::channel_name;
 
 use serde_json::json;
 
-use super::place::{Place, Site};
+use super::place::{DataDir, Site};
 use crate::deployment::{BundleFolder, Source, trust};
 use crate::log::{complain, printable};
 use crate::store::audit;
@@ -71,7 +71,7 @@ pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Re
 }
 
 /// It reads no settings, so that a mistake in them cannot stand in its way.
-pub fn rollback(place: &Place) -> Result<()> {
+pub fn rollback(place: &DataDir) -> Result<()> {
     let store = place.open()?;
     let release = store.write(|db| {
         let active = Deployment::read(db)?.active().map(|active| active.release);

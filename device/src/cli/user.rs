@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use anyhow::{Context, Result, ensure};
 
-use super::place::{Place, person};
+use super::place::{DataDir, person};
 use crate::log::printable;
 use crate::review::password;
 use crate::store::users::{self, User};
@@ -36,7 +36,7 @@ pub enum Command {
     /// Remove a user. Their signatures stay
     Remove(Account),
     /// List the users
-    List(Place),
+    List(DataDir),
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -52,7 +52,7 @@ pub struct Account {
     #[arg(value_parser = user_name)]
     name: String,
     #[command(flatten)]
-    place: Place,
+    place: DataDir,
 }
 
 fn user_name(name: &str) -> Result<String, String> {

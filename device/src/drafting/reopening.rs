@@ -1,70 +1,60 @@
-//! A person's edit was about the images that they saw. A later image reopens each one that it speaks against.
+//! What late images mean for a person's work, and how that is told to them.
 
 use plainfilm_models::Model;
-use plainfilm_models::findings::{Edit, Edits, Finding, Findings, ImageEdits, Rest, State};
+use plainfilm_models::draft::{Draft, Entry};
+use plainfilm_models::findings::{Findings, Rest};
 use plainfilm_models::reading::study_scores;
+use plainfilm_models::rules::shown_by_late_images;
 
 use crate::store::images::{Novelty, StoredImage};
 use crate::store::revision::Revision;
+use crate::store::work::NewImages;
+use crate::wording::{self, capitalised};
 
-/// The edits that still stand, and all those that are reopened and not answered yet.
-pub fn reopen(model: &Model, latest: &Revision, images: &[StoredImage]) -> (Edits, Vec<Edit>) {
-    let (mut edits, mut reopened) =
-        (latest.edits.clone(), latest.unanswered().cloned().collect::<Vec<_>>());
+/// `None` if a draft has been made from each.
+pub fn new_images(model: &Model, images: &[StoredImage]) -> Option<NewImages> {
     let assess = |images: &[&StoredImage]| {
         let analyses = images.iter().filter_map(|image| image.analysis.as_ref());
         study_scores(analyses).ok().map(|scores| model.assess(&scores).findings)
     };
     let (new, seen): (Vec<_>, Vec<_>) =
         images.iter().partition(|image| image.novelty > Novelty::Seen);
-    if !new.is_empty() {
-        // It was said of the earlier images.
-        edits.rest = Rest::Unreviewed;
-    }
-    let Some(now) = assess(&images.iter().collect::<Vec<_>>()).filter(|_| !new.is_empty()) else {
-        return (edits, reopened);
-    };
-    // A frontal view speaks for itself, and a lateral one by what it adds to the study.
     let frontals: Vec<Findings> = new.iter().filter_map(|&image| assess(&[image])).collect();
-    if !frontals.is_empty() {
-        // Whether it is mirrored, and where its heart ends, was said of another image.
-        edits.image = ImageEdits::default();
-    }
-    let before = assess(&seen);
-    let is_reoriented = new.iter().any(|image| image.novelty == Novelty::Reoriented);
-
-    for edit in latest.edits.iter() {
-        let (set, proposed) = (&edit.finding, &now[edit.id]);
-        let has_risen =
-            before.as_ref().is_some_and(|it| suspicion(proposed) > suspicion(&it[edit.id]));
-        let shown =
-            frontals.iter().map(|frontal| &frontal[edit.id]).chain(has_risen.then_some(proposed));
-        if !(shown.into_iter().any(|shown| speaks_against(shown, set))
-            || is_reoriented && set.side().is_some())
-        {
-            continue;
-        }
-        edits.remove(edit.id);
-        if set.state().is_raised() && !proposed.state().is_in_question() {
-            // The model's own proposal would deny what a person saw.
-            edits.insert(Edit { id: edit.id, finding: State::Undecided.into() });
-        }
-        reopened.retain(|earlier| earlier.id != edit.id);
-        reopened.push(edit);
-    }
-    (edits, reopened)
+    let now = assess(&images.iter().collect::<Vec<_>>()).unwrap_or_default();
+    (!new.is_empty()).then(|| NewImages {
+        shown: shown_by_late_images(&frontals, assess(&seen).as_ref(), &now),
+        has_frontal: !frontals.is_empty(),
+        is_reoriented: new.iter().any(|image| image.novelty == Novelty::Reoriented),
+    })
 }
 
-fn suspicion(finding: &Finding) -> u8 {
-    match finding.state() {
-        State::Present => 2,
-        State::Uncertain | State::Undecided => 1,
-        State::Absent | State::Omitted | State::NotAssessed => 0,
-    }
-}
+/// What a reader of `old` has to know of `new`, most pressing first. A finding that is in question
+/// in neither is no news.
+pub fn news(model: &Model, old: &Revision, new: &Revision) -> Vec<String> {
+    let earlier = |entry: &Entry| old.draft().and_then(|draft| draft.entry(&entry.id));
+    let mut changed: Vec<&Entry> = new.draft().into_iter().flat_map(|it| &it.findings).collect();
+    changed.retain(|&entry| {
+        let was_raised = earlier(entry).is_some_and(|it| it.state().is_in_question());
+        (entry.state().is_in_question() || was_raised)
+            && earlier(entry).is_none_or(|it| it.finding != entry.finding)
+    });
+    changed.sort_by_key(|it| (!it.state().is_in_question(), !it.urgent, !it.state().is_raised()));
+    let line = |entry: &&Entry| {
+        let state = wording::finding(model.scheme(), entry.id, &entry.finding);
+        format!("{} is {state}.", capitalised(&entry.name))
+    };
+    let (urgent, others) =
+        changed.split_at(changed.partition_point(|it| it.urgent && it.state().is_in_question()));
 
-/// An image that lacks a finding does not speak against it: another view may show it.
-fn speaks_against(shown: &Finding, set: &Finding) -> bool {
-    let sides = shown.side().zip(set.side());
-    suspicion(shown) > suspicion(set) || sides.is_some_and(|(shown, set)| shown.and(set) != set)
+    let mut lines: Vec<String> = urgent.iter().map(line).collect();
+    lines.push("The images have changed, and the draft was made again.".to_owned());
+    let is_normal =
+        |revision: &Revision| revision.draft().is_some_and(|it: &Draft| it.rest == Rest::Normal);
+    if is_normal(old) && !is_normal(new) {
+        lines.push("“The rest is normal” was taken back.".to_owned());
+    }
+    let reopened = new.reopened.iter().filter_map(|edit| new.draft()?.entry(&edit.id));
+    lines.extend(reopened.map(|entry| format!("Look again at {}.", entry.name)));
+    lines.extend(others.iter().map(line));
+    lines
 }

@@ -12,12 +12,14 @@ use crate::clock;
 use crate::deployment::trial;
 use crate::node::Node;
 use crate::panics::contained;
-use crate::review::edit;
+use crate::review::derive::derive;
+use crate::store::actions::Change;
 use crate::store::deployment::Deployment;
 use crate::store::history;
 use crate::store::images::{self, StoredImage};
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Author, Study};
+use crate::store::work::Act;
 
 pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Result<()> {
     let (study, images) =
@@ -63,16 +65,23 @@ pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Res
     Ok(())
 }
 
-/// It keeps all that people have typed, and the edits that no new image speaks against.
+/// It keeps all that people have done.
 fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revision> {
     let latest = study.latest.as_ref();
-    let (edits, reopened) =
-        latest.map(|it| reopening::reopen(model, it, images)).unwrap_or_default();
-    let typed = latest.map(|it| it.typed.clone()).unwrap_or_default();
-    let record = record(model, images, &edits);
+    let mut actions = latest.map(|latest| latest.actions.clone()).unwrap_or_default();
+    if let Some(new) = latest.and_then(|_| reopening::new_images(model, images)) {
+        actions.meet(Act::NewImages(new));
+    }
+    let record = record(model, images, &actions.work().edits());
     let images = images.iter().map(|image| image.id).collect();
-    let mut revision = Revision { edits, reopened, typed, ..Revision::new(record, images) };
-    edit::check_text(model, &mut revision, "").map(|()| revision)
+    let worded = Revision { actions, ..Revision::new(record, images) };
+    let mut revision = worded.clone();
+    derive(model, &mut revision, &[&worded])?;
+    if let Some(old) = latest {
+        let lines = reopening::news(model, old, &revision);
+        revision.actions.note(Change { lines, ..Change::default() });
+    }
+    Ok(revision)
 }
 
 fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {
@@ -82,7 +91,7 @@ fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {
     let excluded: Vec<_> = named()
         .filter_map(|(name, image)| Some((name, image.instance.excluded.as_ref()?)))
         .collect();
-    let bare = |outcome| Record { model: model.version().to_owned(), notes: Vec::new(), outcome };
+    let bare = |outcome| Record::bare(model.version(), outcome);
     if let ([], [(_, reason), ..]) = (&analysed[..], &excluded[..]) {
         return bare(Outcome::NotAnalysed(reason.to_string()));
     }

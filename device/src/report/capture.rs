@@ -8,6 +8,7 @@ use plainfilm_models::findings::{Occurrence, Side};
 use plainfilm_models::image::Image;
 use plainfilm_models::reading::ChestView;
 
+use super::body::communication;
 use super::canvas::{self, Colour};
 use super::fonts::Fonts;
 use super::names::{listed, spoken};
@@ -34,23 +35,23 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
     let (chest, width, height) = (&frontal.chest, picture.width() as f32, picture.height() as f32);
     let pixel = |Point { x, y }| {
         let frame = overlay::pictured(chest);
-        [(x - frame.left) / frame.width() * width, (y - frame.top) / frame.height() * height]
+        let across = (x - frame.left) / frame.width();
+        [
+            if frontal.is_flipped { 1.0 - across } else { across } * width,
+            (y - frame.top) / frame.height() * height,
+        ]
     };
 
     let name = listed(identity.text(tags::PATIENT_NAME)).find(|name| fonts.can_print(name));
     let mut legend =
         vec![(WHITE, format!("{} {}", name.unwrap_or_default(), identity.text(tags::PATIENT_ID)))];
-    legend.extend(revision.communication().map(|communication| (AMBER, communication)));
+    legend.extend(communication(revision).map(|communication| (AMBER, communication)));
     if let Some(lines) = outgoing.ratio_lines() {
         for Span { left, right, y } in [lines.heart, lines.thorax] {
-            canvas::measure(
-                &mut picture,
-                pixel(Point { x: left, y }),
-                pixel(Point { x: right, y })[0],
-                CYAN,
-            );
+            let [[from, y], [to, _]] = [left, right].map(|x| pixel(Point { x, y }));
+            canvas::measure(&mut picture, [from.min(to), y], from.max(to), CYAN);
         }
-        legend.push((CYAN, format!("Cardiothoracic ratio {:.2}", lines.ratio())));
+        legend.push((CYAN, format!("Cardiothoracic ratio {}", lines.stated())));
     }
     let (typesetter, mut marked) = (fonts.typesetter(true), Vec::<[f32; 2]>::new());
     let mut statements = statements::of(revision);

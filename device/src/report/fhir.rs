@@ -6,6 +6,7 @@ use dicom_dictionary_std::tags;
 use plainfilm_models::findings::State;
 use serde_json::{Value, json};
 
+use super::body::communication;
 use super::codes::{CARDIOTHORACIC_RATIO, CERTAINTY, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING};
 use super::names::{listed, spoken};
 use super::outgoing::{OutgoingReport, Standing};
@@ -194,7 +195,7 @@ impl<'a> Resources<'a> {
             }
             finding
         };
-        let critical = revision.communication().map(|communication| {
+        let critical = communication(revision).map(|communication| {
             let mut critical = observation("critical", FINDING, Some("AA"));
             critical["valueCodeableConcept"] = concept(CRITICAL_RESULT);
             critical["note"] = json!([{"text": communication}]);

@@ -87,7 +87,7 @@ fn encapsulated(outgoing: &OutgoingReport, document: Vec<u8>) -> Dataset {
             tags::SOURCE_INSTANCE_SEQUENCE,
             outgoing.instances.iter().map(|(_, it)| reference(it)),
         )
-        .with(tags::DOCUMENT_TITLE, pdf::title(outgoing))
+        .with(tags::DOCUMENT_TITLE, outgoing.report.title)
         .with_items(tags::CONCEPT_NAME_CODE_SEQUENCE, [code(IMAGING_REPORT)])
         .with(tags::VERIFICATION_FLAG, verification_flag(outgoing))
         .with(tags::MIME_TYPE_OF_ENCAPSULATED_DOCUMENT, "application/pdf")

@@ -3,11 +3,15 @@
 use anyhow::Result;
 use dicom_dictionary_std::tags;
 use plainfilm_models::anatomy::RatioLines;
+use plainfilm_models::findings::Orientation;
 use plainfilm_models::reading::ChestView;
 
+use super::content::Report;
+pub(super) use super::content::Standing;
 use super::fonts::Fonts;
-use super::sections::{self, Section};
+use super::sections::Section;
 use crate::config::{Config, Format};
+use crate::overlay;
 use crate::store::identity::Identity;
 use crate::store::images::{self, Instance};
 use crate::store::queue::{self, Delivery};
@@ -22,6 +26,8 @@ pub struct OutgoingReport {
     last_named_by_number: u32,
     /// What this destination has of earlier revisions, oldest first.
     pub(super) delivered: Vec<(Revision, Format)>,
+    pub report: Report,
+    /// The report's, each addendum with its byline.
     pub(super) sections: Vec<(Section, String)>,
     /// Each with the UID of the study that it came under.
     pub(super) instances: Vec<(String, Instance)>,
@@ -37,24 +43,29 @@ pub(super) struct Frontal {
     pub preview: Vec<u8>,
     /// Whether it is the only one, and so the one that each finding was seen on.
     pub is_alone: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Standing {
-    NotAnalysed,
-    Draft,
-    Signed,
-    Addendum,
+    /// The signer has said that it is mirrored, so the preview is flipped to set it right.
+    pub is_flipped: bool,
 }
 
 impl OutgoingReport {
     pub fn load(store: &Store, config: &Config, delivery: &Delivery) -> Result<Self> {
-        let (study, number) = (delivery.study, delivery.revision);
+        Self::of(store, config, (delivery.study, delivery.revision), Some(delivery))
+    }
+
+    /// Without a delivery, it is for a person.
+    pub fn of(
+        store: &Store,
+        config: &Config,
+        (study, number): (StudyId, u32),
+        delivery: Option<&Delivery>,
+    ) -> Result<Self> {
         store.read(|db| {
-            let (revision, identity) =
-                (studies::revision(db, study, number)?, studies::get(db, study)?.identity);
+            let (stored, revision) =
+                (studies::get(db, study)?, studies::revision(db, study, number)?);
             let mut delivered = Vec::new();
-            for earlier in queue::earlier(db, delivery)? {
+            for earlier in
+                delivery.map(|it| queue::earlier(db, it)).transpose()?.unwrap_or_default()
+            {
                 let (content, names) =
                     (studies::revision(db, study, earlier.revision)?, earlier.formats.delivered());
                 let formats =
@@ -69,10 +80,13 @@ impl OutgoingReport {
             let measured = frontals.iter().find(|(_, chest)| chest.ratio_lines().is_some());
             let frontal = measured.or(frontals.first()).map(|&&(image, chest)| {
                 let (instance, preview) = (image.instance.clone(), images::preview(db, image.id)?);
+                let answer = revision.draft().and_then(|draft| draft.orientation);
+                let is_flipped = chest.looks_mirrored() && answer == Some(Orientation::Mirrored);
                 anyhow::Ok(Frontal {
                     instance,
                     chest: chest.clone(),
-                    preview,
+                    preview: if is_flipped { overlay::flipped(&preview)? } else { preview },
+                    is_flipped,
                     is_alone: frontals.len() == 1,
                 })
             });
@@ -84,13 +98,13 @@ impl OutgoingReport {
                 }
             }
 
-            let signed = studies::signed_revisions(db, study, number)?;
-            let counts = [frontals.len(), views.len() - frontals.len()];
+            let report = Report::of(db, &stored, &revision)?;
             Ok(Self {
-                sections: sections::of(&revision, &signed, &identity.order(), counts),
+                sections: report.sections.iter().map(|part| (part.section, part.whole())).collect(),
+                report,
                 frontal: frontal.transpose()?,
                 revision,
-                identity,
+                identity: stored.identity,
                 seed: store.seed,
                 study,
                 last_named_by_number: queue::last_named_by_number(db, study)?,
@@ -102,12 +116,7 @@ impl OutgoingReport {
     }
 
     pub(super) fn standing(&self) -> Standing {
-        match (&self.revision.addendum, &self.revision.signer, self.revision.draft()) {
-            (Some(_), ..) => Standing::Addendum,
-            (None, Some(_), _) => Standing::Signed,
-            (None, None, Some(_)) => Standing::Draft,
-            (None, None, None) => Standing::NotAnalysed,
-        }
+        Standing::of(&self.revision, self.revision.signer.is_some())
     }
 
     pub(super) fn ratio_lines(&self) -> Option<RatioLines> {

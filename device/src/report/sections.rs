@@ -2,7 +2,10 @@
 
 use plainfilm_models::draft::Draft;
 use plainfilm_models::findings::{Occurrence, State};
+use serde::Serialize;
+use ts_rs::TS;
 
+use super::body::Body;
 use super::names::spoken;
 use super::statements;
 use crate::clock;
@@ -40,42 +43,59 @@ impl Section {
     }
 }
 
-/// `signed` is the signed report and its addenda, up to this revision. `views` counts the frontal
-/// and the lateral ones.
-pub fn of(
-    revision: &Revision,
-    signed: &[Revision],
-    order: &Order,
-    views: [usize; 2],
-) -> Vec<(Section, String)> {
+/// One section's text. There may be several addenda and several comments.
+#[derive(Serialize, TS)]
+#[ts(rename = "Section")]
+pub struct Part {
+    #[serde(skip)]
+    pub section: Section,
+    pub heading: &'static str,
+    pub text: String,
+    /// Who signed an addendum, and when.
+    pub byline: Option<String>,
+}
+
+impl Part {
+    fn new(section: Section, text: String) -> Self {
+        Self { section, heading: section.heading(), text, byline: None }
+    }
+
+    pub fn whole(&self) -> String {
+        self.byline.iter().fold(self.text.clone(), |text, byline| format!("{text}\n{byline}"))
+    }
+}
+
+/// All but the addenda. `views` counts the frontal and the lateral ones.
+pub fn of(revision: &Revision, is_signed: bool, order: &Order, views: [usize; 2]) -> Vec<Part> {
     let comparison = revision.comparison.as_ref().map(|prior| match &prior.date {
         Some(date) => format!("Chest radiograph of {date}."),
         None => "An earlier chest radiograph.".to_owned(),
     });
-    let mut sections: Vec<_> = addenda(signed).map(|text| (Section::Addendum, text)).collect();
-    sections.extend([
+    let record = &revision.record;
+    let ((mut body, comment), notice) = match is_signed {
+        true => (signed_body(revision), SIGNED_NOTICE),
+        false => (unreviewed_body(revision), NOTICE),
+    };
+    if revision.draft().is_some() && body.findings.is_empty() {
+        body.findings = NOTHING_STATED.to_owned();
+    }
+    if revision.coded_findings().is_none() {
+        body.measurements.clear();
+    }
+    let mut sections = vec![
         (Section::Examination, examination(views).to_owned()),
         (Section::Indication, order.reason.clone().unwrap_or_default()),
         (Section::History, order.history.clone().unwrap_or_default()),
         (Section::Comparison, comparison.unwrap_or_default()),
-    ]);
-    let ([findings, impression, comment], notice) = match revision.signer {
-        Some(_) => (signed_body(revision), SIGNED_NOTICE),
-        None => (unreviewed_body(revision), NOTICE),
-    };
-    let record = &revision.record;
-    let ratio = revision.coded_findings().and_then(|draft| draft.ratio.as_ref());
-    let ratio = ratio.map(|ratio| format!("Cardiothoracic ratio {:.2}.", ratio.lines.ratio()));
-    sections.extend([
-        (Section::Findings, findings),
-        (Section::Measurements, ratio.unwrap_or_default()),
-        (Section::Impression, impression),
+        (Section::Findings, body.findings.clone()),
+        (Section::Measurements, body.measurements.clone()),
+        (Section::Impression, body.whole_impression()),
         (Section::Comment, comment),
-    ]);
+    ];
     sections.extend(record.notes_of_fact().map(|note| (Section::Comment, note.clone())));
     sections.push((Section::Comment, format!("{notice} Plainfilm model {}.", record.model)));
     sections.retain(|section| !section.1.is_empty());
-    sections
+    sections.into_iter().map(|(section, text)| Part::new(section, text)).collect()
 }
 
 fn examination(views: [usize; 2]) -> &'static str {
@@ -87,55 +107,49 @@ fn examination(views: [usize; 2]) -> &'static str {
     }
 }
 
-/// Newest first, each naming its signer and the report.
-fn addenda(signed: &[Revision]) -> impl Iterator<Item = String> {
+/// Newest first. `signed` is the signed report and its addenda, and `next` what would follow them.
+pub fn addenda(signed: &[Revision], next: Option<&Revision>) -> Vec<Part> {
     let signature = |revision: &Revision| {
         let signer = spoken(revision.signer.as_deref().unwrap_or_default());
         format!("{signer}, {}", clock::local(revision.created).format("%F %R %:z"))
     };
-    signed.iter().rev().filter_map(move |revision| {
-        let (addendum, first) = (revision.addendum.as_ref()?, signature(&signed[0]));
-        let (text, own) = (&addendum.text, signature(revision));
-        Some(match addendum.corrected.as_ref().is_some_and(|ids| !ids.is_empty()) {
-            true => format!("{text}\nCorrected by {own}. The report below is the corrected one, and replaces the one signed by {first}."),
-            false => format!("{text}\nAdded by {own}, to the report signed by {first}."),
-        })
-    })
+    let part = |revision: &Revision| {
+        Some(Part::new(Section::Addendum, revision.addendum.as_ref()?.text.clone()))
+    };
+    let signed_part = |revision: &Revision| {
+        let (first, own) = (signature(&signed[0]), signature(revision));
+        let byline = match revision.addendum.as_ref()?.corrects() {
+            true => format!(
+                "Corrected by {own}. The report below is the corrected one, and replaces the one signed by {first}."
+            ),
+            false => format!("Added by {own}, to the report signed by {first}."),
+        };
+        Some(Part { byline: Some(byline), ..part(revision)? })
+    };
+    next.and_then(part).into_iter().chain(signed.iter().rev().filter_map(signed_part)).collect()
 }
 
-/// The findings, the impression and a comment, as with the next.
-fn signed_body(revision: &Revision) -> [String; 3] {
-    let (findings, impression) = (revision.findings_text(), revision.impression());
-    match revision.record.outcome.draft() {
-        Ok(_) if findings.is_empty() => [NOTHING_STATED.to_owned(), impression, String::new()],
-        Ok(_) => [findings, impression, String::new()],
-        Err(reason) => [
-            findings,
-            impression,
-            format!("Reported by hand. The model gave no findings: {reason}."),
-        ],
-    }
+/// With a comment, as with the next.
+fn signed_body(revision: &Revision) -> (Body, String) {
+    let by_hand = |reason| format!("Reported by hand. The model gave no findings: {reason}.");
+    (Body::of(revision), revision.record.outcome.draft().err().map(by_hand).unwrap_or_default())
 }
 
 /// Typed text leaves only under a signature.
-fn unreviewed_body(revision: &Revision) -> [String; 3] {
+fn unreviewed_body(revision: &Revision) -> (Body, String) {
     let draft = match revision.record.outcome.draft() {
         Ok(draft) => draft,
         Err(reason) => {
             let impression = format!("Not analysed: {reason}. This is not a normal result.");
-            return [String::new(), impression, String::new()];
+            return (Body { impression, ..Body::default() }, String::new());
         }
     };
+    let mut body = Body { measurements: Body::of(revision).measurements, ..Body::of_draft(draft) };
     let mut occurrences = draft.findings.iter().flat_map(|entry| entry.finding.occurrences());
-    let [findings, impression] = match occurrences.any(|it| it.sentence.is_some()) {
-        true => from_codes(draft),
-        false => [draft.report.clone(), draft.impression.clone()],
-    };
-    [
-        if findings.is_empty() { NOTHING_STATED.to_owned() } else { findings },
-        impression,
-        listed("Not assessed", &draft.names_in(State::NotAssessed)),
-    ]
+    if occurrences.any(|it| it.sentence.is_some()) {
+        [body.findings, body.impression] = from_codes(draft);
+    }
+    (body, listed("Not assessed", &draft.names_in(State::NotAssessed)))
 }
 
 /// For a draft whose own prose has a person's sentences in it.

@@ -3,6 +3,7 @@
 use dicom_dictionary_std::tags;
 use plainfilm_models::findings::State;
 
+use super::body::communication;
 use super::codes::{
     CARDIOTHORACIC_RATIO, CERTAINTY, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING, FINDING_SITE,
     IMAGING_REPORT, OWN_SCHEME,
@@ -93,7 +94,7 @@ fn text_report(outgoing: &OutgoingReport) -> Dataset {
 }
 
 fn critical(outgoing: &OutgoingReport) -> Option<[Dataset; 2]> {
-    let communication = outgoing.revision.communication()?;
+    let communication = communication(&outgoing.revision)?;
     Some([coded(CONTAINS, FINDING, CRITICAL_RESULT), text(CONTAINS, COMMUNICATED, &communication)])
 }
 
@@ -112,7 +113,7 @@ fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
     let has_typed = revision.signer.is_some() && !revision.typed.is_blank();
     let comments = outgoing.sections.iter().filter_map(|(section, words)| match section {
         Section::Comment => Some(words.clone()),
-        Section::Measurements => None,
+        Section::Measurements if revision.at_detector.is_empty() => None,
         Section::Findings | Section::Impression if !has_typed => None,
         _ => Some(format!("{}: {words}", section.heading())),
     });

@@ -5,6 +5,7 @@ use plainfilm_models::findings::{Occurrence, State};
 
 use super::codes::{self, Code};
 use crate::store::revision::Revision;
+use crate::wording::capitalised;
 
 pub struct Statement<'a> {
     /// The finding's id, with a number after it for any occurrence but the first.
@@ -63,7 +64,8 @@ impl<'a> Statement<'a> {
     /// Each with the concept that it is a value of.
     pub fn modifiers(&self) -> impl Iterator<Item = (Code<'static>, Code<'a>)> + use<'a> {
         let words = self.occurrence.modifiers.iter().filter(|word| word.millimetres().is_none());
-        words.map(|word| codes::modifier(word))
+        let id = self.entry.id;
+        words.map(move |word| codes::modifier(id, word))
     }
 
     pub fn millimetres(&self) -> Option<(Code<'static>, u16)> {
@@ -78,13 +80,12 @@ impl<'a> Statement<'a> {
 
 /// As in "Pneumothorax: left, 17 mm", or "Pneumothorax: uncertain".
 pub fn in_words(entry: &Entry, occurrence: &Occurrence) -> String {
-    let (first, rest) = entry.name.split_at(entry.name.chars().next().map_or(0, char::len_utf8));
     let modifiers = occurrence.modifiers.iter().map(|word| match word.millimetres() {
         Some(millimetres) => format!("{millimetres} mm"),
-        None => codes::modifier(word).1.meaning().to_lowercase(),
+        None => codes::modifier(entry.id, word).1.meaning().to_lowercase(),
     });
     let state = (occurrence.state != State::Present).then(|| occurrence.state.to_string());
     let words: Vec<_> = state.into_iter().chain(modifiers).collect();
     let colon = if words.is_empty() { "" } else { ": " };
-    format!("{}{rest}{colon}{}", first.to_uppercase(), words.join(", "))
+    format!("{}{colon}{}", capitalised(&entry.name), words.join(", "))
 }

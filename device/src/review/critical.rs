@@ -1,12 +1,15 @@
 //! What a signer says of a critical result.
 
 use anyhow::Result;
-use serde::Deserialize;
+use plainfilm_models::draft::{Draft, Entry};
+use plainfilm_models::rules;
 
 use super::unless;
 use crate::clock::{self, Moment};
-use crate::store::revision::{Critical, Told};
+use crate::config::Config;
+use crate::store::revision::{Critical, Revision};
 use crate::store::studies::Study;
+use crate::store::work::Told;
 
 const MAX_WHOM_CHARS: usize = 120;
 /// The reader's clock may be ahead of the node's.
@@ -14,41 +17,42 @@ const CLOCK_SLACK_MILLIS: i64 = 600_000;
 /// Somebody may have been told from the X-ray unit's screen, before the images came here.
 const EARLIEST_MILLIS: i64 = 86_400_000;
 
-#[derive(Default, Deserialize, ts_rs::TS)]
-#[serde(default, deny_unknown_fields)]
-pub struct Criticality {
-    /// Without it, the site's list of critical findings decides.
-    #[ts(optional)]
-    pub marked: Option<bool>,
-    /// Who was told, and how. Empty if nobody has been yet.
-    pub told: String,
-    /// When, in milliseconds since 1970. Without it, now.
-    #[ts(optional)]
-    pub told_at: Option<Moment>,
+/// `None` if nobody is named. Without a time, it is now.
+pub fn told(whom: &str, at: Option<Moment>, study: &Study) -> Result<Option<Told>> {
+    let whom = whom.replace(char::is_control, " ").trim().to_owned();
+    if whom.is_empty() {
+        return Ok(None);
+    }
+    let too_long = format!("say who was told in up to {MAX_WHOM_CHARS} characters");
+    unless(whom.chars().count() <= MAX_WHOM_CHARS, too_long)?;
+    let (now, at) = (clock::now(), at.unwrap_or_else(clock::now));
+    unless(
+        (study.first_received - EARLIEST_MILLIS..=now + CLOCK_SLACK_MILLIS).contains(&at),
+        "the time of telling is in the future, or long before the study",
+    )?;
+    Ok(Some(Told { whom, at }))
 }
 
-impl Criticality {
-    /// `before` is what an earlier signature said, if that still holds.
-    pub fn decide(
-        &self,
-        before: Option<Critical>,
-        by_default: bool,
-        study: &Study,
-    ) -> Result<Option<Critical>> {
-        let whom = self.told.replace(char::is_control, " ").trim().to_owned();
-        if !self.marked.unwrap_or(by_default || before.is_some() || !whom.is_empty()) {
-            return Ok(None);
-        }
-        if whom.is_empty() {
-            return Ok(before.or(Some(Critical { told: None })));
-        }
-        let too_long = format!("say who was told in up to {MAX_WHOM_CHARS} characters");
-        unless(whom.chars().count() <= MAX_WHOM_CHARS, too_long)?;
-        let (now, at) = (clock::now(), self.told_at.unwrap_or_else(clock::now));
-        unless(
-            (study.first_received - EARLIEST_MILLIS..=now + CLOCK_SLACK_MILLIS).contains(&at),
-            "the time of telling is in the future, or long before the study",
-        )?;
-        Ok(Some(Critical { told: Some(Told { whom, at }) }))
-    }
+/// What a signature would say, and why. `signed` is the report that it would amend.
+pub fn decide(
+    revision: &Revision,
+    signed: Option<&Revision>,
+    config: &Config,
+) -> Option<(Critical, String)> {
+    let (work, earlier) = (revision.actions.work(), signed.and_then(Revision::draft));
+    let is_new = |entry: &&Entry| {
+        let old = earlier.and_then(|draft: &Draft| draft.entry(&entry.id));
+        old.is_none_or(|old| old.finding != entry.finding)
+    };
+    let listed = revision.draft().into_iter();
+    let listed = listed.flat_map(|draft| rules::critical(draft, &config.critical_findings));
+    let new = listed.filter(is_new).map(|it| format!("{} is on the site's list", it.name)).next();
+    // Whoever was told of the old result has not been told of a new one.
+    let before = signed.and_then(|signed| signed.critical.clone()).filter(|_| new.is_none());
+    let because = match work.critical {
+        Some(false) => None,
+        Some(true) => new.or(Some("marked by a person".to_owned())),
+        None => new.or(before.as_ref().map(|_| "signed as critical".to_owned())),
+    };
+    Some((Critical { told: work.told.or(before.and_then(|before| before.told)) }, because?))
 }

@@ -1,15 +1,24 @@
 //! What a radiologist does to a stored study, whether on the page or on the command line.
 
-pub mod addendum;
-pub mod critical;
+pub mod action;
+mod addendum;
+mod critical;
+pub mod derive;
 pub mod edit;
+mod finding_view;
+pub mod obstacles;
+mod occurrences;
+pub mod offers;
 pub mod password;
 pub mod patient;
 pub mod pixels;
+pub mod placing;
 pub mod scheme_view;
 pub mod sign;
+mod step;
 pub mod study_view;
 pub mod summary;
+mod taking;
 
 use anyhow::{Result, ensure};
 
@@ -17,8 +26,12 @@ use crate::store::studies::Refused;
 
 const MAX_TYPED_CHARS: usize = 10_000;
 
+fn invalid(cause: impl Into<String>) -> Refused {
+    Refused::Invalid(cause.into())
+}
+
 fn unless(holds: bool, cause: impl Into<String>) -> Result<(), Refused> {
-    if holds { Ok(()) } else { Err(Refused::Invalid(cause.into())) }
+    if holds { Ok(()) } else { Err(invalid(cause)) }
 }
 
 /// DICOM and HL7 have no place for control characters, but for the end of a line.

@@ -8,11 +8,8 @@ use ts_rs::TS;
 pub struct Kind {
     id: FindingId,
     name: String,
-    aliases: Vec<String>,
     /// Its name.
     organ: String,
-    urgent: bool,
-    incidental: bool,
     groups: Vec<Group>,
 }
 
@@ -21,15 +18,12 @@ struct Group {
     name: String,
     words: Vec<Word>,
     millimetres: bool,
-    locates: bool,
-    needs: Option<Modifier>,
 }
 
 #[derive(Serialize, TS)]
 struct Word {
     word: Modifier,
     label: String,
-    implies: Option<Modifier>,
 }
 
 /// In the report's order.
@@ -44,25 +38,16 @@ fn kind(scheme: &Scheme, kind: &FindingKind) -> Kind {
     Kind {
         id: kind.id,
         name: kind.name.clone(),
-        aliases: kind.aliases.clone(),
         organ: organ.map_or("other findings", |organ| &organ.name).to_owned(),
-        urgent: kind.urgent,
-        incidental: kind.incidental,
         groups: scheme.groups_of(kind.id).map(group).collect(),
     }
 }
 
 fn group(group: &ModifierGroup) -> Group {
-    let word = |&word: &Modifier| Word {
-        word,
-        label: group.label(word),
-        implies: group.implies.get(&word).copied(),
-    };
+    let word = |&word: &Modifier| Word { word, label: group.label(word) };
     Group {
         name: group.name.clone(),
         words: group.words.iter().map(word).collect(),
         millimetres: group.millimetres,
-        locates: group.locates,
-        needs: group.needs,
     }
 }

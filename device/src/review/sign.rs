@@ -1,88 +1,75 @@
-//! Signing exactly what the signer has seen.
+//! Signing exactly what the signer has seen: a report, or an addendum to one.
 
-use anyhow::Result;
-use dicom_dictionary_std::tags;
-use plainfilm_models::anatomy::Flaw;
-use plainfilm_models::findings::State;
+use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
+use plainfilm_models::findings::Scheme;
 use rusqlite::Connection;
-use serde::Deserialize;
 
-use super::critical::Criticality;
-use super::unless;
+use super::obstacles::{self, Obstacle, ObstacleKind};
+use super::{addendum, critical};
 use crate::config::Config;
-use crate::store::revision::{Comparison, Revision};
-use crate::store::studies::{self, Author, Person, Study};
-use crate::store::{StudyId, agreement, history, priors};
+use crate::store::revision::Revision;
+use crate::store::studies::{self, Author, Person, Refused, Study};
+use crate::store::work::Work;
+use crate::store::{ImageId, agreement, history, images};
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Signature {
-    /// The revision that the signer has read.
-    pub revision: u32,
-    #[serde(default)]
-    pub despite_conflict: bool,
-    #[serde(default)]
-    pub despite_contradictions: bool,
-    #[serde(default)]
-    pub critical: Criticality,
-    /// The prior study that the signer had on screen.
-    #[serde(default)]
-    pub compared_with: Option<StudyId>,
+pub struct Signing<'a> {
+    pub config: &'a Config,
+    pub scheme: &'a Scheme,
+    pub signer: Person<'a>,
+    pub confirmed: &'a [ObstacleKind],
+    /// Those that the signer saw, late ones included. An addendum needs them.
+    pub images: Option<&'a [ImageId]>,
 }
 
-pub fn sign(
-    db: &Connection,
-    config: &Config,
-    study: StudyId,
-    signature: &Signature,
-    signer: Person,
-) -> Result<()> {
-    let study = studies::get(db, study)?;
-    let seen = study.open_revision(Some(signature.revision))?;
-    unless(study.dismissed.is_none(), "it is dismissed; restore it first")?;
-    unless(
-        signature.despite_conflict || !study.conflict,
-        "another patient's images have its UID; check whose these are and sign again (on the command line, with --despite-conflict)",
-    )?;
-    unless(study.identity.has_patient(), "it has no patient; give it one on the review page")?;
-    match seen.draft() {
-        Some(draft) => {
-            unless(
-                draft.orientation.is_some() || !draft.quality.contains(&Flaw::Mirrored),
-                "an image looks mirrored; set image=mirrored or image=as_shown",
-            )?;
-            let undecided: Vec<&str> =
-                draft.in_state(State::Undecided).map(|entry| entry.id.as_str()).collect();
-            let cause = format!("these findings are undecided: {}", undecided.join(", "));
-            unless(undecided.is_empty(), cause)?;
-            let reopened: Vec<String> = seen.unanswered().map(ToString::to_string).collect();
-            let cause = format!(
-                "a later image speaks against these edits, so set them again: {}",
-                reopened.join(", ")
-            );
-            unless(reopened.is_empty(), cause)?;
-            agreement::count(db, &seen.record.model, draft)?;
+/// What a signature would make of the work so far, but for the signer's name and the time.
+pub fn signable(study: &Study, working: &Revision, scheme: &Scheme, config: &Config) -> Revision {
+    let signed = study.latest.as_ref().filter(|_| study.is_signed());
+    let critical = critical::decide(working, signed, config).map(|(critical, _)| critical);
+    let mut revision = Revision { critical, addendum: None, ..working.clone() };
+    revision.addendum = signed.map(|signed| addendum::between(scheme, signed, &revision));
+    revision
+}
+
+impl Signing<'_> {
+    /// `working` was made from `seen`, which has to be the study as it still is.
+    pub fn sign(&self, db: &Connection, seen: &Study, working: &Revision) -> Result<()> {
+        let study = studies::get(db, seen.id)?;
+        let version = |it: &Study| it.working().map(|it| (it.number, it.actions.count));
+        ensure!(seen.is_signed() || !study.is_signed(), Refused::Signed);
+        ensure!(version(&study)? == version(seen)?, Refused::Stale(study.revision_number()));
+        let mut revision = signable(&study, working, self.scheme, self.config);
+        if let Some(addendum) = &mut revision.addendum {
+            let all = images::ids(db, study.id)?;
+            ensure!(self.images == Some(&all), Refused::Revising);
+            if addendum.text.is_empty() {
+                addendum.text = "The later images were reviewed. The report stands.".to_owned();
+            }
+            revision.images = all;
         }
-        None => {
-            unless(!seen.typed.is_blank(), "it was not analysed, so there is no report to sign")?
+        let mut left = obstacles::of(db, &study, Some(&revision))?;
+        left.retain(|it| it.promise.is_none() || !self.confirmed.contains(&it.kind));
+        if !left.is_empty() {
+            bail!(Refused::Invalid(left.iter().map(refusal).collect::<Vec<_>>().join(" ")));
         }
+        if let Some(draft) = revision.draft().filter(|_| !study.is_signed()) {
+            agreement::count(db, &revision.record.model, draft)?;
+        }
+        // An addendum begins from the report, and says anew what it has to.
+        let (note, is_text_in_doubt) = (String::new(), false);
+        let work =
+            Work { note, is_text_in_doubt, critical: None, told: None, ..working.actions.work() };
+        revision.actions.begin_from(work);
+        history::add_revision(db, &study, revision, Author::Signer(self.signer))
     }
-    unless(
-        signature.despite_contradictions || seen.contradictions.is_empty(),
-        "its typed text contradicts a finding; correct one, or confirm both (on the command line, with --despite-contradictions)",
-    )?;
-    let by_default = seen.raises_any(&config.critical_findings);
-    let revision = Revision {
-        critical: signature.critical.decide(None, by_default, &study)?,
-        comparison: signature.compared_with.map(|id| comparison(db, &study, id)).transpose()?,
-        ..seen.clone()
-    };
-    history::add_revision(db, &study, revision, Author::Signer(signer))
 }
 
-fn comparison(db: &Connection, study: &Study, id: StudyId) -> Result<Comparison> {
-    let prior = priors::of(db, study)?.into_iter().find(|prior| prior.id == id);
-    unless(prior.is_some(), format!("study {id} is no earlier study of this patient"))?;
-    let date = prior.and_then(|prior| prior.identity.date(tags::STUDY_DATE));
-    Ok(Comparison { study: id, date: date.map(|date| date.to_string()) })
+/// With how a command or a script gets past it.
+fn refusal(obstacle: &Obstacle) -> String {
+    let text = obstacle.text.replace('\n', " ");
+    match (obstacle.kind, obstacle.kind.to_possible_value()) {
+        (_, Some(kind)) => format!("{text} Mend it, or confirm {}.", kind.get_name()),
+        (ObstacleKind::Mirrored, _) => format!("{text} Set image=mirrored or image=as_shown."),
+        _ => text,
+    }
 }

@@ -6,26 +6,32 @@ use anyhow::Result;
 use dicom_dictionary_std::tags;
 use plainfilm_models::anatomy::RatioLines;
 use plainfilm_models::draft::{Draft, Entry};
-use plainfilm_models::findings::{
-    FindingId, Occurrence, Orientation, Rest, Scheme, Severity, Side, State,
-};
+use plainfilm_models::findings::{FindingId, Modifier, Orientation, Scheme, State};
 use plainfilm_models::graphs::HeatMap;
 use plainfilm_models::image::Region;
-use plainfilm_models::text::Contradiction;
 use rusqlite::Connection;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::finding_view::{self, FindingView, TextCheck};
+use super::obstacles::{self, Obstacle};
+use super::occurrences::prior_key;
 use super::summary::{Summary, View, summary};
-use crate::clock;
+use super::{critical, sign};
 use crate::config::Config;
+use crate::report::{self, Body, Report};
+use crate::store::actions::Change;
 use crate::store::images::{self, StoredImage};
 use crate::store::order::Order;
 use crate::store::queue::{self, Delivery, DeliveryView};
-use crate::store::revision::{Addendum, Comparison, Revision, Typed};
+use crate::store::revision::{Addendum, Revision};
 use crate::store::studies::{self, Study};
+use crate::store::work::{Comparison, Told, Typed};
 use crate::store::{ImageId, StudyId};
-use crate::wording;
+use crate::{clock, wording};
+
+/// In the order of their keys on the page.
+const CHANGES: [&str; 5] = ["unchanged", "improved", "worse", Modifier::RESOLVED, "new"];
 
 #[derive(Serialize, TS)]
 #[ts(rename = "Study")]
@@ -37,6 +43,16 @@ pub struct StudyView {
     edited_by: Option<String>,
     conflict: bool,
     notes: Vec<String>,
+    /// Counts every change, also those to an unsigned addendum.
+    change: u32,
+    changes: Vec<Change>,
+    /// What each would do.
+    undo: Option<String>,
+    redo: Option<String>,
+    can_act: bool,
+    /// It is signed, and all below is of an addendum that is not.
+    amending: bool,
+    addendum_note: String,
     findings: Vec<FindingView>,
     rest_normal: bool,
     /// The signer's answer to an image that looks mirrored.
@@ -44,7 +60,14 @@ pub struct StudyView {
     ratio: Option<RatioView>,
     #[serde(flatten)]
     text: ReportText,
+    critical_because: Option<String>,
+    told: Option<Told>,
     comparison: Option<Comparison>,
+    obstacles: Vec<Obstacle>,
+    /// What a signer should know, but need not mend.
+    cautions: Vec<String>,
+    /// What a signature would send now, or what was sent. Null until the first draft.
+    document: Option<Report>,
     images: Vec<StudyImage>,
     signatures: Vec<SignatureView>,
     has_destination: bool,
@@ -55,13 +78,16 @@ pub struct StudyView {
 #[ts(rename = "Ratio")]
 struct RatioView {
     image: ImageId,
-    /// The model's own, if the signer has dropped them.
     lines: RatioLines,
+    value: String,
+    /// It is not in the report.
     dropped: bool,
+    /// Why, if a rule has done that.
+    withheld: Option<String>,
 }
 
-/// What a signer reads.
-#[derive(Serialize, TS)]
+/// The report's prose, with the drafted and the typed text apart.
+#[derive(Default, Serialize, TS)]
 pub struct ReportText {
     report: String,
     impression: String,
@@ -70,43 +96,10 @@ pub struct ReportText {
     contradictions: Vec<TextCheck>,
     /// Findings that the typed text speaks of, and nobody has decided.
     codings: Vec<TextCheck>,
-    /// As it was signed, or else as it will be unless the signer says otherwise.
+    /// As it was signed, or else as it will be.
     critical: bool,
     /// Who was told of a critical result, as the report says it.
     communication: Option<String>,
-}
-
-#[derive(Serialize, TS)]
-#[ts(rename = "Finding")]
-struct FindingView {
-    id: FindingId,
-    name: String,
-    urgent: bool,
-    sided: bool,
-    graded: bool,
-    probability: Option<f32>,
-    proposed: State,
-    edited: bool,
-    /// A new image spoke against an edit of it.
-    reopened: bool,
-    /// The frontal view that shows it most strongly.
-    shown_by: Option<ImageId>,
-    state: State,
-    side: Option<Side>,
-    severity: Option<Severity>,
-    occurrences: Vec<Occurrence>,
-}
-
-#[derive(Serialize, TS)]
-struct TextCheck {
-    text: String,
-    /// The edit that makes the finding agree with the text.
-    fix: String,
-    /// That edit, in words.
-    action: String,
-    sentence: String,
-    finding: FindingId,
-    occurrences: Vec<Occurrence>,
 }
 
 #[derive(Serialize, TS)]
@@ -141,14 +134,16 @@ pub struct Prior {
     /// Empty unless it is signed, like the next two.
     report: String,
     addenda: Vec<String>,
-    /// Those that were raised.
+    /// Each occurrence that was raised.
     findings: Vec<PriorFinding>,
 }
 
 #[derive(Serialize, TS)]
 struct PriorFinding {
-    id: FindingId,
-    occurrences: Vec<Occurrence>,
+    key: String,
+    label: String,
+    /// What may have become of it.
+    changes: Vec<Modifier>,
 }
 
 /// Each assessed finding's share of evidence in each cell of a grid over `frame`.
@@ -166,8 +161,15 @@ pub fn whole(
     config: &Config,
     readers: Vec<String>,
 ) -> Result<StudyView> {
-    let latest = study.latest.as_ref();
-    let draft = latest.and_then(Revision::draft);
+    let (latest, amending) = (study.latest.as_ref(), study.is_being_amended());
+    let (signed_report, working) =
+        (latest.filter(|_| study.is_signed()), study.working().ok().or(latest));
+    let to_sign = working.map(|working| sign::signable(study, working, scheme, config));
+    let is_as_signed = study.is_signed() && !amending;
+    let shown = if is_as_signed { latest } else { to_sign.as_ref() };
+    let document = if is_as_signed { Report::of } else { Report::to_sign };
+    let (draft, actions) = (shown.and_then(Revision::draft), working.map(|it| &it.actions));
+    let work = actions.map(|actions| actions.work()).unwrap_or_default();
     let images = images::of_study(db, study.id)?;
     let deliveries = queue::of_study(db, study.id)?;
     let signature = |signed: Revision| {
@@ -186,9 +188,7 @@ pub fn whole(
         image.analysis.is_some() && latest.is_some_and(|latest| latest.images.contains(&image.id))
     };
     let analysed: Vec<_> = images.iter().filter(is_analysed).map(|image| image.id).collect();
-    let entries = latest.zip(draft).into_iter().flat_map(|(latest, draft)| {
-        draft.findings.iter().map(|entry| finding(entry, latest, scheme, &analysed))
-    });
+    let because = working.and_then(|it| critical::decide(it, signed_report, config));
     Ok(StudyView {
         summary: summary(db, study, readers)?,
         order: study.identity.order(),
@@ -196,90 +196,80 @@ pub fn whole(
         edited_by: latest.and_then(|latest| latest.editor.clone()),
         conflict: study.conflict,
         notes: latest.map(|latest| latest.record.notes.clone()).unwrap_or_default(),
-        findings: entries.collect(),
-        rest_normal: draft.is_some_and(|draft| draft.rest == Rest::Normal),
-        orientation: latest.and_then(|latest| latest.edits.image.orientation),
+        change: actions.map_or(0, |actions| actions.count),
+        changes: actions.map(|actions| actions.changes.clone()).unwrap_or_default(),
+        undo: actions.and_then(|actions| Some(actions.to_undo()?.label.clone())),
+        redo: actions.and_then(|actions| Some(actions.to_redo()?.label.clone())),
+        can_act: study.working().is_ok(),
+        amending,
+        addendum_note: work.note,
+        findings: shown.map(|it| finding_view::findings(it, scheme, &analysed)).unwrap_or_default(),
+        rest_normal: work.rest_is_normal,
+        orientation: work.image.orientation,
         ratio: draft.and_then(|draft| ratio(draft, &analysed)),
-        text: report_text(latest, scheme, config),
-        comparison: latest.and_then(|latest| latest.comparison.clone()),
-        images: images.iter().map(|one| image(one, latest)).collect(),
+        text: shown.map(|shown| report_text(shown, scheme)).unwrap_or_default(),
+        critical_because: because.map(|(_, because)| because),
+        told: shown.and_then(|shown| shown.critical.clone()?.told),
+        comparison: work.comparison,
+        obstacles: obstacles::of(db, study, to_sign.as_ref())?,
+        cautions: shown.map(|shown| cautions(shown, scheme)).unwrap_or_default(),
+        document: shown.map(|shown| document(db, study, shown)).transpose()?,
+        images: images.iter().map(|one| image(one, working)).collect(),
         signatures: signed.into_iter().map(signature).collect(),
         has_destination: !config.destinations.is_empty(),
     })
 }
 
-pub fn report_text(revision: Option<&Revision>, scheme: &Scheme, config: &Config) -> ReportText {
-    let draft = revision.and_then(Revision::draft);
-    let contradictions = revision.into_iter().flat_map(|revision| {
-        revision.contradictions.iter().filter_map(|one| {
-            Some(text_check(one, scheme, revision.contradiction_in_words(one)?, "Set"))
-        })
-    });
-    let codings = revision.into_iter().flat_map(|revision| &revision.codings).filter_map(|one| {
-        let verb = format!("Code {}:", draft?.entry(&one.finding)?.name);
-        Some(text_check(one, scheme, format!("“{}”", one.sentence), &verb))
-    });
+pub fn report_text(revision: &Revision, scheme: &Scheme) -> ReportText {
+    let [contradictions, codings] = finding_view::text_checks(revision, scheme);
     ReportText {
-        report: draft.map_or("", |draft| &draft.report).to_owned(),
-        impression: revision.map_or("", Revision::drafted_impression).to_owned(),
-        typed: revision.map(|revision| revision.typed.clone()).unwrap_or_default(),
-        addendum: revision.and_then(|revision| revision.addendum.clone()),
-        contradictions: contradictions.collect(),
-        codings: codings.collect(),
-        critical: revision.is_some_and(|revision| match revision.signer {
-            Some(_) => revision.critical.is_some(),
-            None => revision.raises_any(&config.critical_findings),
-        }),
-        communication: revision.and_then(Revision::communication),
+        report: revision.draft().map_or("", |draft| &draft.report).to_owned(),
+        impression: report::drafted_impression(revision).to_owned(),
+        typed: revision.typed.clone(),
+        addendum: revision.addendum.clone(),
+        contradictions,
+        codings,
+        critical: revision.critical.is_some(),
+        communication: report::communication(revision),
     }
 }
 
-fn text_check(check: &Contradiction, scheme: &Scheme, text: String, verb: &str) -> TextCheck {
-    TextCheck {
-        text,
-        fix: check.edit().to_string(),
-        action: format!("{verb} {}", wording::finding(scheme, check.finding, &check.said)),
-        sentence: check.sentence.clone(),
-        finding: check.finding,
-        occurrences: check.said.occurrences().to_vec(),
-    }
-}
-
-fn finding(
-    entry: &Entry,
-    revision: &Revision,
-    scheme: &Scheme,
-    analysed: &[ImageId],
-) -> FindingView {
-    FindingView {
-        id: entry.id,
-        name: entry.name.clone(),
-        urgent: entry.urgent,
-        sided: scheme.is_sided(entry.id),
-        graded: scheme.is_graded(entry.id),
-        // A score that has shown no skill would only mislead.
-        probability: entry.probability.filter(|_| entry.proposed.state() != State::NotAssessed),
-        proposed: entry.proposed.state(),
-        edited: entry.edited,
-        reopened: revision.unanswered().any(|edit| edit.id == entry.id),
-        shown_by: entry.shown_by.and_then(|at| analysed.get(at)).copied(),
-        state: entry.state(),
-        side: entry.finding.side(),
-        severity: entry.finding.severity(),
-        occurrences: entry.finding.occurrences().to_vec(),
-    }
+fn cautions(revision: &Revision, scheme: &Scheme) -> Vec<String> {
+    let lacks_side = |entry: &&Entry| {
+        let mut all = entry.finding.occurrences().iter();
+        scheme.is_sided(entry.id)
+            && scheme.kind(&entry.id).is_some_and(|kind| !kind.incidental)
+            && all.any(|it| it.state.is_raised() && it.sentence.is_none() && it.side().is_none())
+    };
+    let entries = revision.draft().into_iter().flat_map(|draft| &draft.findings);
+    let sideless: Vec<_> = entries.filter(lacks_side).map(|entry| entry.name.as_str()).collect();
+    let is_partial = revision.draft().is_some() && !revision.actions.work().rest_is_normal;
+    let all = [
+        (
+            Body::of(revision).impression.is_empty(),
+            "The report has no impression. Beside your own text, none is drafted.".to_owned(),
+        ),
+        (!sideless.is_empty(), format!("No side is given for: {}.", sideless.join(", "))),
+        (is_partial, "You have not said that the rest is normal.".to_owned()),
+    ];
+    all.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text).collect()
 }
 
 fn ratio(draft: &Draft, analysed: &[ImageId]) -> Option<RatioView> {
-    let ratio = draft.ratio.as_ref().or(draft.proposed_ratio.as_ref())?;
-    let image = *analysed.get(ratio.image)?;
-    Some(RatioView { image, lines: ratio.lines, dropped: draft.ratio.is_none() })
+    let ratio = draft.ratio.or(draft.unstated_ratio)?;
+    Some(RatioView {
+        image: *analysed.get(ratio.image)?,
+        lines: ratio.lines,
+        value: ratio.lines.stated(),
+        dropped: draft.ratio.is_none(),
+        withheld: draft.ratio_withheld.as_ref().map(|cause| format!("ratio withheld: {cause}")),
+    })
 }
 
 fn image(image: &StoredImage, latest: Option<&Revision>) -> StudyImage {
     let chest = image.chest();
     let looks_mirrored = chest.is_some_and(|chest| chest.looks_mirrored());
-    let orientation = latest.and_then(|latest| latest.edits.image.orientation);
+    let orientation = latest.and_then(|latest| latest.draft()?.orientation);
     StudyImage {
         id: image.id,
         view: chest.map(|chest| if chest.lateral { View::Lateral } else { View::Frontal }),
@@ -293,14 +283,22 @@ fn image(image: &StoredImage, latest: Option<&Revision>) -> StudyImage {
 }
 
 /// With its last frontal view, since an earlier one was perhaps repeated for a reason.
-pub fn prior(db: &Connection, study: &Study) -> Result<Option<Prior>> {
+pub fn prior(db: &Connection, study: &Study, scheme: &Scheme) -> Result<Option<Prior>> {
     let images = images::of_study(db, study.id)?;
     let frontal = images.iter().rfind(|image| image.chest().is_some_and(|chest| !chest.lateral));
     let signed = studies::signed_revisions(db, study.id, study.revision_number())?;
-    let report = signed.last().map(|it| format!("{}\n\n{}", it.findings_text(), it.impression()));
-    let raised = study.raised().filter(|_| study.is_signed()).map(|entry| PriorFinding {
-        id: entry.id,
-        occurrences: entry.finding.occurrences().to_vec(),
+    let report = signed.last().map(Body::of);
+    let report = report.map(|it| format!("{}\n\n{}", it.findings, it.whole_impression()));
+    let raised = study.raised().filter(|_| study.is_signed()).flat_map(|entry| {
+        let (id, mut changes) = (entry.id, CHANGES.map(Modifier::of).to_vec());
+        changes.retain(|&change| scheme.takes(id, change));
+        let all = entry.finding.occurrences().iter().enumerate();
+        let all = all.filter(|(_, it)| it.state.is_raised()).map(move |(at, it)| PriorFinding {
+            key: prior_key(study.id, id, at),
+            label: wording::occurrence(scheme, id, it),
+            changes: changes.clone(),
+        });
+        all.filter(|row| !row.changes.is_empty())
     });
     Ok(frontal.map(|frontal| Prior {
         study: study.id,

@@ -1,11 +1,11 @@
 //! Adding to a study's history. A revision is only ever added, and only addenda follow a signed one.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use rusqlite::{Connection, params};
 use serde_json::json;
 
 use super::revision::Revision;
-use super::studies::{Author, Refused, Study};
+use super::studies::{Author, Person, Refused, Study};
 use super::{Json, audit, trusted_time, worklist};
 use crate::clock;
 
@@ -18,13 +18,6 @@ pub fn add_revision(
 ) -> Result<()> {
     let is_addendum = content.addendum.is_some();
     ensure!(study.is_signed() == is_addendum, Refused::Signed);
-    if matches!(author, Author::Signer(_)) {
-        if let Some(fault) = trusted_time::fault(db)? {
-            bail!(Refused::Invalid(fault));
-        }
-        let cause = "one of its stored images is missing or damaged; send it again from the unit or the archive";
-        ensure!(is_addendum || study.damaged_images == 0, Refused::Invalid(cause.into()));
-    }
     trusted_time::note_change(db, study.id)?;
     let (event, editor, signer) = match author {
         Author::Model => (content.status().word(), None, None),
@@ -44,7 +37,7 @@ pub fn add_revision(
         .execute(params![study.id, revision.number, Json(&revision)])?;
     if is_addendum {
         db.execute(
-            "UPDATE studies SET revision = ?, unsent = unsent + 1, late_images = 0, late_corrections = 0 WHERE id = ?",
+            "UPDATE studies SET revision = ?, unsent = unsent + 1, amendment = NULL, late_images = 0, late_corrections = 0 WHERE id = ?",
             params![revision.number, study.id],
         )?;
     } else {
@@ -69,4 +62,13 @@ pub fn add_revision(
         "by": person.map(|person| person.name), "user": person.and_then(|person| person.user),
     });
     audit::log(db, Some(study.id), event, detail)
+}
+
+/// Keeps a signed report's reopened form, until that is signed as an addendum.
+pub fn amend(db: &Connection, study: &Study, amendment: &Revision, editor: Person) -> Result<()> {
+    db.execute("UPDATE studies SET amendment = ? WHERE id = ?", (Json(amendment), study.id))?;
+    let detail = json!({
+        "revision": amendment.number, "change": amendment.actions.count, "by": editor.name, "user": editor.user,
+    });
+    audit::log(db, Some(study.id), "amended", detail)
 }

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, TransactionBehavior};
 use serde_json::{Value, json};
 
-use super::{Json, random, worklist};
+use super::{Json, format_4, random, worklist};
 
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 const OLDEST_FORMAT: u32 = 3;
 const FORMAT_3: &str = include_str!("schema/3.sql");
 const FROM_3_TO_4: [&str; 3] = [
@@ -14,6 +14,7 @@ const FROM_3_TO_4: [&str; 3] = [
     include_str!("schema/4/review.sql"),
     include_str!("schema/4/delivery.sql"),
 ];
+const FROM_4_TO_5: [&str; 1] = [include_str!("schema/5/review.sql")];
 const KEEP_REVISIONS: &str =
     "CREATE TRIGGER revisions_never_change BEFORE UPDATE OF content ON revisions
      BEGIN SELECT RAISE(ABORT, 'a revision never changes'); END";
@@ -42,9 +43,12 @@ pub fn migrate(database: &mut Connection) -> Result<()> {
         transaction.execute_batch(FORMAT_3)?;
         transaction.execute("INSERT INTO node (seed) VALUES (?)", [random::<16>()?])?;
     }
-    if from < FORMAT {
+    if from < 4 {
         FROM_3_TO_4.iter().try_for_each(|part| transaction.execute_batch(part))?;
-        convert_revisions(&transaction)?;
+    }
+    if from < FORMAT {
+        FROM_4_TO_5.iter().try_for_each(|part| transaction.execute_batch(part))?;
+        convert_revisions(&transaction, from)?;
         worklist::refill(&transaction)?;
         transaction.pragma_update(None, "user_version", FORMAT)?;
     }
@@ -52,7 +56,7 @@ pub fn migrate(database: &mut Connection) -> Result<()> {
 }
 
 /// Only their form changes: every word, state and time stays.
-fn convert_revisions(db: &Connection) -> Result<()> {
+fn convert_revisions(db: &Connection, from: u32) -> Result<()> {
     db.execute_batch("DROP TRIGGER revisions_never_change")?;
     let mut all = db.prepare("SELECT rowid FROM revisions")?;
     let rows: Vec<i64> = all.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
@@ -61,13 +65,16 @@ fn convert_revisions(db: &Connection) -> Result<()> {
     for row in rows {
         let Json(mut revision) =
             read.query_row([row], |row| row.get(0)).context("a revision is damaged")?;
-        convert_revision(&mut revision);
+        if from < 4 {
+            convert_format_3(&mut revision);
+        }
+        format_4::convert_revision(&mut revision).context("a revision is damaged")?;
         write.execute((Json(revision), row))?;
     }
     Ok(db.execute_batch(KEEP_REVISIONS)?)
 }
 
-fn convert_revision(revision: &mut Value) {
+fn convert_format_3(revision: &mut Value) {
     for (row, entry) in items(revision, "/record/outcome/drafted/findings").enumerate() {
         entry["observation"] = json!(row);
         entry["modifiers"] = modifiers(&entry["finding"]);

@@ -1,5 +1,6 @@
 //! The study store: SQLite and image files, in one private folder. See `docs/store.md`.
 
+pub mod actions;
 pub mod agreement;
 pub mod audit;
 mod backup;
@@ -7,6 +8,7 @@ pub mod deployment;
 pub mod disk;
 pub mod evidence;
 pub mod filing;
+mod format_4;
 pub mod history;
 pub mod housekeeping;
 pub mod identity;
@@ -28,6 +30,7 @@ pub mod studies;
 pub mod trusted_time;
 pub mod users;
 mod verification;
+pub mod work;
 pub mod worklist;
 
 use std::path::{Path, PathBuf};

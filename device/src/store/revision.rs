@@ -1,22 +1,25 @@
 //! One state of a study's report. The store keeps these as JSON, so a new field needs a default.
 
 use plainfilm_models::draft::{Draft, Record};
-use plainfilm_models::findings::{Edit, Edits, FindingId, State};
+use plainfilm_models::findings::{Edit, FindingId};
 use plainfilm_models::text::Contradiction;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{ImageId, StudyId, StudyStatus};
-use crate::clock::{self, Moment};
+use super::actions::Actions;
+use super::work::{Comparison, Told, Typed};
+use super::{ImageId, StudyStatus};
+use crate::clock::Moment;
 
+/// The record's proposal and the actions are its sources. `review::derive` makes the rest from them,
+/// and that is kept so that a revision reads the same for ever, without its model.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revision {
     /// From 1.
     pub number: u32,
     pub created: Moment,
     pub record: Record,
-    /// All that people have set so far.
-    pub edits: Edits,
+    pub actions: Actions,
     pub images: Vec<ImageId>,
     pub signer: Option<String>,
     #[serde(default)]
@@ -31,21 +34,17 @@ pub struct Revision {
     pub codings: Vec<Contradiction>,
     #[serde(default)]
     pub addendum: Option<Addendum>,
-    /// Edits that a later image spoke against, and that were taken back for that.
+    /// What people had set of the findings that have to be looked at again.
     #[serde(default)]
     pub reopened: Vec<Edit>,
-    /// Only a signed revision has one, like the next.
+    /// The sizes that were measured at the detector, each with its finding's name.
+    #[serde(default)]
+    pub at_detector: Vec<(String, u16)>,
+    /// Only a signed revision has one.
     #[serde(default)]
     pub critical: Option<Critical>,
     #[serde(default)]
     pub comparison: Option<Comparison>,
-}
-
-/// A person's own text for each section.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize, TS)]
-pub struct Typed {
-    pub findings: String,
-    pub impression: String,
 }
 
 #[derive(Clone, Serialize, Deserialize, TS)]
@@ -57,6 +56,9 @@ pub struct Addendum {
     /// was never read for findings.
     #[serde(default)]
     pub corrected: Option<Vec<FindingId>>,
+    /// It changes something else in the report, such as its typed text.
+    #[serde(default)]
+    pub rewrites: bool,
 }
 
 /// A result that somebody has to be told of at once.
@@ -66,23 +68,10 @@ pub struct Critical {
     pub told: Option<Told>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Told {
-    pub whom: String,
-    pub at: Moment,
-}
-
-/// The prior study that the signer compared it with.
-#[derive(Clone, Serialize, Deserialize, TS)]
-pub struct Comparison {
-    pub study: StudyId,
-    /// As YYYY-MM-DD.
-    pub date: Option<String>,
-}
-
-impl Typed {
-    pub fn is_blank(&self) -> bool {
-        self.findings.trim().is_empty() && self.impression.trim().is_empty()
+impl Addendum {
+    /// Whether its report replaces the earlier one, and does not just add to it.
+    pub fn corrects(&self) -> bool {
+        self.rewrites || self.corrected.as_ref().is_some_and(|ids| !ids.is_empty())
     }
 }
 
@@ -93,7 +82,7 @@ impl Revision {
             number: 0,
             created: 0,
             record,
-            edits: Edits::default(),
+            actions: Actions::default(),
             images,
             signer: None,
             editor: None,
@@ -101,25 +90,15 @@ impl Revision {
             contradictions: Vec::new(),
             codings: Vec::new(),
             addendum: None,
+            reopened: Vec::new(),
+            at_detector: Vec::new(),
             critical: None,
             comparison: None,
-            reopened: Vec::new(),
         }
     }
 
     pub fn status(&self) -> StudyStatus {
         if self.signer.is_some() { StudyStatus::Signed } else { (&self.record.outcome).into() }
-    }
-
-    /// The reopened edits whose findings nobody has set since.
-    pub fn unanswered(&self) -> impl Iterator<Item = &Edit> {
-        let is_open = |edit: &&Edit| {
-            self.edits.get(edit.id).is_none_or(|set| set.state() == State::Undecided)
-        };
-        let is_covered = |edit: &Edit| {
-            self.draft().and_then(|it| it.entry(&edit.id)).is_some_and(|it| it.covered)
-        };
-        self.reopened.iter().filter(is_open).filter(move |edit| !is_covered(edit))
     }
 
     pub fn draft(&self) -> Option<&Draft> {
@@ -131,54 +110,7 @@ impl Revision {
         self.draft().filter(|_| self.addendum.as_ref().is_none_or(|it| it.corrected.is_some()))
     }
 
-    pub fn raises_any(&self, ids: &[FindingId]) -> bool {
-        let mut entries = self.draft().into_iter().flat_map(|draft| &draft.findings);
-        entries.any(|entry| ids.contains(&entry.id) && entry.state().is_raised())
-    }
-
     pub fn is_uncommunicated(&self) -> bool {
         self.critical.as_ref().is_some_and(|critical| critical.told.is_none())
     }
-
-    /// What the report says of a critical result.
-    pub fn communication(&self) -> Option<String> {
-        Some(match &self.critical.as_ref()?.told {
-            Some(Told { whom, at }) => {
-                let at = clock::local(*at).format("%H:%M on %-d %B %Y");
-                format!("Critical result, told to {whom} at {at}.")
-            }
-            None => "Critical result, not yet communicated.".to_owned(),
-        })
-    }
-
-    /// The drafted text, then the typed.
-    pub fn findings_text(&self) -> String {
-        joined(&[self.draft().map_or("", |draft| &draft.report), &self.typed.findings])
-    }
-
-    /// A person's conclusion leads.
-    pub fn impression(&self) -> String {
-        let communication = self.communication().unwrap_or_default();
-        joined(&[&self.typed.impression, self.drafted_impression(), &communication])
-    }
-
-    /// Beside a person's own text it never says that nothing was seen: they may have described something.
-    pub fn drafted_impression(&self) -> &str {
-        let names_a_finding =
-            |draft: &&Draft| draft.findings.iter().any(|it| it.state().is_in_question());
-        let draft = self.draft().filter(|draft| self.typed.is_blank() || names_a_finding(draft));
-        draft.map_or("", |draft| &draft.impression)
-    }
-
-    pub fn contradiction_in_words(&self, contradiction: &Contradiction) -> Option<String> {
-        let entry = self.draft()?.entry(&contradiction.finding)?;
-        let set = [entry.state().word()].into_iter().chain(entry.modifiers.iter().map(|it| &**it));
-        let set = set.collect::<Vec<_>>().join(", ").replace('_', " ");
-        Some(format!("“{}” But {} is {set}.", contradiction.sentence, entry.name))
-    }
-}
-
-fn joined(parts: &[&str]) -> String {
-    let parts = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
-    parts.collect::<Vec<_>>().join("\n")
 }

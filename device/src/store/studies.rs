@@ -28,6 +28,8 @@ pub struct Study {
     /// Why a person took it off the worklist without a report.
     pub dismissed: Option<String>,
     pub latest: Option<Revision>,
+    /// The signed report, reopened for an addendum that is not signed yet.
+    pub amendment: Option<Revision>,
 }
 
 /// Why a request about a study is turned down, through no fault of the node's.
@@ -98,6 +100,21 @@ impl Study {
         flags.into_iter().flatten()
     }
 
+    /// What the next action applies to.
+    pub fn working(&self) -> Result<&Revision> {
+        let signed = self.latest.as_ref().filter(|_| self.is_signed());
+        signed.map_or_else(
+            || self.open_revision(None),
+            |it| Ok(self.amendment.as_ref().unwrap_or(it)),
+        )
+    }
+
+    /// Whether it is signed, and has changes that wait for an addendum.
+    pub fn is_being_amended(&self) -> bool {
+        let pair = self.amendment.as_ref().zip(self.latest.as_ref().filter(|_| self.is_signed()));
+        pair.is_some_and(|(new, signed)| new.actions.work() != signed.actions.work())
+    }
+
     /// The draft that a person has looked at, if it is still the study's latest.
     pub fn open_revision(&self, seen: Option<u32>) -> Result<&Revision> {
         let latest = self.latest.as_ref().filter(|_| !self.is_due).ok_or(Refused::Revising)?;
@@ -110,7 +127,7 @@ impl Study {
 pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
     let mut query = db.prepare_cached(
         "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up, dismissed,
-                late_corrections, (SELECT count(*) FROM images WHERE images.study = ?1 AND damaged AND NOT replaced)
+                late_corrections, (SELECT count(*) FROM images WHERE images.study = ?1 AND damaged AND NOT replaced), amendment
          FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?1",
 )?;
     let study = query.query_row([id], |row| {
@@ -127,6 +144,7 @@ pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
             late_corrections: row.get(9)?,
             damaged_images: row.get(10)?,
             latest: row.get::<_, Option<Json<_>>>(6)?.map(|revision| revision.0),
+            amendment: row.get::<_, Option<Json<_>>>("amendment")?.map(|revision| revision.0),
         })
     });
     Ok(study.optional()?.ok_or(Refused::Unknown)?)
@@ -220,7 +238,7 @@ mod tests {
         let draft = model.describe(&Edits::default()).unwrap();
         let flawed_after = |quality: &[Flaw], since| {
             let outcome = Outcome::Drafted(Draft { quality: quality.to_vec(), ..draft.clone() });
-            let record = Record { model: String::new(), notes: Vec::new(), outcome };
+            let record = Record::bare("", outcome);
             let revise = |db: &Connection| {
                 db.execute(
                     "INSERT OR IGNORE INTO studies (id, study_uid, identity, first_received, last_received)

@@ -7,6 +7,7 @@ use plainfilm_models::findings::{Finding, Occurrence, State};
 use serde::Serialize;
 
 use super::scrub;
+use crate::report::Body;
 use crate::store::identity::Identity;
 use crate::store::revision::Revision;
 
@@ -57,9 +58,9 @@ impl Labels {
             )
         };
         // Who was told of a critical result is no part of the prose to learn.
-        let prose = Revision { critical: None, ..signed.clone() };
+        let prose = Body::of(signed);
         let [report, impression] =
-            if is_whole { [prose.findings_text(), prose.impression()] } else { Default::default() };
+            if is_whole { [prose.findings, prose.impression] } else { Default::default() };
         Ok(Self { findings: known.into_iter().map(label).collect(), report, impression })
     }
 }

@@ -70,7 +70,7 @@ struct Summary {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct CorpusCheck {
     sources: BTreeMap<&'static str, Summary>,
     unreadable: Vec<String>,
     leaks: Vec<String>,
@@ -88,7 +88,7 @@ pub fn check(request: &Request) -> Result<(String, bool)> {
     };
     let (unreadable, copies) = read_images(&studies, request.quick);
     let leaks = corpus::leaks(&studies).into_iter().chain(copies).collect();
-    let report = Report { sources: sources.iter().map(summary).collect(), unreadable, leaks };
+    let report = CorpusCheck { sources: sources.iter().map(summary).collect(), unreadable, leaks };
     let text =
         if request.json { serde_json::to_string(&report)? + "\n" } else { in_words(&report)? };
     Ok((text, report.unreadable.is_empty() && report.leaks.is_empty()))
@@ -190,7 +190,7 @@ fn read_images(studies: &[Study], is_quick: bool) -> (Vec<String>, Vec<String>) 
     (unreadable, copies)
 }
 
-fn in_words(report: &Report) -> Result<String> {
+fn in_words(report: &CorpusCheck) -> Result<String> {
     let mut text = String::new();
     for (source, Summary { splits, labels, tokens }) in &report.sources {
         writeln!(

@@ -9,7 +9,7 @@ use plainfilm_models::findings::{FindingId, Scheme, Severity, Side, State};
 
 use super::finding_names::SourceNames;
 use super::image_index::{self, ImageIndex};
-use super::iu_reports::{self, Report};
+use super::iu_reports::{self, IuReport};
 use super::table::{Table, plain};
 use super::{
     HELD_OUT, ImageFile, Label, Labels, ReaderContext, Split, StateSet, Study, completion, r2gen,
@@ -68,7 +68,11 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     Ok(studies)
 }
 
-fn labels(report: &Report, chexbert: Option<&[Option<State>]>, context: &ReaderContext) -> Labels {
+fn labels(
+    report: &IuReport,
+    chexbert: Option<&[Option<State>]>,
+    context: &ReaderContext,
+) -> Labels {
     let ReaderContext { scheme, names, .. } = *context;
     let misread = report.findings.to_lowercase().contains(MISREAD_TEMPLATE);
     let mut labels = context.unknown_labels();
@@ -99,7 +103,7 @@ fn labels(report: &Report, chexbert: Option<&[Option<State>]>, context: &ReaderC
     labels
 }
 
-fn mesh_label(report: &Report, scheme: &Scheme, id: FindingId, patterns: &[String]) -> Label {
+fn mesh_label(report: &IuReport, scheme: &Scheme, id: FindingId, patterns: &[String]) -> Label {
     if patterns.is_empty() || report.mesh.is_empty() || report.mesh == [["no indexing"]] {
         return StateSet::UNKNOWN.into();
     }

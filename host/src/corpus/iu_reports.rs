@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::read::GzDecoder;
 use roxmltree::Document;
 
-pub struct Report {
+pub struct IuReport {
     pub findings: String,
     pub impression: String,
     /// The coders' terms, each a heading and its qualifiers, in lower case.
@@ -18,7 +18,7 @@ pub struct Report {
 }
 
 /// By uid.
-pub fn read(folder: &Path) -> Result<BTreeMap<u32, Report>> {
+pub fn read(folder: &Path) -> Result<BTreeMap<u32, IuReport>> {
     let mut reports = BTreeMap::new();
     let mut add = |path: &Path, xml: &mut dyn io::Read| -> Result<()> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -50,7 +50,7 @@ pub fn read(folder: &Path) -> Result<BTreeMap<u32, Report>> {
     Ok(reports)
 }
 
-fn parse(xml: &str) -> Result<Report> {
+fn parse(xml: &str) -> Result<IuReport> {
     let document = Document::parse(xml)?;
     let tagged =
         |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
@@ -59,7 +59,7 @@ fn parse(xml: &str) -> Result<Report> {
         node.and_then(|node| node.text()).unwrap_or_default().to_owned()
     };
     let term = |text: &str| text.split('/').map(|part| part.trim().to_lowercase()).collect();
-    Ok(Report {
+    Ok(IuReport {
         findings: section("FINDINGS"),
         impression: section("IMPRESSION"),
         mesh: tagged("major").filter_map(|node| node.text()).map(term).collect(),

@@ -48,7 +48,7 @@ pub fn evaluate(
     }));
     let probabilities: Vec<StudyProbabilities> = drafts
         .iter()
-        .map(|draft| StudyProbabilities::of(draft.study, &draft.draft.assessment()))
+        .map(|draft| StudyProbabilities::of(draft.study, &draft.proposal.assessment))
         .collect();
 
     let language = writer.language();

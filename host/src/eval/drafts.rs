@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use plainfilm_models::Model;
-use plainfilm_models::draft::{Draft, Entry};
+use plainfilm_models::draft::{Draft, Entry, Proposal};
 use plainfilm_models::findings::{Edit, Edits, Findings, Rest, State};
 use plainfilm_models::text::prose;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
@@ -22,6 +22,7 @@ pub const TWO_STAGE: &str = "two-stage";
 
 pub struct DraftedStudy<'a> {
     pub study: &'a Study,
+    pub proposal: Proposal,
     pub draft: Draft,
     /// Only where there is a real report to hold it against.
     by_timer: Option<Vec<Vec<String>>>,
@@ -31,20 +32,18 @@ pub fn drafts<'a>(scored: &[Scored<'a>], model: &Model) -> Result<Vec<DraftedStu
     let bar = progress::bar("writing", scored.len());
     let draft = |Scored { study, scores, .. }: &Scored<'a>| {
         bar.inc(1);
-        let mut draft = model.draft(scores, &Edits::default())?;
+        let proposal = model.propose(scores);
+        let draft = model.word(&proposal, &Edits::default())?;
         let has_timer = model.manifest().timer.is_some() && study.report.is_some();
         let by_timer = has_timer.then(|| model.timer_text(scores)).transpose()?;
-        if let Some(text) = &by_timer {
-            draft.suggestions = model.suggestions(&draft, text)?;
-        }
-        Ok(DraftedStudy { study, draft, by_timer })
+        Ok(DraftedStudy { study, proposal, draft, by_timer })
     };
     scored.par_iter().map(draft).collect()
 }
 
 impl DraftedStudy<'_> {
     pub fn to_json(&self) -> Value {
-        let Self { study, draft, by_timer } = self;
+        let Self { study, draft, .. } = self;
         let finding = |entry: &Entry| {
             let (state, label) =
                 (entry.finding.to_string(), study.labels[entry.id].reference.truth());
@@ -57,7 +56,6 @@ impl DraftedStudy<'_> {
         json!({
             "source": study.source.name(), "id": study.id, "abnormal_probability": draft.abnormal_probability,
             "findings": findings, "report": draft.report, "repaired": draft.repaired,
-            "suggestions": by_timer.as_ref().map(|_| &draft.suggestions),
         })
     }
 
@@ -108,7 +106,7 @@ pub fn conditions(
         edits
     };
     let signed = |draft: &DraftedStudy| {
-        Ok(model.redraft(&draft.draft, &rest_normal(Edits::default()))?.report)
+        Ok(model.word(&draft.proposal, &rest_normal(Edits::default()))?.report)
     };
     all.push(("rest-normal", "two-stage, with the rest normal", each(&signed)?));
     let described = |study: &&Study| {

@@ -21,7 +21,7 @@ use self::repository::Repository;
 const LISTED_RELEASES: usize = 10;
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct RepositoryFolders {
     /// The folder of private keys. Give it again for one that is kept offline
     #[arg(long, value_name = "DIR", required = true)]
     keys: Vec<PathBuf>,
@@ -37,7 +37,7 @@ pub struct Place {
 pub struct Publish {
     bundle: PathBuf,
     #[command(flatten)]
-    place: Place,
+    place: RepositoryFolders,
     #[arg(long, value_name = "NAME", default_value = DEFAULT_CHANNEL, value_parser = channel_name)]
     channel: String,
     /// Offer it to this percentage of the channel's devices
@@ -53,7 +53,7 @@ pub struct Rollout {
     /// Its number
     release: u64,
     #[command(flatten)]
-    place: Place,
+    place: RepositoryFolders,
     /// Offer it to this percentage of the channel's devices
     #[arg(long, value_name = "PERCENT", value_parser = share, required_unless_present = "halt")]
     share: Option<u8>,
@@ -126,12 +126,12 @@ pub fn rollout(Rollout { release: number, place, share, .. }: &Rollout) -> Resul
     repository.save().map(|()| line(&release))
 }
 
-pub fn renew(place: &Place) -> Result<String> {
+pub fn renew(place: &RepositoryFolders) -> Result<String> {
     let mut repository = Repository::open(place)?;
     repository.save().map(|()| repository.validity())
 }
 
-pub fn releases(place: &Place) -> Result<String> {
+pub fn releases(place: &RepositoryFolders) -> Result<String> {
     let repository = Repository::open(place)?;
     let mut text: String = repository.releases()?.iter().map(line).collect();
     write!(text, "{}", repository.validity())?;

@@ -17,7 +17,7 @@ use tough::TargetName;
 use tough::editor::signed::SignedRole;
 use tough::schema::{Hashes, Metafile, Role, Root, Signed, Snapshot, Target, Targets, Timestamp};
 
-use super::{Place, keys};
+use super::{RepositoryFolders, keys};
 use crate::atomic;
 
 pub const SPEC_VERSION: &str = "1.0.0";
@@ -27,7 +27,7 @@ const OWN_LIST: &str = "targets.json";
 const LIST_DAYS: u16 = 730;
 
 pub struct Repository<'a> {
-    place: &'a Place,
+    place: &'a RepositoryFolders,
     pub root: SignedRoot,
     /// The `--keys` folder that has the root, and a copy of what was last signed.
     pub home: &'a Path,
@@ -79,7 +79,7 @@ fn lock(folder: &Path) -> Result<File> {
 
 impl<'a> Repository<'a> {
     /// With no release, and not written yet.
-    pub fn new(place: &'a Place, root: SignedRoot) -> Result<Self> {
+    pub fn new(place: &'a RepositoryFolders, root: SignedRoot) -> Result<Self> {
         let mut targets = Targets::new(SPEC_VERSION.into(), NonZeroU64::MIN, in_days(0));
         targets.delegations = None;
         let (home, timestamp, _lock) = (&place.keys[0], blank_timestamp(), lock(&place.repo)?);
@@ -88,7 +88,7 @@ impl<'a> Repository<'a> {
 
     /// Checked from the keys' own copy of the root, so that what an intruder on the web server wrote
     /// is never signed. Expiry is not checked: this is how it is mended.
-    pub fn open(place: &'a Place) -> Result<Self> {
+    pub fn open(place: &'a RepositoryFolders) -> Result<Self> {
         let (_lock, metadata) = (lock(&place.repo)?, place.repo.join("metadata"));
         for folder in &place.keys {
             ensure!(folder.is_dir(), "{} is not a folder", folder.display());
@@ -177,7 +177,8 @@ impl<'a> Repository<'a> {
 
     /// Nothing is written until all is signed.
     pub fn save(&mut self) -> Result<()> {
-        let (Place { keys: folders, repo, valid_days }, root) = (self.place, &self.root.content);
+        let (RepositoryFolders { keys: folders, repo, valid_days }, root) =
+            (self.place, &self.root.content);
         let (metadata, mut files) = (repo.join("metadata"), Vec::new());
         let mut own_copies = vec![(self.home.join(ROOT_FILE), self.root.bytes.clone())];
         if self.is_changed {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tough::schema::{RoleKeys, RoleType, Root};
 
 use super::repository::{ROOT_FILE, Repository, SPEC_VERSION, SignedRoot, in_days};
-use super::{Place, keys};
+use super::{RepositoryFolders, keys};
 
 const ROOT_DAYS: u16 = 1826;
 const ROLES: [RoleType; 4] =
@@ -18,14 +18,14 @@ const ROLES: [RoleType; 4] =
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Make the four keys and an empty repository
-    New(Place),
+    New(RepositoryFolders),
     /// Replace and revoke keys, and renew the root. It needs the root key
     Rotate {
         /// root, targets, snapshot or timestamp. With none, the root is only renewed
         #[arg(value_name = "ROLE", value_parser = role)]
         roles: Vec<RoleType>,
         #[command(flatten)]
-        place: Place,
+        place: RepositoryFolders,
     },
 }
 
@@ -52,8 +52,8 @@ pub fn run(command: &Command) -> Result<String> {
     }
 }
 
-fn create(place: &Place) -> Result<String> {
-    let Place { keys: folders, repo, .. } = place;
+fn create(place: &RepositoryFolders) -> Result<String> {
+    let RepositoryFolders { keys: folders, repo, .. } = place;
     for folder in [&folders[0], repo] {
         ensure!(!folder.join(ROOT_FILE).exists(), "{} has a root already", folder.display());
     }
@@ -86,7 +86,7 @@ fn create(place: &Place) -> Result<String> {
     ))
 }
 
-fn rotate(roles: &[RoleType], place: &Place) -> Result<String> {
+fn rotate(roles: &[RoleType], place: &RepositoryFolders) -> Result<String> {
     let mut repository = Repository::open(place)?;
     let (folders, old) = (&place.keys, &repository.root.content);
     let offline = keys::find(folders, old, RoleType::Root)?.with_file_name("");

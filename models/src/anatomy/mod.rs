@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::flaw::Flaw;
 pub use self::outline::{Outline, Point};
 pub use self::outlines::{Outlines, Structure, doubt};
-pub use self::place::{Evidence, Landmarks, Place, Zone};
+pub use self::place::{Evidence, Landmarks, LungPlace, Zone};
 pub use self::ratio::{RatioLines, Span};
 pub use self::sign::{AnatomyLimits, Sign, Signs};
 use crate::image::Region;

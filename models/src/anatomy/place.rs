@@ -19,7 +19,7 @@ pub enum Zone {
 
 /// The side is the patient's, if the image is the right way round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct LungPlace {
     pub side: Side,
     pub zone: Zone,
 }
@@ -79,10 +79,10 @@ impl Landmarks {
         })
     }
 
-    pub fn place(&self, Point { x, y }: Point) -> Place {
+    pub fn place(&self, Point { x, y }: Point) -> LungPlace {
         let [upper, lower] = self.midline;
         let middle = upper.x + (lower.x - upper.x) * (y - upper.y) / (lower.y - upper.y);
-        Place {
+        LungPlace {
             side: if x < middle { Side::Right } else { Side::Left },
             zone: Zone::at((y - self.lungs.top) / self.lungs.height()),
         }
@@ -96,7 +96,7 @@ impl Landmarks {
             let cell = row / POINTS_PER_CELL * cells + column / POINTS_PER_CELL;
             let share = shares[cell] / POINTS_PER_CELL.pow(2) as f32;
             let [x, y] = [column, row].map(|at| (at as f32 + 0.5) / points as f32);
-            let Place { side, zone } = self.place(Point { x, y }.out_of(frame));
+            let LungPlace { side, zone } = self.place(Point { x, y }.out_of(frame));
             *(if side == Side::Right { &mut evidence.right } else { &mut evidence.left }) += share;
             evidence.zones[zone as usize] += share;
         }
@@ -115,8 +115,8 @@ mod tests {
         let [by_lungs, by_frame] =
             [Some(&outlines), None].map(|it| Landmarks::of(it, Region::WHOLE));
         let point = Point { x: 0.6, y: 0.62 };
-        assert_eq!(by_lungs.place(point), Place { side: Side::Right, zone: Zone::Apical });
-        assert_eq!(by_frame.place(point), Place { side: Side::Left, zone: Zone::Lower });
+        assert_eq!(by_lungs.place(point), LungPlace { side: Side::Right, zone: Zone::Apical });
+        assert_eq!(by_frame.place(point), LungPlace { side: Side::Left, zone: Zone::Lower });
         let sides = |landmarks: Landmarks| {
             let found = landmarks.evidence(&[0.0, 0.0, 0.0, 1.0], Region::WHOLE);
             (found.right, found.left, found.zones.iter().sum::<f32>())

@@ -45,6 +45,14 @@ impl Span {
     }
 }
 
+/// In the order of [`crate::findings::MovedLines`].
+impl From<[f32; 6]> for RatioLines {
+    fn from(at: [f32; 6]) -> Self {
+        let [heart, thorax] = [0, 3].map(|i| Span { left: at[i], right: at[i + 1], y: at[i + 2] });
+        Self { heart, thorax }
+    }
+}
+
 impl RatioLines {
     /// Whether a report that gave this ratio beside that state of a finding would contradict itself.
     pub fn contradicts(self, finding: &FindingKind, state: State) -> bool {
@@ -67,6 +75,12 @@ impl RatioLines {
     /// To three decimals.
     pub fn ratio(self) -> f32 {
         (self.heart.width() / self.thorax.width() * 1e3).round() / 1e3
+    }
+
+    /// As a report gives it: to two places, with a half rounded up.
+    pub fn stated(self) -> String {
+        let hundredths = ((self.ratio() * 1e3).round() as u32 + 5) / 10;
+        format!("{}.{:02}", hundredths / 100, hundredths % 100)
     }
 
     /// Both lie on the image, and the heart's is the shorter.

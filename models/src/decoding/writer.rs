@@ -13,7 +13,7 @@ use super::beam::{BeamSearch, Decoder};
 use super::{Prompt, PromptShape, Vocabulary};
 use crate::findings::Findings;
 use crate::graphs::{Graph, Outputs};
-use crate::text::{Brief, Language, Report, Topic, Wording};
+use crate::text::{Brief, Language, Prose, Topic, Wording};
 
 pub const MAX_BEAM_WIDTH: usize = 64;
 const MAX_TOKENS: usize = 2000;
@@ -65,11 +65,11 @@ impl Writer {
     }
 
     /// A report that states every one of these findings, and nothing else.
-    pub fn write(&self, findings: &Findings) -> Result<Report> {
+    pub fn write(&self, findings: &Findings) -> Result<Prose> {
         self.report(&Brief::of(findings))
     }
 
-    pub fn report(&self, brief: &Brief) -> Result<Report> {
+    pub fn report(&self, brief: &Brief) -> Result<Prose> {
         self.language.compose(brief, |topic| self.word(topic))
     }
 

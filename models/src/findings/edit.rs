@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::notation::{canonical, read, split_list};
-use super::{Finding, FindingId, Findings, ImageEdits, Scheme, State};
+use super::{Finding, FindingId, ImageEdits, Scheme};
 
 const MAX_ECHOED_CHARS: usize = 120;
 
@@ -28,8 +28,8 @@ pub struct Edit {
 }
 
 /// All that a person has decided. It outlives a model, so it may name findings that one lacks.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "Vec<String>", try_from = "Vec<String>")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Vec<String>")]
 pub struct Edits {
     findings: BTreeMap<FindingId, Finding>,
     pub rest: Rest,
@@ -109,80 +109,16 @@ impl Edits {
         Self::parse(scheme, split_list(line).iter().map(String::as_str))
     }
 
-    /// These, and then the later ones.
-    pub fn then(mut self, later: &Self) -> Self {
-        later.iter().for_each(|edit| self.insert(edit));
-        self.rest = self.rest.max(later.rest);
-        self.image = self.image.then(later.image);
-        self
-    }
-
     pub fn insert(&mut self, edit: Edit) {
         self.findings.insert(edit.id, edit.finding);
-    }
-
-    /// Takes the finding back to the model's proposal.
-    pub fn remove(&mut self, id: FindingId) -> Option<Finding> {
-        self.findings.remove(&id)
     }
 
     pub fn get(&self, id: FindingId) -> Option<&Finding> {
         self.findings.get(&id)
     }
 
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = Edit> + '_ {
         self.findings.iter().map(|(&id, finding)| Edit { id, finding: finding.clone() })
-    }
-
-    /// As a person types them, in the scheme's order.
-    pub fn typed(&self, scheme: &Scheme) -> Vec<String> {
-        let mut edits: Vec<_> = self.iter().collect();
-        edits.sort_by_key(|edit| scheme.position(&edit.id).unwrap_or(usize::MAX));
-        edits.into_iter().map(String::from).chain(self.typed_others()).collect()
-    }
-
-    /// The findings after those edits that fit the scheme. A finding in question reopens a wider
-    /// one that the classifier had ruled out, or the report would deny what it asserts.
-    pub fn applied_to(&self, scheme: &Scheme, findings: &Findings) -> Findings {
-        let overwrite = |findings: &mut Findings| {
-            let fitting = self.iter().filter(|edit| edit.fits(scheme));
-            fitting.for_each(|edit| findings.set(edit.id, edit.finding));
-        };
-        let mut edited = findings.clone();
-        overwrite(&mut edited);
-        for (part, wider) in scheme.parts() {
-            // It is no longer ruled out, but the person's own finding is no cause to ask them.
-            if edited.state(part).is_in_question() && edited.state(wider) == State::Absent {
-                edited.set(wider, State::Omitted);
-            }
-        }
-        // A wider finding that the person set stays as set.
-        overwrite(&mut edited);
-        for kind in scheme.kinds() {
-            let is_unset = self.get(kind.id).is_none();
-            let is_covered = match (self.rest, edited.state(kind.id)) {
-                (Rest::Unreviewed, _) | (_, State::Present | State::Uncertain | State::Absent) => {
-                    false
-                }
-                (Rest::PreviewedNormal, State::Undecided) => true,
-                (Rest::Normal, State::Undecided) => is_unset && !kind.urgent,
-                (_, State::Omitted | State::NotAssessed) => is_unset,
-            };
-            if is_covered {
-                edited.set(kind.id, State::Absent);
-            }
-        }
-        edited
-    }
-
-    /// Those that are of no one finding.
-    fn typed_others(&self) -> impl Iterator<Item = String> + use<> {
-        let rest = (self.rest == Rest::Normal).then(|| Self::REST_IS_NORMAL.to_owned());
-        self.image.typed().chain(rest)
     }
 
     fn read<'a>(
@@ -216,12 +152,6 @@ impl FromIterator<Edit> for Edits {
     }
 }
 
-impl From<Edits> for Vec<String> {
-    fn from(edits: Edits) -> Self {
-        edits.iter().map(String::from).chain(edits.typed_others()).collect()
-    }
-}
-
 impl TryFrom<Vec<String>> for Edits {
     type Error = EditError;
 
@@ -233,6 +163,7 @@ impl TryFrom<Vec<String>> for Edits {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::findings::{Findings, State};
 
     fn parse(typed: &[&str]) -> Result<Edits, EditError> {
         Edits::parse(&Scheme::standard(), typed.iter().copied())
@@ -297,7 +228,7 @@ mod tests {
         let edits = Edits::parse_list(&scheme, &format!("{typed}, edema=absent")).unwrap();
         let id = FindingId::of("pleural_effusion");
         assert_eq!(scheme.summary(id, edits.get(id).unwrap()), ["bilateral", "severe"]);
-        let stored = serde_json::to_value(&edits).unwrap();
+        let stored = serde_json::json!(Vec::from_iter(edits.iter()));
         assert_eq!(stored, serde_json::json!(["edema=absent", typed]));
         assert_eq!(serde_json::from_value::<Edits>(stored).unwrap(), edits);
     }
@@ -307,7 +238,10 @@ mod tests {
         let scheme = Scheme::standard();
         for typed in ["17mm:left", "17 mm:left", "left:1.7cm", "left:1.7 CM", "left:17.2-mm"] {
             let edits = Edits::parse_list(&scheme, &format!("lung_lesion=present:{typed}"));
-            assert_eq!(edits.unwrap().typed(&scheme), ["lung_lesion=present:left:17mm"]);
+            assert_eq!(
+                edits.unwrap().iter().next().unwrap().to_string(),
+                "lung_lesion=present:left:17mm"
+            );
         }
     }
 
@@ -327,14 +261,13 @@ mod tests {
         assert_eq!(states(&signed), "undecided absent absent absent present omitted");
         let preview = Edits { rest: Rest::PreviewedNormal, ..signed.clone() };
         assert_eq!(states(&preview), "absent absent absent absent present omitted");
-        assert_eq!(Vec::from(signed), ["edema=omitted", "rest=normal"]);
-        assert_eq!(Vec::from(preview), ["edema=omitted"]);
     }
 
     #[test]
-    fn what_is_said_of_the_image_is_stored_with_the_findings() {
+    fn what_is_said_of_the_image_is_typed_with_the_findings() {
         let typed = ["image=mirrored", "ratio=0.3:0.7125:0.6:0.1:0.9:0.7"];
-        assert_eq!(Vec::from(parse(&typed).unwrap()), typed);
+        let lines = parse(&typed).unwrap().image.ratio_lines.unwrap();
+        assert_eq!(lines.fractions(), [0.3, 0.7125, 0.6, 0.1, 0.9, 0.7]);
         for wrong in ["image=flipped", "ratio=0.1:0.9:0.6:0.3:0.7:0.7", "ratio=0.3:0.7:2:0:1:0"] {
             assert!(parse(&[wrong]).unwrap_err().to_string().contains("write"), "{wrong}");
         }

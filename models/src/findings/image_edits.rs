@@ -17,34 +17,30 @@ pub enum Orientation {
     AsShown,
 }
 
-/// `ratio=none`, or `ratio=` and six fractions of the image: the left end, the right end and the
-/// height of the heart's line, then of the chest's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RatioEdit {
-    Dropped,
-    Moved([u16; 6]),
-}
+/// The ratio's lines, as six fractions of the image: the left end, the right end and the height of
+/// the heart's line, then of the chest's. They are typed after `ratio=`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MovedLines([u16; 6]);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageEdits {
     pub orientation: Option<Orientation>,
-    pub ratio: Option<RatioEdit>,
+    pub ratio_lines: Option<MovedLines>,
+    /// Whether the report gives the ratio, whatever the rules say. `ratio=none` says no.
+    pub states_ratio: Option<bool>,
 }
 
-impl RatioEdit {
+impl MovedLines {
     /// `None` unless both lines lie on the image, and the heart's is the shorter.
-    pub fn moved(fractions: [f32; 6]) -> Option<Self> {
+    pub fn new(fractions: [f32; 6]) -> Option<Self> {
         let parts = fractions.map(|fraction| (fraction * PARTS).round() as u16);
         let [heart, chest] = [0, 3].map(|left| parts[left + 1].saturating_sub(parts[left]));
         let is_on_image = fractions.iter().all(|fraction| (0.0..=1.0).contains(fraction));
-        (is_on_image && 0 < heart && heart < chest).then_some(Self::Moved(parts))
+        (is_on_image && 0 < heart && heart < chest).then_some(Self(parts))
     }
 
-    pub fn fractions(self) -> Option<[f32; 6]> {
-        match self {
-            Self::Dropped => None,
-            Self::Moved(parts) => Some(parts.map(|part| f32::from(part) / PARTS)),
-        }
+    pub fn fractions(self) -> [f32; 6] {
+        self.0.map(|part| f32::from(part) / PARTS)
     }
 }
 
@@ -56,37 +52,18 @@ impl ImageEdits {
             ("image", "mirrored") => self.orientation = Some(Orientation::Mirrored),
             ("image", "as_shown") => self.orientation = Some(Orientation::AsShown),
             ("image", _) => return Err("write image=mirrored or image=as_shown"),
-            ("ratio", "none") => self.ratio = Some(RatioEdit::Dropped),
+            ("ratio", "none") => self.states_ratio = Some(false),
             ("ratio", _) => {
                 let numbers = value.split(':').map(|number| number.trim().parse().ok());
                 let numbers = numbers.collect::<Option<Vec<f32>>>();
-                let moved = numbers.and_then(|all| RatioEdit::moved(all.try_into().ok()?));
-                self.ratio = Some(moved.ok_or(
+                let moved = numbers.and_then(|all| MovedLines::new(all.try_into().ok()?));
+                self.states_ratio = Some(true);
+                self.ratio_lines = Some(moved.ok_or(
                     "write ratio=none, or two lines on the image of which the heart's is the shorter",
                 )?);
             }
             _ => return Ok(false),
         }
         Ok(true)
-    }
-
-    /// These, and then the later ones.
-    pub(super) fn then(self, later: Self) -> Self {
-        Self {
-            orientation: later.orientation.or(self.orientation),
-            ratio: later.ratio.or(self.ratio),
-        }
-    }
-
-    pub(super) fn typed(self) -> impl Iterator<Item = String> {
-        let orientation = self.orientation.map(|orientation| match orientation {
-            Orientation::Mirrored => "image=mirrored".to_owned(),
-            Orientation::AsShown => "image=as_shown".to_owned(),
-        });
-        let ratio = self.ratio.map(|ratio| match ratio.fractions() {
-            Some(fractions) => format!("ratio={}", fractions.map(|it| it.to_string()).join(":")),
-            None => "ratio=none".to_owned(),
-        });
-        orientation.into_iter().chain(ratio)
     }
 }

@@ -1,5 +1,6 @@
 //! The finding scheme, and what a study's findings are under it.
 
+mod detailing;
 mod edit;
 mod finding;
 mod group;
@@ -14,18 +15,20 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
+
 pub use edit::{Edit, EditError, Edits, Rest};
 pub use finding::{Finding, Occurrence};
 pub use group::{ModifierGroup, Summary};
-pub use image_edits::{ImageEdits, Orientation, RatioEdit};
-pub use names::{FindingId, Modifier};
+pub use image_edits::{ImageEdits, MovedLines, Orientation};
+pub use names::{FindingId, Modifier, RuleName};
 pub use scheme::{Codes, FindingKind, Lies, Organ, Scheme};
 pub use state::{Severity, Side, State};
 
 static OMITTED: LazyLock<Finding> = LazyLock::new(|| State::Omitted.into());
 
 /// What is known of each finding. One that was never set is omitted.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Findings(BTreeMap<FindingId, Finding>);
 
 impl Findings {
@@ -50,15 +53,6 @@ impl Findings {
     /// Those that are present, absent or uncertain.
     pub fn stated(&self) -> impl Iterator<Item = (FindingId, &Finding)> {
         self.iter().filter(|(_, finding)| finding.state().is_stated())
-    }
-
-    /// A wider finding cannot stay ruled out while one of its kinds is in question.
-    pub fn reopen_wider(&mut self, scheme: &Scheme) {
-        for (part, wider) in scheme.parts() {
-            if self.state(part).is_in_question() && self.state(wider) == State::Absent {
-                self.set(wider, State::Undecided);
-            }
-        }
     }
 }
 

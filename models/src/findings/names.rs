@@ -69,6 +69,11 @@ name! {
     Modifier
 }
 
+name! {
+    /// Of a rule in the rulebook, such as `one_shadow`.
+    RuleName
+}
+
 impl Modifier {
     /// No chest holds anything longer.
     pub const MAX_MILLIMETRES: u16 = 500;

@@ -10,11 +10,10 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 pub use self::loading::Parts;
-use self::wording::Proposal;
 use crate::bundle::{Bundle, BundleError, Manifest};
 use crate::decoding::{Timer, Writer};
-use crate::draft::{Draft, FRONTALS_DIFFER, Outcome, Record};
-use crate::findings::{Edits, FindingId, Scheme, State};
+use crate::draft::{Draft, FRONTALS_DIFFER, Outcome, Proposal, Ratio, Record};
+use crate::findings::{Edits, FindingId, Scheme};
 use crate::graphs::Runtime;
 use crate::reading::{Analyser, Analysis, Assessment, Refusal, StudyScores, study_scores};
 use crate::text::{Language, NormalReport};
@@ -119,15 +118,19 @@ impl Model {
     pub fn draft_study(&self, images: &[(String, &Analysis)], edits: &Edits) -> Record {
         let analyses = images.iter().map(|&(_, analysis)| analysis);
         let failure = analyses.clone().find_map(|analysis| analysis.failure.clone());
-        let mut on_frontals = Vec::new();
+        let (mut on_frontals, mut proposal) = (Vec::new(), None);
         let outcome = match (study_scores(analyses), failure) {
-            (Ok(scores), _) => match self.draft(&scores, edits) {
-                Ok(draft) => {
-                    on_frontals = self.notes_on_frontals(&scores, &draft, images);
-                    Outcome::Drafted(draft)
+            (Ok(scores), _) => {
+                let proposed = self.propose(&scores);
+                match self.word(&proposed, edits) {
+                    Ok(draft) => {
+                        on_frontals = self.notes_on_frontals(&scores, &proposed.assessment, images);
+                        proposal = Some(proposed);
+                        Outcome::Drafted(draft)
+                    }
+                    Err(error) => Outcome::Failed(error.to_string()),
                 }
-                Err(error) => Outcome::Failed(error.to_string()),
-            },
+            }
             // A good copy of the damaged image would not change these.
             (Err(refusal @ (Refusal::Child | Refusal::MixedPatients)), _)
             | (Err(refusal), None) => Outcome::NotAnalysed(refusal.to_string()),
@@ -142,23 +145,22 @@ impl Model {
             .filter_map(|(name, analysis)| analysis.note(name))
             .chain(on_frontals)
             .chain(unworded);
-        Record { model: self.version().to_owned(), notes: notes.collect(), outcome }
+        Record { model: self.version().to_owned(), notes: notes.collect(), proposal, outcome }
     }
 
     /// Where a study's frontal images differ, which of them shows each finding.
     fn notes_on_frontals(
         &self,
         scores: &StudyScores,
-        draft: &Draft,
+        found: &Assessment,
         images: &[(String, &Analysis)],
     ) -> Vec<String> {
         let mut by_image: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-        for (id, image) in self.manifest().decisions.shown_by_only_some(scores, &draft.assessment())
-        {
+        for (id, image) in self.manifest().decisions.shown_by_only_some(scores, found) {
             by_image
                 .entry(image)
                 .or_default()
-                .extend(draft.entry(&id).map(|entry| entry.name.as_str()));
+                .extend(self.scheme().kind(&id).map(|kind| kind.name.as_str()));
         }
         let note = |(image, findings): (usize, Vec<&str>)| {
             format!("{FRONTALS_DIFFER} Look at {} for: {}.", images[image].0, findings.join(", "))
@@ -170,28 +172,22 @@ impl Model {
         self.manifest().decisions.assess(self.scheme(), scores)
     }
 
+    pub fn propose(&self, scores: &StudyScores) -> Proposal {
+        let (decisions, mut assessment) = (&self.manifest().decisions, self.assess(scores));
+        for rule in decisions.rules.iter().filter(|rule| !rule.is_validated()) {
+            assessment.probabilities.remove(&rule.finding);
+        }
+        let ratio = |(image, lines)| Ratio { image, lines, edited: false, disagrees: false };
+        Proposal {
+            assessment,
+            observations: decisions.observations().map(|(row, rule)| (rule.finding, row)).collect(),
+            quality: scores.quality(),
+            ratio: scores.ratio().map(ratio),
+        }
+    }
+
     pub fn draft(&self, scores: &StudyScores, edits: &Edits) -> Result<Draft, ModelError> {
-        self.word(Some(&Proposal::of(self.assess(scores), scores)), edits)
-    }
-
-    /// From the proposals that an earlier draft holds, with other edits.
-    pub fn redraft(&self, earlier: &Draft, edits: &Edits) -> Result<Draft, ModelError> {
-        let mut assessment = earlier.assessment();
-        for id in self.scheme().ids().filter(|id| earlier.entry(id).is_none()) {
-            assessment.findings.set(id, State::NotAssessed);
-        }
-        let (quality, ratio) = (earlier.quality.clone(), earlier.proposed_ratio);
-        let mut draft = self.word(Some(&Proposal { assessment, quality, ratio }), edits)?;
-        // The stored scores are those of the model that made the proposals, which may be another.
-        for entry in &mut draft.findings {
-            entry.observation = earlier.entry(&entry.id).and_then(|old| old.observation);
-        }
-        Ok(draft)
-    }
-
-    /// From a person's findings alone.
-    pub fn describe(&self, edits: &Edits) -> Result<Draft, ModelError> {
-        self.word(None, edits)
+        self.word(&self.propose(scores), edits)
     }
 
     /// Whether this model knows every finding of the draft.
@@ -205,14 +201,5 @@ impl Model {
         timer
             .write(&scores.frontals()[0].view.scores, scores.laterals().first(), self.language()?)
             .map_err(ModelError::inference)
-    }
-
-    /// Those of TIMER's sentences that a person might add to the draft.
-    pub fn suggestions(
-        &self,
-        draft: &Draft,
-        timer_text: &[Vec<String>],
-    ) -> Result<Vec<String>, ModelError> {
-        Ok(self.language()?.suggestions(&draft.edited_findings(), timer_text))
     }
 }

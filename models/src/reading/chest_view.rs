@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::anatomy::{Anatomy, Evidence, Flaw, Landmarks, Place, Point, RatioLines, Structure};
+use crate::anatomy::{Anatomy, Evidence, Flaw, Landmarks, LungPlace, Point, RatioLines, Structure};
 use crate::graphs::{HeatMap, ViewScores};
 use crate::image::Region;
 
@@ -56,7 +56,7 @@ impl ChestView {
     }
 
     /// Of a point of the upright image. Its side is wrong if the image is mirrored, as with the next.
-    pub fn place(&self, point: Point) -> Place {
+    pub fn place(&self, point: Point) -> LungPlace {
         self.landmarks().place(point)
     }
 

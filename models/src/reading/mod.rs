@@ -11,6 +11,7 @@ mod study;
 pub use self::analyser::Analyser;
 pub use self::analysis::Analysis;
 pub use self::chest_view::ChestView;
+pub(crate) use self::decision::described;
 pub use self::decision::{
     Assessment, Calibration, Decisions, Frontal, Rule, StudyScores, Thresholds, log_odds,
 };

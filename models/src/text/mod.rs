@@ -3,6 +3,7 @@
 mod format_1;
 mod format_2;
 mod free_text;
+mod jotting;
 mod language;
 mod lexicon;
 mod pattern;
@@ -14,7 +15,8 @@ mod tokens;
 mod writing;
 
 pub use free_text::Claims;
+pub use jotting::Jotting;
 pub use language::{Language, LanguageError, STANDARD_LANGUAGE};
 pub use review::{Contradiction, TextReview};
 pub use tokens::{prose, sentences};
-pub use writing::{Brief, NormalReport, Report, Topic, Wording};
+pub use writing::{Brief, NormalReport, Prose, Topic, Wording};

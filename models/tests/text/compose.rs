@@ -2,22 +2,22 @@ use std::convert::Infallible;
 
 use plainfilm_models::anatomy::Flaw;
 use plainfilm_models::findings::{Rest, State};
-use plainfilm_models::text::{Brief, NormalReport, Report};
+use plainfilm_models::text::{Brief, NormalReport, Prose};
 
 use super::*;
 
 /// In the language's own words.
-fn report(brief: &Brief) -> Report {
+fn report(brief: &Brief) -> Prose {
     let Ok(report) = LANGUAGE.compose(brief, |it| Ok::<_, Infallible>(LANGUAGE.choose(it, &[])));
     report
 }
 
-fn described(given: &str) -> Report {
+fn described(given: &str) -> Prose {
     report(&Brief::of(&findings(given)))
 }
 
 /// With the rest declared normal.
-fn signed_with(given: &str, normal_report: Option<&NormalReport>) -> Report {
+fn signed_with(given: &str, normal_report: Option<&NormalReport>) -> Prose {
     let mut edits = Edits::parse_list(&SCHEME, given).unwrap();
     let chosen_denials = Brief::of(&findings(given)).chosen_denials;
     edits.rest = Rest::Normal;
@@ -25,7 +25,7 @@ fn signed_with(given: &str, normal_report: Option<&NormalReport>) -> Report {
     report(&Brief { chosen_denials, rest_is_normal: true, normal_report, ..Brief::of(&findings) })
 }
 
-fn signed(given: &str) -> Report {
+fn signed(given: &str) -> Prose {
     signed_with(given, None)
 }
 

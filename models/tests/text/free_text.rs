@@ -1,38 +1,4 @@
-use plainfilm_models::text::sentences;
-
-use crate::{LANGUAGE, findings, words};
-
-#[test]
-fn a_suggestion_adds_a_sign_and_says_nothing_else_that_the_findings_do_not() {
-    let crowding = "Low lung volumes with bronchovascular crowding.";
-    for (typed, sentence, expected) in [
-        ("", "Atherosclerotic calcifications of the aorta.", true),
-        ("low_lung_volumes=present", crowding, true),
-        ("low_lung_volumes=absent", crowding, false),
-        ("low_lung_volumes=undecided", crowding, false),
-        ("low_lung_volumes=not_assessed", crowding, true),
-        ("low_lung_volumes=omitted", crowding, false),
-        ("cardiomegaly=present", "Mild cardiomegaly with sternotomy.", true),
-        ("cardiomegaly=present:severe", "Mild cardiomegaly with sternotomy.", false),
-        ("atelectasis=present:left", "Left atelectasis with crowding.", true),
-        ("atelectasis=present:right", "Left atelectasis with crowding.", false),
-        ("atelectasis=present", "Left atelectasis with crowding.", false),
-        ("", "Elevation of the right hemidiaphragm.", false),
-        // These add nothing.
-        ("cardiomegaly=present", "The heart is enlarged.", false),
-        ("", "Thoracic spine.", false),
-        // And these rule out what nothing has assessed.
-        ("", "No aortic calcification.", false),
-        ("", "Sternotomy wires are intact.", false),
-        ("", "Atherosclerotic aorta with normal vascularity.", false),
-    ] {
-        let unseen =
-            "bronchovascular_crowding surgical_changes elevated_diaphragm aortic_calcification";
-        let given = format!("{typed} {}=not_assessed", unseen.replace(' ', "=not_assessed "));
-        let suggestions = LANGUAGE.suggestions(&findings(&given), &sentences(sentence));
-        assert_eq!(suggestions == [sentence], expected, "{typed}: {sentence}");
-    }
-}
+use crate::{LANGUAGE, words};
 
 #[test]
 fn sentences_clash_when_they_contradict_or_repeat_each_other() {

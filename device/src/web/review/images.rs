@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use plainfilm_models::anatomy::Point;
-use plainfilm_models::findings::{Orientation, Side};
+use plainfilm_models::findings::Side;
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use tokio::time::timeout;
@@ -23,6 +23,7 @@ use crate::intake::Upload;
 use crate::overlay;
 use crate::review::patient::TypedPatient;
 use crate::review::pixels;
+use crate::review::placing::side_at;
 use crate::review::study_view::{self, HeatMaps};
 use crate::store::identity::Identity;
 use crate::store::images::{self, StoredImage};
@@ -47,7 +48,7 @@ pub struct Uploaded {
 
 /// The patient's side and the zone at a point of an image.
 #[derive(Serialize, ts_rs::TS)]
-pub struct Place {
+pub struct PointedAt {
     /// None while the image looks mirrored, and the signer has not settled that.
     side: Option<Side>,
     zone: &'static str,
@@ -96,21 +97,15 @@ pub async fn place(
     Extension(visitor): Extension<Visitor>,
     Path(ids): Path<(StudyId, ImageId)>,
     Query(point): Query<Point>,
-) -> Answer<Json<Place>> {
+) -> Answer<Json<PointedAt>> {
     let image = blocking(|| review.image(&visitor, ids))?;
     let chest = image.chest().filter(|chest| !chest.lateral);
     let chest = chest.ok_or_else(|| Failure::invalid("a place comes from a frontal view"))?;
     let place = chest.place(point);
     let study = blocking(|| review.node.store.read(|db| studies::get(db, ids.0)))?;
-    let side = match study.latest.and_then(|latest| latest.edits.image.orientation) {
-        _ if !chest.looks_mirrored() => Some(place.side),
-        None => None,
-        Some(Orientation::AsShown) => Some(place.side),
-        Some(Orientation::Mirrored) => {
-            Some(if place.side == Side::Left { Side::Right } else { Side::Left })
-        }
-    };
-    Ok(Json(Place { side, zone: place.zone.word() }))
+    let answer = study.working().ok().and_then(|working| working.draft()?.orientation);
+    let side = side_at(chest, point, answer);
+    Ok(Json(PointedAt { side, zone: place.zone.word() }))
 }
 
 pub async fn heat_maps(

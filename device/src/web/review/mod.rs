@@ -1,13 +1,16 @@
 //! The review page and its API. Only the login form and the page's own files are open to all.
 
 mod access;
+mod acting;
 mod attempts;
+mod documents;
 mod failure;
 mod housekeeping;
 mod images;
 mod login;
 mod pages;
 mod readers;
+mod signing;
 mod status;
 mod studies;
 #[cfg(test)]
@@ -50,8 +53,6 @@ struct Review {
     /// One password at a time, since each takes 19 MiB.
     hashing: Semaphore,
     decoding: Semaphore,
-    /// TIMER takes no more than one core from drafting.
-    suggesting: Semaphore,
 }
 
 type Shared = axum::extract::State<Arc<Review>>;
@@ -64,15 +65,19 @@ pub fn routes(node: &Arc<Node>) -> Router {
         views: Mutex::default(),
         hashing: Semaphore::new(1),
         decoding: Semaphore::new(DECODERS),
-        suggesting: Semaphore::new(1),
     });
     let for_signers = Router::new()
         .route("/api/images", post(images::upload))
         .route("/api/refusals/{refusal}", delete(housekeeping::clear_refusal))
-        .route("/api/studies/{study}", patch(studies::edit))
-        .route("/api/studies/{study}/signature", post(studies::sign))
-        .route("/api/studies/{study}/addenda", post(studies::add_addendum))
-        .route("/api/studies/{study}/addenda/preview", post(studies::preview_addendum))
+        .route("/api/studies/{study}", patch(acting::edit))
+        .route("/api/studies/{study}/actions", post(acting::act))
+        .route("/api/studies/{study}/undo", post(acting::undo))
+        .route("/api/studies/{study}/redo", post(acting::redo))
+        .route("/api/studies/{study}/amendment", delete(acting::discard))
+        .route("/api/studies/{study}/offers", post(acting::offers))
+        .route("/api/studies/{study}/signature", post(signing::sign))
+        .route("/api/studies/{study}/addenda", post(signing::add_addendum))
+        .route("/api/studies/{study}/addenda/preview", post(signing::preview_addendum))
         .route("/api/studies/{study}/retry", post(studies::retry))
         .route("/api/studies/{study}/dismissal", post(housekeeping::dismiss))
         .route("/api/studies/{study}/dismissal", delete(housekeeping::restore))
@@ -91,7 +96,8 @@ pub fn routes(node: &Arc<Node>) -> Router {
         .route("/api/studies/{study}", get(studies::show))
         .route("/api/studies/{study}/scheme", get(studies::scheme))
         .route("/api/studies/{study}/prior", get(studies::prior))
-        .route("/api/studies/{study}/suggestions", get(studies::suggestions))
+        .route("/api/studies/{study}/report.txt", get(documents::text))
+        .route("/api/studies/{study}/report.pdf", get(documents::pdf))
         .route("/api/studies/{study}/reader", delete(studies::leave))
         .route("/api/studies/{study}/next", post(studies::next))
         .route("/api/studies/{study}/images/{image}", get(images::pixels))

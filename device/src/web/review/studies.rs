@@ -1,4 +1,4 @@
-//! The calls that list, show and change studies. A change answers with the study as it then is.
+//! The calls that list and show studies.
 
 use std::sync::Arc;
 
@@ -7,7 +7,6 @@ use axum::extract::{Path, Query, State};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use plainfilm_models::Model;
-use plainfilm_models::reading::study_scores;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,11 +16,8 @@ use super::failure::{Answer, blocking};
 use super::views::Seen;
 use super::{Review, Shared};
 use crate::panics::locked;
-use crate::review::addendum::{self, NewAddendum};
-use crate::review::edit::{self, Change};
 use crate::review::scheme_view::{self, Kind};
-use crate::review::sign::{self, Signature};
-use crate::review::study_view::{self, Prior, ReportText, StudyView};
+use crate::review::study_view::{self, Prior, StudyView};
 use crate::review::summary::summary;
 use crate::store::integrity::Depth;
 use crate::store::worklist::{Filter, Show};
@@ -34,12 +30,6 @@ const MAX_ROWS: u32 = 500;
 pub struct Paging {
     offset: Option<u32>,
     limit: Option<u32>,
-}
-
-#[derive(Deserialize)]
-pub struct Edit {
-    revision: u32,
-    change: Change,
 }
 
 /// The page adds `?reading`, to say that a person has the study on screen.
@@ -75,11 +65,11 @@ pub async fn list(
 }
 
 impl Review {
-    fn model(&self, study: StudyId) -> Result<Arc<Model>> {
+    pub(super) fn model(&self, study: StudyId) -> Result<Arc<Model>> {
         self.node.models.of_study(&self.node.store, study)
     }
 
-    fn view(
+    pub(super) fn view(
         &self,
         db: &Connection,
         visitor: &Visitor,
@@ -168,62 +158,8 @@ pub async fn prior(
         let priors = store.read(|db| priors::of(db, &studies::get(db, study)?))?;
         let Some(prior) = priors.first() else { return Ok(Json(None)) };
         review.record_view(&visitor, Seen::Study(prior.id))?;
-        store.read(|db| study_view::prior(db, prior)).map(Json)
-    })
-}
-
-pub async fn edit(
-    State(review): Shared,
-    Extension(visitor): Extension<Visitor>,
-    Path(study): Path<StudyId>,
-    Json(Edit { revision, change }): Json<Edit>,
-) -> Answer<Json<StudyView>> {
-    blocking(|| {
-        let (node, model) = (&review.node, review.model(study)?);
-        let edited = edit::prepare(&node.store, &model, (study, Some(revision)), &change)?;
-        review.change(&visitor, study, |db| edited.store(db, visitor.user.person()))
-    })
-}
-
-pub async fn sign(
-    State(review): Shared,
-    Extension(visitor): Extension<Visitor>,
-    Path(study): Path<StudyId>,
-    Json(signature): Json<Signature>,
-) -> Answer<Json<StudyView>> {
-    let (config, signer) = (&review.node.config, visitor.user.person());
-    let sign = |db: &Connection| sign::sign(db, config, study, &signature, signer);
-    blocking(|| {
-        review.node.store.check_images(study, Depth::Every)?;
-        review.change(&visitor, study, sign)
-    })
-}
-
-pub async fn add_addendum(
-    State(review): Shared,
-    Extension(visitor): Extension<Visitor>,
-    Path(study): Path<StudyId>,
-    Json(addendum): Json<NewAddendum>,
-) -> Answer<Json<StudyView>> {
-    blocking(|| {
-        let (node, model) = (&review.node, review.model(study)?);
-        let prepared = addendum::prepare(&node.store, (&model, &node.config), study, &addendum)?;
-        review.change(&visitor, study, |db| prepared.sign(db, visitor.user.person()))
-    })
-}
-
-/// What the report would be with this addendum. Nothing is stored.
-pub async fn preview_addendum(
-    State(review): Shared,
-    Extension(visitor): Extension<Visitor>,
-    Path(study): Path<StudyId>,
-    Json(addendum): Json<NewAddendum>,
-) -> Answer<Json<ReportText>> {
-    blocking(|| {
-        let (node, model) = (&review.node, review.model(study)?);
-        let prepared = addendum::prepare(&node.store, (&model, &node.config), study, &addendum)?;
-        review.record_view(&visitor, Seen::Study(study))?;
-        Ok(Json(study_view::report_text(Some(&prepared.revision), model.scheme(), &node.config)))
+        let model = review.model(study)?;
+        store.read(|db| study_view::prior(db, prior, model.scheme())).map(Json)
     })
 }
 
@@ -234,23 +170,4 @@ pub async fn retry(
 ) -> Answer<Json<StudyView>> {
     let retry = |db: &Connection| images::retry(db, study, Some(&visitor.user.name));
     blocking(|| review.change(&visitor, study, retry))
-}
-
-pub async fn suggestions(
-    State(review): Shared,
-    Extension(visitor): Extension<Visitor>,
-    Path(id): Path<StudyId>,
-) -> Answer<Json<Vec<String>>> {
-    let _turn = review.suggesting.acquire().await;
-    blocking(|| {
-        let (store, model) = (&review.node.store, review.model(id)?);
-        let (study, images) =
-            store.read(|db| Ok((studies::get(db, id)?, images::of_study(db, id)?)))?;
-        review.record_view(&visitor, Seen::Study(id))?;
-        let open = study.open_revision(None).ok().filter(|it| it.record.model == model.version());
-        let draft = open.and_then(|open| open.draft()).filter(|draft| model.can_word(draft));
-        let scores = study_scores(images.iter().filter_map(|image| image.analysis.as_ref())).ok();
-        let Some((draft, scores)) = draft.zip(scores) else { return Ok(Json(Vec::new())) };
-        Ok(Json(model.suggestions(draft, &model.timer_text(&scores)?)?))
-    })
 }

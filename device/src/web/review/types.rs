@@ -6,12 +6,13 @@ use std::{env, fs};
 use plainfilm_models::radiograph::PixelSpacing;
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::images::{Place, Uploaded};
+use super::acting::{Acting, Edit, Undoing};
+use super::images::{PointedAt, Uploaded};
 use super::login::LoggedIn;
+use super::signing::{NewAddendum, NewSignature};
 use super::status::{Health, Status};
 use super::studies::NextStudy;
-use crate::review::addendum::NewAddendum;
-use crate::review::edit::Change;
+use crate::review::offers::Offer;
 use crate::review::scheme_view::Kind;
 use crate::review::study_view::{HeatMaps, Prior, ReportText, StudyView};
 use crate::review::summary::Summary;
@@ -47,7 +48,11 @@ impl TypeVisitor for Declarations {
 #[test]
 fn the_page_types_are_current() {
     let mut types = Declarations::default();
-    types.visit::<Change>();
+    types.visit::<Acting>();
+    types.visit::<Edit>();
+    types.visit::<NewSignature>();
+    types.visit::<Offer>();
+    types.visit::<Undoing>();
     types.visit::<Counts>();
     types.visit::<Health>();
     types.visit::<HeatMaps>();
@@ -56,7 +61,7 @@ fn the_page_types_are_current() {
     types.visit::<NewAddendum>();
     types.visit::<NextStudy>();
     types.visit::<PixelSpacing>();
-    types.visit::<Place>();
+    types.visit::<PointedAt>();
     types.visit::<Prior>();
     types.visit::<RefusalView>();
     types.visit::<ReportText>();

@@ -81,11 +81,11 @@ impl Rule {
     }
 
     /// Whether it ever asks, which it does not about an incidental finding.
-    pub(super) fn asks(self) -> bool {
+    pub(crate) fn asks(self) -> bool {
         self.thresholds.is_some_and(|it| it.undecided_from < it.present_from)
     }
 
-    pub(super) fn rules_out(self) -> bool {
+    pub(crate) fn rules_out(self) -> bool {
         self.thresholds.is_some_and(|it| it.absent_below > 0.0)
     }
 }

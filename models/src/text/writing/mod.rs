@@ -40,7 +40,7 @@ pub struct NormalReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct Prose {
     pub findings_text: String,
     pub impression: String,
     /// Whether the decoder had no faithful candidate for some topic.
@@ -90,7 +90,7 @@ impl Language {
         &self,
         brief: &Brief,
         mut word: impl FnMut(&Topic) -> Result<Wording, E>,
-    ) -> Result<Report, E> {
+    ) -> Result<Prose, E> {
         let (mut texts, mut repaired, mut worded) = (self.limits_of(brief), false, BTreeSet::new());
         for (ids, part) in self.plan(brief) {
             worded.extend(ids);
@@ -104,7 +104,7 @@ impl Language {
             });
         }
         let impression = self.impression(brief);
-        Ok(Report { findings_text: texts.join(" "), impression, repaired, worded })
+        Ok(Prose { findings_text: texts.join(" "), impression, repaired, worded })
     }
 
     fn limits_of(&self, brief: &Brief) -> Vec<String> {

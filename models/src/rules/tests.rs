@@ -1,8 +1,12 @@
 use super::*;
-use crate::anatomy::{Anatomy, Outlines, Projection, RatioLines, Span};
+use crate::anatomy::{Anatomy, Flaw, Outlines, Projection, RatioLines, Span};
+use crate::draft::{Proposal, Ratio};
+use crate::findings::{Edits, State};
 use crate::graphs::{HeatMap, ViewScores};
 use crate::image::Region;
-use crate::reading::ChestView;
+use crate::reading::{
+    Assessment, Calibration, ChestView, Decisions, Rule, StudyScores, Thresholds,
+};
 
 const THRESHOLDS: Thresholds =
     Thresholds { absent_below: 0.1, undecided_from: 0.2, present_from: 0.6 };
@@ -182,4 +186,86 @@ fn a_heart_that_measures_large_is_not_called_normal() {
             .state(FindingId::of("cardiomegaly"))
     };
     assert_eq!([0.503, 0.51].map(state), [State::Absent, State::Omitted]);
+}
+
+/// What `read` makes of a study with these proposals, a ratio of 0.56, and these edits.
+fn reviewed<T>(proposed: &str, quality: &[Flaw], edits: &str, read: fn(Reviewing) -> T) -> T {
+    let scheme = Scheme::standard();
+    let parse = |typed| Edits::parse_list(&scheme, typed).unwrap();
+    let findings = parse(proposed).iter().map(|edit| (edit.id, edit.finding)).collect();
+    let lines = RatioLines::from([0.3, 0.75, 0.5, 0.1, 0.9, 0.5]);
+    let proposal = Proposal {
+        assessment: Assessment { findings, ..Assessment::default() },
+        quality: quality.to_vec(),
+        ratio: Some(Ratio { image: 0, lines, edited: false, disagrees: false }),
+        ..Proposal::default()
+    };
+    read(Reviewing::of(&scheme, &proposal, &parse(edits)))
+}
+
+#[test]
+fn an_image_that_looks_mirrored_gets_its_sides_from_the_signer() {
+    let told = |quality, edits| {
+        let read = |it: Reviewing| it.findings[FindingId::of("edema")].to_string();
+        reviewed("edema=present:left:mild", quality, edits, read)
+    };
+    assert_eq!(told(&[], ""), "present:left:mild");
+    assert_eq!(told(&[Flaw::Mirrored], ""), "present:mild");
+    assert_eq!(told(&[Flaw::Mirrored], "image=as_shown"), "present:left:mild");
+    assert_eq!(told(&[Flaw::Mirrored], "image=mirrored"), "present:right:mild");
+}
+
+#[test]
+fn no_ratio_is_given_beside_an_effusion_or_against_the_report_unless_the_signer_sets_one() {
+    let read = |it: Reviewing| match it.ratio.filter(|_| it.states_ratio()) {
+        Some(ratio) => format!("{} {}", ratio.lines.stated(), ratio.disagrees),
+        None => it.ratio_withheld.unwrap_or_default(),
+    };
+    for (proposed, edits, expected) in [
+        ("undecided", "cardiomegaly=present", "0.56 false"),
+        ("undecided", "cardiomegaly=absent", "cardiomegaly is absent"),
+        ("absent", "rest=normal", "cardiomegaly is absent"),
+        ("present", "", "pleural effusion"),
+        ("undecided", "pleural_effusion=present", "pleural effusion"),
+        ("present", "pleural_effusion=absent", "0.56 false"),
+        ("present", "ratio=0:0.505:0.6:0:1:0.6", "0.51 false"),
+        ("absent", "ratio=0:0.59:0.6:0:1:0.6 rest=normal", "0.59 true"),
+        ("absent", "ratio=none", ""),
+    ] {
+        let proposed = format!("pleural_effusion={proposed}");
+        assert_eq!(reviewed(&proposed, &[], edits, read), expected, "{proposed} {edits}");
+    }
+}
+
+#[test]
+fn each_finding_says_which_rules_gave_it_its_state() {
+    let shown = [("atelectasis", 0.4, LOWER_LEFT), ("consolidation", 0.3, LOWER_LEFT)];
+    let because = assess(&decisions(), &[frontal(&shown)]).because;
+    assert_eq!(because[&FindingId::of("atelectasis")], ["threshold", "one_shadow"]);
+    assert_eq!(because[&FindingId::of("consolidation")], ["threshold", "described"]);
+    let read = |it: Reviewing| it.because[&FindingId::of("edema")].clone();
+    assert_eq!(reviewed("edema=present", &[], "edema=present", read), ["set_by_a_person"]);
+    assert_eq!(reviewed("edema=not_assessed", &[], "rest=normal", read), ["rest_normal"]);
+}
+
+#[test]
+fn a_special_view_rules_nothing_out() {
+    let anatomy = Anatomy {
+        outlines: Outlines::made_up(),
+        quality: vec![Flaw::SpecialView],
+        projection: Projection::Pa,
+        ratio: None,
+    };
+    let view = frontal(&[("pleural_effusion", 0.9, UPPER_RIGHT)]);
+    let views = [ChestView { anatomy: Some(Box::new(anatomy)), ..view }];
+    let states = ["cardiomegaly", "pneumothorax", "pleural_effusion"].map(|id| said(&views, id));
+    assert_eq!(states, ["not_assessed", "not_assessed", "present:right"]);
+}
+
+#[test]
+fn the_manual_lists_every_rule_in_order() {
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/rules.md");
+    let rows = RULEBOOK.iter().map(|rule| format!("| `{}` | {} |\n", rule.name, rule.says));
+    let (page, table) = (std::fs::read_to_string(page).unwrap(), rows.collect::<String>());
+    assert!(page.contains(&table), "docs/rules.md should have these rows:\n{table}");
 }

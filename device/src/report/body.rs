@@ -1,0 +1,74 @@
+//! The clinical words of a report. They are put together here, and nowhere else.
+
+use plainfilm_models::draft::Draft;
+
+use crate::clock;
+use crate::store::revision::Revision;
+use crate::store::work::Told;
+use crate::wording::capitalised;
+
+#[derive(Default, PartialEq)]
+pub struct Body {
+    pub findings: String,
+    pub measurements: String,
+    pub impression: String,
+    /// What is said of a critical result.
+    pub communication: Option<String>,
+}
+
+impl Body {
+    pub fn of_draft(draft: &Draft) -> Self {
+        let ratio = draft.ratio.map(|it| format!("Cardiothoracic ratio {}.", it.lines.stated()));
+        Self {
+            findings: draft.report.clone(),
+            measurements: ratio.unwrap_or_default(),
+            impression: draft.impression.clone(),
+            communication: None,
+        }
+    }
+
+    /// With a person's own text: after the drafted findings, and before the drafted impression.
+    pub fn of(revision: &Revision) -> Self {
+        let drafted = revision.draft().map(Self::of_draft).unwrap_or_default();
+        let size = |(name, size): &(String, u16)| {
+            format!(
+                "{}: {size} mm at the detector, not corrected for magnification.",
+                capitalised(name)
+            )
+        };
+        let sizes = revision.at_detector.iter().map(size).collect::<Vec<_>>().join("\n");
+        Self {
+            findings: joined(&[&drafted.findings, &revision.typed.findings]),
+            measurements: joined(&[&drafted.measurements, &sizes]),
+            impression: joined(&[&revision.typed.impression, drafted_impression(revision)]),
+            communication: communication(revision),
+        }
+    }
+
+    pub fn whole_impression(&self) -> String {
+        joined(&[&self.impression, self.communication.as_deref().unwrap_or_default()])
+    }
+}
+
+/// Beside a person's own text it never says that nothing was seen: they may have described something.
+pub fn drafted_impression(revision: &Revision) -> &str {
+    let names_a_finding =
+        |draft: &&Draft| draft.findings.iter().any(|it| it.state().is_in_question());
+    let draft = revision.draft().filter(|it| revision.typed.is_blank() || names_a_finding(it));
+    draft.map_or("", |draft| &draft.impression)
+}
+
+pub fn communication(revision: &Revision) -> Option<String> {
+    Some(match &revision.critical.as_ref()?.told {
+        Some(Told { whom, at }) => {
+            let at = clock::local(*at).format("%H:%M on %-d %B %Y");
+            format!("Critical result, told to {whom} at {at}.")
+        }
+        None => "Critical result, not yet communicated.".to_owned(),
+    })
+}
+
+fn joined(parts: &[&str]) -> String {
+    let parts = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,180 @@
+//! What the words in the typing box could do. Enter takes the first, so that is the reader's own
+//! text unless the labeller accounts for every word.
+
+use anyhow::Result;
+use plainfilm_models::Model;
+use plainfilm_models::draft::Draft;
+use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Scheme, State};
+use plainfilm_models::text::Jotting;
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::action::Action;
+use crate::store::revision::Revision;
+use crate::store::work::{Held, Work};
+use crate::wording;
+
+const MAX_READ_CHARS: usize = 500;
+const MAX_OFFERS: usize = 8;
+
+#[derive(Serialize, TS)]
+pub struct Offer {
+    label: String,
+    note: &'static str,
+    actions: Vec<Action>,
+    is_text: bool,
+}
+
+struct Offering<'a> {
+    scheme: &'a Scheme,
+    draft: &'a Draft,
+    work: Work,
+    selected: Option<&'a str>,
+}
+
+pub fn offers(
+    model: &Model,
+    revision: &Revision,
+    text: &str,
+    selected: Option<&str>,
+) -> Result<Vec<Offer>> {
+    let text = text.trim();
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Each with whether it comes before the text.
+    let mut all: Vec<(bool, Offer)> = Vec::new();
+    if let Some(draft) = revision.draft().filter(|_| text.chars().count() <= MAX_READ_CHARS) {
+        let (language, work) = (model.language()?, revision.actions.work());
+        let offering = Offering { scheme: model.scheme(), draft, work, selected };
+        let is_prose = text.ends_with(['.', '!']);
+        if let Some((id, held)) = offering.selected()
+            && let Some(words) = language.details(id, text)
+        {
+            // "No change" is said of a whole study.
+            let is_sure = !is_prose && !text.to_lowercase().starts_with("no ");
+            all.push((is_sure, offering.changing(id, &held, None, &words)));
+        }
+        for jotting in language.jottings(text) {
+            let own = offering.of(&jotting).into_iter();
+            all.extend(own.map(|offer| (jotting.is_whole && !is_prose, offer)));
+        }
+    }
+    all.truncate(MAX_OFFERS);
+    let (label, actions) = (format!("“{text}”"), vec![Action::Append { text: text.to_owned() }]);
+    let own_text = Offer { label, note: "as your own text", actions, is_text: true };
+    let (before, after): (Vec<_>, Vec<_>) = all.into_iter().partition(|(is_sure, _)| *is_sure);
+    let [before, after] = [before, after].map(|all| all.into_iter().map(|(_, offer)| offer));
+    Ok(before.chain([own_text]).chain(after).collect())
+}
+
+impl Offering<'_> {
+    fn all_of(&self, id: FindingId) -> Vec<Held> {
+        self.draft.entry(&id).map(|entry| self.work.occurrences(entry)).unwrap_or_default()
+    }
+
+    /// Details alone never raise what is denied.
+    fn selected(&self) -> Option<(FindingId, Held)> {
+        let id = FindingId::new(self.selected?.split('/').next()?)?;
+        let is_it = |held: &Held| held.is_listed() && Some(&*held.id(id)) == self.selected;
+        Some((id, self.all_of(id).into_iter().find(is_it)?))
+    }
+
+    fn of(&self, jotting: &Jotting) -> Vec<Offer> {
+        let mut each: Vec<_> =
+            jotting.statements.iter().map(|(id, it)| self.ways(*id, it)).collect();
+        if each.len() == 1 {
+            return each.remove(0);
+        }
+        let firsts: Option<Vec<_>> = each.into_iter().map(|ways| ways.into_iter().next()).collect();
+        let join = |mut all: Offer, next: Offer| {
+            all.actions.extend(next.actions);
+            Offer { label: format!("{}; {}", all.label, next.label), note: "", ..all }
+        };
+        firsts.into_iter().flatten().reduce(join).into_iter().collect()
+    }
+
+    /// Words may correct an occurrence that is there, or be one more of its kind. The likelier is first.
+    fn ways(&self, id: FindingId, said: &Occurrence) -> Vec<Offer> {
+        if !said.is_reported() {
+            return self.denying(id, said).into_iter().collect();
+        }
+        let mut listed = self.all_of(id);
+        listed.retain(Held::is_listed);
+        listed.sort_by_key(|held| Some(&*held.id(id)) != self.selected);
+        let state = Some(said.state).filter(|state| state.is_raised());
+        let add = |instead, note, shown: &Occurrence| {
+            let details = said.modifiers.clone();
+            let actions = vec![Action::Add { finding: id, state, details, instead }];
+            Offer {
+                label: wording::occurrence(self.scheme, id, shown),
+                note,
+                actions,
+                is_text: false,
+            }
+        };
+        let fits =
+            |it: &&Held| self.scheme.agree(id, [&it.occurrence, said], |group| group.locates);
+        let (fitting, Some(first)) = (listed.iter().find(fits), listed.first()) else {
+            return vec![add(false, "", said)];
+        };
+        let another = add(false, "as well", said);
+        let mut changed = self.changing(id, fitting.unwrap_or(first), state, &said.modifiers);
+        let is_models = !self.work.findings.contains_key(&id);
+        if is_models {
+            changed.actions = add(true, "", said).actions;
+        }
+        changed.note = if fitting.is_some() { "" } else { "instead" };
+        let comes_in_numbers = self.scheme.groups_of(id).any(|group| group.name == "number");
+        // A reader corrects the model's proposal, but adds to their own.
+        let is_change = match said.is_resolved() {
+            true => fitting.is_some(),
+            false => is_models || fitting.is_some() && !comes_in_numbers,
+        };
+        if is_change { vec![changed, another] } else { vec![another, changed] }
+    }
+
+    fn changing(
+        &self,
+        id: FindingId,
+        held: &Held,
+        state: Option<State>,
+        words: &[Modifier],
+    ) -> Offer {
+        let mut shown = self.scheme.with_words(id, &held.occurrence, words);
+        shown.state = state.unwrap_or(shown.state);
+        let state = state.map(|state| Action::State { occurrence: held.id(id), state });
+        let details = words.iter().map(|&word| Action::Detail { occurrence: held.id(id), word });
+        let actions = state.into_iter().chain(details).collect();
+        Offer {
+            label: wording::occurrence(self.scheme, id, &shown),
+            note: "",
+            actions,
+            is_text: false,
+        }
+    }
+
+    /// "No left effusion" spares the right one, and says too little to deny one that has no side.
+    fn denying(&self, id: FindingId, said: &Occurrence) -> Option<Offer> {
+        let is_denied = |held: &Held| {
+            let own = self.scheme.completed(id, &held.occurrence).modifiers;
+            said.modifiers.iter().all(|word| {
+                let group = self.scheme.group_holding(id, *word);
+                // "No mass" also answers a question about a nodule or mass.
+                own.contains(word)
+                    || group.is_some_and(|it| it.by_size.is_some() && it.among(&own).is_none())
+            })
+        };
+        let (denied, spared): (Vec<_>, Vec<_>) = self.all_of(id).into_iter().partition(is_denied);
+        let deny = |held: &Held| Action::State { occurrence: held.id(id), state: State::Absent };
+        let words = if spared.is_empty() { Vec::new() } else { said.modifiers.clone() };
+        let what = self.scheme.question(id, &Occurrence::new(State::Absent, words));
+        let actions: Vec<_> = denied.iter().map(deny).collect();
+        (!actions.is_empty()).then(|| Offer {
+            label: format!("No {what}"),
+            note: "",
+            actions,
+            is_text: false,
+        })
+    }
+}

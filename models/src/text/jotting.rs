@@ -1,0 +1,124 @@
+//! A few words, such as "small l eff" or "nod", as a reader jots them down. The labeller reads them.
+
+use std::cmp::Reverse;
+
+use super::Language;
+use super::lexicon::{Cue, Term};
+use crate::findings::{FindingId, Modifier, Occurrence, State};
+
+/// Fewer letters begin too many words, and "PA" is no pacemaker.
+const MIN_BEGUN_LETTERS: usize = 3;
+/// They say nothing that a finding would lose.
+const JOINING: &str = "a the there its it tip tips ends lies place sided";
+
+/// One thing that the words may mean.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Jotting {
+    /// A denial keeps its modifiers, since "no left effusion" spares the right.
+    pub statements: Vec<(FindingId, Occurrence)>,
+    /// Every word is accounted for, so that it says no less and no more than was typed.
+    pub is_whole: bool,
+}
+
+impl Language {
+    /// Best first.
+    pub fn jottings(&self, text: &str) -> Vec<Jotting> {
+        let text = text.trim().to_lowercase();
+        let mut all = Vec::from_iter(self.jotting(&text));
+        let (before, last) = text.rsplit_once(' ').unwrap_or(("", &text));
+        let mut endings = self.endings(last);
+        endings.sort_by_key(|(ending, is_sure)| (!is_sure, ending.len()));
+        let mut completed: Vec<Jotting> = Vec::new();
+        for (ending, is_sure) in endings {
+            let Some(found) = self.jotting(&format!("{before} {ending}")) else { continue };
+            let ids = |it: &Jotting| Vec::from_iter(it.statements.iter().map(|(id, _)| *id));
+            let is_known = |known: &Jotting| {
+                known.statements == found.statements
+                    || ids(known) == ids(&found) && found.statements[0].1.modifiers.is_empty()
+            };
+            if found.is_whole && !all.iter().chain(&completed).any(is_known) {
+                completed.push(Jotting { is_whole: is_sure, ..found });
+            }
+        }
+        completed.sort_by_key(|jotting| {
+            let kind = self.scheme.kind(&jotting.statements[0].0);
+            Reverse(kind.map(|kind| (kind.pertinent, kind.weight)))
+        });
+        all.extend(completed);
+        all.sort_by_key(|jotting| !jotting.is_whole);
+        all
+    }
+
+    /// The modifiers of this finding that the words consist of, as "left" or "17 mm" do.
+    pub fn details(&self, id: FindingId, text: &str) -> Option<Vec<Modifier>> {
+        let [words] = &self.sentences(text)[..] else { return None };
+        let terms = self.lexicon.terms(words);
+        let telling = terms.iter().filter(|term| !term.is(&[Cue::Comma, Cue::Definite]));
+        let own = |term: &Term| {
+            let taken: Vec<_> = term.modifiers().filter(|&it| self.scheme.takes(id, it)).collect();
+            (!taken.is_empty() && !term.names()).then_some(taken)
+        };
+        let details = telling.map(own).collect::<Option<Vec<_>>>()?.concat();
+        (!details.is_empty() && self.accounts_for(words, &terms)).then_some(details)
+    }
+
+    fn jotting(&self, text: &str) -> Option<Jotting> {
+        let [words] = &self.sentences(text)[..] else { return None };
+        let (reading, terms) = (self.read(words), self.lexicon.terms(words));
+        let statement = |it: &super::reading::Statement| match it.said.is_reported() {
+            true => {
+                let mut coded = self.coded(it);
+                coded.modifiers.extend(reading.advice.first());
+                (it.id, self.scheme.pruned(it.id, coded))
+            }
+            false => (it.id, Occurrence::new(State::Absent, it.said.modifiers.clone())),
+        };
+        let mut statements: Vec<_> = reading.statements.iter().map(statement).collect();
+        statements.dedup();
+        // "Lungs clear" and "heart normal" are prose, and say more than one denial.
+        let is_pointed =
+            statements.iter().all(|(_, it)| it.is_reported()) || terms.iter().any(Term::names);
+        let is_other = |term: &Term| term.is(&[Cue::Other]) && !term.is_modifier();
+        let is_whole = is_pointed
+            && !reading.is_muddled
+            && !reading.statements.iter().any(|it| it.excepts)
+            && !terms.iter().any(is_other)
+            && self.accounts_for(words, &terms);
+        (!statements.is_empty()).then_some(Jotting { statements, is_whole })
+    }
+
+    fn accounts_for(&self, words: &[String], terms: &[Term]) -> bool {
+        words.iter().enumerate().all(|(at, word)| {
+            terms.iter().any(|term| term.words.contains(&at))
+                || self.filler.has_word(word)
+                || JOINING.split(' ').any(|joining| joining == word)
+        })
+    }
+
+    /// What a last word may be the beginning of, and whether it is surely unfinished.
+    fn endings(&self, begun: &str) -> Vec<(String, bool)> {
+        let mut endings = Vec::new();
+        if begun.chars().count() < MIN_BEGUN_LETTERS {
+            return endings;
+        }
+        let groups = self.scheme.groups().iter().filter(|group| !group.advice);
+        let labels = groups.flat_map(|group| group.words.iter().map(|&word| group.label(word)));
+        for phrase in self.scheme.kinds().iter().map(|kind| kind.name.clone()).chain(labels) {
+            let words: Vec<_> = phrase.split(' ').map(str::to_lowercase).collect();
+            for (at, word) in words.iter().enumerate().filter(|(_, it)| it.starts_with(begun)) {
+                let forms = [word.clone(), words[at..].join(" "), words.join(" ")];
+                endings.extend(forms.map(|form| (form, word != begun)));
+            }
+        }
+        for kind in self.scheme.kinds() {
+            let aliases = kind.aliases.iter().filter(|alias| alias.starts_with(begun));
+            // The labeller need not know an alias: "heart" finds cardiomegaly, but is not it.
+            endings.extend(
+                aliases.flat_map(|it| [(it.clone(), it != begun), (kind.name.clone(), false)]),
+            );
+        }
+        endings.sort();
+        endings.dedup();
+        endings
+    }
+}
