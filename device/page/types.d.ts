@@ -3,6 +3,26 @@
 
 type Field = keyof Typed;
 
+type Acting = {
+/**
+ * The one on screen. Other people's actions may have followed it.
+ */
+revision: number,
+/**
+ * A request that is sent again with the same one counts once.
+ */
+key?: string, actions: Array<Action>, };
+
+type Action = { "do": "state", occurrence: string, state: State, } | { "do": "add", finding: FindingId, state?: State, details?: Array<Modifier>,
+/**
+ * It corrects the model's own occurrence, unless somebody has touched that by now.
+ */
+instead?: boolean, } | { "do": "remove", occurrence: string, } | { "do": "detail", occurrence: string, word: Modifier, } | { "do": "clear", occurrence: string, word: Modifier, } | { "do": "size", occurrence: string, text: string, } | { "do": "sentence", occurrence: string, text: string, } | { "do": "place", occurrence: string, image: ImageId, at: Point, } | { "do": "measure", occurrence: string, image: ImageId, from: Point, to: Point, millimetres: number, } | { "do": "compare", prior: string, change: Modifier, } | { "do": "keep", finding: FindingId, } | { "do": "reset", finding: FindingId, } | { "do": "set", edit: string, } | { "do": "rest", normal: boolean, } | { "do": "orientation", orientation: Orientation, } | { "do": "ratio", lines: RatioLines, } | { "do": "state_ratio", stated: boolean, } | { "do": "text", section: TextBox, text: string,
+/**
+ * The text that it was changed from.
+ */
+was?: string, } | { "do": "append", text: string, } | { "do": "critical", marked: boolean, } | { "do": "told", whom: string, at?: number, } | { "do": "comparison", study: StudyId | null, };
+
 type Addendum = {
 /**
  * The signed revision that it follows.
@@ -12,7 +32,11 @@ amends: number, text: string,
  * The findings that it changes; its revision's draft is the corrected report. `None` if its text
  * was never read for findings.
  */
-corrected: Array<FindingId> | null, };
+corrected: Array<FindingId> | null,
+/**
+ * It changes something else in the report, such as its typed text.
+ */
+rewrites: boolean, };
 
 type Agreement = { model: string, finding: string,
 /**
@@ -28,23 +52,19 @@ absent: [number, number],
  */
 left_open: [number, number], };
 
-type Change = {
+type Change = { number: number,
 /**
- * Findings, as a person types them.
+ * The caller's, so that a request which is sent twice counts once.
  */
-set?: Array<string>,
+key: string | null,
 /**
- * The ids of findings that go back to the model's proposal.
+ * Null for the node.
  */
-reset?: Array<FindingId>,
+by: string | null,
 /**
- * Every undecided finding that is not urgent.
+ * Most pressing first. There are none if it changed nothing.
  */
-rest_absent?: boolean,
-/**
- * Says that the rest is normal, or takes that back.
- */
-rest_normal?: boolean, typed?: Typed, };
+lines: Array<string>, occurrence: string | null, };
 
 type Comparison = { study: StudyId,
 /**
@@ -84,15 +104,21 @@ type DeploymentStatus = { model: string, release: number | null, trial: string |
 
 type DicomAddress = { ae_title: string, listen: string, port: number, };
 
-type Finding = { id: FindingId, name: string, urgent: boolean, sided: boolean, graded: boolean, probability: number | null, proposed: State, edited: boolean,
+type Edit = { revision: number, change: WholeChange, };
+
+type Finding = { id: FindingId, name: string, urgent: boolean, probability: number | null, proposed: State, state: State, edited: boolean,
 /**
- * A new image spoke against an edit of it.
+ * It is raised, asked about, edited or reopened.
  */
-reopened: boolean,
+leading: boolean,
+/**
+ * Why a person's work on it has to be looked at again.
+ */
+reopened: string | null,
 /**
  * The frontal view that shows it most strongly.
  */
-shown_by: ImageId | null, state: State, side: Side | null, severity: Severity | null, occurrences: Array<Occurrence>, };
+shown_by: ImageId | null, because: Array<Reason>, occurrences: Array<OccurrenceView>, };
 
 type FindingId = string;
 
@@ -104,7 +130,7 @@ type FormatOutcome = { format: string, state: FormatState, reason: string | null
 
 type FormatState = "delivered" | "waiting" | "refused" | "superseded";
 
-type Group = { name: string, words: Array<Word>, millimetres: boolean, locates: boolean, needs: Modifier | null, };
+type Group = { name: string, words: Array<Word>, millimetres: boolean, };
 
 type Health = { faults: Array<string>, };
 
@@ -114,11 +140,11 @@ type HeatMaps = { frame: Region, maps: { [key in string]: HeatMap }, };
 
 type ImageId = number;
 
-type Kind = { id: FindingId, name: string, aliases: Array<string>,
+type Kind = { id: FindingId, name: string,
 /**
  * Its name.
  */
-organ: string, urgent: boolean, incidental: boolean, groups: Array<Group>, };
+organ: string, groups: Array<Group>, };
 
 type Limit = { flaw: Flaw, words: string,
 /**
@@ -126,25 +152,65 @@ type Limit = { flaw: Flaw, words: string,
  */
 hides_anatomy: boolean, };
 
+type Mark = { image: ImageId, from: Point, to: Point | null, label: string, };
+
 type Modifier = string;
 
 type NewAddendum = {
 /**
- * The signed revision on screen.
+ * The signed revision that it follows.
  */
 revision: number,
 /**
- * The images on screen, late ones included.
+ * The images that the signer saw, late ones included.
  */
 images: Array<ImageId>, text: string,
 /**
- * Corrected findings, as a person types them. Without it, the findings follow the text.
+ * Corrected findings, as a person types them.
  */
-set: Array<string> | null, critical?: Criticality, };
+set?: Array<string>, confirmed?: Array<ObstacleKind>, critical?: Criticality, };
+
+type NewSignature = {
+/**
+ * The revision that the signer has read.
+ */
+revision: number,
+/**
+ * The study's latest. With it, a signed study's unsigned addendum is signed.
+ */
+change?: number,
+/**
+ * The images on screen, late ones included. An addendum needs them.
+ */
+images?: Array<ImageId>, confirmed?: Array<ObstacleKind>, despite_conflict?: boolean, despite_contradictions?: boolean, critical?: Criticality,
+/**
+ * The prior study that the signer had on screen.
+ */
+compared_with?: StudyId, };
 
 type NextStudy = { study: StudyId | null, };
 
-type Occurrence = { state: State,
+type Obstacle = { kind: ObstacleKind,
+/**
+ * Whole sentences.
+ */
+text: string,
+/**
+ * What a signer confirms to pass it. Without one, it has to be mended.
+ */
+promise: string | null,
+/**
+ * Where to mend it.
+ */
+occurrence: string | null, };
+
+type ObstacleKind = "revising" | "dismissed" | "no_patient" | "damaged_image" | "clock" | "mirrored" | "question" | "reopened" | "no_text" | "no_change" | "conflict" | "contradiction" | "cut_off" | "ratio_disagrees" | "old_text" | "late_images";
+
+type OccurrenceView = { id: string, label: string, details: string, is_question: boolean, size: string, can_place: boolean, can_measure: boolean,
+/**
+ * It is raised, and no person has said where it is.
+ */
+wants_place: boolean, follows: string | null, since_prior: Modifier | null, marks: Array<Mark>, state: State,
 /**
  * At most one of each group, in the order of the finding's groups.
  */
@@ -153,6 +219,8 @@ modifiers: Array<Modifier>,
  * A person's own words, which replace the generated sentence.
  */
 sentence: string | null, };
+
+type Offer = { label: string, note: string, actions: Array<Action>, is_text: boolean, };
 
 type Order = { reason: string | null, history: string | null,
 /**
@@ -172,7 +240,9 @@ type PixelSpacing = { across_mm: number, down_mm: number,
  */
 calibrated: boolean, };
 
-type Place = {
+type Point = { x: number, y: number, };
+
+type PointedAt = {
 /**
  * None while the image looks mirrored, and the signer has not settled that.
  */
@@ -184,25 +254,35 @@ type Prior = { study: StudyId, date: string | null, image: StudyImage,
  */
 report: string, addenda: Array<string>,
 /**
- * Those that were raised.
+ * Each occurrence that was raised.
  */
 findings: Array<PriorFinding>, };
 
-type PriorFinding = { id: FindingId, occurrences: Array<Occurrence>, };
+type PriorFinding = { key: string, label: string,
+/**
+ * What may have become of it.
+ */
+changes: Array<Modifier>, };
 
 type QueueStatus = { destination: string, waiting: number, failing: number, since: string | null, last_error: string | null, };
 
 type Raised = { name: string, urgent: boolean, state: State, };
 
-type Ratio = { image: ImageId,
+type Ratio = { image: ImageId, lines: RatioLines, value: string,
 /**
- * The model's own, if the signer has dropped them.
+ * It is not in the report.
  */
-lines: RatioLines, dropped: boolean, };
+dropped: boolean,
+/**
+ * Why, if a rule has done that.
+ */
+withheld: string | null, };
 
 type RatioLines = { heart: Span, thorax: Span, };
 
 type Readings = { celsius: number | null, faults: Array<string>, };
+
+type Reason = { rule: string, says: string, };
 
 type RefusalView = { id: number, at: string, source: string, cause: string, count: number, };
 
@@ -214,13 +294,19 @@ type Rejection = { release: number,
  */
 failure: string | null, };
 
+type Report = { title: string, patient: string, critical: boolean,
+/**
+ * Labels and values.
+ */
+particulars: Array<[string, string]>, sections: Array<Section>, };
+
 type ReportText = { report: string, impression: string, typed: Typed, addendum: Addendum | null, contradictions: Array<TextCheck>,
 /**
  * Findings that the typed text speaks of, and nobody has decided.
  */
 codings: Array<TextCheck>,
 /**
- * As it was signed, or else as it will be unless the signer says otherwise.
+ * As it was signed, or else as it will be.
  */
 critical: boolean,
 /**
@@ -228,7 +314,11 @@ critical: boolean,
  */
 communication: string | null, };
 
-type Severity = "mild" | "moderate" | "severe";
+type Section = { heading: string, text: string,
+/**
+ * Who signed an addendum, and when.
+ */
+byline: string | null, };
 
 type Show = "all" | "open" | "urgent" | "normal" | "attention" | "signed";
 
@@ -254,11 +344,31 @@ given_up: number,
  */
 uncommunicated: number, agreement: Array<Agreement>, };
 
-type Study = { order: Order, model: string | null, edited_by: string | null, conflict: boolean, notes: Array<string>, findings: Array<Finding>, rest_normal: boolean,
+type Study = { order: Order, model: string | null, edited_by: string | null, conflict: boolean, notes: Array<string>,
+/**
+ * Counts every change, also those to an unsigned addendum.
+ */
+change: number, changes: Array<Change>,
+/**
+ * What each would do.
+ */
+undo: string | null, redo: string | null, can_act: boolean,
+/**
+ * It is signed, and all below is of an addendum that is not.
+ */
+amending: boolean, addendum_note: string, findings: Array<Finding>, rest_normal: boolean,
 /**
  * The signer's answer to an image that looks mirrored.
  */
-orientation: Orientation | null, ratio: Ratio | null, comparison: Comparison | null, images: Array<StudyImage>, signatures: Array<Signature>, has_destination: boolean, study: StudyId, study_uid: string, status: StudyStatus, revision: number, revising: boolean, received: string, patient_name: string, patient_id: string, has_patient: boolean, born: string | null, sex: string | null, accession: string, study_date: string | null, stat: boolean, urgent: boolean, likely_normal: boolean, raised: Array<Raised>,
+orientation: Orientation | null, ratio: Ratio | null, critical_because: string | null, told: Told | null, comparison: Comparison | null, obstacles: Array<Obstacle>,
+/**
+ * What a signer should know, but need not mend.
+ */
+cautions: Array<string>,
+/**
+ * What a signature would send now, or what was sent. Null until the first draft.
+ */
+document: Report | null, images: Array<StudyImage>, signatures: Array<Signature>, has_destination: boolean, study: StudyId, study_uid: string, status: StudyStatus, revision: number, revising: boolean, received: string, patient_name: string, patient_id: string, has_patient: boolean, born: string | null, sex: string | null, accession: string, study_date: string | null, stat: boolean, urgent: boolean, likely_normal: boolean, raised: Array<Raised>,
 /**
  * The names of the urgent findings that are undecided.
  */
@@ -280,7 +390,7 @@ readers: Array<string>, report: string, impression: string, typed: Typed, addend
  */
 codings: Array<TextCheck>,
 /**
- * As it was signed, or else as it will be unless the signer says otherwise.
+ * As it was signed, or else as it will be.
  */
 critical: boolean,
 /**
@@ -316,17 +426,23 @@ uncommunicated: boolean, dismissed: string | null,
  */
 readers: Array<string>, };
 
+type TextBox = "findings" | "impression" | "addendum";
+
 type TextCheck = { text: string,
 /**
- * The edit that makes the finding agree with the text.
+ * In words, what makes the finding agree with the text.
  */
-fix: string,
-/**
- * That edit, in words.
- */
-action: string, sentence: string, finding: FindingId, occurrences: Array<Occurrence>, };
+action: string, finding: FindingId, actions: Array<Action>, };
+
+type Told = { whom: string, at: number, };
 
 type Typed = { findings: string, impression: string, };
+
+type Undoing = {
+/**
+ * The study's latest.
+ */
+change: number, key?: string, };
 
 type Uploaded = { study: StudyId | null, kept: boolean, };
 
@@ -334,4 +450,18 @@ type User = { name: string, full_name: string, can_sign: boolean, csrf: string, 
 
 type View = "frontal" | "lateral";
 
-type Word = { word: Modifier, label: string, implies: Modifier | null, };
+type WholeChange = {
+/**
+ * Findings, as a person types them.
+ */
+set?: Array<string>,
+/**
+ * The ids of findings that go back to the model's proposal.
+ */
+reset?: Array<FindingId>,
+/**
+ * Says that the rest is normal, or takes that back.
+ */
+rest_normal?: boolean, typed?: Typed, };
+
+type Word = { word: Modifier, label: string, };

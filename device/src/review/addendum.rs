@@ -42,6 +42,9 @@ pub fn between(scheme: &Scheme, signed: &Revision, new: &Revision) -> Addendum {
         lines.push(Body::of(new).communication.unwrap_or_else(withdrawn));
     }
     lines.retain(|line| !line.is_empty());
+    if lines.is_empty() && new.images.iter().any(|image| !signed.images.contains(image)) {
+        lines.push("The later images were reviewed. The report stands.".to_owned());
+    }
     Addendum {
         amends: signed.number,
         text: lines.join("\n"),

@@ -9,10 +9,9 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::report::Body;
 use crate::store::revision::Revision;
 use crate::store::studies::Study;
-use crate::store::{images, trusted_time};
+use crate::store::trusted_time;
 use crate::wording::{self, capitalised};
 
 #[derive(Serialize, TS)]
@@ -92,7 +91,7 @@ impl List {
     }
 }
 
-/// `revision` is what would be signed: the latest, or for a signed study its amendment.
+/// `revision` is what would be signed: the latest, or what `sign::signable` makes of an amendment.
 pub fn of(db: &Connection, study: &Study, revision: Option<&Revision>) -> Result<Vec<Obstacle>> {
     use ObstacleKind::*;
     let (mut list, signed) = (List::default(), study.latest.as_ref().filter(|_| study.is_signed()));
@@ -133,14 +132,11 @@ pub fn of(db: &Connection, study: &Study, revision: Option<&Revision>) -> Result
     list.add(OldText, work.is_text_in_doubt && !work.typed.is_blank(), old_text);
 
     if let Some(signed) = signed {
-        let late = images::ids(db, study.id)?.iter().any(|id| !signed.images.contains(id));
+        let is_late = revision.images.iter().any(|id| !signed.images.contains(id));
         let text = "An image came after the report was signed, and the model has not read it.";
-        list.add(LateImages, late, text);
-        let is_same = revision.critical == signed.critical
-            && work.note.trim().is_empty()
-            && revision.comparison == signed.comparison
-            && Body::of(revision) == Body::of(signed);
-        list.add(NoChange, is_same && !late, "The addendum is empty.");
+        list.add(LateImages, is_late, text);
+        let is_empty = revision.addendum.as_ref().is_none_or(|it| it.text.is_empty());
+        list.add(NoChange, is_empty, "The addendum is empty.");
     }
     list.0.sort_by_key(|obstacle| obstacle.promise.is_some());
     Ok(list.0)

@@ -23,12 +23,20 @@ pub struct Signing<'a> {
 }
 
 /// What a signature would make of the work so far, but for the signer's name and the time.
-pub fn signable(study: &Study, working: &Revision, scheme: &Scheme, config: &Config) -> Revision {
+pub fn signable(
+    db: &Connection,
+    (study, working): (&Study, &Revision),
+    scheme: &Scheme,
+    config: &Config,
+) -> Result<Revision> {
     let signed = study.latest.as_ref().filter(|_| study.is_signed());
     let critical = critical::decide(working, signed, config).map(|(critical, _)| critical);
     let mut revision = Revision { critical, addendum: None, ..working.clone() };
-    revision.addendum = signed.map(|signed| addendum::between(scheme, signed, &revision));
-    revision
+    if let Some(signed) = signed {
+        revision.images = images::ids(db, study.id)?;
+        revision.addendum = Some(addendum::between(scheme, signed, &revision));
+    }
+    Ok(revision)
 }
 
 impl Signing<'_> {
@@ -38,19 +46,12 @@ impl Signing<'_> {
         let version = |it: &Study| it.working().map(|it| (it.number, it.actions.count));
         ensure!(seen.is_signed() || !study.is_signed(), Refused::Signed);
         ensure!(version(&study)? == version(seen)?, Refused::Stale(study.revision_number()));
-        let mut revision = signable(&study, working, self.scheme, self.config);
-        if let Some(addendum) = &mut revision.addendum {
-            let all = images::ids(db, study.id)?;
-            ensure!(self.images == Some(&all), Refused::Revising);
-            if addendum.text.is_empty() {
-                addendum.text = "The later images were reviewed. The report stands.".to_owned();
-            }
-            revision.images = all;
-        }
+        let mut revision = signable(db, (&study, working), self.scheme, self.config)?;
+        ensure!(!study.is_signed() || self.images == Some(&revision.images), Refused::Revising);
         let mut left = obstacles::of(db, &study, Some(&revision))?;
         left.retain(|it| it.promise.is_none() || !self.confirmed.contains(&it.kind));
         if !left.is_empty() {
-            bail!(Refused::Invalid(left.iter().map(refusal).collect::<Vec<_>>().join(" ")));
+            bail!(Refused::Invalid(left.iter().map(refusal).collect::<Vec<_>>().join("; ")));
         }
         if let Some(draft) = revision.draft().filter(|_| !study.is_signed()) {
             agreement::count(db, &revision.record.model, draft)?;
@@ -64,12 +65,15 @@ impl Signing<'_> {
     }
 }
 
-/// With how a command or a script gets past it.
+/// As a clause, with how a command or a script gets past it.
 fn refusal(obstacle: &Obstacle) -> String {
     let text = obstacle.text.replace('\n', " ");
+    let mut letters = text.trim_end_matches('.').chars();
+    let first = letters.next().into_iter().flat_map(char::to_lowercase);
+    let text: String = first.chain(letters).collect();
     match (obstacle.kind, obstacle.kind.to_possible_value()) {
-        (_, Some(kind)) => format!("{text} Mend it, or confirm {}.", kind.get_name()),
-        (ObstacleKind::Mirrored, _) => format!("{text} Set image=mirrored or image=as_shown."),
+        (_, Some(kind)) => format!("{text} (mend it, or sign with --confirm {})", kind.get_name()),
+        (ObstacleKind::Mirrored, _) => format!("{text} (image=mirrored or image=as_shown)"),
         _ => text,
     }
 }

@@ -164,7 +164,7 @@ pub fn whole(
     let (latest, amending) = (study.latest.as_ref(), study.is_being_amended());
     let (signed_report, working) =
         (latest.filter(|_| study.is_signed()), study.working().ok().or(latest));
-    let to_sign = working.map(|working| sign::signable(study, working, scheme, config));
+    let to_sign = working.map(|it| sign::signable(db, (study, it), scheme, config)).transpose()?;
     let is_as_signed = study.is_signed() && !amending;
     let shown = if is_as_signed { latest } else { to_sign.as_ref() };
     let document = if is_as_signed { Report::of } else { Report::to_sign };

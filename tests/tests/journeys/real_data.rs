@@ -171,9 +171,6 @@ fn the_default_bundle_has_the_figures_of_its_model_card() {
     }
     let timer = fs::read_to_string(out.path().join("end-to-end.jsonl")).unwrap().to_lowercase();
     assert!(!["xxxx", "<unk>", "stable", "prior", " cm"].iter().any(|word| timer.contains(word)));
-    let predictions = fs::read_to_string(out.path().join("predictions.jsonl")).unwrap();
-    let drafts = predictions.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    assert!(drafts.filter(|draft| draft["suggestions"][0].is_string()).count() >= 10);
 
     let card = fs::read_to_string(in_repository("models/MODEL_CARD.md")).unwrap();
     let stated =

@@ -11,10 +11,9 @@ use crate::training::interrupt;
 
 #[test]
 fn timers_text_comes_only_on_request_and_is_marked_as_unchecked() {
-    let [default, quick, timer] = ["--suggestions", "", "--writer timer"]
-        .map(|options| draft(options, ["--sample"]).remove(0));
+    let [default, timer] =
+        ["", "--writer timer"].map(|options| draft(options, ["--sample"]).remove(0));
     assert_eq!((&default["checked"], &timer["checked"]), (&json!(true), &json!(false)));
-    assert_eq!((&default["report"], &quick["suggestions"]), (&quick["report"], &json!([])));
     assert_eq!(
         (&default["findings"], &default["impression"]),
         (&timer["findings"], &timer["impression"])

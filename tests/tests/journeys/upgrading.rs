@@ -46,7 +46,10 @@ fn unsigned_studies_keep_their_edits_and_can_be_amended_and_signed() {
         let findings = old["findings"].as_object().unwrap();
         let edited: Vec<_> = findings.iter().filter(|(_, it)| it["edited"] == true).collect();
         assert!(!edited.is_empty());
-        assert!(edited.iter().all(|(id, finding)| new["findings"][id] == **finding), "{new}");
+        let keys = ["probability", "state", "modifiers", "edited", "covered", "occurrences"];
+        for (id, finding) in edited {
+            assert!(keys.iter().all(|key| new["findings"][id][key] == finding[key]), "{new}");
+        }
         let mut added =
             new["findings"].as_object().unwrap().iter().filter(|it| !findings.contains_key(it.0));
         assert!(added.all(|(_, finding)| finding["state"] == "not_assessed"), "{new}");

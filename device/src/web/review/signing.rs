@@ -196,7 +196,9 @@ pub async fn preview_addendum(
         let (model, (study, revision)) =
             (review.model(id)?, review.with_addendum(&visitor, id, &new)?);
         review.record_view(&visitor, Seen::Study(id))?;
-        let revision = signable(&study, &revision, model.scheme(), &review.node.config);
-        Ok(Json(study_view::report_text(&revision, model.scheme())))
+        let (node, scheme) = (&review.node, model.scheme());
+        let revision =
+            node.store.read(|db| signable(db, (&study, &revision), scheme, &node.config))?;
+        Ok(Json(study_view::report_text(&revision, scheme)))
     })
 }

@@ -166,7 +166,7 @@ fn each_class_gets_its_own_answer_and_two_patients_stay_apart() {
         site.plainfilm("sign 2 --revision 1 --name Reader")
             .expect_code(1)
             .stderr
-            .contains("--despite-conflict")
+            .contains("--confirm conflict")
     );
 
     site.send("damaged");

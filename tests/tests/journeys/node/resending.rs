@@ -203,7 +203,7 @@ fn a_later_image_reopens_the_edits_that_it_speaks_against() {
     );
     assert_eq!(study["findings"]["cardiomegaly"]["state"], "present");
     site.answer_all(1, "Reader");
-    assert!(sign().expect_code(1).stderr.contains("set them again: pneumothorax=absent"));
+    assert!(sign().expect_code(1).stderr.contains("look at these again: pneumothorax"));
     amend("pneumothorax=present");
 
     site.send("flipped");
@@ -261,14 +261,18 @@ fn a_corrected_image_takes_back_what_was_said_of_the_mirrored_one() {
     let site = Site::new("");
     site.make(json!({"mirrored": image("1.3", json!({"flipped": true})), "corrected": image("1.3", json!({}))}));
     let _node = site.serve("");
-    let edits =
-        || site.query::<String>("SELECT content ->> 'edits' FROM revisions ORDER BY number DESC");
+    let answer = || {
+        let orientation = "content ->> '$.record.outcome.drafted.orientation'";
+        site.query::<Option<String>>(&format!(
+            "SELECT {orientation} FROM revisions ORDER BY number DESC"
+        ))
+    };
     site.send("mirrored");
     assert_eq!(site.settled(1)[0]["quality"], json!(["mirrored"]));
     let early = site.plainfilm("sign 1 --revision 1 --name Reader --config node.toml");
     assert!(early.expect_code(1).stderr.contains("an image looks mirrored"));
     site.plainfilm("amend 1 image=mirrored --name Reader --config node.toml").expect_code(0);
-    assert_eq!(edits(), r#"["image=mirrored"]"#);
+    assert_eq!(answer().as_deref(), Some("mirrored"));
     site.send("corrected");
-    assert_eq!((&site.settled(1)[0]["quality"], edits().as_str()), (&json!([]), "[]"));
+    assert_eq!((&site.settled(1)[0]["quality"], answer()), (&json!([]), None));
 }

@@ -33,7 +33,7 @@ fn every_route_needs_a_login_and_every_change_its_token() {
     let logged_out = site.log_in("ada");
     logged_out.call("DELETE", "/api/login", Value::Null).json(200);
     let forged = with(vec![("cookie", format!("{}x", cookie.1)), token.clone()]);
-    let edit = json!({"revision": 1, "change": {"rest_absent": true}});
+    let edit = json!({"revision": 1, "change": {"rest_normal": true}});
     assert!(routes().len() > 12);
     for path in routes().iter().chain([&"/api/other".to_owned()]) {
         for method in ["GET", "POST", "PATCH", "DELETE"] {

@@ -18,9 +18,11 @@ macro_rules! in_both_browsers {
 }
 
 mod access;
+mod acting;
 mod anatomy;
 mod learning;
 mod losing_nothing;
+mod random_work;
 mod reporting;
 mod study_screen;
 mod ward;

@@ -59,7 +59,7 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
     site.settled(2);
     let ada = site.log_in("ada");
     let refusal = |study| text(&ada.sign(study).json(422)["error"]).to_owned();
-    let study = ada.edit(1, json!({"rest_absent": true}));
+    let study = ada.edit(1, json!({"set": ["cardiomegaly=absent"]}));
     assert_eq!(
         [state(&study, "cardiomegaly"), state(&study, "pneumothorax")],
         ["absent", "undecided"]
@@ -135,7 +135,7 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
 
 #[test]
 #[ignore = "needs the DICOM peers"]
-fn an_addendum_of_text_alone_corrects_the_findings_and_a_viewer_changes_nothing() {
+fn an_addendums_text_only_proposes_findings_and_a_viewer_changes_nothing() {
     let (site, _node) = ward_asking(&[], "", json!({"chest": {}, "other": {"PatientID": "2"}}));
     site.send("chest other");
     site.settled(2);
@@ -145,7 +145,9 @@ fn an_addendum_of_text_alone_corrects_the_findings_and_a_viewer_changes_nothing(
     let bo = site.log_in("bo");
     assert_eq!(bo.sign(1).json(403)["code"], "forbidden");
     bo.call("PATCH", "/api/studies/1", json!({"revision": 1, "change": {}})).json(403);
-    for path in ["addenda", "retry", "dismissal", "patient", "join"] {
+    for path in
+        ["actions", "undo", "redo", "offers", "addenda", "retry", "dismissal", "patient", "join"]
+    {
         bo.call("POST", &format!("/api/studies/1/{path}"), json!({})).json(403);
     }
     bo.send("POST", "/api/images", "application/dicom", b"").json(403);
@@ -164,7 +166,11 @@ fn an_addendum_of_text_alone_corrects_the_findings_and_a_viewer_changes_nothing(
     }
     assert_eq!(ada.sign(1).json(200)["critical"], false);
     post("dismissal", json!({"revision": 2, "reason": "Too late"})).json(409);
-    let addendum = json!({"revision": 2, "images": [1], "text": "There is a right pneumothorax."});
+    let mut addendum =
+        json!({"revision": 2, "images": [1], "text": "There is a right pneumothorax."});
+    assert!(text(&post("addenda", addendum.clone()).json(422)["error"]).contains("contradicts"));
+    let proposed = post("addenda/preview", addendum.clone()).json(200);
+    addendum["set"] = json!([proposed["contradictions"][0]["actions"][0]["edit"]]);
     let corrected = post("addenda", addendum).json(200);
     assert_eq!(finding(&corrected, "pneumothorax"), "present:right");
     assert_eq!(ada.get("/api/studies?finding=pneumothorax")[0]["uncommunicated"], true);
