@@ -83,7 +83,9 @@ impl Actions {
 
     /// `goes_on` lets it join the last step, if that was typed in the same box.
     pub fn take(&mut self, step: Step, goes_on: bool) {
-        self.undone.clear();
+        if !step.is_fixed || self.steps.len() >= MAX_STEPS {
+            self.undone.clear();
+        }
         let is_same_box = |last: &&mut Step| step.typing.is_some() && last.typing == step.typing;
         match self.steps.last_mut().filter(|_| goes_on).filter(is_same_box) {
             Some(last) => {

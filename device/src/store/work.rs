@@ -7,7 +7,7 @@ use plainfilm_models::draft::Entry;
 use plainfilm_models::findings::{
     Edit, Edits, Finding, FindingId, ImageEdits, Modifier, Occurrence, Rest, Side, State,
 };
-use plainfilm_models::rules::speaks_against;
+use plainfilm_models::rules::{speaks_against, turned_whole};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -176,13 +176,15 @@ impl Work {
 
     /// A person's, or else the model's as the draft shows them.
     pub fn occurrences(&self, entry: &Entry) -> Vec<Held> {
-        let proposed = entry.proposed.occurrences();
         let adopt = |(number, shown): (u32, &Occurrence)| {
-            let own = proposed.get(number as usize).filter(|_| shown.state.is_in_question());
-            Held {
-                side_as_shown: own.and_then(Occurrence::side),
-                ..Held::new(number, shown.clone())
-            }
+            let own = entry.proposed.occurrences().get(number as usize);
+            let own = own.filter(|own| own.state.is_in_question());
+            // A question that "the rest is normal" has answered still knows where it was.
+            let dormant = own
+                .filter(|_| entry.covered)
+                .map(|own| turned_whole(own, false, self.image.orientation));
+            let side_as_shown = own.and_then(Occurrence::side);
+            Held { side_as_shown, dormant, ..Held::new(number, shown.clone()) }
         };
         let models = || (0..).zip(entry.finding.occurrences()).map(adopt).collect();
         self.findings.get(&entry.id).cloned().unwrap_or_else(models)

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use self::later::{critical, shown_by_late_images, speaks_against};
 use self::proposing::Proposing;
 pub(crate) use self::reviewing::Reviewing;
-pub use self::reviewing::turned;
+pub use self::reviewing::{turned, turned_whole};
 use crate::findings::{FindingId, Findings, RuleName, Scheme};
 
 pub struct NamedRule {

@@ -88,16 +88,22 @@ pub fn turned(shown: Side, looks_mirrored: bool, answer: Option<Orientation>) ->
     }
 }
 
-pub(super) fn mirror(study: &mut Reviewing) {
-    let looks_mirrored = study.proposal.quality.contains(&Flaw::Mirrored);
+/// Likewise, of an occurrence.
+pub fn turned_whole(
+    shown: &Occurrence,
+    looks_mirrored: bool,
+    answer: Option<Orientation>,
+) -> Occurrence {
     let word = |&word: &Modifier| match Side::from_word(&word) {
-        Some(side) => turned(side, looks_mirrored, study.edits.image.orientation).map(Into::into),
+        Some(side) => turned(side, looks_mirrored, answer).map(Into::into),
         None => Some(word),
     };
-    let one = |it: &Occurrence| Occurrence {
-        modifiers: it.modifiers.iter().filter_map(word).collect(),
-        ..it.clone()
-    };
+    Occurrence { modifiers: shown.modifiers.iter().filter_map(word).collect(), ..shown.clone() }
+}
+
+pub(super) fn mirror(study: &mut Reviewing) {
+    let looks_mirrored = study.proposal.quality.contains(&Flaw::Mirrored);
+    let one = |it: &Occurrence| turned_whole(it, looks_mirrored, study.edits.image.orientation);
     let all = |finding: &Finding| Finding::of(finding.occurrences().iter().map(one).collect());
     study.findings = study.findings.iter().map(|(id, finding)| (id, all(finding))).collect();
 }

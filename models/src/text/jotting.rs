@@ -42,7 +42,7 @@ impl Language {
         }
         completed.sort_by_key(|jotting| {
             let kind = self.scheme.kind(&jotting.statements[0].0);
-            Reverse(kind.map(|kind| (kind.pertinent, kind.weight)))
+            Reverse(kind.map(|kind| (kind.name.starts_with(last), kind.pertinent, kind.weight)))
         });
         all.extend(completed);
         all.sort_by_key(|jotting| !jotting.is_whole);

@@ -282,7 +282,8 @@ fn an_answer_about_the_prior_changes_one_occurrence_and_an_addendum_reopens_all(
     assert_eq!((&window.study["amending"], &window.study["document"]), (&json!(false), &signed));
 
     window.act(json!({"do": "detail", "occurrence": pneumothorax, "word": "left"}));
-    assert_eq!((window.obstacles(), window.sign(json!([]))), (vec!["contradiction"], 422));
+    assert_eq!(window.obstacles(), ["contradiction"]);
+    assert_eq!(window.sign(json!([])), 422);
     assert_eq!(site.studies()[1]["findings"]["pneumothorax"]["modifiers"][0], "right");
     window.act(typed("left"));
     assert_eq!(window.sign(json!([])), 200);
