@@ -27,6 +27,13 @@ impl Language {
         let mut all = Vec::from_iter(self.jotting(&text));
         let (before, last) = text.rsplit_once(' ').unwrap_or(("", &text));
         let mut endings = self.endings(last);
+        // A word that means something as it stands is finished: "no change" denies no "changes".
+        let words = self.sentences(&text).pop().unwrap_or_default();
+        let is_finished = self.lexicon.terms(&words).iter().any(|it| it.words.end == words.len());
+        for (ending, is_sure) in &mut endings {
+            *is_sure &=
+                !is_finished && !ending.split(' ').any(|it| it.strip_suffix('s') == Some(last));
+        }
         endings.sort_by_key(|(ending, is_sure)| (!is_sure, ending.len()));
         let mut completed: Vec<Jotting> = Vec::new();
         for (ending, is_sure) in endings {

@@ -208,7 +208,7 @@ fn assert_bundle_drafts_and_scores_as_it_did(site: &Site) {
     assert!(drafts(site, "--bundle model.bundle --writer timer")[0]["report"].is_string());
 
     host(site, "eval --bundle model.bundle --data data --source iu --split test --out scores");
-    let old = said(site, "predictions.jsonl", &["report", "repaired"]);
+    let old = said(site, "predictions.jsonl", &["report", "repaired", "suggestions"]);
     assert_keeps(&old, &json_lines(site, "scores/predictions.jsonl").into(), "predictions");
 }
 
