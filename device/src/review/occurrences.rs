@@ -43,26 +43,29 @@ impl Making<'_> {
         if !self.work.findings.contains_key(&id) {
             others.iter().for_each(|other| self.act(Act::Put(id, other.clone().into())));
         }
-        others.retain(|other| other.number != held.number);
+        let old = others.extract_if(.., |other| other.number == held.number).next();
         unless(
             others.len() < Finding::MAX_OCCURRENCES,
             format!("a finding occurs up to {} times", Finding::MAX_OCCURRENCES),
         )?;
-        if held.occurrence.state.is_in_question() {
-            let words = &held.occurrence.modifiers;
-            held.marks.retain(|mark| mark.words.iter().all(|word| words.contains(word)));
-        }
+        held.drop_untrue_marks();
         for other in others.iter().filter(|other| !other.is_listed()) {
             self.act(Act::Remove(id, other.number));
         }
-        self.labels.push(wording::occurrence(self.scheme, id, &held.occurrence));
-        let beside = others.iter().find(|other| other.is_listed()).filter(|_| !held.is_listed());
-        self.step.occurrence = Some(beside.unwrap_or(&held).id(id));
-        let number = held.number;
-        self.act(Act::Put(id, held.into()));
-        if beside.is_some() {
-            self.act(Act::Remove(id, number));
-        }
+        self.step.occurrence = Some(held.id(id));
+        let (label, act) = match old
+            .filter(|_| !held.is_listed() && others.iter().any(Held::is_listed))
+        {
+            Some(old) => {
+                let label = wording::occurrence(self.scheme, id, &old.occurrence);
+                (format!("Removed: {label}"), Act::Remove(id, held.number))
+            }
+            None => {
+                (wording::occurrence(self.scheme, id, &held.occurrence), Act::Put(id, held.into()))
+            }
+        };
+        self.labels.push(label);
+        self.act(act);
         Ok(())
     }
 
@@ -239,16 +242,27 @@ impl Making<'_> {
         Ok(())
     }
 
-    /// An occurrence that stays as it is keeps its identity.
+    /// An occurrence that stays where it is keeps its identity.
     pub fn set(&mut self, edit: &str) -> Result<()> {
         let Edit { id, finding } = Edit::parse(self.scheme, edit)?;
         let mut old = self.all_of(id)?;
         self.act(Act::Reset(id));
         for occurrence in finding.occurrences() {
-            let held = match old.iter().position(|held| held.occurrence == *occurrence) {
-                Some(at) => Held { side_as_shown: None, ..old.remove(at) },
+            let is_same = |held: &Held| held.occurrence == *occurrence;
+            let is_corrected = |held: &Held| {
+                held.is_listed()
+                    && !finding.occurrences().contains(&held.occurrence)
+                    && self.scheme.agree(id, [&held.occurrence, occurrence], |group| group.locates)
+            };
+            let mut held = match old.iter().position(is_same).or(old.iter().position(is_corrected))
+            {
+                Some(at) => {
+                    let occurrence = occurrence.clone();
+                    Held { occurrence, dormant: None, side_as_shown: None, ..old.remove(at) }
+                }
                 None => self.fresh(occurrence.clone()),
             };
+            held.drop_untrue_marks();
             self.labels.push(wording::occurrence(self.scheme, id, occurrence));
             self.step.occurrence = Some(held.id(id));
             self.act(Act::Put(id, held.into()));

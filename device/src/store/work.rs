@@ -155,6 +155,12 @@ impl Held {
         self.occurrence.state.is_in_question() || self.occurrence.is_resolved()
     }
 
+    /// Those of a denied one wait with its details.
+    pub fn drop_untrue_marks(&mut self) {
+        let words = &self.dormant.as_ref().unwrap_or(&self.occurrence).modifiers;
+        self.marks.retain(|mark| mark.words.iter().all(|word| words.contains(word)));
+    }
+
     pub fn is_sized_at_detector(&self) -> bool {
         self.at_detector.is_some_and(|size| self.occurrence.modifiers.contains(&size))
     }
