@@ -294,12 +294,6 @@ type Rejection = { release: number,
  */
 failure: string | null, };
 
-type Report = { title: string, patient: string, critical: boolean,
-/**
- * Labels and values.
- */
-particulars: Array<[string, string]>, sections: Array<Section>, };
-
 type ReportText = { report: string, impression: string, typed: Typed, addendum: Addendum | null, contradictions: Array<TextCheck>,
 /**
  * Findings that the typed text speaks of, and nobody has decided.
@@ -368,7 +362,7 @@ cautions: Array<string>,
 /**
  * What a signature would send now, or what was sent. Null until the first draft.
  */
-document: Report | null, images: Array<StudyImage>, signatures: Array<Signature>, has_destination: boolean, study: StudyId, study_uid: string, status: StudyStatus, revision: number, revising: boolean, received: string, patient_name: string, patient_id: string, has_patient: boolean, born: string | null, sex: string | null, accession: string, study_date: string | null, stat: boolean, urgent: boolean, likely_normal: boolean, raised: Array<Raised>,
+document: WholeReport | null, images: Array<StudyImage>, signatures: Array<Signature>, has_destination: boolean, study: StudyId, study_uid: string, status: StudyStatus, revision: number, revising: boolean, received: string, patient_name: string, patient_id: string, has_patient: boolean, born: string | null, sex: string | null, accession: string, study_date: string | null, stat: boolean, urgent: boolean, likely_normal: boolean, raised: Array<Raised>,
 /**
  * The names of the urgent findings that are undecided.
  */
@@ -463,5 +457,11 @@ reset?: Array<FindingId>,
  * Says that the rest is normal, or takes that back.
  */
 rest_normal?: boolean, typed?: Typed, };
+
+type WholeReport = { title: string, patient: string, critical: boolean,
+/**
+ * Labels and values.
+ */
+particulars: Array<[string, string]>, sections: Array<Section>, };
 
 type Word = { word: Modifier, label: string, };

@@ -53,9 +53,6 @@ export function percent(probability) {
 /** @param {State} state */
 export const isRaised = (state) => state === "present" || state === "uncertain";
 
-/** @param {State} state */
-export const isInQuestion = (state) => isRaised(state) || state === "undecided";
-
 const STANDINGS = {
   received: ["quiet", "Analysing…"],
   drafted: ["", "Draft"],

@@ -16,6 +16,8 @@ pub const F2: &str = "\u{E032}";
 pub const F4: &str = "\u{E034}";
 pub const F8: &str = "\u{E038}";
 pub const F9: &str = "\u{E039}";
+pub const DOWN: &str = "\u{E015}";
+const CONTROL: char = '\u{E009}';
 const ALT: char = '\u{E00A}';
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 const CHROMIUM_FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -113,6 +115,16 @@ impl Browser {
         self.command("/window/rect", json!({"width": width, "height": height}));
     }
 
+    /// Makes the page itself this large, whatever the window adds around it.
+    pub fn resize_page(&self, width: u32, height: u32) {
+        self.resize(width, height);
+        let frame = |sum: &str| self.evaluate(sum).as_u64().expect("it is a length") as u32;
+        self.resize(
+            width + frame("outerWidth - innerWidth"),
+            height + frame("outerHeight - innerHeight"),
+        );
+    }
+
     pub fn reload(&self) {
         self.command("/refresh", json!({}));
     }
@@ -146,6 +158,11 @@ impl Browser {
         self.switch_to(&self.command("/window/new", json!({"type": "window"}))["handle"]);
         self.resize(1500, 1000);
         old
+    }
+
+    pub fn close_tab(&self, next: &Value) {
+        self.driver.call("DELETE", &format!("{}/window", self.session), Value::Null).json(200);
+        self.switch_to(next);
     }
 
     pub fn switch_to(&self, handle: &Value) {
@@ -206,6 +223,10 @@ impl Browser {
 
     pub fn press_with_alt(&self, key: char) {
         self.strike([("keyDown", ALT), ("keyDown", key), ("keyUp", key), ("keyUp", ALT)]);
+    }
+
+    pub fn press_with_control(&self, key: char) {
+        self.strike([("keyDown", CONTROL), ("keyDown", key), ("keyUp", key), ("keyUp", CONTROL)]);
     }
 
     fn strike(&self, strokes: impl IntoIterator<Item = (&'static str, char)>) {

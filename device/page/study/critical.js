@@ -1,29 +1,58 @@
-// The part of the signing dialog that marks a result as critical, and says who was told.
+// The part of the signing dialog that marks a result as critical, and says who was told. The node keeps both.
 
-import { element, input } from "../dom.js";
+import { byId, fill } from "../dom.js";
+import { capitalised } from "../words.js";
 
 /** @param {Date} moment As a `datetime-local` box has it. */
 const localTime = (moment) =>
   new Date(moment.getTime() - 60_000 * moment.getTimezoneOffset()).toISOString().slice(0, 16);
 
-/** @param {boolean} isCritical Unless the signer says otherwise. */
-export function criticalFields(isCritical) {
-  const marked = input({ id: "critical", type: "checkbox", checked: isCritical });
-  const told = input({ id: "told", maxLength: 120, autocomplete: "off", placeholder: "Dr Lee, by telephone" });
-  const at = input({ type: "datetime-local", value: localTime(new Date()), required: true });
-  const telling = element(
-    "div",
-    "",
-    element("div", "columns", element("label", "", "Told to", told), element("label", "", "At", at)),
-    element("p", "quiet", "Leave it empty if nobody has been told. The study then stays listed until somebody is."),
-  );
-  telling.hidden = !isCritical;
-  marked.addEventListener("change", () => {
-    telling.hidden = !marked.checked;
-  });
-  return {
-    element: element("div", "critical", element("label", "choice", marked, "This is a critical result"), telling),
-    /** @returns {Criticality} */
-    value: () => ({ marked: marked.checked, told: told.value, told_at: new Date(at.value).getTime() }),
-  };
+export class CriticalResult {
+  #marked = byId("critical", HTMLInputElement);
+  #whom = byId("told", HTMLInputElement);
+  #at = byId("told-at", HTMLInputElement);
+  /** The reader has typed in a box since it was last filled or sent. */
+  #isTyped = false;
+  /** Ticks that the node has not answered yet. */
+  #ticks = 0;
+
+  /**
+   * @param {import("./session.js").Session} session
+   * @param {import("./outbox.js").Outbox} outbox
+   */
+  constructor(session, outbox) {
+    this.session = session;
+    this.outbox = outbox;
+    this.#marked.addEventListener("change", () => {
+      const marked = this.#marked.checked;
+      this.#ticks++;
+      outbox.inTurn(async (post) => {
+        await post(marked ? "a critical result" : "no critical result", { do: "critical", marked });
+        this.#ticks--;
+        this.render();
+      });
+      this.render();
+      if (marked) this.#whom.focus();
+    });
+    byId("telling").addEventListener("input", () => {
+      this.#isTyped = true;
+    });
+  }
+
+  /** When the dialog closes, by whichever way. */
+  handIn() {
+    const [whom, at] = [this.#whom.value.trim(), new Date(this.#at.value).getTime()];
+    if (this.#isTyped && this.#marked.checked)
+      this.outbox.inTurn((post) => post(`told to ${whom}`, { do: "told", whom, at }));
+    this.#isTyped = false;
+  }
+
+  render() {
+    const { critical, critical_because, told } = this.session.study;
+    if (this.#ticks === 0) this.#marked.checked = critical;
+    if (!this.#isTyped)
+      [this.#whom.value, this.#at.value] = [told?.whom ?? "", localTime(new Date(told?.at ?? Date.now()))];
+    byId("telling").hidden = !this.#marked.checked;
+    fill("critical-because", critical && critical_because && `${capitalised(critical_because)}.`);
+  }
 }

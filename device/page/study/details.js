@@ -1,117 +1,124 @@
-// The selected finding's place, size and other details. They have a panel of their own, so that no row grows.
+// The selected occurrence's place, size and other details. They have a panel of their own, so that no row grows.
 
 import { button, byId, element, fill, onClick } from "../dom.js";
 import { capitalised, isRaised } from "../words.js";
-import { bare, detailsOf, without, withWords, wordIn } from "./occurrences.js";
 
-/** @typedef {NonNullable<import("./findings.js").Findings["selected"]>} Selected */
+const PAUSE_MILLISECONDS = 800;
 
-const TYPING_PAUSE_MILLISECONDS = 500;
+/** @param {string} text */
+const words = (text) => text.trim().replace(/\s+/g, " ");
 
 export class Details {
-  #size = byId("size", HTMLInputElement);
-  #sentence = byId("sentence", HTMLTextAreaElement);
-  /** The finding and occurrence that the two boxes are about. */
-  #subject = "";
+  /** The two boxes, by the action that each sends. */
+  #boxes = /** @type {const} */ ([
+    ["size", byId("size", HTMLInputElement)],
+    ["sentence", byId("sentence", HTMLTextAreaElement)],
+  ]);
+  /** The occurrence that the boxes show. @type {OccurrenceView | undefined} */
+  #subject;
+  /** @type {Set<Element>} */
+  #typedIn = new Set();
+  /** How many of their texts are on the way. */
+  #sending = 0;
+  #timer = 0;
 
   /**
    * @param {import("./session.js").Session} session
-   * @param {import("./findings.js").Findings} findings
+   * @param {import("./outbox.js").Outbox} outbox
+   * @param {import("./selection.js").Selection} selection
    */
-  constructor(session, findings) {
-    this.findings = findings;
-    onClick("proposal", () => findings.backToProposal());
-    onClick("omit", () => findings.setState("omitted"));
-    this.#size.addEventListener("input", () => this.#setSize());
-    this.#sentence.addEventListener("input", () => {
-      const sentence = this.#sentence.value.trim() || null;
-      findings.change((old, kind) => ({ ...withWords(kind, old, []), sentence }), TYPING_PAUSE_MILLISECONDS);
-    });
-    for (const box of /** @type {HTMLElement[]} */ ([this.#size, this.#sentence])) {
-      box.addEventListener("blur", () => setTimeout(() => this.#render()));
+  constructor(session, outbox, selection) {
+    this.session = session;
+    this.outbox = outbox;
+    this.selection = selection;
+    onClick("proposal", () => selection.reset());
+    onClick("omit", () => selection.setState("omitted"));
+    onClick("another", () =>
+      outbox.command((post) => {
+        const finding = selection.row?.finding;
+        return finding && selection.raise(post, `another ${finding.name}`, [{ do: "add", finding: finding.id }]);
+      }),
+    );
+    for (const [kind, box] of /** @type {readonly (readonly [string, HTMLElement])[]} */ (this.#boxes)) {
+      box.addEventListener("input", () => {
+        this.#typedIn.add(box);
+        clearTimeout(this.#timer);
+        // Half a sentence does no harm, but half a size is another size.
+        if (kind === "sentence") this.#timer = setTimeout(() => this.#handIn(), PAUSE_MILLISECONDS);
+      });
+      box.addEventListener("blur", () => this.#handIn());
       box.addEventListener("keydown", (event) => {
         if ((event.key !== "Enter" && event.key !== "Escape") || event.isComposing) return;
         event.preventDefault();
+        if (event.key === "Enter") session.tell("");
         box.blur();
       });
     }
+    outbox.boxes.push(() => this.#handIn());
     session.subscribe(() => this.#render());
   }
 
-  #setSize() {
-    const { value } = this.#size;
-    const millimetres = Math.round(Number(value.replace(",", ".")));
-    const isSize = millimetres >= 1 && millimetres <= 999;
-    this.#size.ariaInvalid = String(value !== "" && !isSize);
-    if (isSize) return this.findings.describe([`${millimetres}mm`], TYPING_PAUSE_MILLISECONDS);
-    const size = this.findings.selected?.occurrence.modifiers.find((word) => /^\d/.test(word));
-    if (size) this.findings.change((old, kind) => without(kind, old, size), TYPING_PAUSE_MILLISECONDS);
+  get hasUnsaved() {
+    return this.#typedIn.size > 0;
+  }
+
+  /** For the occurrence that it was typed under, whatever is selected by now. */
+  #handIn() {
+    for (const [kind, box] of this.#boxes) {
+      if (!this.#typedIn.delete(box) || !this.#subject) continue;
+      const [{ id, label }, text] = [this.#subject, box.value];
+      this.#sending++;
+      this.outbox.inTurn(async (post) => {
+        await post(`${label}: the ${kind} “${text}”`, { do: kind, occurrence: id, text });
+        this.#sending--;
+        this.#render();
+      });
+    }
   }
 
   /**
-   * @param {Selected} selected
+   * @param {OccurrenceView} occurrence
    * @param {Group} group
    */
-  #choices({ kind, occurrence }, group) {
-    const { findings } = this;
-    const chosen = wordIn(kind, occurrence, group);
+  #choices({ id, modifiers }, group) {
     const choices = group.words.map(({ word, label }) => {
-      const toggle = () =>
-        word === chosen ? findings.change((old) => without(kind, old, word)) : findings.describe([word]);
-      return Object.assign(button(capitalised(label), toggle, word === chosen), { value: word });
+      const isChosen = modifiers.includes(word);
+      /** @type {Action} */
+      const action = { do: isChosen ? "clear" : "detail", occurrence: id, word };
+      const toggle = () => this.selection.change(isChosen ? `not ${label}` : label, () => action, id);
+      return Object.assign(button(capitalised(label), toggle, isChosen), { value: word });
     });
-    const made = element("div", "choices", ...choices);
-    return [
-      element("span", "quiet", group.name === "recommendation" ? "Advice" : capitalised(group.name)),
-      Object.assign(made, { role: "group", ariaLabel: group.name }),
-    ];
-  }
-
-  /** @param {Selected} selected */
-  #occurrences({ id, kind, occurrences, at, state }) {
-    const { findings } = this;
-    const tab = (/** @type {Occurrence} */ one, /** @type {number} */ number) =>
-      button(
-        `${number + 1}. ${detailsOf(kind, one)}`,
-        () => findings.select(findings.selected?.id, number),
-        number === at,
-      );
-    const isSeveral = occurrences.length > 1;
-    const another = button("+ Another", () => findings.addOccurrence());
-    Object.assign(another, { disabled: !isRaised(state), title: `One more: ${kind.name}`, value: id });
-    return [
-      another,
-      isSeveral && button("Remove", () => findings.change(() => bare("absent"))),
-      ...(isSeveral ? occurrences.map(tab) : []),
-    ];
+    const made = Object.assign(element("div", "choices", ...choices), { role: "group", ariaLabel: group.name });
+    made.dataset.occurrence = id;
+    return [element("span", "quiet", group.name === "recommendation" ? "Advice" : capitalised(group.name)), made];
   }
 
   #render() {
-    const { selected, isEditable } = this.findings;
-    byId("described").hidden = !selected;
-    byId("undescribed").hidden = Boolean(selected) || !isEditable;
-    if (!selected) return;
-    const { id, at, kind, occurrence } = selected;
-    byId("described", HTMLFieldSetElement).disabled = !isEditable;
-    fill("described-name", capitalised(kind.name));
-    byId("proposal", HTMLButtonElement).disabled = !selected.edited;
-    fill("proposal", this.findings.session.isAmendable ? "As signed" : "Model's proposal");
-    byId("omit").ariaPressed = String(selected.edited && selected.state === "omitted");
-    fill("occurrences", ...this.#occurrences(selected));
-    fill("groups", ...kind.groups.flatMap((group) => (group.millimetres ? [] : this.#choices(selected, group))));
-
-    const sizes = kind.groups.find((group) => group.millimetres);
-    byId("sizing").hidden = !sizes;
-    const boxes = /** @type {const} */ ([
-      [this.#size, (sizes && wordIn(kind, occurrence, sizes)?.replace("mm", "")) ?? ""],
-      [this.#sentence, occurrence.sentence ?? ""],
-    ]);
-    const subject = `${id} ${at}`;
-    for (const [box, value] of boxes) {
-      // What is typed next must not go to another finding.
-      if (subject !== this.#subject) box.blur();
-      if (box !== document.activeElement) [box.value, box.ariaInvalid] = [value, "false"];
+    const [{ row }, { canAct, kinds }] = [this.selection, this.session];
+    // What is typed next must not go to another occurrence.
+    const isAnother = row?.occurrence.id !== this.#subject?.id;
+    if (isAnother) this.#handIn();
+    if (isAnother) for (const [, box] of this.#boxes) box.blur();
+    this.#subject = row?.occurrence;
+    Object.assign(byId("described"), { hidden: !row, disabled: !canAct });
+    byId("undescribed").hidden = Boolean(row) || !canAct;
+    if (!row) return;
+    const { finding, occurrence } = row;
+    fill("described-name", occurrence.label);
+    const reason = (/** @type {Finding["because"][number]} */ { rule, says }) =>
+      Object.assign(element("span", "", `${says} `), { title: `The rule “${rule}”` });
+    fill("because", ...finding.because.map(reason));
+    byId("proposal", HTMLButtonElement).disabled = !finding.edited;
+    byId("another", HTMLButtonElement).disabled = !isRaised(finding.state);
+    byId("omit").ariaPressed = String(finding.edited && occurrence.state === "omitted");
+    byId("sizing").hidden = !occurrence.can_measure;
+    const groups = kinds.find(({ id }) => id === finding.id)?.groups ?? [];
+    fill("groups", ...groups.flatMap((group) => (group.millimetres ? [] : this.#choices(occurrence, group))));
+    byId("sentence").hidden = !isRaised(occurrence.state) && occurrence.state !== "absent";
+    for (const [kind, box] of this.#boxes) {
+      const stored = occurrence[kind] ?? "";
+      const isInHand = this.#typedIn.has(box) || this.#sending > 0 || this.outbox.isHeld || words(box.value) === stored;
+      if (isAnother || !isInHand) box.value = stored;
     }
-    this.#subject = subject;
   }
 }

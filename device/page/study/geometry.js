@@ -2,15 +2,13 @@
 
 import { banner, button, byId, element, fill } from "../dom.js";
 import { gripped } from "../viewer/viewer.js";
+import { capitalised } from "../words.js";
 
 /** @typedef {import("../viewer/canvas.js").Point} Point */
 /** @typedef {import("../viewer/pane.js").Pane} Pane */
 
 /** @param {Span} span */
 const width = ({ left, right }) => right - left;
-
-/** @param {RatioLines} lines */
-export const ratioOf = ({ heart, thorax }) => (Math.round((1000 * width(heart)) / width(thorax)) / 1000).toFixed(2);
 
 /**
  * @param {Span} span
@@ -22,9 +20,8 @@ const ends = ({ left, right, y }) => [
 ];
 
 export class Geometry {
-  /** While a line is being dragged, or its edit is on its way. @type {RatioLines | undefined} */
+  /** While a line is being dragged, or its action is on its way. @type {RatioLines | undefined} */
   #moved;
-  #isDragging = false;
   #isShown = true;
 
   /**
@@ -42,9 +39,9 @@ export class Geometry {
 
   /** @param {Orientation} orientation */
   settle(orientation) {
-    if (!this.session.isOpen || !this.session.study.images.some((image) => image.looks_mirrored)) return;
+    if (!this.session.study.images.some((image) => image.looks_mirrored)) return;
     const label = orientation === "mirrored" ? "the image is mirrored" : "the image is the right way round";
-    this.outbox.add({ subject: "image", label, change: { set: [`image=${orientation}`] }, denies: true });
+    this.outbox.command((post) => post(label, { do: "orientation", orientation }));
   }
 
   toggleLines() {
@@ -59,14 +56,6 @@ export class Geometry {
     return ratio && pane && !ratio.dropped && this.#isShown ? { pane, lines: this.#moved ?? ratio.lines } : undefined;
   }
 
-  /** @param {RatioLines | undefined} lines Without them, the report gives no ratio. */
-  #set(lines) {
-    const numbers = lines && [lines.heart, lines.thorax].flatMap(({ left, right, y }) => [left, right, y]);
-    const value = numbers?.map((number) => number.toFixed(4)).join(":") ?? "none";
-    const label = lines ? `a cardiothoracic ratio of ${ratioOf(lines)}` : "dropping the cardiothoracic ratio";
-    this.outbox.add({ subject: "ratio", label, change: { set: [`ratio=${value}`] }, denies: true });
-  }
-
   /**
    * @param {Pane} pane
    * @param {Point} start
@@ -74,11 +63,10 @@ export class Geometry {
    */
   #drag(pane, start) {
     const drawn = this.#drawn;
-    if (drawn?.pane !== pane || !this.session.isOpen) return undefined;
+    if (drawn?.pane !== pane || !this.session.canAct) return undefined;
     const at = gripped(pane, [...ends(drawn.lines.heart), ...ends(drawn.lines.thorax)], start);
     if (at < 0) return undefined;
     const [line, end] = /** @type {const} */ ([at < 2 ? "heart" : "thorax", at % 2 ? "right" : "left"]);
-    this.#isDragging = true;
     return {
       move: ([x, y]) => {
         const lines = { ...drawn.lines, [line]: { ...drawn.lines[line], [end]: x, y } };
@@ -86,15 +74,18 @@ export class Geometry {
         this.#render();
       },
       end: () => {
-        this.#isDragging = false;
-        if (this.#moved) this.#set(this.#moved);
+        const lines = this.#moved;
+        this.outbox.command(async (post) => {
+          if (lines) await post("the cardiothoracic ratio's lines", { do: "ratio", lines });
+          if (this.#moved === lines) this.#moved = undefined;
+          this.#render();
+        });
       },
     };
   }
 
   #renderRatio() {
-    const { study, isOpen } = this.session;
-    if (!this.#isDragging && !this.outbox.pending("ratio")) this.#moved = undefined;
+    const { study, canAct } = this.session;
     const drawn = this.#drawn;
     for (const pane of this.viewer.panes) {
       const line = (/** @type {Span} */ span) => ({ kind: "ratio", points: ends(span), label: "" });
@@ -103,18 +94,20 @@ export class Geometry {
     }
     const { ratio } = study;
     byId("ratio").hidden = !ratio;
+    fill("withheld", ratio?.withheld && capitalised(ratio.withheld));
     if (!ratio) return;
-    const lines = button(`CTR ${ratioOf(this.#moved ?? ratio.lines)}`, () => this.toggleLines(), Boolean(drawn));
+    const lines = button(`CTR ${this.#moved ? "…" : ratio.value}`, () => this.toggleLines(), Boolean(drawn));
     Object.assign(lines, {
       disabled: ratio.dropped,
       title: "The cardiothoracic ratio. Alt+C shows or hides its lines",
     });
-    const drop = () => this.#set(ratio.dropped ? this.session.study.ratio?.lines : undefined);
-    fill("ratio", lines, isOpen && button(ratio.dropped ? "Restore" : "Drop", drop));
+    const [label, stated] = [`${ratio.dropped ? "restoring" : "dropping"} the cardiothoracic ratio`, ratio.dropped];
+    const drop = () => this.outbox.command((post) => post(label, { do: "state_ratio", stated }));
+    fill("ratio", lines, canAct && button(ratio.dropped ? "Restore" : "Drop", drop));
   }
 
   #render() {
-    const { study, isOpen } = this.session;
+    const { study, canAct } = this.session;
     this.#renderRatio();
     const answer = (/** @type {Orientation} */ orientation, /** @type {string} */ label, /** @type {string} */ key) => {
       const made = button(label, () => this.settle(orientation), study.orientation === orientation);
@@ -132,8 +125,8 @@ export class Geometry {
         banner(
           study.orientation ? "plain" : "danger",
           study.orientation ? settled : question,
-          isOpen && answer("mirrored", "Mirrored", "Alt+Y"),
-          isOpen && answer("as_shown", "True as it is", "Alt+O"),
+          canAct && answer("mirrored", "Mirrored", "Alt+Y"),
+          canAct && answer("as_shown", "True as it is", "Alt+O"),
         ),
     );
   }

@@ -3,23 +3,14 @@
 import { user } from "../api.js";
 import { banner, button, byId, element, fill, onClick } from "../dom.js";
 import { advice, manage } from "../manage.js";
-import {
-  capitalised,
-  imageName,
-  limitInWords,
-  openedBy,
-  patientDetails,
-  patientName,
-  personName,
-  standing,
-} from "../words.js";
+import { imageName, limitInWords, openedBy, patientDetails, patientName, personName, standing } from "../words.js";
 
 /** @typedef {import("./session.js").Session} Session */
 
 /** @param {Session} session */
 function putRight(session) {
   manage(session.study, async ({ path, method, body, next }) => {
-    const failure = await session.send(path, method, () => body);
+    const failure = await session.send(path, method, body);
     if (failure) throw failure;
     if (next) location.replace(`/studies/${next}`);
   });
@@ -28,20 +19,23 @@ function putRight(session) {
 /**
  * About the study, for as long as it holds.
  * @param {Session} session
+ * @param {import("./selection.js").Selection} selection
  */
-function warnings(session) {
-  const { study, isOpen } = session;
+function warnings(session, selection) {
+  const { study, canAct } = session;
+  const isOpen = canAct && !session.isSigned;
   const failed = study.images.filter((image) => image.failed).map(({ id }) => imageName(study.images, id));
-  const reopened = study.findings.filter((finding) => finding.reopened);
+  const keep = (/** @type {Finding} */ { id, name }) =>
+    selection.outbox.command((post) => post(`keeping the ${name}`, { do: "keep", finding: id }));
+  const tell = () => {
+    session.isReopened = true;
+    byId("sign").click();
+  };
   const mend = (/** @type {string} */ label) => user.can_sign && button(label, () => putRight(session));
   return [
     study.dismissed !== null && banner("warning", `Dismissed: ${study.dismissed}.`, mend("Restore…")),
     study.uncommunicated &&
-      banner(
-        "danger",
-        "Critical result, not yet communicated.",
-        user.can_sign && button("Say who was told…", () => byId("sign").click()),
-      ),
+      banner("danger", "Critical result, not yet communicated.", user.can_sign && button("Say who was told…", tell)),
     study.readers.length > 0 && study.status !== "signed" && banner("warning", `${openedBy(study.readers)}.`),
     study.revising && banner("warning", "An image is being analysed."),
     isOpen && !study.has_patient && banner("warning", "This study has no patient.", mend("Give it one…")),
@@ -62,9 +56,16 @@ function warnings(session) {
       ),
     ...study.flags.map((flag) => banner("warning", flag)),
     ...study.quality.filter(({ flaw }) => flaw !== "mirrored").map((limit) => banner("warning", limitInWords(limit))),
-    ...reopened.map(({ name }) =>
-      banner("danger", `A new image speaks against your edit of ${name}. Look at it, and answer again.`),
-    ),
+    ...study.findings.map((finding) => {
+      const kept =
+        canAct &&
+        Object.assign(
+          button("Keep mine", () => keep(finding)),
+          { value: finding.id },
+        );
+      return finding.reopened && banner("danger", finding.reopened, kept);
+    }),
+    study.amending && banner("warning", "This report has an addendum that is not signed. Nobody has been sent it."),
   ];
 }
 
@@ -90,25 +91,23 @@ function render(session) {
   byId("manage").hidden = !user.can_sign || study.status === "signed";
   document.querySelector("main")?.classList.toggle("by-hand", study.findings.length === 0);
   fill("order", ...orderLines(study));
-  fill("warnings", ...warnings(session));
-  const seen = (/** @type {string} */ item) => () => {
-    news.delete(item);
+  const seen = button("Seen", () => {
+    session.news = [];
     session.render();
-  };
-  fill("news", ...[...news].map((item) => banner("warning", item, button("Seen", seen(item)))));
-  fill(
-    "notice",
-    notice &&
-      banner(
-        "danger",
-        capitalised(notice),
-        button("Close", () => session.tell("")),
-      ),
-  );
+  });
+  fill("news", news.length > 0 && banner("warning", [...new Set(news)].join("\n"), seen));
+  const close = button("Close", () => session.tell(""));
+  fill("notice", notice && banner(notice.tone, notice.text, close));
 }
 
-/** @param {Session} session */
-export function showHeading(session) {
+/**
+ * @param {Session} session
+ * @param {import("./selection.js").Selection} selection
+ */
+export function showHeading(session, selection) {
   onClick("manage", () => putRight(session));
-  session.subscribe(() => render(session));
+  session.subscribe(() => {
+    render(session);
+    fill("warnings", ...warnings(session, selection));
+  });
 }

@@ -1,5 +1,5 @@
 // The study page's keys. No key that writes or edits prose is a command: a letter goes to a text box, wherever the
-// focus is. So a stray sentence cannot change a finding, and nothing has to be guessed or undone.
+// focus is. So a stray sentence cannot change a finding.
 
 import { ask, byId, element, fill, hasOpenDialog, isInTextBox } from "../dom.js";
 
@@ -9,6 +9,7 @@ import { ask, byId, element, fill, hasOpenDialog, isInTextBox } from "../dom.js"
  * @property {string} does
  * @property {() => void} act
  * @property {boolean} [repeats] While its key is held.
+ * @property {boolean} [undoes] Straight after typing, the box has the key for itself.
  */
 
 /** @type {Record<string, string>} */
@@ -18,11 +19,11 @@ const NAMES = { ArrowUp: "↑", ArrowDown: "↓" };
  * As the list of keys writes it.
  * @param {KeyboardEvent} event
  */
-function nameOf({ key, code, altKey, ctrlKey, metaKey }) {
-  if (ctrlKey || metaKey) return altKey ? "" : `Ctrl+${key}`;
-  if (!altKey) return NAMES[key] ?? key;
+function nameOf({ key, code, altKey, ctrlKey, metaKey, shiftKey }) {
   // On a Mac, and in other scripts, the key is not the Latin letter that is printed on it.
-  return `Alt+${/^[ -~]$/.test(key) ? key.toUpperCase() : code.replace(/^(Key|Digit)/, "")}`;
+  const letter = /^[ -~]$/.test(key) ? key.toUpperCase() : code.replace(/^(Key|Digit|Numpad)/, "");
+  if (ctrlKey || metaKey) return altKey ? "" : `Ctrl+${shiftKey ? "Shift+" : ""}${letter}`;
+  return altKey ? `Alt+${letter}` : (NAMES[key] ?? key);
 }
 
 /** @param {KeyboardEvent} event */
@@ -36,13 +37,20 @@ function writes(event) {
  * @param {() => void} startTyping Gives the focus to the box that takes stray letters.
  */
 export function listenForKeys(commands, startTyping) {
-  const all = [...commands, { keys: ["Alt+K"], does: "This list", act: () => ask("keys"), repeats: false }];
+  /** @type {Command[]} */
+  const all = [...commands, { keys: ["Alt+K"], does: "This list", act: () => ask("keys") }];
   const entry = (/** @type {Command} */ { keys, does }) => [
     element("dt", "", ...keys.flatMap((key) => [element("kbd", "", key), " "])),
     element("dd", "", does),
   ];
   fill("commands", ...all.flatMap(entry));
 
+  /** The box whose typing was the reader's last deed. @type {EventTarget | null} */
+  let typedIn = null;
+  for (const kind of ["input", "pointerdown", "focusout"])
+    addEventListener(kind, (event) => {
+      typedIn = kind === "input" ? event.target : null;
+    });
   // A button that had the focus would be pressed by the next space, and would take the caret from the text.
   addEventListener("mousedown", (event) => {
     if (
@@ -75,8 +83,9 @@ export function listenForKeys(commands, startTyping) {
     // In a text box, the arrows move the caret, and on a Mac Alt writes accents.
     const isTheBoxes =
       isTyping && (Object.values(NAMES).includes(name) || (event.altKey && !/^[ -~]$/.test(event.key)));
-    if (!command || isTheBoxes || hasOpenDialog()) return;
+    if (!command || isTheBoxes || (command.undoes && typedIn) || hasOpenDialog()) return;
     event.preventDefault();
+    typedIn = null;
     if (!event.repeat || command.repeats) command.act();
   });
 }

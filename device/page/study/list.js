@@ -1,50 +1,39 @@
-// The list of findings: what is raised or asked, and then the rest by organ. Every row has one height, and
-// keeps its place, so that no click lands on another finding.
+// The list of findings, with a row for each occurrence: what is raised or asked, and then the rest by organ. Every row
+// has one height, and keeps its place under the pointer, so that no click lands on another finding.
 
 import { button, byId, element, fill, onClick } from "../dom.js";
 import { isUnderPointer, whenPointerLeaves } from "../pointer.js";
 import { capitalised, counted, imageName, isRaised, percent } from "../words.js";
-import { detailsOf } from "./occurrences.js";
+import { rowsOf } from "./selection.js";
 
-/** @typedef {import("./findings.js").Row} Row */
+/** @typedef {import("./selection.js").Row} Row */
 
-/** @type {[State, string][]} */
-const STATES = [
+const STATES = /** @type {const} */ ([
   ["present", "Present"],
   ["uncertain", "Unsure"],
   ["absent", "Absent"],
-];
-
-/** @param {Row} row */
-function tone({ state, urgent }) {
-  const own = isRaised(state) ? "raised" : state === "undecided" ? state : "settled";
-  return urgent ? `${own} urgent` : own;
-}
+]);
 
 /**
  * @param {Row} row
  * @param {Study} study
  */
-function caption(row, { images, status }) {
-  const { state, proposed, probability, edited, kind, occurrences } = row;
-  const details = occurrences.map((one) => detailsOf(kind, one)).filter(Boolean);
+function caption({ finding, occurrence }, { images, status }) {
+  const { probability, edited, shown_by } = finding;
   const frontals = images.filter(({ view }) => view === "frontal").length;
-  const isOverruled = edited && (proposed === "present" ? !isRaised(state) : proposed === "absent" && isRaised(state));
   const score = probability === null ? !edited && "not assessed" : `model ${percent(probability)}`;
   const parts = [
-    row.reopened && "reopened",
-    state === "undecided" && row.urgent && "urgent",
-    frontals > 1 && row.shown_by !== null && `on ${imageName(images, row.shown_by)}`,
-    details.join("; "),
+    finding.reopened && "look again",
+    occurrence.is_question && finding.urgent && "urgent",
+    occurrence.details,
+    frontals > 1 && shown_by !== null && `on ${imageName(images, shown_by)}`,
     status !== "signed" && score,
-    isOverruled && "overruled",
   ];
-  const text = parts.filter(Boolean).join(" · ");
-  return Object.assign(element("small", "", text), { title: text });
+  return parts.filter(Boolean).join(" · ");
 }
 
 export class FindingList {
-  /** The ids of the rows above the organs. It only grows. @type {string[]} */
+  /** The rows above the organs, as they were last laid out. @type {Row[]} */
   #leading = [];
   /** @type {Set<string>} */
   #openOrgans = new Set();
@@ -52,88 +41,101 @@ export class FindingList {
 
   /**
    * @param {import("./session.js").Session} session
-   * @param {import("./findings.js").Findings} findings
+   * @param {import("./selection.js").Selection} selection
    */
-  constructor(session, findings) {
+  constructor(session, selection) {
     this.session = session;
-    this.findings = findings;
-    onClick("rest-normal", () => findings.setRestNormal(!findings.isRestNormal));
-    whenPointerLeaves(byId("organs"), () => this.#render());
+    this.selection = selection;
+    onClick("rest-normal", () => selection.setRest(!session.study.rest_normal));
+    for (const id of ["organs", "finding-rows"]) whenPointerLeaves(byId(id), () => this.#render());
     session.subscribe(() => this.#render());
   }
 
   /** @param {number} step Through the rows that can be seen. */
   move(step) {
-    const ids = [...byId("finding-rows").querySelectorAll("li")].map((row) => row.dataset.id);
-    this.findings.select(ids[ids.indexOf(this.findings.selected?.id) + step]);
+    this.selection.outbox.command(() => {
+      const ids = [...byId("finding-rows").querySelectorAll("li")].flatMap((row) => row.dataset.occurrence ?? []);
+      const id = ids[ids.indexOf(this.selection.row?.occurrence.id ?? "") + step];
+      if (id) this.selection.show(id);
+    });
   }
 
-  /**
-   * @param {Row} row
-   * @param {string | undefined} selected
-   */
-  #row(row, selected) {
-    const { findings } = this;
-    const title = capitalised(row.name) + (row.state === "undecided" || row.reopened ? "?" : "");
-    const name = element("div", "name", element("span", "", title), caption(row, this.session.study));
-    name.title = title;
-    name.addEventListener("click", () => findings.select(row.id));
+  /** @param {Row} row */
+  #row(row) {
+    const [{ session, selection }, { finding, occurrence }] = [this, row];
+    const title = capitalised(finding.name) + (occurrence.is_question ? "?" : "");
+    const details = caption(row, session.study);
+    const name = element("div", "name", element("span", "", title), element("small", "", details));
+    name.title = `${title}\n${details}`;
+    name.addEventListener("click", () => selection.select(occurrence.id));
     const choices = STATES.map(([state, label]) => {
-      const choice = button(label, () => findings.setState(state, row.id), state === row.state);
-      return Object.assign(choice, { value: state, disabled: !findings.isEditable });
+      const choice = button(label, () => selection.setState(state, occurrence.id), state === occurrence.state);
+      return Object.assign(choice, { value: state, disabled: !session.canAct });
     });
-    const group = Object.assign(element("div", "segments", ...choices), { role: "group", ariaLabel: row.name });
-    const made = element("li", `finding ${tone(row)} ${row.id === selected ? "selected" : ""}`, name, group);
-    made.dataset.id = row.id;
+    const group = Object.assign(element("div", "segments", ...choices), { role: "group", ariaLabel: occurrence.label });
+    const tone = isRaised(occurrence.state) ? "raised" : occurrence.is_question ? "undecided" : "settled";
+    const made = element("li", `finding ${tone}`, name, group);
+    made.classList.toggle("urgent", finding.urgent);
+    made.classList.toggle("selected", occurrence.id === selection.row?.occurrence.id);
+    Object.assign(made.dataset, { id: finding.id, occurrence: occurrence.id });
     return made;
   }
 
   /**
    * @param {string} organ
-   * @param {Row[]} rows
-   * @param {string | undefined} selected
+   * @param {Finding[]} findings
    */
-  #organ(organ, rows, selected) {
+  #organ(organ, findings) {
     const isOpen = this.#openOrgans.has(organ);
-    const raised = rows.filter(({ state }) => isRaised(state) || state === "undecided").map(({ name }) => name);
+    const raised = findings.filter(({ state }) => isRaised(state)).map(({ name }) => name);
     const heading = button(capitalised(organ), () => {
       if (!this.#openOrgans.delete(organ)) this.#openOrgans.add(organ);
       this.#render();
     });
-    heading.append(element("small", raised.length > 0 ? "warning" : "", raised.join(", ") || String(rows.length)));
+    heading.append(element("small", raised.length > 0 ? "warning" : "", raised.join(", ") || String(findings.length)));
     Object.assign(heading, { className: "organ", ariaExpanded: String(isOpen) });
-    return [heading, element("ul", "", ...(isOpen ? rows.map((row) => this.#row(row, selected)) : []))];
+    return [heading, element("ul", "", ...(isOpen ? rowsOf(findings).map((row) => this.#row(row)) : []))];
+  }
+
+  /** A finding that has led stays. Under the pointer, rows are only added, and only where they push none away. */
+  #layOut() {
+    const { findings } = this.session.study;
+    const ids = new Set([...this.#leading.map(({ finding }) => finding.id)]);
+    for (const { id, leading } of findings) if (leading) ids.add(id);
+    const rows = rowsOf([...ids].flatMap((id) => findings.find((finding) => finding.id === id) ?? []));
+    const isNew = (/** @type {Row} */ row) => this.#leading.every((old) => old.occurrence.id !== row.occurrence.id);
+    if (!isUnderPointer(byId("finding-rows"))) this.#leading = rows;
+    else if (!isUnderPointer(byId("organs"))) this.#leading.push(...rows.filter(isNew));
+    return this.#leading.map((old) => rows.find(({ occurrence }) => occurrence.id === old.occurrence.id));
   }
 
   #render() {
-    const { findings } = this;
-    findings.selectFirst();
-    const { all, questions, isEditable } = findings;
-    const selected = findings.selected?.id;
-    // A new leading row pushes the organs down, so it waits until the pointer has left them.
-    if (!isUnderPointer(byId("organs")) || this.#leading.length + byId("organs").childElementCount === 0)
-      this.#leading = [...new Set([...this.#leading, ...findings.leading.map(({ id }) => id)])];
-    byId("findings").hidden = all.length === 0;
-    const leading = this.#leading.flatMap((id) => all.find((row) => row.id === id) ?? []);
-    const none = element("p", "none quiet", "The model raises nothing and asks nothing.");
-    fill("leading", ...(leading.length > 0 ? leading.map((row) => this.#row(row, selected)) : [none]));
-    const rest = all.filter(({ id }) => !this.#leading.includes(id));
-    const organs = [
-      ...new Set([...this.session.kinds, ...rest.map(({ kind }) => kind)].map(({ organ }) => organ)),
-    ].filter((organ) => rest.some(({ kind }) => kind.organ === organ));
-    const rowsOf = (/** @type {string} */ organ) => rest.filter(({ kind }) => kind.organ === organ);
-    fill("organs", ...organs.flatMap((organ) => this.#organ(organ, rowsOf(organ), selected)));
+    const { study, kinds, canAct, isWriting, isSigned } = this.session;
+    const leading = this.#layOut().map((row) => (row ? this.#row(row) : element("li", "none quiet", "Removed")));
+    byId("findings").hidden = study.findings.length === 0;
+    const none = element("li", "none quiet", "The model raises nothing and asks nothing.");
+    fill("leading", ...(leading.length > 0 ? leading : [none]));
+    const organOf = (/** @type {{id: string}} */ { id }) => kinds.find((kind) => kind.id === id)?.organ ?? "other";
+    const rest = study.findings.filter(({ id }) => this.#leading.every(({ finding }) => finding.id !== id));
+    const inOrder = [...new Set([...kinds, ...rest].map(organOf))].flatMap((organ) => {
+      const own = rest.filter((finding) => organOf(finding) === organ);
+      const place = (/** @type {Finding} */ { id }) => kinds.findIndex((kind) => kind.id === id);
+      return own.length > 0
+        ? this.#organ(
+            organ,
+            own.sort((a, b) => place(a) - place(b)),
+          )
+        : [];
+    });
+    fill("organs", ...inOrder);
 
-    const open =
-      questions.length > 0 ? element("span", "warning", counted(questions.length, "question")) : "No question";
-    fill("questions", this.session.study.status === "signed" ? "As signed" : open);
-    const restNormal = byId("rest-normal", HTMLButtonElement);
-    [restNormal.disabled, restNormal.ariaPressed] = [
-      !isEditable || !this.session.isOpen,
-      String(findings.isRestNormal),
-    ];
+    const { length } = this.selection.questions;
+    const open = length > 0 ? element("span", "warning", counted(length, "question")) : "No question";
+    fill("questions", isSigned && !isWriting ? "As signed" : open);
+    Object.assign(byId("rest-normal"), { disabled: !canAct, ariaPressed: String(study.rest_normal) });
+    const selected = this.selection.row?.occurrence.id ?? "";
     if (selected !== this.#scrolledTo && !isUnderPointer(byId("finding-rows"))) this.#showSelected();
-    this.#scrolledTo = selected ?? "";
+    this.#scrolledTo = selected;
   }
 
   /** Within the list alone: on a phone, `scrollIntoView` would move the whole page. */

@@ -1,151 +1,176 @@
-// Edits on their way to the node. None is ever dropped: it is applied to whatever revision is the latest, or it is
-// named on screen, and stops the signature, until the reader has dealt with it. They outlast a reload.
-// Edits of a signed report wait here, as corrections, until an addendum is signed.
+// The reader's commands, on their way to the node. Each waits for the answer to the one before, so fast keys mean
+// what slow ones would. None is dropped: it is applied, or named on screen. What waits outlasts a reload.
 
-import { Failure, sleep, UNSAVED, user } from "../api.js";
-import { banner, button, fill } from "../dom.js";
-import { capitalised, isInQuestion } from "../words.js";
-import { reportedImages } from "./session.js";
+import { sleep, UNSAVED, user } from "../api.js";
+import { banner, button, byId, fill, onClick } from "../dom.js";
+import { capitalised } from "../words.js";
 
 const RETRY_MILLISECONDS = 1000;
-const UNSEEN = "unseen";
 
 /**
- * @typedef {object} Edit
- * @property {string} subject A finding's id, or whatever else it sets. A later edit of that replaces it.
+ * One step of undo.
+ * @typedef {object} Step
  * @property {string} label
- * @property {Change} change
- * @property {Occurrence[]} [occurrences] The finding as it will be.
- * @property {boolean} [denies] A new image may speak against it.
+ * @property {Action[]} actions
+ * @property {string} key
+ * @property {number} revision The one on screen when the reader gave the command.
+ * @property {string} [refusal] What has happened since. The reader decides whether the step still holds.
  */
 
-/** @typedef {Edit & {images: string, isCorrection: boolean, refusal?: {code: string, message: string}}} Queued */
+/**
+ * Gives the change that the step made, or nothing if it is refused or held up.
+ * @typedef {(label: string, ...actions: Action[]) => Promise<Change | undefined>} Post
+ */
 
 export class Outbox {
-  /** @type {Queued[]} */
-  #queue;
-  /** Why the first in the queue has not gone yet. */
+  /** Called before each command, to hand in what is typed in a box. @type {(() => void)[]} */
+  boxes = [];
+  /** While a signature is on its way, keys are meant for the next study, and must not reopen this one. */
+  isClosed = false;
+  /** @type {(change: Change | undefined) => void} */
+  onRetraced = () => {};
+  /** @type {Step[]} */
+  #steps;
+  /** Why the first step has not gone yet. */
   #delay = "";
   #isSending = false;
-  #timer = 0;
   /** @type {(() => void)[]} */
   #waiting = [];
+  /** @type {Promise<unknown>} */
+  #turn;
+  #commands = 0;
 
   /** @param {import("./session.js").Session} session */
   constructor(session) {
     this.session = session;
-    this.key = `${UNSAVED} edits ${user.name} ${session.study.study}`;
-    this.#queue = JSON.parse(sessionStorage.getItem(this.key) ?? "[]");
+    this.storageKey = `${UNSAVED} steps ${user.name} ${session.study.study}`;
+    this.#steps = JSON.parse(sessionStorage.getItem(this.storageKey) ?? "[]");
+    for (const { key } of this.#steps) session.ownKey(key);
+    for (const way of /** @type {const} */ (["undo", "redo"])) onClick(way, () => this.retrace(way));
     session.subscribe(() => this.#render());
-    this.#sendAll();
+    this.#turn = this.#flush();
   }
 
-  get isEmpty() {
-    return this.#queue.length === 0;
+  /** Whether the node has yet to take something that the reader did. */
+  get isHeld() {
+    return this.#steps.length > 0;
   }
 
-  get corrections() {
-    return this.#queue.filter((edit) => edit.isCorrection);
+  get isIdle() {
+    return !this.isHeld && this.#commands === 0;
   }
 
-  /** @param {string} subject */
-  discard(subject) {
-    this.#keep(this.#queue.filter((edit) => edit.subject !== subject));
+  /** @param {(post: Post) => unknown} act Run once all before it is done. */
+  inTurn(act) {
+    const { revision } = this.session.study;
+    /** @type {Post} */
+    const post = async (label, ...actions) => {
+      if (!this.session.canAct) return undefined;
+      const key = this.session.ownKey();
+      this.#keep([...this.#steps, { label, actions, key, revision }]);
+      await this.#flush();
+      return this.session.study.changes.find((change) => change.key === key);
+    };
+    this.#count(1);
+    this.#turn = this.#turn
+      .then(() => act(post))
+      .catch(reportError)
+      .finally(() => this.#count(-1));
   }
 
-  /**
-   * The edit of this subject that is on its way.
-   * @param {string} subject
-   */
-  pending(subject) {
-    return this.#queue.find((edit) => edit.subject === subject && !edit.refusal);
+  /** @param {number} more */
+  #count(more) {
+    this.#commands += more;
+    byId("report").ariaBusy = String(this.#commands > 0);
   }
 
-  /**
-   * @param {Edit} edit
-   * @param {number} pause For more typing, in milliseconds.
-   */
-  add(edit, pause = 0) {
-    const others = this.#queue.filter(({ subject }) => subject !== edit.subject);
-    this.session.notice = "";
-    this.#keep([
-      ...others,
-      { ...edit, images: reportedImages(this.session.study), isCorrection: this.session.isAmendable },
-    ]);
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#sendAll(), pause);
+  /** @param {(post: Post) => unknown} act What the reader has just asked for. */
+  command(act) {
+    if (this.isClosed) return;
+    if (this.session.notice) this.session.tell("");
+    for (const handIn of this.boxes) handIn();
+    this.inTurn(act);
   }
 
-  /** Once every edit is applied, or one is held up. @returns {Promise<void>} */
-  flush() {
-    return new Promise((resolve) => {
-      this.#waiting.push(resolve);
-      this.#sendAll();
+  /** @param {"undo" | "redo"} way */
+  retrace(way) {
+    const { session } = this;
+    this.command(async () => {
+      const { change, [way]: label } = session.study;
+      if (!session.canAct) return;
+      if (this.isHeld) return session.tell("A change of yours is not applied. Apply or discard that first.");
+      if (!label) return session.tell(`There is nothing to ${way}.`, "plain");
+      if (!(await session.act(`/${way}`, `Not ${way}ne.`, { change, key: session.ownKey() }))) return;
+      this.onRetraced(session.study.changes.at(-1));
+      session.tell(`${capitalised(way)}ne: ${label}`, "plain");
     });
   }
 
-  /** @param {Queued[]} queue */
-  #keep(queue) {
-    this.#queue = queue;
-    if (this.isEmpty) sessionStorage.removeItem(this.key);
-    else sessionStorage.setItem(this.key, JSON.stringify(queue));
-    this.session.render();
+  /** @param {Step[]} steps */
+  #keep(steps) {
+    this.#steps = steps;
+    if (this.isHeld) sessionStorage.setItem(this.storageKey, JSON.stringify(steps));
+    else sessionStorage.removeItem(this.storageKey);
+    this.#render();
   }
 
-  /**
-   * What was denied, or said of the images as a whole, before another came does not outvote that one.
-   * @param {Queued} edit
-   */
-  #checked({ subject, change, denies, images }) {
-    const { study } = this.session;
-    const proposed = study.findings.find(({ id }) => id === subject)?.proposed;
-    if (denies && images !== reportedImages(study) && (!proposed || isInQuestion(proposed)))
-      throw new Failure(UNSEEN, "a new image came first. Look at it");
-    return change;
+  /** Once every step is answered, or one is held up. @returns {Promise<void>} */
+  #flush() {
+    return new Promise((resolve) => {
+      this.#waiting.push(resolve);
+      if (!this.#isSending) this.#sendAll();
+      else if (this.#delay) resolve();
+    });
   }
 
   async #sendAll() {
-    if (this.#isSending) return;
+    const next = () => this.#steps.find((step) => !step.refusal);
+    const release = () => {
+      for (const resolve of this.#waiting.splice(0)) resolve();
+    };
     this.#isSending = true;
-    const next = () => this.#queue.find((edit) => !edit.refusal && !edit.isCorrection);
-    for (let first = next(); first; first = next()) {
-      const [edit, { revision }] = [first, this.session.study];
-      const failure = await this.session.edit(() => this.#checked(edit));
-      const isOvertaken = failure?.code === "stale" && this.session.study.revision !== revision;
-      if (failure?.isFinal || failure?.code === UNSEEN) edit.refusal = { code: failure.code, message: failure.message };
-      this.#delay = failure && !isOvertaken && !edit.refusal ? failure.message : "";
-      this.#keep(this.#queue.filter((other) => failure || other !== edit));
+    for (let step = next(); step; step = next()) {
+      const { label, actions, key, revision } = step;
+      const failure = await this.session.send("/actions", "POST", { revision, key, actions });
+      const isOvertaken = failure?.code === "stale" || failure?.code === "signed";
+      const isOver = !failure || (failure.isFinal && !isOvertaken);
+      if (isOvertaken) step.refusal = "the study changed first. Look at it again";
+      if (failure && isOver) this.session.tell(`Not applied: ${label}. ${capitalised(failure.message)}.`);
+      this.#delay = isOver || isOvertaken ? "" : failure.message;
+      this.#keep(this.#steps.filter((other) => !isOver || other.key !== key));
       if (this.#delay) {
-        this.#release();
+        release();
         await sleep(RETRY_MILLISECONDS);
       }
     }
     [this.#isSending, this.#delay] = [false, ""];
-    this.#release();
+    release();
   }
 
-  #release() {
-    for (const resolve of this.#waiting.splice(0)) resolve();
-  }
-
-  /** @param {Queued} edit */
-  #notice({ subject, label, refusal, occurrences }) {
-    const same = () => this.#queue.filter((edit) => edit.subject === subject);
-    const applyAnyway = () => {
-      for (const { refusal: _, ...edit } of same()) this.add(edit);
+  /** @param {Step} step */
+  #notice({ label, actions, key, refusal }) {
+    const discard = () => this.#keep(this.#steps.filter((step) => step.key !== key));
+    const apply = () => {
+      discard();
+      this.command((post) => post(label, ...actions));
     };
-    const cause = capitalised(refusal?.message ?? this.#delay);
-    return banner(
+    const cause = capitalised(refusal ?? this.#delay);
+    const made = banner(
       "danger",
       refusal ? `Not applied: ${label}. ${cause}.` : `Not applied yet: ${label}. ${cause}; trying again.`,
-      refusal?.code === UNSEEN && button("Apply it", applyAnyway),
-      refusal?.code === "signed" && occurrences && button("Correct it by addendum", applyAnyway),
-      button("Discard it", () => this.discard(subject)),
+      refusal && button(this.session.isSigned ? "Put it in an addendum" : "Apply it", apply),
+      button("Discard it", discard),
     );
+    made.dataset.key = key;
+    return made;
   }
 
   #render() {
-    const held = this.#queue.filter((edit) => edit.refusal || (this.#delay && !edit.isCorrection));
-    fill("unapplied", ...held.map((edit) => this.#notice(edit)));
+    const { study, canAct } = this.session;
+    fill("unapplied", ...this.#steps.filter((step) => step.refusal || this.#delay).map((step) => this.#notice(step)));
+    for (const way of /** @type {const} */ (["undo", "redo"])) {
+      const title = `${capitalised(way)}${study[way] ? `: ${study[way]}` : ""}`;
+      Object.assign(byId(way), { title, hidden: !canAct, disabled: !study[way] });
+    }
   }
 }

@@ -1,151 +1,131 @@
-// A finding's side and zone from a click on the image, and its size from the ruler.
+// A click or a ruler on the image, for the selected occurrence. Neither is kept for a later one, and every label on the
+// image is the node's, so the image and the report cannot differ.
 
-import { Failure, json } from "../api.js";
 import { button, byId, fill, onClick } from "../dom.js";
-import { capitalised, isRaised } from "../words.js";
-import { groupOf, wordIn } from "./occurrences.js";
+import { gripped } from "../viewer/viewer.js";
+import { isRaised } from "../words.js";
+import { rowsOf } from "./selection.js";
 
 /** @typedef {import("../viewer/pane.js").Pane} Pane */
-/** @typedef {import("../viewer/canvas.js").Point} Point */
+/** @typedef {import("../viewer/canvas.js").Point} Spot */
 
-/** @param {Kind} kind */
-const canBePlaced = (kind) => ["left", "upper"].some((word) => groupOf(kind, word));
+/** @param {Spot} spot */
+const asPoint = ([x, y]) => ({ x, y });
 
-/** @param {Place} place */
-const inWords = ({ side, zone }) => capitalised([side ?? "side not settled,", zone, "zone"].join(" "));
+/** @type {(point: Point) => Spot} */
+const asSpot = ({ x, y }) => [x, y];
 
 export class Placing {
-  /** From a click or the ruler, for the finding that is added next. @type {string[]} */
-  #place = [];
-  /** @type {string[]} */
-  #size = [];
-  /** The ruler's latest length. */
-  #measured = 0;
-  #selected = "";
+  /** The image with the latest ruler, until that has sized something. @type {Pane | undefined} */
+  #measured;
 
   /**
    * @param {import("./session.js").Session} session
-   * @param {import("./findings.js").Findings} findings
+   * @param {import("./outbox.js").Outbox} outbox
+   * @param {import("./selection.js").Selection} selection
    * @param {import("../viewer/viewer.js").Viewer} viewer
    */
-  constructor(session, findings, viewer) {
+  constructor(session, outbox, selection, viewer) {
     this.session = session;
-    this.findings = findings;
+    this.outbox = outbox;
+    this.selection = selection;
     this.viewer = viewer;
-    /** Once the latest click has its answer. */
-    this.settled = Promise.resolve();
-    viewer.onPoint = (pane, point) => {
-      this.settled = this.#point(pane, point);
-    };
-    viewer.onMeasure = (pane) => {
-      this.settled = this.#measure(pane);
-    };
-    onClick("point", () => {
-      findings.awaitsPlace = !findings.awaitsPlace;
-      session.render();
-    });
+    viewer.onPoint = (pane, spot) => outbox.command((post) => this.#place(post, pane, spot));
+    viewer.onMeasure = (pane) =>
+      outbox.command(async (post) => {
+        [this.#measured, selection.isPlacing] = [pane, false];
+        if (this.#crossesItsMark(pane)) await this.#size(post);
+        session.render();
+      });
+    onClick("point", () =>
+      outbox.command(() => {
+        selection.isPlacing = !selection.isPlacing;
+        session.render();
+      }),
+    );
     session.subscribe(() => this.#render());
   }
 
+  /** The ruler's length becomes the selected occurrence's size. */
+  useRuler() {
+    this.outbox.command((post) => this.#size(post));
+  }
+
+  forget() {
+    this.outbox.command(() => {
+      if (this.#measured) this.#measured.ruler = [];
+      [this.#measured, this.selection.isPlacing] = [undefined, false];
+      this.session.render();
+    });
+  }
+
   /**
-   * What the click and the ruler add to these typed words.
-   * @param {Kind} kind
-   * @param {string[]} typed
+   * @param {import("./outbox.js").Post} post
+   * @param {Pane} pane
+   * @param {Spot} spot
    */
-  wordsFor(kind, typed) {
-    const isOpen = (/** @type {string} */ word) =>
-      groupOf(kind, word)?.needs === null && !typed.some((other) => groupOf(kind, other) === groupOf(kind, word));
-    // What was clicked or measured on one side says nothing of the other.
-    const isElsewhere = typed.some(
-      (word) => groupOf(kind, word)?.name === "side" && this.#place.length > 0 && !this.#place.includes(word),
+  async #place(post, pane, spot) {
+    const { row, isPlacing } = this.selection;
+    if (!row || !isPlacing) return;
+    const { id: occurrence, label } = row.occurrence;
+    const change = await post(`${label}: its place`, {
+      do: "place",
+      occurrence,
+      image: pane.image.id,
+      at: asPoint(spot),
+    });
+    this.selection.isPlacing = !change && !this.outbox.isHeld;
+    this.session.render();
+  }
+
+  /** What the ruler could size. */
+  get #offer() {
+    const [pane, occurrence] = [this.#measured, this.selection.row?.occurrence];
+    const isOpen = this.session.canAct && occurrence?.can_measure && isRaised(occurrence.state);
+    return isOpen && pane?.millimetres ? { pane, occurrence, millimetres: pane.millimetres } : undefined;
+  }
+
+  /**
+   * A ruler measures other things too. Only one on the very spot where the reader placed the occurrence is surely its size.
+   * @param {Pane} pane
+   */
+  #crossesItsMark(pane) {
+    const occurrence = this.#offer?.occurrence;
+    if (!occurrence || occurrence.size) return false;
+    const [from, to] = pane.ruler;
+    const along = [0, 0.25, 0.5, 0.75, 1].map((share) =>
+      pane.canvas.toScreen([from[0] + share * (to[0] - from[0]), from[1] + share * (to[1] - from[1])]),
     );
-    return isElsewhere ? [] : [...this.#place, ...this.#size].filter(isOpen);
+    const marks = occurrence.marks.filter(({ image }) => image === pane.image.id).map((mark) => asSpot(mark.from));
+    return along.some((spot) => gripped(pane, marks, spot) >= 0);
   }
 
-  clear() {
-    [this.#place, this.#size] = [[], []];
-    for (const pane of this.viewer.panes) this.#mark(pane, []);
-  }
-
-  /**
-   * @param {Pane} pane
-   * @param {import("../viewer/overlay.js").Mark[]} marks
-   */
-  #mark(pane, marks) {
-    pane.marks.place = marks;
-    pane.render();
-  }
-
-  /** The finding that a click would place. A stray click must not move one that the reader did not choose. */
-  get #target() {
-    const { selected, awaitsPlace, isEditable } = this.findings;
-    return isEditable && awaitsPlace && selected && canBePlaced(selected.kind) ? selected : undefined;
-  }
-
-  /**
-   * @param {Pane} pane
-   * @param {Point} point
-   * @param {boolean} isMarked
-   */
-  async #point(pane, point, isMarked = true) {
-    const { findings, session } = this;
-    const target = this.#target;
-    if (!findings.isEditable) return;
-    if (pane.image.view !== "frontal") return target && session.tell("A side and zone come from a frontal view.");
-    findings.awaitsPlace = false;
-    /** @type {Place | Failure} */
-    const place = await json(`${pane.path}/place?x=${point[0]}&y=${point[1]}`).catch((failure) => failure);
-    if (place instanceof Failure) return session.tell(`Not placed. ${capitalised(place.message)}.`);
-    const words = [place.side ?? [], place.zone].flat();
-    for (const other of this.viewer.panes) this.#mark(other, []);
-    if (isMarked) this.#mark(pane, [{ kind: "place", points: [point], label: inWords(place) }]);
-    this.#place = target ? [] : words;
-    if (isMarked) this.#size = [];
-    if (target) findings.describe(words, 0, target);
-    session.render();
-  }
-
-  /**
-   * It sizes a finding that has no size yet. To replace one takes a click, since the ruler measures other things too.
-   * @param {Pane} pane
-   */
-  async #measure(pane) {
-    const { selected, awaitsPlace } = this.findings;
-    const [[from, to], { millimetres }] = [pane.ruler, pane];
-    const size = millimetres && millimetres < 1000 ? [`${millimetres}mm`] : [];
-    const group = selected && size[0] && groupOf(selected.kind, size[0]);
-    const isFree =
-      group &&
-      !group.needs &&
-      isRaised(selected.state) &&
-      (awaitsPlace || selected.edited) &&
-      !wordIn(selected.kind, selected.occurrence, group);
-    [this.#measured, this.#size] = [size.length > 0 ? Number(millimetres) : 0, isFree ? [] : size];
-    if (isFree) this.findings.describe(size);
-    const isPlaced = selected?.occurrence.modifiers.some((word) => groupOf(selected.kind, word)?.locates);
-    const middle = /** @type {Point} */ ([(from[0] + to[0]) / 2, (from[1] + to[1]) / 2]);
-    if (isPlaced || !isFree) this.findings.awaitsPlace = false;
-    if (pane.image.view === "frontal" && (!isFree || this.#target)) await this.#point(pane, middle, false);
+  /** @param {import("./outbox.js").Post} post */
+  async #size(post) {
+    if (!this.#offer) return;
+    const { pane, occurrence, millimetres } = this.#offer;
+    const [from, to] = pane.ruler.map(asPoint);
+    /** @type {Action} */
+    const action = { do: "measure", occurrence: occurrence.id, image: pane.image.id, from, to, millimetres };
+    if (await post(`${occurrence.label}: ${millimetres} mm`, action)) [pane.ruler, this.#measured] = [[], undefined];
     this.session.render();
   }
 
   #render() {
-    const [{ selected }, target] = [this.findings, this.#target];
-    // A reader who has turned to another finding has left the click and the ruler behind.
-    if (selected && selected.id !== this.#selected) {
-      this.#selected = selected.id;
-      this.clear();
+    const [{ row, isPlacing }, offer] = [this.selection, this.#offer];
+    Object.assign(byId("point"), { disabled: !row?.occurrence.can_place, ariaPressed: String(isPlacing) });
+    byId("panes").classList.toggle("placing", isPlacing);
+    const use = offer && button(`Use ${offer.millimetres} mm for: ${offer.occurrence.label}`, () => this.useRuler());
+    fill(
+      "hint",
+      isPlacing ? `Click the image to place: ${row?.occurrence.label}` : use && Object.assign(use, { title: "Alt+Z" }),
+    );
+    const marks = rowsOf(this.session.study.findings).flatMap(({ occurrence }) => occurrence.marks);
+    for (const pane of this.viewer.panes) {
+      pane.marks.findings = marks
+        .filter(({ image }) => image === pane.image.id)
+        .map(({ from, to, label }) => ({ kind: "place", points: (to ? [from, to] : [from]).map(asSpot), label }));
+      pane.render();
     }
-    const point = byId("point", HTMLButtonElement);
-    [point.disabled, point.ariaPressed] = [!selected || !canBePlaced(selected.kind), String(Boolean(target))];
-    byId("panes").classList.toggle("placing", Boolean(target));
-    const use = () => {
-      this.#size = [];
-      this.findings.describe([`${this.#measured}mm`]);
-    };
-    fill("measured", this.#measured > 0 && button(`Use ${this.#measured} mm`, use));
-    const next = [...this.#place, ...this.#size].join(", ").replace("mm", " mm");
-    const hint = next ? `${capitalised(next)}: type the finding's name.` : "";
-    fill("hint", target ? `Click the image to place the ${target.name}.` : hint);
   }
 }

@@ -2,13 +2,11 @@
 
 import { json, sleep } from "../api.js";
 import { button, byId, element, fill, link } from "../dom.js";
-import { capitalised, isRaised } from "../words.js";
-import { bare, detailsOf, groupOf, RESOLVED, withWords } from "./occurrences.js";
+import { capitalised } from "../words.js";
+import { rowsOf } from "./selection.js";
 
 /** In the order of their keys, from Alt+1. */
-export const CHANGES = ["unchanged", "improved", "worse", RESOLVED, "new"];
-/** What was true of the earlier study alone. */
-const DATED_GROUPS = ["size", "change", "recommendation"];
+export const CHANGES = ["unchanged", "improved", "worse", "resolved", "new"];
 const RETRY_MILLISECONDS = 3000;
 
 export class PriorStudy {
@@ -19,12 +17,12 @@ export class PriorStudy {
 
   /**
    * @param {import("./session.js").Session} session
-   * @param {import("./findings.js").Findings} findings
+   * @param {import("./selection.js").Selection} selection
    * @param {import("../viewer/viewer.js").Viewer} viewer
    */
-  constructor(session, findings, viewer) {
+  constructor(session, selection, viewer) {
     this.session = session;
-    this.findings = findings;
+    this.selection = selection;
     this.viewer = viewer;
     session.subscribe(() => this.#render());
     this.#keepLooking();
@@ -51,62 +49,44 @@ export class PriorStudy {
     }
   }
 
-  /** Each earlier finding that this study's model can word a change of. */
+  /** Each earlier occurrence, and what the reader has said of it. */
   get #rows() {
-    return (this.prior?.findings ?? []).flatMap(({ id, occurrences }) => {
-      const row = this.findings.find(id);
-      if (!row || !groupOf(row.kind, RESOLVED)) return [];
-      const answer = CHANGES.find((word) => row.occurrences.some((one) => one.modifiers.includes(word)));
-      return [{ ...row, answer, earlier: occurrences.filter(({ state }) => isRaised(state)) }];
-    });
+    const today = rowsOf(this.session.study.findings).map(({ occurrence }) => occurrence);
+    const earlier = this.session.isWriting && today.length > 0 ? (this.prior?.findings ?? []) : [];
+    return earlier.map((one) => ({ ...one, answer: today.find(({ follows }) => follows === one.key)?.since_prior }));
   }
 
   /**
    * @param {string} change
-   * @param {string | undefined} id Without it, the first that has no answer yet.
+   * @param {string} [key] Without it, the first that has no answer yet.
    */
-  answer(change, id = this.#rows.find((row) => !row.answer)?.id) {
-    const row = this.#rows.find((one) => one.id === id);
-    if (!row) return;
-    const { kind, earlier } = row;
-    const stillHolds = (/** @type {string} */ word) => {
-      const group = groupOf(kind, word);
-      return group && !DATED_GROUPS.includes(group.name) && (change === "unchanged" || group.name !== "severity");
-    };
-    const carried = earlier.map(({ state, modifiers }) => ({
-      ...bare(state),
-      modifiers: modifiers.filter(stillHolds),
-    }));
-    // What the reader has said of today's image outranks the earlier report.
-    const isOwn = row.edited && isRaised(row.state) && !row.answer && change !== RESOLVED;
-    this.findings.set(
-      row.id,
-      (isOwn ? row.occurrences : carried).map((one) => withWords(kind, one, [change])),
-    );
-    this.findings.select(row.id);
+  answer(change, key) {
+    this.selection.outbox.command((post) => {
+      const row = this.#rows.find((one) => (key ? one.key === key : !one.answer && one.changes.length > 0));
+      return row && this.selection.raise(post, `${row.label}: ${change}`, [{ do: "compare", prior: row.key, change }]);
+    });
   }
 
   #render() {
-    const { prior, findings } = this;
+    const [{ prior }, rows] = [this, this.#rows];
     byId("prior").hidden = !prior;
     if (!prior) return;
     fill("prior-title", link(`/studies/${prior.study}`, `Prior, ${prior.date ?? "undated"}`));
     const addenda = prior.addenda.map((text) => `Addendum: ${text}`);
     fill("prior-report", [...addenda, prior.report].join("\n").trim() || "It has no signed report here.");
-    const rows = findings.isEditable && this.session.isOpen ? this.#rows : [];
-    const next = rows.find((row) => !row.answer);
+    const next = rows.find((row) => !row.answer && row.changes.length > 0);
     const line = (/** @type {(typeof rows)[number]} */ row) => {
-      const details = row.earlier
-        .map((one) => detailsOf(row.kind, one))
-        .filter(Boolean)
-        .join("; ");
-      const choices = CHANGES.map((change, at) => {
-        const choice = button(capitalised(change), () => this.answer(change, row.id), change === row.answer);
-        return Object.assign(choice, { value: change, title: `Alt+${at + 1}` });
+      const choices = row.changes.map((change) => {
+        const choice = button(capitalised(change), () => this.answer(change, row.key), change === row.answer);
+        return Object.assign(choice, { value: change, title: `Alt+${CHANGES.indexOf(change) + 1}` });
       });
-      const name = element("p", "", capitalised(row.name), details && element("span", "quiet", ` ${details}`));
-      const made = element("li", row === next ? "next" : "", name, element("div", "choices", ...choices));
-      made.dataset.prior = row.id;
+      const made = element(
+        "li",
+        row === next ? "next" : "",
+        element("p", "", row.label),
+        element("div", "choices", ...choices),
+      );
+      made.dataset.prior = row.key;
       return made;
     };
     fill("prior-findings", ...rows.map(line));

@@ -1,10 +1,8 @@
-// The report beside the findings: its text and what changed in it, contradictions and signatures.
+// The report beside the findings: its text and what changed in it, contradictions, signatures, and copies of it.
 
-import { banner, button, byId, element, fill } from "../dom.js";
-import { capitalised, counted, isRaised, personName, when } from "../words.js";
-
-/** @typedef {import("./session.js").Session} Session */
-/** @typedef {import("./typing.js").Typing} Typing */
+import { call, Failure } from "../api.js";
+import { banner, button, byId, element, fill, onClick } from "../dom.js";
+import { capitalised, counted, personName, when } from "../words.js";
 
 /** @param {string} text */
 const sentences = (text) => text.split(/(?<=(?<!(?:^|\s)\d+)\.)(?=\s)/).filter((one) => one.trim());
@@ -12,29 +10,20 @@ const sentences = (text) => text.split(/(?<=(?<!(?:^|\s)\d+)\.)(?=\s)/).filter((
 /** @param {string} sentence Without its number in the impression, which changes with the others. */
 const gist = (sentence) => sentence.trim().replace(/^\d+\. /, "");
 
-/**
- * As it is sent.
- * @param {ReportText} text
- * @returns {Typed}
- */
-export function wholeText({ report, impression, typed }) {
-  return {
-    findings: `${report}\n${typed.findings.trim()}`.trim(),
-    impression: `${typed.impression.trim()}\n${impression}`.trim(),
-  };
-}
+/** @param {WholeReport} report */
+const sectionsOf = ({ sections }) =>
+  sections.flatMap(({ heading, text, byline }) => [
+    element("h3", "", heading),
+    element("p", "prose", text),
+    byline && element("p", "quiet", byline),
+  ]);
 
-/** @param {Study} study */
-export function comments({ findings, notes, reason, status }) {
-  const unassessed = findings.filter(({ state }) => state === "not_assessed").map(({ name }) => name);
-  const byHand =
-    reason && `${status === "signed" ? "Reported" : "To be reported"} by hand. The model gave no findings: ${reason}.`;
-  const summary = element("summary", "", `Not assessed: ${counted(unassessed.length, "finding")}`);
-  return [
-    ...[byHand, ...notes].map((comment) => comment && element("p", "quiet", comment)),
-    unassessed.length > 0 && element("details", "quiet", summary, `${capitalised(unassessed.join(", "))}.`),
-  ];
-}
+/** @param {WholeReport} report */
+export const wholeReport = (report) => [
+  element("h2", "", element("bdi", "", report.patient)),
+  element("p", "quiet", [report.title, ...report.particulars.map((pair) => pair.join(": "))].join(" · ")),
+  ...sectionsOf(report),
+];
 
 /**
  * @param {Field} field
@@ -91,74 +80,119 @@ function signatureCard({ by, at, addendum, deliveries }, study) {
     "div",
     "signature",
     element("p", "", `${addendum ? "Addendum signed" : "Signed"} by ${personName(by)}, ${when(at)}`),
-    addendum && element("p", "prose", addendum.text),
     ...lines,
     (lines.length === 0 || isGivenUp) &&
       element("p", "warning", isGivenUp ? "A delivery of this study was given up" : unsent),
   );
 }
 
-/**
- * Where typed text and the findings disagree, and what it says that is not coded.
- * @param {ReportText | null} text
- * @param {import("./findings.js").Findings} findings
- * @param {Typing} [typing] With it, a sentence that is coded moves to its finding, so that nothing is said twice.
- */
-export function showChecks(text, findings, typing) {
-  const all = [...(text?.contradictions ?? []), ...(text?.codings ?? [])];
-  const offer = (/** @type {"warning" | "plain"} */ tone, /** @type {TextCheck} */ check) => {
-    const apply = () => {
-      const [first, ...others] = check.occurrences;
-      const isAlone = others.length === 0 && all.filter(({ sentence }) => sentence === check.sentence).length === 1;
-      const moves = isAlone && isRaised(first.state) && typing?.take(check.sentence);
-      findings.set(check.finding, moves ? [{ ...first, sentence: check.sentence }] : check.occurrences);
-      findings.select(check.finding);
-    };
-    return banner(tone, check.text, Object.assign(button(check.action, apply), { value: check.fix }));
-  };
-  fill("contradictions", ...(text?.contradictions ?? []).map((check) => offer("warning", check)));
-  fill("codings", ...(text?.codings ?? []).map((check) => offer("plain", check)));
-}
-
-export class Report {
+export class ReportColumn {
   /** @type {Study | undefined} */
   #shown;
 
   /**
-   * @param {Session} session
-   * @param {import("./findings.js").Findings} findings
-   * @param {Typing} typing
+   * @param {import("./session.js").Session} session
+   * @param {import("./outbox.js").Outbox} outbox
+   * @param {import("./selection.js").Selection} selection
    */
-  constructor(session, findings, typing) {
+  constructor(session, outbox, selection) {
     this.session = session;
-    this.findings = findings;
-    this.typing = typing;
+    this.outbox = outbox;
+    this.selection = selection;
+    byId("pdf", HTMLAnchorElement).href = `${session.path}/report.pdf`;
+    onClick("print", () => this.print());
+    onClick("copy", () =>
+      this.#withText("Not copied.", async (text) => {
+        await navigator.clipboard.writeText(text);
+        session.tell("The whole report is copied.", "plain");
+      }),
+    );
+    onClick("discard", () => outbox.command(() => this.#discard()));
+    onClick("other-part", () => byId(byId("about").parentElement?.scrollTop ? "about" : "report").scrollIntoView());
+    addEventListener("afterprint", () => fill("printed"));
     session.subscribe(() => this.#render());
   }
 
-  #render() {
-    const { study, isOpen } = this.session;
-    const before = this.#shown?.revision ? this.#shown : study;
-    if (!isOpen) {
-      const { findings, impression } = wholeText(study);
-      showChange("findings", findings, findings);
-      const told = `${impression}\n${study.communication ?? ""}`.trim();
-      showChange("impression", told, told);
-    } else if (before === study || before.report !== study.report || before.impression !== study.impression) {
-      if (this.#shown !== study) {
-        showChange("findings", before.report, study.report);
-        showChange("impression", before.impression, study.impression);
+  /** Goes to the reader's own text. A signed report is reopened for that. */
+  write() {
+    const { session } = this;
+    session.isReopened = session.isSigned;
+    session.render();
+    byId(session.isSigned ? "typed-addendum" : "typed-findings").focus();
+  }
+
+  print() {
+    this.#withText("Not printed.", (text) => {
+      fill("printed", text);
+      window.print();
+    });
+  }
+
+  /**
+   * @param {string} outcome What a failure means.
+   * @param {(text: string) => unknown} use
+   */
+  #withText(outcome, use) {
+    this.outbox.command(async () => {
+      try {
+        await use(await (await call(`${this.session.path}/report.txt`)).text());
+      } catch (error) {
+        const cause = error instanceof Failure ? error.message : "the browser does not allow it";
+        this.session.tell(`${outcome} ${capitalised(cause)}.`);
       }
+    });
+  }
+
+  async #discard() {
+    const { session } = this;
+    const { amending, change } = session.study;
+    if (amending && !confirm("Discard this addendum, and leave the report as it was signed?")) return;
+    session.isReopened = false;
+    const path = `/amendment?change=${change}&key=${session.ownKey()}`;
+    if (amending) await session.act(path, "Not discarded.", undefined, "DELETE");
+    session.render();
+  }
+
+  /**
+   * Where typed text and a finding disagree, or what the text says that is not coded.
+   * @param {"warning" | "plain"} tone
+   * @param {TextCheck} check
+   */
+  #offer(tone, { text, action, finding }) {
+    const take = (/** @type {import("./outbox.js").Post} */ post) => {
+      const { contradictions, codings } = this.session.study;
+      const check = [...contradictions, ...codings].find((one) => one.text === text && one.action === action);
+      return check && this.selection.raise(post, action, check.actions);
+    };
+    // Its actions hold the text that they change, so they are those of the revision that has all that is typed.
+    const apply = () => this.outbox.command(() => this.outbox.inTurn(take));
+    return banner(tone, text, Object.assign(button(action, apply), { value: finding }));
+  }
+
+  #render() {
+    const { study, isWriting, isSigned } = this.session;
+    const before = this.#shown?.revision && this.#shown.status === study.status ? this.#shown : study;
+    if (
+      before === study
+        ? this.#shown !== study
+        : before.report !== study.report || before.impression !== study.impression
+    ) {
+      showChange("findings", before.report, study.report);
+      showChange("impression", before.impression, study.impression);
     }
     this.#shown = study;
-    const wasOpen = byId("comments").querySelector("details")?.open;
-    fill(
-      "comments",
-      ...comments(study),
-      study.model && element("p", "", `Model ${study.model}. Research software, not a medical device.`),
-    );
-    byId("comments").querySelector("details")?.toggleAttribute("open", Boolean(wasOpen));
+    [byId("writing").hidden, byId("addendum-form").hidden] = [!isWriting, !isSigned];
+    fill("document", ...(isWriting || !study.document ? [] : sectionsOf(study.document)));
     fill("signatures", ...study.signatures.toReversed().map((signature) => signatureCard(signature, study)));
-    if (!this.session.isAmendable) showChecks(isOpen ? study : null, this.findings, this.typing);
+    const notes = isWriting ? study.notes : [];
+    const model = study.model && `Model ${study.model}. Research software, not a medical device.`;
+    fill("comments", ...[...notes, model].map((note) => note && element("p", "", note)));
+    const unassessed = study.findings.filter(({ state }) => state === "not_assessed").map(({ name }) => name);
+    byId("unassessed").hidden = !isWriting || unassessed.length === 0;
+    const summary = element("summary", "", `Not assessed: ${counted(unassessed.length, "finding")}`);
+    fill("unassessed", summary, `${capitalised(unassessed.join(", "))}.`);
+    fill("contradictions", ...(isWriting ? study.contradictions : []).map((check) => this.#offer("warning", check)));
+    fill("codings", ...(isWriting ? study.codings : []).map((check) => this.#offer("plain", check)));
+    fill("saved", study.revision > 0 && `Revision ${study.revision}`);
   }
 }

@@ -1,28 +1,26 @@
-// The box that takes all typing outside the other boxes. It changes nothing until an offer is chosen.
+// The box that takes all typing outside the other boxes. The node says what the words could mean, and nothing changes
+// until an offer is chosen.
 
+import { Failure, json } from "../api.js";
 import { byId, element, fill } from "../dom.js";
-import { capitalised, isRaised } from "../words.js";
-import { bare, described, groupOf, withWords, wordIn } from "./occurrences.js";
-import { readings } from "./query.js";
-
-/** @typedef {{label: string, note?: string, choose: () => void}} Offer */
-
-const MAX_READINGS = 7;
+import { capitalised } from "../words.js";
 
 export class Search {
   #box = byId("search", HTMLInputElement);
   #highlighted = 0;
+  /** The latest answer, and what it answers. */
+  #shown = { text: "", context: "", offers: /** @type {Offer[]} */ ([]) };
+  #isAsking = false;
 
   /**
    * @param {import("./session.js").Session} session
-   * @param {import("./findings.js").Findings} findings
-   * @param {import("./typing.js").Typing} typing
-   * @param {import("./placing.js").Placing} placing
+   * @param {import("./outbox.js").Outbox} outbox
+   * @param {import("./selection.js").Selection} selection
    */
-  constructor(session, findings, typing, placing) {
-    this.findings = findings;
-    this.typing = typing;
-    this.placing = placing;
+  constructor(session, outbox, selection) {
+    this.session = session;
+    this.outbox = outbox;
+    this.selection = selection;
     this.#box.addEventListener("input", () => {
       this.#highlighted = 0;
       this.#render();
@@ -37,91 +35,78 @@ export class Search {
     return this.#box.value.trim();
   }
 
+  /** All that the offers depend on, but the text. */
+  get #context() {
+    return `${this.session.study.revision} ${this.session.study.change} ${this.selection.row?.occurrence.id}`;
+  }
+
   focus() {
     this.#box.focus();
+  }
+
+  /**
+   * @param {string} text
+   * @returns {Promise<Offer[] | Failure>}
+   */
+  #ask(text) {
+    const body = { text, selected: this.selection.row?.occurrence.id ?? null };
+    return json(`${this.session.path}/offers`, { method: "POST", body }).catch((failure) => failure);
+  }
+
+  /** One question at a time, however fast the typing. */
+  async #catchUp() {
+    const [text, context] = [this.text, this.#context];
+    if (this.#isAsking || !text || (this.#shown.text === text && this.#shown.context === context)) return;
+    this.#isAsking = true;
+    const offers = await this.#ask(text);
+    [this.#isAsking, this.#shown] = [false, { text, context, offers: offers instanceof Failure ? [] : offers }];
+    this.#render();
   }
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-    const [offers, step] = [this.#offers, { ArrowDown: 1, ArrowUp: -1 }[event.key]];
-    if (step && offers.length > 0) this.#highlighted = (this.#highlighted + step + offers.length) % offers.length;
-    else if (event.key === "Enter" || event.key === "Escape")
-      this.#close(event.key === "Enter" ? this.#highlighted : -1);
+    const [{ length }, step] = [this.#shown.offers, { ArrowDown: 1, ArrowUp: -1 }[event.key]];
+    if (step && length > 0) this.#highlighted = (this.#highlighted + step + length) % length;
+    else if (event.key === "Enter") this.#choose(this.#highlighted);
+    else if (event.key === "Escape") this.#clear();
     else return;
     event.preventDefault();
     this.#render();
   }
 
-  /** @param {number} chosen */
-  #close(chosen) {
-    const offer = this.#offers[chosen];
-    this.#box.value = "";
+  #clear() {
+    [this.#box.value, this.#shown] = ["", { text: "", context: "", offers: [] }];
     this.#box.blur();
-    this.findings.session.tell("");
-    offer?.choose();
+    this.session.tell("");
   }
 
-  /**
-   * Where the words disagree with what is there, they may correct it or be one more of the same finding.
-   * @param {import("./query.js").Reading} reading
-   * @returns {Offer[]}
-   */
-  #offersFor({ kind, state, words: typed }) {
-    const { findings, placing } = this;
-    const row = findings.find(kind.id);
-    if (!row) return [];
-    const words = state === "absent" ? typed : [...typed, ...placing.wordsFor(kind, typed)];
-    const offer = (/** @type {Occurrence[]} */ occurrences, /** @type {number} */ at, note = "") => ({
-      label: capitalised(described(kind, [occurrences[at]])),
-      note: [note, words.length > typed.length && "from the image"].filter(Boolean).join(", "),
-      choose() {
-        findings.set(kind.id, occurrences);
-        findings.select(kind.id, at, state !== "absent" && words.length === typed.length);
-        placing.clear();
-      },
+  /** @param {number} at */
+  #choose(at) {
+    const [{ text }, shown] = [this, this.#shown];
+    this.#clear();
+    if (!text) return;
+    this.outbox.command(async (post) => {
+      // Enter may come before the offers for the whole text, or before the answer to the command before it.
+      const isSeen = shown.offers[at] && shown.text === text && (at > 0 || shown.context === this.#context);
+      const offers = isSeen ? shown.offers.slice(at) : await this.#ask(text);
+      if (!(offers instanceof Failure)) return this.selection.raise(post, offers[0].label, offers[0].actions);
+      this.#box.value = `${text} ${this.#box.value}`.trimEnd();
+      this.session.tell(`“${text}” is not in the report yet. ${capitalised(offers.message)}.`);
     });
-    if (state === "absent")
-      return [offer([words.length > 0 ? withWords(kind, row.occurrences[0], words) : bare(state)], 0)];
-    const merged = (/** @type {Occurrence} */ old) => ({ ...withWords(kind, old, words), ...(state && { state }) });
-    if (!isRaised(row.state)) return [offer([merged(bare("present"))], 0)];
-
-    const { occurrences } = row;
-    const identifying = words.filter((word) => groupOf(kind, word)?.locates);
-    const fits = (/** @type {Occurrence} */ old) =>
-      identifying.every((word) => (wordIn(kind, old, groupOf(kind, word)) ?? word) === word);
-    const current = findings.selected?.id === kind.id ? findings.selected.at : 0;
-    const fitting = fits(occurrences[current]) ? current : occurrences.findIndex(fits);
-    const at = fitting < 0 ? current : fitting;
-    const changed = offer(occurrences.with(at, merged(occurrences[at])), at, fitting < 0 ? "instead" : "");
-    const added = offer([...occurrences, merged(bare("present"))], occurrences.length, "as well");
-    // A reader corrects the model's proposal, but adds to their own.
-    return fitting < 0 && row.edited ? [added, changed] : [changed, added];
-  }
-
-  /** @returns {Offer[]} */
-  get #offers() {
-    const { text, findings, typing } = this;
-    if (!text) return [];
-    const found = readings(text, findings.session.kinds, findings.selected?.id).slice(0, MAX_READINGS);
-    const prose = { label: `“${text}”`, note: "as your own text", choose: () => typing.goOnWith(text) };
-    return [...found.flatMap((reading) => this.#offersFor(reading)), prose];
   }
 
   #render() {
-    if (!this.findings.isEditable && this.text) {
-      this.typing.add(this.text);
-      this.#box.value = "";
-    }
-    this.#box.disabled = !this.findings.isEditable;
-    const offers = this.#box === document.activeElement ? this.#offers : [];
+    this.#box.disabled = !this.session.canAct && !this.text;
+    const offers = this.#box === document.activeElement && this.text ? this.#shown.offers : [];
     const option = (/** @type {Offer} */ { label, note }, /** @type {number} */ at) => {
       const made = element("li", "", label, note && element("small", "note", note));
-      made.addEventListener("click", () => this.#close(at));
+      made.addEventListener("click", () => this.#shown.text === this.text && this.#choose(at));
       return Object.assign(made, { id: `offer-${at}`, role: "option", ariaSelected: String(at === this.#highlighted) });
     };
     fill("offers", ...offers.map(option));
     this.#box.ariaExpanded = String(offers.length > 0);
     this.#box.setAttribute("aria-activedescendant", offers.length > 0 ? `offer-${this.#highlighted}` : "");
+    this.#catchUp();
   }
 }

@@ -1,35 +1,17 @@
-// The study on screen. Every change names its revision, and a revision from elsewhere is always announced.
+// The study on screen, as the node last gave it, and what its reader has to be told.
 
 import { Failure, json, user } from "../api.js";
 import { capitalised, personName } from "../words.js";
 
-/**
- * @param {Study} before
- * @param {Study} now
- */
-function whatHappened(before, now) {
-  const signature = now.signatures.at(-1);
-  if (signature) return `${personName(signature.by)} has signed ${signature.addendum ? "an addendum" : "this study"}.`;
-  const isChanged = (/** @type {Finding} */ { id, state }) =>
-    before.findings.some((old) => old.id === id && old.state !== state);
-  const changes = now.findings.filter(isChanged).map(({ name, state }) => `${name} is ${state.replace("_", " ")}`);
-  const cause =
-    now.edited_by && reportedImages(now) === reportedImages(before)
-      ? `${personName(now.edited_by)} has changed this study in another window.`
-      : "The model has drafted this study again, with its latest images.";
-  return changes.length > 0 ? `${cause} Now ${changes.join(", ")}.` : cause;
-}
-
-/** @param {Study} study */
-export const reportedImages = (study) => study.images.flatMap((image) => (image.in_report ? image.id : [])).join();
-
 export class Session {
-  /** What the reader has to be told about their last action. */
-  notice = "";
-  /** What has happened elsewhere. It stays until the reader has dismissed it. @type {Set<string>} */
-  news = new Set();
-  /** The revision that a change of ours has made, if it arrived although its answer did not. */
-  #perhapsOurs = 0;
+  /** About the reader's last command. @type {{text: string, tone: "danger" | "plain"} | undefined} */
+  notice;
+  /** What was done elsewhere. It stays until the reader has seen it. @type {string[]} */
+  news = [];
+  /** The reader has asked to change a signed report, and has not done so yet. */
+  isReopened = false;
+  /** @type {Set<string | null>} */
+  #ownKeys = new Set();
   #begun = 0;
   #ended = 0;
   /** @type {Promise<unknown>} */
@@ -53,15 +35,19 @@ export class Session {
     return new Session(study, await json(`${path}/scheme`));
   }
 
-  /** Whether this user can edit and sign the study now. */
-  get isOpen() {
-    const { revision, status, dismissed } = this.study;
-    return user.can_sign && revision > 0 && status !== "signed" && dismissed === null;
+  get isSigned() {
+    return this.study.status === "signed";
   }
 
-  /** Whether this user can add to its signed report. */
-  get isAmendable() {
-    return user.can_sign && this.study.status === "signed";
+  /** While an image is being analysed too: what the reader does then waits in the outbox. */
+  get canAct() {
+    const { can_act, revising, revision, dismissed } = this.study;
+    return user.can_sign && (can_act || (revising && revision > 0 && dismissed === null));
+  }
+
+  /** Whether the report is shown to be worked on, and not as it was signed. */
+  get isWriting() {
+    return this.canAct && (!this.isSigned || this.study.amending || this.isReopened);
   }
 
   /** @param {() => void} listener Called now, and after each change. */
@@ -74,10 +60,30 @@ export class Session {
     for (const listener of this.#listeners) listener();
   }
 
-  /** @param {string} notice */
-  tell(notice) {
-    this.notice = notice;
+  /**
+   * @param {string} text
+   * @param {"danger" | "plain"} tone
+   */
+  tell(text, tone = "danger") {
+    this.notice = text ? { text, tone } : undefined;
     this.render();
+  }
+
+  /** A request with a key counts once however often it is sent, and its change is no news here. */
+  ownKey(key = crypto.getRandomValues(new Uint32Array(4)).join("-")) {
+    this.#ownKeys.add(key);
+    return key;
+  }
+
+  /** @param {Study} study */
+  #take(study) {
+    const { change, revision } = this.study;
+    for (const { number, key, by, lines } of study.changes) {
+      if (revision === 0 || number <= change || this.#ownKeys.has(key)) continue;
+      if (by) this.news.push(...lines.map((line) => `${personName(by)}, in another window: ${line}`));
+      else this.news.unshift(...lines);
+    }
+    this.study = study;
   }
 
   /** @param {() => boolean} isWanted Asked when the answer is there. */
@@ -86,11 +92,13 @@ export class Session {
     const study = await json(`${this.path}?reading`, { background: true });
     const kinds = study.model === this.study.model ? this.kinds : await json(`${this.path}/scheme`);
     if (!isWanted() || JSON.stringify(study) === JSON.stringify(this.study)) return;
-    const author = study.edited_by ?? study.signatures.at(-1)?.by;
-    const isOurs = study.revision === this.#perhapsOurs && author === user.full_name;
-    if (this.study.revision > 0 && study.revision !== this.study.revision && !isOurs)
-      this.news.add(whatHappened(this.study, study));
-    [this.study, this.kinds] = [study, kinds];
+    const [before, signature] = [this.study, study.signatures.at(this.study.signatures.length)];
+    if (signature)
+      this.news.push(`${personName(signature.by)} has signed ${signature.addendum ? "an addendum" : "it"}.`);
+    if (before.document && study.document?.patient !== before.document.patient)
+      this.news.push(`The patient was changed. It was: ${before.document.patient}`);
+    this.kinds = kinds;
+    this.#take(study);
     this.render();
   }
 
@@ -100,28 +108,21 @@ export class Session {
     return this.#fetch(() => this.#begun === ended);
   }
 
-  /** Once every change that was sent has its answer. */
-  settled() {
-    return this.#turn;
-  }
-
   /**
-   * Changes go one at a time. After a conflict, the latest revision is on screen.
+   * Changes go one at a time. After a conflict, the latest study is on screen.
    * @param {string} path
    * @param {string} method
-   * @param {() => object | undefined} body Asked for when its turn comes.
+   * @param {object} [body]
    * @returns {Promise<Failure | null>}
    */
   send(path, method, body) {
     this.#begun++;
     const attempt = async () => {
       try {
-        this.study = await json(this.path + path, { method, body: body() });
-        this.#perhapsOurs = 0;
+        this.#take(await json(this.path + path, { method, body }));
         return null;
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        if (error.isUnanswered) this.#perhapsOurs = this.study.revision + 1;
         if (error.isConflict) await this.#fetch(() => true).catch(() => {});
         return error;
       } finally {
@@ -134,19 +135,16 @@ export class Session {
     return done;
   }
 
-  /** @param {() => Change} change */
-  edit(change) {
-    return this.send("", "PATCH", () => ({ revision: this.study.revision, change: change() }));
-  }
-
   /**
-   * For a call that is not tried again.
+   * For a call that is not tried again. Gives whether it worked.
    * @param {string} path
    * @param {string} outcome What a failure means.
    * @param {object} [body]
    */
   async act(path, outcome, body, method = "POST") {
-    const failure = await this.send(path, method, () => body);
-    this.tell(failure ? `${outcome} ${capitalised(failure.message)}.` : "");
+    const failure = await this.send(path, method, body);
+    const cause = failure?.code === "stale" ? "the study has changed" : failure?.message;
+    if (cause) this.tell(`${outcome} ${capitalised(cause)}.`);
+    return !failure;
   }
 }

@@ -68,6 +68,8 @@ export class ImageCanvas {
   #isDue = false;
   /** Whether it has the image itself, and not just a preview. */
   isLoaded = false;
+  /** A pixel's height over its width. */
+  aspect = 1;
 
   /** @param {() => void} onDraw */
   constructor(onDraw) {
@@ -125,15 +127,21 @@ export class ImageCanvas {
     return `${this.size.join(" × ")} · zoom ${zoom}% · level ${level}, width ${width}`;
   }
 
-  /** CSS pixels for each of the image's. */
+  /** Width and height, in lengths of a pixel's longer side. */
+  get #extent() {
+    const [width, height] = this.size;
+    return [width / Math.max(this.aspect, 1), height * Math.min(this.aspect, 1)];
+  }
+
+  /** CSS pixels for each such length. */
   get #scale() {
-    const [across, down] = this.#turns % 2 ? this.size.toReversed() : this.size;
+    const [across, down] = this.#turns % 2 ? this.#extent.toReversed() : this.#extent;
     return this.#zoom * Math.min(this.element.clientWidth / across, this.element.clientHeight / down);
   }
 
   /** From fractions of the image to CSS pixels. */
   get #matrix() {
-    const [[width, height], [x, y]] = [this.size, this.#centre];
+    const [[width, height], [x, y]] = [this.#extent, this.#centre];
     return new DOMMatrix()
       .translate(this.element.clientWidth / 2, this.element.clientHeight / 2)
       .scale(this.#isFlipped ? -1 : 1, 1)

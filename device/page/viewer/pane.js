@@ -69,6 +69,7 @@ export class Pane {
   async #loadPreview() {
     const response = await call(`${this.path}/preview`, { background: true });
     const preview = await createImageBitmap(await response.blob());
+    this.canvas.aspect = Number(response.headers.get("x-pixel-aspect"));
     this.canvas.loadPreview(preview, JSON.parse(response.headers.get("x-frame") ?? ""));
     if (!document.hidden) await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
   }
@@ -79,6 +80,7 @@ export class Pane {
     const load = async () => {
       const response = await call(this.path, { background: true, large: true });
       this.#spacing = JSON.parse(response.headers.get("x-pixel-spacing") ?? "null");
+      this.canvas.aspect = Number(response.headers.get("x-pixel-aspect"));
       this.canvas.load(await response.arrayBuffer());
       this.failure = null;
     };

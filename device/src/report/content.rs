@@ -14,6 +14,8 @@ use crate::store::revision::Revision;
 use crate::store::studies::{self, Study};
 
 #[derive(Serialize, TS)]
+// A browser has a `Report` of its own.
+#[ts(rename = "WholeReport")]
 pub struct Report {
     pub title: &'static str,
     pub patient: String,

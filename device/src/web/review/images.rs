@@ -74,7 +74,8 @@ pub async fn pixels(
     let pixels = pixels::render(&file, turns, node.config.limits.examine_seconds.0).await;
     let pixels = pixels.map_err(Failure::invalid)?;
     let spacing = blocking(|| Ok(serde_json::to_string(&pixels::spacing(&file, turns)?)?))?;
-    Ok(([("x-pixel-spacing", spacing)], pixels))
+    let aspect = blocking(|| pixels::aspect(&file, turns))?.to_string();
+    Ok(([("x-pixel-spacing", spacing), ("x-pixel-aspect", aspect)], pixels))
 }
 
 /// What the node kept when it analysed the image, so nothing has to be decoded.
@@ -88,7 +89,10 @@ pub async fn preview(
         let jpeg = review.node.store.read(|db| images::preview(db, image.id))?;
         let chest = image.chest().filter(|_| !jpeg.is_empty()).ok_or(Refused::Unknown)?;
         let frame = serde_json::to_string(&overlay::pictured(chest))?;
-        Ok(([("content-type", "image/jpeg".to_owned()), ("x-frame", frame)], jpeg))
+        let file = review.node.store.image_file(image.id);
+        let aspect = pixels::aspect(&file, chest.turns)?.to_string();
+        let kind = "image/jpeg".to_owned();
+        Ok(([("content-type", kind), ("x-frame", frame), ("x-pixel-aspect", aspect)], jpeg))
     })
 }
 

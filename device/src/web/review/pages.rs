@@ -30,10 +30,10 @@ const ASSETS: &[(&str, &str)] = assets! {
     "worklist/upload.js" "worklist/worklist.css"
     "viewer/canvas.js" "viewer/gestures.js" "viewer/overlay.js" "viewer/pane.js" "viewer/viewer.js"
     "viewer/viewer.css"
-    "study/addendum.js" "study/critical.js" "study/details.js" "study/findings.js" "study/geometry.js" "study/heading.js"
-    "study/keys.js" "study/list.js" "study/main.js" "study/occurrences.js" "study/outbox.js"
-    "study/placing.js" "study/prior.js" "study/query.js" "study/report.js" "study/search.js"
-    "study/session.js" "study/signing.js" "study/typing.js" "study/findings.css" "study/study.css"
+    "study/critical.js" "study/details.js" "study/geometry.js" "study/heading.js" "study/keys.js"
+    "study/list.js" "study/main.js" "study/outbox.js" "study/placing.js" "study/prior.js"
+    "study/report.js" "study/search.js" "study/selection.js" "study/session.js" "study/signing.js"
+    "study/typing.js" "study/findings.css" "study/study.css"
 };
 
 /// It is in each asset's address, so a browser can keep them all until the program changes.

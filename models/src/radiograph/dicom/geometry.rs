@@ -8,6 +8,7 @@ use super::dataset::Dataset;
 
 /// Outside this, a spacing is a default or in another unit.
 const PLAUSIBLE_MM: std::ops::RangeInclusive<f32> = 0.01..=5.0;
+const PLAUSIBLE_ASPECT: std::ops::RangeInclusive<f32> = 0.1..=10.0;
 
 /// The distances between the centres of neighbouring pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ts_rs::TS)]
@@ -43,6 +44,16 @@ impl PixelSpacing {
         let [down_mm, across_mm] = stated.or(at_detector)?;
         Some(Self { across_mm, down_mm, calibrated: stated.is_some() && is_corrected })
     }
+}
+
+/// A pixel's height over its width. Pixel Aspect Ratio (C.7.6.3.1.7) is for images without a spacing.
+pub fn pixel_aspect(dataset: &Dataset) -> Option<f32> {
+    let stated = || match dataset.numbers(tags::PIXEL_ASPECT_RATIO)?[..] {
+        [down, across] => Some((down / across) as f32),
+        _ => None,
+    };
+    let spaced = PixelSpacing::of(dataset).map(|spacing| spacing.down_mm / spacing.across_mm);
+    spaced.or_else(stated).filter(|aspect| PLAUSIBLE_ASPECT.contains(aspect))
 }
 
 impl ViewPosition {

@@ -31,6 +31,8 @@ pub struct Tags {
     /// The file holds a mirror image, so the picture has been flipped from left to right.
     pub stored_mirrored: bool,
     pub pixel_spacing: Option<PixelSpacing>,
+    /// A pixel's height over its width.
+    pub pixel_aspect: Option<f32>,
 }
 
 impl Tags {
@@ -47,6 +49,7 @@ impl Tags {
             view_position: ViewPosition::of(dataset),
             stored_mirrored: geometry::is_mirrored(dataset),
             pixel_spacing: PixelSpacing::of(dataset),
+            pixel_aspect: geometry::pixel_aspect(dataset),
             for_processing: sop_class.is_some_and(|class| FOR_PROCESSING.contains(&class))
                 || intent.as_deref() == Some("FOR PROCESSING"),
         }

@@ -32,13 +32,10 @@ fn the_signer_settles_a_mirror_image_moves_the_ratio_and_sees_what_is_cut_off(en
     let upper_right = browser.point_in("canvas", [0.33, 0.3]);
     browser.press(&format!("ptx{ENTER}"));
     browser.drag(0, upper_right, upper_right);
-    let unsided = wait_until("a zone", &|study| {
-        finding(study, "pneumothorax") != "present"
-            && finding(study, "pneumothorax").starts_with("present")
-    });
-    assert_eq!(finding(&unsided, "pneumothorax").split(':').count(), 2);
-    browser.press(F4);
     browser.wait_for_text("#notice", "whether the image is mirrored");
+    assert_eq!(finding(&ada.study(1), "pneumothorax"), "present");
+    browser.press(F4);
+    browser.wait_for_text("#notice", "Not signed. An image looks mirrored");
     browser.press_with_alt('y');
     browser.wait_for_text(".caption", "was mirrored");
     browser.click("#point");

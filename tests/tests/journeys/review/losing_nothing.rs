@@ -4,7 +4,10 @@ use plainfilm_tests::browser::{BACKSPACE, Browser, ENTER, ESCAPE, Engine, F2, F4
 use plainfilm_tests::node::wait_for;
 use serde_json::{Value, json};
 
-use super::{choice, finding, open_signing, sign_and_go_on, text, wait_for_study, ward_asking};
+use super::{
+    choice, finding, open_signing, sign_and_go_on, text, wait_for_answers, wait_for_study,
+    ward_asking,
+};
 
 in_both_browsers!(
     an_edit_outlasts_a_late_image_another_tab_and_a_lost_connection,
@@ -21,9 +24,10 @@ fn an_edit_outlasts_a_late_image_another_tab_and_a_lost_connection(engine: Engin
     site.send("first");
     site.settled(1);
     let (ada, browser) = (site.log_in("ada"), Browser::start(&site, engine));
-    let wait_for_state = |id: &str, state: &str| {
-        wait_for(id, || (finding(&ada.study(1), id) == state).then_some(()))
-    };
+    // The model may have given its question a side and a zone.
+    let state_of = |id: &str| finding(&ada.study(1), id).split(':').next().unwrap().to_owned();
+    let wait_for_state =
+        |id: &str, state: &str| wait_for(id, || (state_of(id) == state).then_some(()));
     browser.log_in("ada", "/studies/1");
     wait_for_study(&browser, 1);
 
@@ -35,32 +39,36 @@ fn an_edit_outlasts_a_late_image_another_tab_and_a_lost_connection(engine: Engin
         site.settled(1);
     };
     unnoticed(&|| site.send("late"));
-    browser.click(&choice("pneumothorax", "present"));
-    browser.click(&choice("cardiomegaly", "present"));
     browser.click(&choice("pleural_effusion", "absent"));
     browser.mend_network();
-    wait_for_state("pneumothorax", "present");
-    wait_for_state("cardiomegaly", "present");
-    browser.wait_for_text(
-        "#unapplied",
-        "Not applied: pleural effusion absent. A new image came first",
-    );
-    assert!(browser.text("#news").contains("The model has drafted this study again"));
+    browser.wait_for_text("#unapplied", "absent. The study changed first");
+    assert_eq!(state_of("pleural_effusion"), "undecided");
+    browser.wait_for_text("#news", "The images have changed");
     assert!(browser.text("[data-id=pleural_effusion]").contains("on frontal"));
     browser.press(F4);
-    browser.wait_for_text("#notice", "a change of yours is not applied");
+    browser.wait_for_text("#notice", "A change of yours is not applied");
     browser.click("#unapplied button");
     wait_for_state("pleural_effusion", "absent");
+
+    // An action whose answer is lost is sent again, and counts once.
+    browser.break_network("/actions$", Fate::Lose);
+    browser.press(&format!("8 mm left nodule{ENTER}"));
+    browser.wait("window.network.met > 1");
+    browser.mend_network();
+    browser.wait("!document.querySelector('#unapplied').innerText");
+    assert_eq!(finding(&ada.study(1), "lung_lesion"), "present:left:8mm");
+    browser.click(&choice("pneumothorax", "present"));
+    wait_for_state("pneumothorax", "present");
 
     unnoticed(&|| drop(ada.edit(1, json!({"set": ["scoliosis=present"]}))));
     browser.click(&choice("cardiomegaly", "uncertain"));
     browser.mend_network();
     wait_for_state("cardiomegaly", "uncertain");
-    browser.wait_for_text("#news", "in another window. Now scoliosis is present.");
+    browser.wait_for_text("#news", "in another window: Scoliosis");
 
-    browser.break_network("^PATCH", Fate::Fail);
+    browser.break_network("/actions$", Fate::Fail);
     browser.click(&choice("atelectasis", "present"));
-    browser.wait_for_text("#unapplied", "Not applied yet: atelectasis present");
+    browser.wait_for_text("#unapplied", "Not applied yet");
     browser.reload();
     wait_for_state("atelectasis", "present");
 
@@ -70,11 +78,10 @@ fn an_edit_outlasts_a_late_image_another_tab_and_a_lost_connection(engine: Engin
     open_signing(&browser);
     site.send("later");
     site.settled(1);
-    browser.press(ENTER);
-    browser.wait_for_text("#notice", "Not signed: the study has changed");
-    browser.wait_for_text("#warnings", "A new image speaks against your edit of pleural effusion");
-    assert_eq!(ada.study(1)["rest_normal"], false);
-    browser.click(&choice("pleural_effusion", "absent"));
+    browser.wait_for_text("#doubts", "The rest is normal");
+    browser.press(&format!("{ENTER}{ESCAPE}"));
+    assert!(ada.study(1)["status"] == "drafted" && ada.study(1)["rest_normal"] == false);
+    browser.click("#warnings [value=pleural_effusion]");
     browser.press(F2);
     browser.click("#news button");
     wait_for_study(&browser, 1);
@@ -87,16 +94,17 @@ fn an_edit_outlasts_a_late_image_another_tab_and_a_lost_connection(engine: Engin
     browser.mend_network();
     browser.wait("!document.querySelector('#notice').innerText");
     assert!(browser.text("#standing").contains("Signed"));
-    browser.type_in("#addendum", "Seen again.");
+    browser.press(F4);
+    browser.type_in("#typed-addendum", "Seen again.");
     open_signing(&browser);
-    browser.break_network("/addenda$", Fate::Lose);
+    browser.break_network("/signature$", Fate::Lose);
     browser.click("#confirm-and-stay");
     browser.wait_for_broken_call();
     browser.mend_network();
-    browser.wait("document.querySelector('#addendum').value == ''");
-    let signed = ada.study(1);
-    assert_eq!(signed["signatures"].as_array().unwrap().len(), 2);
-    assert_eq!(asked.map(|id| finding(&signed, id)), ["present", "uncertain", "absent", "present"]);
+    browser.wait_for_text("#document", "Seen again.");
+    wait_for_answers(&browser);
+    assert_eq!(ada.study(1)["signatures"].as_array().unwrap().len(), 2);
+    assert_eq!(asked.map(state_of), ["present", "uncertain", "absent", "present"]);
     browser.assert_no_errors();
 }
 
@@ -110,14 +118,14 @@ fn prose_changes_no_finding_and_deleted_text_stays_deleted(engine: Engine) {
         wait_for(typed, || {
             (text(&ada.study(1)["typed"]["findings"]).trim() == typed).then_some(())
         });
-        browser.wait_for_text("#saved", "Revision");
+        browser.wait("!document.querySelector('.unsaved')");
     };
     let findings = || ada.study(1)["findings"].clone();
     browser.log_in("ada", "/studies/1");
     wait_for_study(&browser, 1);
     let untouched = findings();
     browser.press(&format!("Normal.{ENTER}{ENTER}as before{ENTER}{ESCAPE}"));
-    wait_for_typed("Normal.\n\nas before");
+    wait_for_typed("Normal.\nas before");
     assert_eq!(findings(), untouched);
 
     // A slipped key undoes nothing, and is not signed away unseen.
@@ -129,22 +137,22 @@ fn prose_changes_no_finding_and_deleted_text_stays_deleted(engine: Engine) {
     browser.press(ESCAPE);
     open_signing(&browser);
     browser.press(&format!("Lungs clear.{ENTER}"));
-    wait_for_typed("Normal.\n\nas before Lungs clear.");
+    wait_for_typed("Normal.\nas before\nLungs clear.");
     let study = ada.study(1);
     assert!(study["status"] == "drafted" && asked.iter().all(|id| finding(&study, id) == "absent"));
 
-    browser.break_network("^PATCH", Fate::Hold);
-    browser.press("Oops");
+    browser.break_network("/actions$", Fate::Hold);
+    browser.type_in("#typed-findings", "Oops");
     browser.wait_for_broken_call();
     browser.press(&BACKSPACE.repeat(4));
     browser.mend_network();
-    wait_for_typed("Normal.\n\nas before Lungs clear.");
+    wait_for_typed("Normal.\nas before\nLungs clear.");
     assert!(
         !text(&browser.evaluate("document.querySelector('#typed-findings').value")).contains('O')
     );
 
     // Unsaved text outlasts a reload, and is not written over another window's.
-    browser.break_network("^PATCH|reading$", Fate::Fail);
+    browser.break_network("/actions$|reading$", Fate::Fail);
     browser.type_in("#typed-impression", "Mine.");
     let theirs = |impression: &str| json!({"typed": {"findings": "", "impression": impression}});
     ada.edit(1, theirs("Theirs."));
@@ -152,18 +160,20 @@ fn prose_changes_no_finding_and_deleted_text_stays_deleted(engine: Engine) {
     browser.wait_for_text("#clash", "Theirs.");
     browser.click("#clash button");
     wait_for("both", || (ada.study(1)["typed"]["impression"] == "Theirs.\nMine.").then_some(()));
-    browser.wait_for_text("#saved", "Revision");
+    browser.wait("!document.querySelector('.unsaved')");
 
-    // Text that misses the signature is offered as an addendum.
-    browser.break_network("^PATCH|reading$", Fate::Fail);
+    // Text that misses the signature begins an addendum.
+    browser.break_network("/actions$|reading$", Fate::Fail);
     browser.type_in("#typed-findings", "Too late.");
     ada.sign(1).json(200);
     browser.mend_network();
-    browser.wait("document.querySelector('#addendum').value == 'Too late.'");
+    browser.wait_for_text("#warnings", "an addendum that is not signed");
+    assert!(browser.text("#news").contains("has signed it"));
     browser.click("#news button");
     sign_and_go_on(&browser);
     wait_for("the addendum", || {
         Some(ada.study(1)["signatures"][1].clone()).filter(Value::is_object)
     });
+    assert!(site.plainfilm("report 1").stdout.contains("Too late."));
     browser.assert_no_errors();
 }

@@ -24,6 +24,7 @@ mod learning;
 mod losing_nothing;
 mod random_work;
 mod reporting;
+mod slips;
 mod study_screen;
 mod ward;
 mod worklist;
@@ -79,6 +80,11 @@ fn wait_for_study(browser: &Browser, study: u64) {
         "location.pathname == '/studies/{study}' && document.querySelector('.readout')
          && [...document.querySelectorAll('.readout')].every(it => it.textContent.includes('×'))"
     ));
+}
+
+/// Once the node has answered all that the reader did, or something is held up.
+fn wait_for_answers(browser: &Browser) {
+    browser.wait("document.querySelector('#report').ariaBusy != 'true'");
 }
 
 fn open_signing(browser: &Browser) {

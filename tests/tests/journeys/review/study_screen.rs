@@ -3,11 +3,11 @@
 use plainfilm_tests::api::Client;
 use plainfilm_tests::browser::{Browser, ENTER, ESCAPE, Engine, F2, F4, F8, F9, Fate};
 use plainfilm_tests::node::wait_for;
-use plainfilm_tests::{draft, in_data};
 use serde_json::{Value, json};
 
 use super::{
-    choice, finding, open_signing, sign_and_go_on, text, wait_for_study, ward, ward_asking,
+    choice, finding, open_signing, sign_and_go_on, text, wait_for_answers, wait_for_study,
+    ward_asking,
 };
 
 in_both_browsers!(
@@ -32,9 +32,15 @@ fn a_normal_study_takes_three_keys_and_an_abnormal_one_gets_its_place_and_size(e
     wait_for_study(&browser, 1);
     assert_eq!(browser.text("#questions"), "No question");
     browser.press(F2);
+    browser.break_network("/next", Fate::Hold);
     sign_and_go_on(&browser);
+    // Keys that come before the next study does must not begin an addendum of this one.
+    browser.wait_for_broken_call();
+    browser.press(&format!("ptx{ENTER}{F8}"));
+    browser.mend_network();
     wait_for_study(&browser, 2);
     let signed = ada.study(1);
+    assert_eq!(signed["amending"], false);
     let words = ["report", "impression"].map(|key| text(&signed[key]).split_whitespace().count());
     assert!(signed["status"] == "signed" && signed["rest_normal"] == true, "{signed}");
     assert!((10..=40).contains(&(words[0] + words[1])), "{signed}");
@@ -52,10 +58,14 @@ fn a_normal_study_takes_three_keys_and_an_abnormal_one_gets_its_place_and_size(e
     );
     let expected = (30.0 * 400.0 / width.as_f64().unwrap()).round();
     browser.drag(0, upper_left, [upper_left[0] + 30, upper_left[1]]);
-    wait_for_finding(&ada, 2, "lung_lesion", &format!("present:left:upper:{expected}mm:nodule"));
     browser.wait(&format!(
-        "document.querySelector('.ruler').textContent == '{expected} mm at the detector'"
+        "document.querySelector('.picture svg').textContent.includes('{expected} mm at the detector')"
     ));
+    wait_for_answers(&browser);
+    assert!(
+        finding(&ada.study(2), "lung_lesion")
+            .starts_with(&format!("present:left:upper:{expected}mm"))
+    );
     browser.wait_for_text("#drafted-findings", &format!("{expected} mm"));
     browser.type_in("#sentence", &format!("A {{spiculated}} nodule, 2+ lobules.{ENTER}"));
     browser.wait_for_text("#drafted-findings", "A (spiculated) nodule, 2+ lobules.");
@@ -65,7 +75,12 @@ fn a_normal_study_takes_three_keys_and_an_abnormal_one_gets_its_place_and_size(e
         ("small left effusion", "pleural_effusion", "present:right:severe+present:left:mild"),
         ("right chest drain", "support_devices", "present:right:chest_drain"),
         ("Possible lingula consolidation", "consolidation", "uncertain:left:lingula"),
-        ("old rib fractures", "fracture", "present:rib:old"),
+        (
+            "et tube 4 cm above the carina",
+            "support_devices",
+            "present:right:chest_drain+present:endotracheal_tube:above_carina:40mm",
+        ),
+        ("healed rib fracture", "fracture", "present:rib:old"),
         ("left", "fracture", "present:left:rib:old"),
         ("2.5 cm lul cavity", "cavity", "present:left:upper_lobe:25mm"),
         ("no cavity", "cavity", "absent"),
@@ -75,13 +90,22 @@ fn a_normal_study_takes_three_keys_and_an_abnormal_one_gets_its_place_and_size(e
     }
     browser.press(&format!("right granuloma{ENTER}"));
     browser.drag(0, upper_left, upper_left);
-    browser.wait_for_text("#hint", "type the finding's name");
-    wait_for_finding(&ada, 2, "calcified_granuloma", "present:right");
+    wait_for_answers(&browser);
+    assert_eq!(finding(&ada.study(2), "calcified_granuloma"), "present:right");
     browser.click("[data-id=consolidation] .name");
+    browser.wait_for_text("#described-name", "consolidation");
     browser.click("#groups [value=right]");
     wait_for_finding(&ada, 2, "consolidation", "uncertain:right");
     browser.click("#proposal");
     wait_for_finding(&ada, 2, "consolidation", "absent");
+    let because = &ada.study(2)["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["id"] == "consolidation")
+        .unwrap()["because"]
+        .clone();
+    browser.wait_for_text("#because", &text(&because[0]["says"])[1..]);
 
     // Text against a finding has to be mended or ticked. Text about an undecided one can be coded.
     browser.type_in(
@@ -104,10 +128,33 @@ fn a_normal_study_takes_three_keys_and_an_abnormal_one_gets_its_place_and_size(e
     browser.click("#confirm-and-stay");
     browser.wait_for_text("#standing", "Signed");
     assert!(
-        browser.text("#drafted-findings").ends_with(MARKUP)
+        browser.text("#document").contains(MARKUP)
             && browser.evaluate("document.images.length") == 0
     );
+    the_signed_report_is_printed_copied_and_opened(
+        &browser,
+        &ada,
+        &site.plainfilm("report 2").stdout,
+    );
     browser.assert_no_errors();
+}
+
+/// A headless browser has no printer or clipboard, so this notes what the page gives them.
+fn the_signed_report_is_printed_copied_and_opened(browser: &Browser, ada: &Client, whole: &str) {
+    browser.evaluate(
+        "void (window.print = () => window.printed = document.querySelector('#printed').textContent,
+               navigator.clipboard.writeText = async text => { window.copied = text })",
+    );
+    browser.press_with_control('p');
+    browser.click("#copy");
+    browser.wait_for_text("#notice", "copied");
+    assert!(whole.contains("Mild kyphosis."), "{whole}");
+    assert_eq!(
+        browser.evaluate("[window.printed.trim(), window.copied.trim()]"),
+        json!([whole.trim(), whole.trim()])
+    );
+    let address = browser.evaluate("document.querySelector('#pdf').pathname");
+    assert!(ada.call("GET", text(&address), Value::Null).body.starts_with(b"%PDF"));
 }
 
 /// The colour at these shares of the first image's canvas.
@@ -161,11 +208,11 @@ fn the_viewer_moves_the_image_and_no_row_moves_under_the_pointer(engine: Engine)
 
     // Neither a stray click nor the ruler changes a finding that the reader has not raised.
     browser.drag(0, centre, centre);
-    browser.wait_for_text("#hint", "type the finding's name");
     browser.click("#ruler");
     browser.drag(0, centre, [centre[0] + 50, centre[1]]);
     browser.wait("document.querySelector('.ruler')?.textContent.endsWith('has no pixel spacing')");
     browser.press(ESCAPE);
+    browser.wait("!document.querySelector('.ruler')");
     assert_eq!(ada.study(1)["revision"], 1);
 
     browser.click("[data-id=cardiomegaly] .name");
@@ -188,7 +235,7 @@ fn the_viewer_moves_the_image_and_no_row_moves_under_the_pointer(engine: Engine)
     browser.press(&format!("mild atelectasis{ENTER}{F2}"));
     browser.wait_for_text("#questions", "1 question");
     browser.press(F4);
-    browser.wait_for_text("#notice", "still to answer: pneumothorax");
+    browser.wait_for_text("#notice", "undecided: pneumothorax");
     assert_eq!(tops(&browser), before);
     let states = asked.map(|id| finding(&ada.study(1), id));
     assert_eq!(states, ["undecided", "absent", "absent"]);
@@ -199,26 +246,23 @@ fn the_viewer_moves_the_image_and_no_row_moves_under_the_pointer(engine: Engine)
     browser.press(F9);
     wait_for_finding(&ada, 1, "pneumothorax", "absent");
 
+    // On a laptop and on a tablet, the whole image, the list and the way to sign are in sight at once.
+    for (width, height) in [(1366, 660), (1024, 700)] {
+        browser.resize_page(width, height);
+        browser.wait(
+            "document.documentElement.scrollWidth <= innerWidth && document.querySelector('canvas').clientWidth >= 600
+             && ['canvas', '#reset', '#search', '#finding-rows', '#point', '#undo', '#sign'].every(it => {
+                 const part = document.querySelector(it), {x, y, width, height} = part.getBoundingClientRect();
+                 return part.contains(document.elementFromPoint(x + width / 2, y + height - 2));
+             })",
+        );
+    }
     browser.resize(500, 900);
     browser.wait("innerWidth <= 500 && document.documentElement.scrollWidth <= innerWidth");
     browser.click("#sign");
     browser.click("#confirm");
     browser.wait_for_text("#last-signed", "Quillfeather");
     browser.assert_no_errors();
-}
-
-#[test]
-#[ignore = "needs the real data"]
-fn real_data_timers_suggestions_are_given_on_request() {
-    let image = in_data("iu-xray/images/CXR2035_IM-0680-1001.jpg");
-    let expected = draft("--suggestions", [&image]).remove(0)["suggestions"].take();
-    let (site, _node) = ward("", json!({}));
-    let client = site.log_in("ada");
-    client
-        .send("POST", "/api/images?batch=1", "image/jpeg", &std::fs::read(image).unwrap())
-        .json(200);
-    site.settled(1);
-    assert_eq!(client.get("/api/studies/1/suggestions"), expected);
 }
 
 #[test]
@@ -248,4 +292,30 @@ fn a_preview_is_shown_until_the_image_comes_and_nothing_is_signed_on_it() {
     let whole = browser.evaluate(middle).as_i64().unwrap();
     assert!(reduced > 50 && reduced.abs_diff(whole) < 6, "{reduced} {whole}");
     browser.assert_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium and the DICOM peers"]
+fn pixels_that_are_not_square_are_drawn_true() {
+    let files = json!({
+        "spaced": {"size": [600, 300], "ImagerPixelSpacing": [1.2, 0.6]},
+        "unspaced": {"size": [300, 600], "PixelAspectRatio": [1, 2], "PatientID": "2"},
+    });
+    let (site, _node) = ward_asking(&[], "", files);
+    site.send("spaced unspaced");
+    site.settled(2);
+    let browser = Browser::start(&site, Engine::Chromium);
+    browser.log_in("ada", "/");
+    for study in [1, 2] {
+        browser.open(&format!("/studies/{study}"));
+        wait_for_study(&browser, study);
+        // How many pixels are painted along the canvas's middle row, and down its middle column.
+        let painted = browser.evaluate(
+            "(it => [[0, it.height / 2, it.width, 1], [it.width / 2, 0, 1, it.height]].map(line =>
+                it.getContext('2d').getImageData(...line).data.filter((alpha, at) => at % 4 == 3 && alpha).length
+            ))(document.querySelector('canvas'))",
+        );
+        let [across, down]: [u64; 2] = serde_json::from_value(painted).unwrap();
+        assert!(across > 500 && across.abs_diff(down) <= 2, "{across} by {down}");
+    }
 }

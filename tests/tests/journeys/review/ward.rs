@@ -71,12 +71,14 @@ fn a_stat_study_with_a_prior_is_signed_as_critical_and_then_corrected() {
     site.delivered(3);
     restart();
     browser.wait_for_text("#signatures", "Delivered to");
-    browser.press(&format!("The side was wrong.{ENTER}{ESCAPE}"));
+    browser.press_with_alt('t');
+    browser.press(&format!("The side was wrong.{ESCAPE}"));
     browser.click("[data-id=pneumothorax] .name");
+    browser.wait_for_text("#described-name", "neumothorax");
     browser.click("#groups [value=right]");
     restart();
     browser.reload();
-    browser.wait_for_text("#corrections", "Pneumothorax present (right, small, apical)");
+    browser.wait_for_text("#drafted-findings", "right apical pneumothorax");
     assert_eq!(ada.study(3)["revision"], signed["revision"]);
     wait_for_study(&browser, 3);
     open_signing(&browser);

@@ -161,7 +161,7 @@ fn what_is_no_plain_draft_says_what_to_do_and_can_be_put_right(engine: Engine) {
     browser.open("/studies/5");
     wait_for_study(&browser, 5);
     browser.press(&format!("{F2}{F4}"));
-    browser.wait_for_text("#notice", "this study has no patient");
+    browser.wait_for_text("#notice", "has no patient");
     assert!(text(&ada.sign(5).json(422)["error"]).contains("it has no patient"));
     assert_eq!(
         ada.call("PATCH", "/api/studies/5", json!({"revision": "x"})).json(422)["code"],
@@ -196,7 +196,7 @@ fn what_is_no_plain_draft_says_what_to_do_and_can_be_put_right(engine: Engine) {
     browser.wait_for_text("#warnings", "This is not a normal result");
     wait_for_study(&browser, 1);
     browser.press(F4);
-    browser.wait_for_text("#notice", "type its report first");
+    browser.wait_for_text("#notice", "until you type one");
     browser.press(&format!("No fracture.{ESCAPE}"));
     sign_and_go_on(&browser);
     wait_for("the signature", || (ada.study(1)["status"] == "signed").then_some(()));
@@ -227,7 +227,7 @@ fn a_node_in_trouble_does_not_look_healthy(engine: Engine) {
     browser.open("/studies/3");
     browser.wait_for_text(".pane", "This image cannot be shown");
     browser.press(F4);
-    browser.wait_for_text("#notice", "none of its images can be shown");
+    browser.wait_for_text("#notice", "None of its images can be shown");
     assert!(browser.text("#warnings").contains(text(&ada.study(3)["flags"][0])));
 
     browser.open("/");
