@@ -49,7 +49,9 @@ export class Search {
    * @returns {Promise<Offer[] | Failure>}
    */
   #ask(text) {
-    const body = { text, selected: this.selection.row?.occurrence.id ?? null };
+    // The page selects a question by itself, so words that name nothing, such as "as before", are not about it.
+    const occurrence = this.selection.row?.occurrence;
+    const body = { text, selected: occurrence && !occurrence.is_question ? occurrence.id : null };
     return json(`${this.session.path}/offers`, { method: "POST", body }).catch((failure) => failure);
   }
 
