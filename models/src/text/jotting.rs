@@ -80,7 +80,8 @@ impl Language {
             }
             false => (it.id, Occurrence::new(State::Absent, it.said.modifiers.clone())),
         };
-        let mut statements: Vec<_> = reading.statements.iter().map(statement).collect();
+        let said = reading.statements.iter().chain(&reading.implied);
+        let mut statements: Vec<_> = said.map(statement).collect();
         statements.dedup();
         // "Lungs clear" and "heart normal" are prose, and say more than one denial.
         let is_pointed =

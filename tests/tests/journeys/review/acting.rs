@@ -129,6 +129,11 @@ fn the_typing_box_says_what_was_typed_and_no_more() {
             "present:endotracheal_tube:above_carina:40mm",
         ),
         ("right chest drain", "support_devices", "present:right:chest_drain"),
+        (
+            "ngt in the left main bronchus",
+            "misplaced_tube",
+            "present:enteric_tube:left_main_bronchus",
+        ),
         ("healed rib fracture", "fracture", "present:rib:old"),
         ("ptx|no ptx", "pneumothorax", "absent"),
         ("cardiom", "cardiomegaly", "present"),
