@@ -82,10 +82,13 @@ impl OutgoingReport {
                 let (instance, preview) = (image.instance.clone(), images::preview(db, image.id)?);
                 let answer = revision.draft().and_then(|draft| draft.orientation);
                 let is_flipped = chest.looks_mirrored() && answer == Some(Orientation::Mirrored);
+                // A report still goes out if its image's file has been lost since.
+                let aspect =
+                    overlay::aspect(&store.image_file(image.id), chest.turns).unwrap_or(1.0);
                 anyhow::Ok(Frontal {
                     instance,
                     chest: chest.clone(),
-                    preview: if is_flipped { overlay::flipped(&preview)? } else { preview },
+                    preview: overlay::set_right(preview, is_flipped, aspect)?,
                     is_flipped,
                     is_alone: frontals.len() == 1,
                 })

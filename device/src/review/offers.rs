@@ -86,7 +86,15 @@ impl Offering<'_> {
         if each.len() == 1 {
             return each.remove(0);
         }
-        let firsts: Option<Vec<_>> = each.into_iter().map(|ways| ways.into_iter().next()).collect();
+        // Two of one finding are two, although both may fit one that is there.
+        let first = |(at, ways): (usize, Vec<Offer>)| {
+            let (id, said) = &jotting.statements[at];
+            let is_another = said.state.is_raised()
+                && jotting.statements[..at].iter().any(|(earlier, _)| earlier == id);
+            ways.into_iter()
+                .find(|way| !is_another || matches!(way.actions[..], [Action::Add { .. }]))
+        };
+        let firsts: Option<Vec<_>> = each.into_iter().enumerate().map(first).collect();
         let join = |mut all: Offer, next: Offer| {
             all.actions.extend(next.actions);
             Offer { label: format!("{}; {}", all.label, next.label), note: "", ..all }

@@ -33,12 +33,6 @@ pub fn spacing(file: &Path, turns: usize) -> Result<Option<PixelSpacing>> {
     }))
 }
 
-/// A pixel's height over its width, likewise.
-pub fn aspect(file: &Path, turns: usize) -> Result<f32> {
-    let own = radiograph::read_tags(file)?.and_then(|tags| tags.pixel_aspect).unwrap_or(1.0);
-    Ok(if turns.is_multiple_of(2) { own } else { own.recip() })
-}
-
 /// The child's side.
 pub fn write(file: &Path, turns: usize) -> Result<()> {
     child::forbid_core_files()?;

@@ -66,10 +66,14 @@ impl Language {
             (!taken.is_empty() && !term.names()).then_some(taken)
         };
         let details = telling.map(own).collect::<Option<Vec<_>>>()?.concat();
-        (!details.is_empty() && self.accounts_for(words, &terms)).then_some(details)
+        (!details.is_empty() && self.accounts_for(words, &terms, &[])).then_some(details)
     }
 
     fn jotting(&self, text: &str) -> Option<Jotting> {
+        if let Some(kind) = self.scheme.kinds().iter().find(|kind| kind.name == text.trim()) {
+            let statements = vec![(kind.id, Occurrence::new(State::Present, []))];
+            return Some(Jotting { statements, is_whole: true });
+        }
         let [words] = &self.sentences(text)[..] else { return None };
         let (reading, terms) = (self.read(words), self.lexicon.terms(words));
         let statement = |it: &super::reading::Statement| match it.said.is_reported() {
@@ -86,18 +90,24 @@ impl Language {
         // "Lungs clear" and "heart normal" are prose, and say more than one denial.
         let is_pointed =
             statements.iter().all(|(_, it)| it.is_reported()) || terms.iter().any(Term::names);
-        let is_other = |term: &Term| term.is(&[Cue::Other]) && !term.is_modifier();
+        let kinds = statements.iter().filter_map(|(id, _)| self.scheme.kind(id));
+        let names: Vec<_> = kinds.flat_map(|kind| kind.name.split(' ')).collect();
+        let is_other = |term: &Term| {
+            let is_named = words[term.words.clone()].iter().all(|word| names.contains(&&**word));
+            term.is(&[Cue::Other]) && !term.is_modifier() && !is_named
+        };
         let is_whole = is_pointed
             && !reading.is_muddled
             && !reading.statements.iter().any(|it| it.excepts)
             && !terms.iter().any(is_other)
-            && self.accounts_for(words, &terms);
+            && self.accounts_for(words, &terms, &names);
         (!statements.is_empty()).then_some(Jotting { statements, is_whole })
     }
 
-    fn accounts_for(&self, words: &[String], terms: &[Term]) -> bool {
+    fn accounts_for(&self, words: &[String], terms: &[Term], names: &[&str]) -> bool {
         words.iter().enumerate().all(|(at, word)| {
             terms.iter().any(|term| term.words.contains(&at))
+                || names.contains(&&**word)
                 || self.filler.has_word(word)
                 || JOINING.split(' ').any(|joining| joining == word)
         })

@@ -3,6 +3,7 @@
 mod compose;
 mod faithfulness;
 mod free_text;
+mod jotting;
 mod labeller;
 mod language;
 mod real_data;

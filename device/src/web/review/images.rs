@@ -74,7 +74,7 @@ pub async fn pixels(
     let pixels = pixels::render(&file, turns, node.config.limits.examine_seconds.0).await;
     let pixels = pixels.map_err(Failure::invalid)?;
     let spacing = blocking(|| Ok(serde_json::to_string(&pixels::spacing(&file, turns)?)?))?;
-    let aspect = blocking(|| pixels::aspect(&file, turns))?.to_string();
+    let aspect = blocking(|| overlay::aspect(&file, turns))?.to_string();
     Ok(([("x-pixel-spacing", spacing), ("x-pixel-aspect", aspect)], pixels))
 }
 
@@ -90,7 +90,7 @@ pub async fn preview(
         let chest = image.chest().filter(|_| !jpeg.is_empty()).ok_or(Refused::Unknown)?;
         let frame = serde_json::to_string(&overlay::pictured(chest))?;
         let file = review.node.store.image_file(image.id);
-        let aspect = pixels::aspect(&file, chest.turns)?.to_string();
+        let aspect = overlay::aspect(&file, chest.turns)?.to_string();
         let kind = "image/jpeg".to_owned();
         Ok(([("content-type", kind), ("x-frame", frame), ("x-pixel-aspect", aspect)], jpeg))
     })

@@ -1,0 +1,33 @@
+use super::*;
+
+/// What Enter would take, or nothing if that is the reader's own text.
+fn first(text: &str) -> String {
+    let jotting = LANGUAGE.jottings(text).into_iter().find(|jotting| jotting.is_whole);
+    let all = jotting.into_iter().flat_map(|jotting| jotting.statements);
+    all.map(|(id, said)| format!("{id}={said}")).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn every_finding_is_found_by_its_name() {
+    for kind in SCHEME.kinds() {
+        assert_eq!(first(&kind.name), format!("{}=present", kind.id));
+    }
+}
+
+#[test]
+fn a_word_is_completed_only_if_it_is_unfinished_and_every_word_has_to_count() {
+    for (text, expected) in [
+        ("degen", "degenerative_spine=present"),
+        ("mild tortuous aorta", "tortuous_aorta=present:mild"),
+        ("small l pleur eff", ""),
+        ("small l effus", "pleural_effusion=present:left:mild"),
+        ("no left effusion", "pleural_effusion=absent:left"),
+        ("No change", ""),
+        ("no changes", ""),
+        ("PA", ""),
+        ("Heart stable", ""),
+        ("nodule behind the clavicle", ""),
+    ] {
+        assert_eq!(first(text), expected, "{text}");
+    }
+}
