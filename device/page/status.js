@@ -94,11 +94,12 @@ async function refresh() {
     ...entry("Program", status.version),
     ...(status.panel.celsius === null ? [] : entry("Box", `${status.panel.celsius.toFixed(0)} °C`)),
   );
-  const stored = Object.values(status.studies).reduce((sum, count) => sum + count, 0);
+  const stored = Object.values(status.studies).reduce((sum, count) => sum + count, status.dismissed);
   fill(
     "studies",
     ...entry("In the store", stored.toLocaleString()),
     ...STATUSES.flatMap(([key, label]) => entry(label, (status.studies[key] ?? 0).toLocaleString())),
+    ...entry("Dismissed, joined or fetched", status.dismissed.toLocaleString()),
     ...(status.uncommunicated > 0 ? entry("Critical, not communicated", String(status.uncommunicated), "danger") : []),
     ...entry("Free disk", `${(status.free_bytes / 1e9).toFixed(1)} GB`),
   );

@@ -1,7 +1,8 @@
 // What one page leaves for the next: the list that the reader works through, and what they have just signed.
 
+import { json } from "./api.js";
 import { button, element, fill, link } from "./dom.js";
-import { patientName } from "./words.js";
+import { capitalised, patientName } from "./words.js";
 
 const SHOWN_MILLISECONDS = 6000;
 
@@ -14,7 +15,10 @@ export const listAddress = () => new URL(`/${sessionStorage.getItem("list") ?? "
  * @param {Summary} [signed]
  */
 export function leave(address, signed) {
-  if (signed) sessionStorage.setItem("signed", JSON.stringify([signed.study, patientName(signed)]));
+  if (signed) {
+    const leaves = Date.now() + (signed.take_back ?? 0);
+    sessionStorage.setItem("signed", JSON.stringify([signed.study, signed.revision, patientName(signed), leaves]));
+  }
   location.assign(address);
 }
 
@@ -22,11 +26,31 @@ export function showLastSigned() {
   const signed = sessionStorage.getItem("signed");
   if (!signed) return;
   sessionStorage.removeItem("signed");
-  const [study, name] = JSON.parse(signed);
-  const hide = () => fill("last-signed");
-  const words = element("p", "", "Signed the previous study: ", link(`/studies/${study}`, element("bdi", "", name)));
-  fill("last-signed", element("div", "banner good", words, button("Close", hide)));
-  setTimeout(hide, SHOWN_MILLISECONDS);
+  const [study, revision, name, leaves] = JSON.parse(signed);
+  const [address, hide] = [`/studies/${study}`, () => fill("last-signed")];
+  const left = () => Math.ceil((leaves - Date.now()) / 1000);
+  const [line, countdown] = [element("p", ""), element("span", "quiet unbroken")];
+  const undo = Object.assign(button("Take back", takeBack), { value: "back" });
+  const say = (/** @type {string} */ tone, /** @type {string} */ words) => {
+    fill(line, words, link(address, element("bdi", "", name)));
+    hide();
+    fill("last-signed", element("div", `banner ${tone}`, line, countdown, undo, button("Close", hide)));
+  };
+  function count() {
+    fill(countdown, `Leaves in ${left()} s`);
+    countdown.hidden = undo.hidden = left() <= 0;
+  }
+  const timers = [setInterval(count, 250), setTimeout(hide, 1000 * Math.max(0, left()) + SHOWN_MILLISECONDS)];
+  function takeBack() {
+    timers.forEach(clearTimeout);
+    countdown.hidden = undo.hidden = true;
+    json(`/api${address}/signature?revision=${revision}`, { method: "DELETE" }).then(
+      () => location.assign(address),
+      (error) => say("danger", `Not taken back. ${capitalised(error.message)}: `),
+    );
+  }
+  count();
+  say("good", "Signed the previous study: ");
 }
 
 /** The node's filter for the list at this address. @param {URL | Location} address */

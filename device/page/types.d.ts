@@ -36,7 +36,12 @@ corrected: Array<FindingId> | null,
 /**
  * It changes something else in the report, such as its typed text.
  */
-rewrites: boolean, };
+rewrites: boolean,
+/**
+ * It only says who was told of a critical result. Its revision keeps the report's signer, and its
+ * editor is whoever recorded that.
+ */
+is_call: boolean, };
 
 type Agreement = { model: string, finding: string,
 /**
@@ -94,7 +99,11 @@ told_at?: number, };
 
 type DeliveryState = "delivered" | "waiting" | "failing" | "given_up";
 
-type DeliveryView = { study: StudyId, revision: number, destination: string,
+type DeliveryView = { study: StudyId, revision: number,
+/**
+ * It is the notice that all up to that revision is withdrawn.
+ */
+withdrawal: boolean, destination: string,
 /**
  * Something has arrived, and nothing more waits.
  */
@@ -324,7 +333,11 @@ type Span = { left: number, right: number, y: number, };
 
 type State = "present" | "absent" | "uncertain" | "omitted" | "undecided" | "not_assessed";
 
-type Status = { version: string, model: string, terms: string, findings: Array<FindingName>, dicom: DicomAddress, faults: Array<string>, updates: DeploymentStatus, panel: Readings, free_bytes: number, studies: { [key in StudyStatus]?: number }, queues: Array<QueueStatus>, has_destination: boolean,
+type Status = { version: string, model: string, terms: string, findings: Array<FindingName>, dicom: DicomAddress, faults: Array<string>, updates: DeploymentStatus, panel: Readings, free_bytes: number,
+/**
+ * Those that are on the worklist, and those that are not.
+ */
+studies: { [key in StudyStatus]?: number }, dismissed: number, queues: Array<QueueStatus>, has_destination: boolean,
 /**
  * Signed studies that no queue has yet.
  */
@@ -374,7 +387,23 @@ views: Array<View>, delivery: DeliveryState | null,
 /**
  * It was signed as critical, and nobody has been told.
  */
-uncommunicated: boolean, dismissed: string | null,
+uncommunicated: boolean,
+/**
+ * Those who were told of it, and have not heard that it was corrected or withdrawn.
+ */
+to_hear: Array<string>, dismissed: string | null, joined_into: StudyId | null,
+/**
+ * It has a flag that only a person's word clears.
+ */
+needs_check: boolean,
+/**
+ * Whose a header said that an image was, which was not followed.
+ */
+claim: TypedPatient | null,
+/**
+ * For how many more milliseconds its signer can take its report back.
+ */
+take_back: number | null, withdrawals: Array<Withdrawal>,
 /**
  * Who else has it open.
  */
@@ -414,7 +443,23 @@ views: Array<View>, delivery: DeliveryState | null,
 /**
  * It was signed as critical, and nobody has been told.
  */
-uncommunicated: boolean, dismissed: string | null,
+uncommunicated: boolean,
+/**
+ * Those who were told of it, and have not heard that it was corrected or withdrawn.
+ */
+to_hear: Array<string>, dismissed: string | null, joined_into: StudyId | null,
+/**
+ * It has a flag that only a person's word clears.
+ */
+needs_check: boolean,
+/**
+ * Whose a header said that an image was, which was not followed.
+ */
+claim: TypedPatient | null,
+/**
+ * For how many more milliseconds its signer can take its report back.
+ */
+take_back: number | null, withdrawals: Array<Withdrawal>,
 /**
  * Who else has it open.
  */
@@ -431,6 +476,12 @@ action: string, finding: FindingId, actions: Array<Action>, };
 type Told = { whom: string, at: number, };
 
 type Typed = { findings: string, impression: string, };
+
+type TypedPatient = { name: string, id: string,
+/**
+ * As YYYY-MM-DD.
+ */
+born: string, sex: string, accession: string, };
 
 type Undoing = {
 /**
@@ -463,5 +514,7 @@ type WholeReport = { title: string, patient: string, critical: boolean,
  * Labels and values.
  */
 particulars: Array<[string, string]>, sections: Array<Section>, };
+
+type Withdrawal = { revision: number, at: string, by: string, reason: string, };
 
 type Word = { word: Modifier, label: string, };

@@ -35,7 +35,7 @@ fn multiply(site: &Site) {
              SELECT i, i, identity, first_received + i, last_received, status, revision FROM studies, n WHERE id = 1;
              INSERT INTO revisions SELECT i, number, content, 0 FROM revisions, n WHERE study = 1;
              INSERT INTO worklist SELECT iif(i % 10 > 0, 7, iif(i % 50 > 0, 5, 2)), place + i, i, received + i, i % 50 = 0,
-                 i % 100 = 10, 0, frontals, laterals, unreadable, raised, words || ' p' || i, 'p' || i FROM worklist, n WHERE study = 1;
+                 i % 100 = 10, 0, frontals, laterals, unreadable, raised, words || ' p' || i, 'p' || i, taken FROM worklist, n WHERE study = 1;
              COMMIT; PRAGMA wal_checkpoint(TRUNCATE);"
         ))
         .unwrap();

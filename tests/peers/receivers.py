@@ -1,28 +1,26 @@
 """Receivers on loopback, which write what they take into the working folder.
 
-Usage: receivers.py fhir|hl7 PORT [--tls PEM] [--refuse N]
+Usage: receivers.py hl7 PORT [--tls PEM] [--refuse N] [--commit]
        receivers.py terse PORT --to PORT
 
-fhir keeps each resource as TYPE-ID.json, and finds patients among those files. hl7 keeps each
-message as hl7-N. Both turn down the first N reports. terse relays DICOM to another port, and takes
-the transfer syntax out of each rejected presentation context, as some archives do.
+hl7 keeps each message as hl7-N, and turns down the first N. With --commit it speaks release 2 of
+MLLP. terse relays DICOM to another port, and takes the transfer syntax out of each rejected
+presentation context, as some archives do.
 """
 
 import argparse
-import json
 import socket
 import socketserver
 import ssl
 import threading
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 parser = argparse.ArgumentParser()
 parser.add_argument("kind")
 parser.add_argument("port", type=int)
 parser.add_argument("--tls")
 parser.add_argument("--refuse", type=int, default=0)
+parser.add_argument("--commit", action="store_true")
 parser.add_argument("--to", type=int)
 ARGUMENTS = parser.parse_args()
 refused: list[bytes] = []
@@ -43,40 +41,6 @@ def keep(name: str, content: bytes) -> None:
     Path(f".{name}").rename(name)
 
 
-class Fhir(BaseHTTPRequestHandler):
-    def answer(self, status: int, body: bytes = b"") -> None:
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def do_GET(self) -> None:
-        wanted = parse_qs(urlsplit(self.path).query)["identifier"][0]
-        patients = [json.loads(file.read_bytes()) for file in Path().glob("Patient-*.json")]
-        found = [
-            {"resource": patient}
-            for patient in patients
-            for own in patient["identifier"]
-            if wanted in (own["value"], f"{own['system']}|{own['value']}")
-        ]
-        self.answer(200, json.dumps({"resourceType": "Bundle", "entry": found}).encode())
-
-    def do_PUT(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        kind, name = self.path.removeprefix("/r4/").split("/")
-        token = Path("token")
-        if (
-            token.exists()
-            and self.headers["Authorization"] != f"Bearer {token.read_text().strip()}"
-        ):
-            self.answer(401)
-        elif kind == "Patient" or takes(body):
-            keep(f"{kind}-{name}.json", body)
-            self.answer(201)
-        else:
-            self.answer(503)
-
-
 class Hl7(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         frame = b""
@@ -88,7 +52,9 @@ class Hl7(socketserver.StreamRequestHandler):
         if takes(message):
             keep(f"hl7-{len(list(Path().glob('hl7-*'))) + 1}", message)
             code = b"AA"
-        answer = b"MSA|%b|%b|Quillfeather" % (code, message.split(b"|")[9])
+        answer = b"MSA|%b|%b|No order for Quillfeather" % (code, message.split(b"|")[9])
+        if ARGUMENTS.commit:
+            self.wfile.write(b"\x0b\x06\x1c\r")
         self.wfile.write(b"\x0bMSH|^~\\&|||||||ACK|1|P|2.5.1\r%b\r\x1c\r" % answer)
 
 
@@ -119,7 +85,7 @@ class Terse(socketserver.BaseRequestHandler):
 
 def main() -> None:
     handlers: dict[str, type[socketserver.BaseRequestHandler]]
-    handlers = {"fhir": Fhir, "hl7": Hl7, "terse": Terse}
+    handlers = {"hl7": Hl7, "terse": Terse}
     socketserver.TCPServer.allow_reuse_address = True
     server = socketserver.TCPServer(("127.0.0.1", ARGUMENTS.port), handlers[ARGUMENTS.kind])
     if ARGUMENTS.tls:

@@ -24,6 +24,7 @@ def findings(path: str) -> dict[str, Any]:
             "said": [item.value.meaning.lower() for item in group.get_qualitative_evaluations()],
             "finding": group.finding_type and group.finding_type.value,
             "sites": [site.value.meaning for site in group.finding_sites],
+            "sides": [site.laterality.meaning for site in group.finding_sites if site.laterality],
             "numbers": {item.name.meaning: item.value for item in group.get_measurements()},
         }
     return found
@@ -41,7 +42,8 @@ def dicom(*paths: str) -> None:
         earlier = [
             instance.ReferencedSOPInstanceUID
             for study in data.get("PredecessorDocumentsSequence", [])
-            for instance in study.ReferencedSeriesSequence[0].ReferencedSOPSequence
+            for series in study.ReferencedSeriesSequence
+            for instance in series.ReferencedSOPSequence
         ]
         texts = [element.value for element in data.iterall() if element.keyword == "TextValue"]
         result = {
@@ -50,6 +52,14 @@ def dicom(*paths: str) -> None:
             "revision": int(data.get("InstanceNumber", 0)),
             "study": data.StudyInstanceUID,
             "name": str(data.PatientName),
+            "patient": data.PatientID,
+            "utc_offset": data.get("TimezoneOffsetFromUTC"),
+            "evidence": [
+                instance.ReferencedSOPInstanceUID
+                for study in data.get("CurrentRequestedProcedureEvidenceSequence", [])
+                for series in study.ReferencedSeriesSequence
+                for instance in series.ReferencedSOPSequence
+            ],
             "name_bytes": raw_name.hex(),
             "accession": data.AccessionNumber,
             "flags": " ".join(data[flag].value for flag in flags if flag in data),

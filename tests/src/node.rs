@@ -117,8 +117,11 @@ impl Site {
         fs::write(self.path(name), content).expect("the file is written");
     }
 
+    /// A signed report leaves at once, unless the settings say otherwise.
     pub fn configure(&self, settings: &str) {
-        self.write("node.toml", format!("bundle = 'own.bundle'\n{settings}"));
+        let wait =
+            if settings.contains("take_back_seconds") { "" } else { "take_back_seconds = 0\n" };
+        self.write("node.toml", format!("bundle = 'own.bundle'\n{wait}{settings}"));
     }
 
     /// Makes its model ask about these findings, not assess kyphosis, and rule out all the others

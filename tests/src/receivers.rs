@@ -1,11 +1,12 @@
 //! What receives the node's results, other than Orthanc, and what outside parsers read in them.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::Value;
 
 use crate::node::{Process, Site, free_port, tool, wait_for, wait_for_port};
-use crate::peer;
+use crate::{in_repository, peer, run};
 
 pub const FINDINGS: &str = "Comprehensive3DSRStorage";
 pub const TEXT: &str = "BasicTextSRStorage";
@@ -29,10 +30,17 @@ pub struct Receiver {
 }
 
 impl Site {
-    /// One of `receivers.py`.
+    /// `fhir` is Medplum's router, and the others are those of `receivers.py`.
     pub fn receiver(&self, kind: &str, options: &str) -> Receiver {
         let (port, mut command) = (free_port(), peer("receivers.py"));
-        command.args([kind, &port.to_string()]).args(options.split_whitespace());
+        command.arg(kind);
+        if kind == "fhir" {
+            let medplum =
+                run(&mut Command::new(in_repository("scripts/medplum"))).expect_code(0).stdout;
+            command = tool("node");
+            command.arg(in_repository("tests/peers/fhir_server.mjs")).arg(medplum.trim());
+        }
+        command.arg(port.to_string()).args(options.split_whitespace());
         let process = self.spawn(&mut command, "receivers.log");
         wait_for_port(port);
         Receiver { port, _processes: vec![process] }

@@ -2,7 +2,7 @@
 
 import { user } from "../api.js";
 import { banner, button, byId, element, fill, onClick } from "../dom.js";
-import { advice, manage } from "../manage.js";
+import { advice, manage, stillToHear } from "../manage.js";
 import { imageName, limitInWords, openedBy, patientDetails, patientName, personName, standing } from "../words.js";
 
 /** @typedef {import("./session.js").Session} Session */
@@ -36,6 +36,7 @@ function warnings(session, selection) {
     study.dismissed !== null && banner("warning", `Dismissed: ${study.dismissed}.`, mend("Restore…")),
     study.uncommunicated &&
       banner("danger", "Critical result, not yet communicated.", user.can_sign && button("Say who was told…", tell)),
+    study.to_hear.length > 0 && banner("danger", stillToHear(study), mend("Say that they were told…")),
     study.readers.length > 0 && study.status !== "signed" && banner("warning", `${openedBy(study.readers)}.`),
     study.revising && banner("warning", "An image is being analysed."),
     isOpen && !study.has_patient && banner("warning", "This study has no patient.", mend("Give it one…")),
@@ -54,7 +55,8 @@ function warnings(session, selection) {
         `Could not be read: ${failed.join(", ")}.`,
         button("Try again", () => session.act("/retry", "Not tried again.")),
       ),
-    ...study.flags.map((flag) => banner("warning", flag)),
+    ...study.flags.map((flag, at) => banner("warning", flag, at === 0 && study.needs_check && mend("Check…"))),
+    isOpen && study.withdrawals.length > 0 && banner("plain", `Withdrawn: ${study.withdrawals.at(-1)?.reason}.`),
     ...study.quality.filter(({ flaw }) => flaw !== "mirrored").map((limit) => banner("warning", limitInWords(limit))),
     ...study.findings.map((finding) => {
       const kept =
@@ -88,7 +90,7 @@ function render(session) {
   fill("patient", patientName(study));
   fill("patient-details", ...patientDetails(study, study.study_date && `taken ${study.study_date}`));
   fill("standing", study.stat && element("span", "chip danger", "STAT"), " ", standing(study));
-  byId("manage").hidden = !user.can_sign || study.status === "signed";
+  byId("manage").hidden = !user.can_sign;
   document.querySelector("main")?.classList.toggle("by-hand", study.findings.length === 0);
   fill("order", ...orderLines(study));
   const seen = button("Seen", () => {

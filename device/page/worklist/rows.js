@@ -2,7 +2,7 @@
 
 import { user } from "../api.js";
 import { banner, byId, element, fill, link } from "../dom.js";
-import { advice, manage } from "../manage.js";
+import { advice, manage, stillToHear } from "../manage.js";
 import { isUnderPointer, whenPointerLeaves } from "../pointer.js";
 import { age, capitalised, counted, openedBy, patientDetails, patientName, standing, when } from "../words.js";
 
@@ -28,15 +28,18 @@ function findingsCell(study) {
     study.quality.length > 0 &&
       element("p", isOpen ? "warning" : "quiet", `${capitalised(study.quality.map(({ words }) => words).join(", "))}.`),
     study.uncommunicated && element("p", "danger", "Critical result, not yet communicated."),
+    study.to_hear.length > 0 && element("p", "danger", stillToHear(study)),
     study.reason && element("p", isOpen ? "warning" : "quiet", `${capitalised(study.reason)}.`),
     study.reason && isOpen && element("p", "quiet", advice(study)),
     study.dismissed !== null && element("p", "quiet", `${study.dismissed}.`),
+    isOpen && study.withdrawals.length > 0 && element("p", "quiet", `Withdrawn: ${study.withdrawals.at(-1)?.reason}.`),
     ...study.flags.map((flag) => element("p", "warning", flag)),
   );
 }
 
 /** @param {Summary} study */
 function toneOf(study) {
+  if (study.to_hear.length > 0) return "urgent";
   if (study.dismissed !== null) return "";
   if (study.urgent || study.uncommunicated || (study.stat && study.status !== "signed")) return "urgent";
   return study.flags.length > 0 || (study.status !== "signed" && (study.reason || study.quality.length > 0))
@@ -64,7 +67,8 @@ export class Rows {
   /** @param {MouseEvent} event */
   #onClick(event) {
     if (!(event.target instanceof Element)) return;
-    if (event.detail > 0 && event.timeStamp - this.#movedAt < SETTLING_MILLISECONDS) {
+    // The first half of a double click may have been in a dialog, and closed it.
+    if (event.detail > 1 || (event.detail > 0 && event.timeStamp - this.#movedAt < SETTLING_MILLISECONDS)) {
       event.preventDefault();
       return event.stopPropagation();
     }
@@ -84,7 +88,7 @@ export class Rows {
     received.title = when(study.received);
     const mend = Object.assign(element("button", "", "⋯"), {
       type: "button",
-      title: "Dismiss, join or set the patient",
+      title: study.status === "signed" ? "Check or withdraw" : "Dismiss, join or set the patient",
     });
     mend.ariaLabel = mend.title;
     const name = link(`/studies/${study.study}`, element("bdi", "", patientName(study)));
@@ -106,7 +110,7 @@ export class Rows {
       ),
       received,
       findingsCell(study),
-      element("td", "state", state, user.can_sign && study.status !== "signed" && mend),
+      element("td", "state", state, user.can_sign && mend),
     );
     made.dataset.study = String(study.study);
     if (height) made.style.height = height;
@@ -131,9 +135,13 @@ export class Rows {
     const old = isHeld ? [...rows.querySelectorAll("tr")] : [];
     const heights = old.map((row) => row.style.height || `${row.getBoundingClientRect().height}px`);
     for (const [at, row] of old.entries()) row.style.height = heights[at];
-    const focused = this.links.find((one) => one === document.activeElement)?.href;
+    const focused = rows.contains(document.activeElement) ? document.activeElement : null;
+    const place = `[data-study="${focused?.closest("tr")?.dataset.study}"] ${focused?.localName}`;
     fill(rows, ...this.#shown.map((study, at) => this.#row(study, heights[at])));
-    if (focused) this.links.find(({ href }) => href === focused)?.focus({ preventScroll: true });
+    // The focus stays with its study, or else leaves the list. It never passes to another patient.
+    const successor = focused && rows.querySelector(place);
+    if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+    else if (focused && document.activeElement instanceof HTMLElement) document.activeElement.blur();
     byId("list").hidden = this.#shown.length === 0;
 
     const isPressing = studies.some((study, at) => toneOf(study) === "urgent" && this.#shown.indexOf(study) > at);

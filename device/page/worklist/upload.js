@@ -47,7 +47,20 @@ async function isPicture(file) {
   return !head.endsWith("DICM") && (head.startsWith("\x89PNG") || head.startsWith("\xff\xd8\xff"));
 }
 
-const newBatch = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+/** @param {Blob} content */
+async function digest(content) {
+  return new Uint32Array(await crypto.subtle.digest("SHA-256", await content.arrayBuffer())).join("-");
+}
+
+/**
+ * The same pictures always make the same study, so that dropping them again changes nothing.
+ * @param {File[]} pictures
+ */
+async function batchOf(pictures) {
+  const digests = [];
+  for (const picture of pictures) digests.push(await digest(picture).catch(() => picture.name));
+  return digest(new Blob(digests.sort()));
+}
 
 /**
  * Each file with its query, or null if the reader cancels.
@@ -68,8 +81,12 @@ async function named(pictures) {
   );
   byId("each").hidden = pictures.length === 1;
   const choice = await ask("whose");
-  const together = String(new URLSearchParams({ batch: newBatch(), name: name.value, id: id.value }));
-  return choice ? pictures.map((file) => [file, choice === "one" ? together : `batch=${newBatch()}`]) : null;
+  if (!choice) return null;
+  const together = String(new URLSearchParams({ batch: await batchOf(pictures), name: name.value, id: id.value }));
+  /** @type {[File, string][]} */
+  const queries = [];
+  for (const file of pictures) queries.push([file, choice === "one" ? together : `batch=${await batchOf([file])}`]);
+  return queries;
 }
 
 /**
@@ -148,12 +165,17 @@ export class Uploads {
   /** @param {File[]} files */
   async #send(files) {
     const kinds = await Promise.all(files.map((file) => isPicture(file).catch(() => false)));
-    const sent = await named(files.filter((_, at) => kinds[at]));
-    if (!sent) {
-      report("quiet", `Cancelled: ${counted(files.length, "file")} not sent.`);
-      return this.#count(-files.length);
-    }
-    for (const file of files.filter((_, at) => !kinds[at])) sent.push([file, ""]);
+    // A DICOM file says whose it is, so it does not wait for an answer about a thumbnail beside it.
+    await this.#store(files.filter((_, at) => !kinds[at]).map((file) => [file, ""]));
+    const pictures = files.filter((_, at) => kinds[at]);
+    const sent = isLeaving ? [] : await named(pictures);
+    if (sent) return this.#store(sent);
+    report("quiet", `Left out: ${counted(pictures.length, "PNG or JPEG file")}.`);
+    this.#count(-pictures.length);
+  }
+
+  /** @param {[File, string][]} sent Each with its query. */
+  async #store(sent) {
     const studies = new Set();
     for (const [file, query] of sent) {
       try {

@@ -15,6 +15,7 @@ mod manual;
 
 mod model;
 mod output;
+mod ownership;
 mod parallel;
 mod place;
 mod queue;
@@ -80,6 +81,10 @@ enum Command {
     Sign(review::Sign),
     /// Print a stored study's whole report, with its patient
     Report(review::Print),
+    /// Withdraw a signed report, and tell every destination that has it
+    Withdraw(ownership::Withdraw),
+    /// Say that you have checked a flagged study, and that its images are its patient's
+    Confirm(ownership::Confirm),
     /// Have the node analyse a study's failed images again
     Retry(review::Retry),
     /// List the results that wait to be delivered, and why
@@ -92,6 +97,8 @@ enum Command {
     Verify(DataDir),
     /// Tell the store that the clock is right, after it was far off or long unused
     ConfirmClock(DataDir),
+    /// Check a store that was restored from a backup, which sends nothing until then
+    ConfirmRestore(ownership::ConfirmRestore),
     /// Manage who may use the review page
     #[command(subcommand)]
     User(user::Command),
@@ -142,6 +149,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Amend(arguments) => review::amend(&arguments).map(done),
         Command::Sign(arguments) => review::sign(&arguments).map(done),
         Command::Report(arguments) => review::print(&arguments).map(done),
+        Command::Withdraw(arguments) => ownership::withdraw(&arguments).map(done),
+        Command::Confirm(arguments) => ownership::confirm(&arguments).map(done),
+        Command::ConfirmRestore(arguments) => ownership::confirm_restore(&arguments).map(done),
         Command::Retry(arguments) => review::retry(&arguments).map(done),
         Command::Queue(arguments) => queue::run(&arguments).map(done),
         Command::Audit(place) => audit::run(&place).map(done),

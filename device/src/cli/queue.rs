@@ -49,9 +49,9 @@ pub fn run(Arguments { place, redirect, give_up, retry_refused, json }: &Argumen
         let line = match json {
             true => serde_json::to_string(&delivery.view())?,
             false => printable(&format!(
-                "study {}, revision {}, to {} since {}: {} attempts, {}",
+                "study {}, {}, to {} since {}: {} attempts, {}",
                 delivery.study,
-                delivery.revision,
+                delivery.in_words(),
                 delivery.destination,
                 clock::local(delivery.queued).format("%F %R"),
                 delivery.attempts,

@@ -13,7 +13,7 @@ use crate::deployment::{DeploymentStatus, bundle_folder};
 use crate::log::printable;
 use crate::model::{self, ANALYSER, NO_PARTS};
 use crate::store::deployment::{self, Deployment};
-use crate::store::{Store, integrity, trusted_time};
+use crate::store::{Store, integrity, restoring, trusted_time};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -58,7 +58,7 @@ impl StatusLine {
             format!("{damaged} stored images are missing or damaged; `plainfilm verify` lists them")
         });
         Ok(Self {
-            faults: clock.into_iter().chain(damage).collect(),
+            faults: clock.into_iter().chain(damage).chain(store.read(restoring::fault)?).collect(),
             deployment: DeploymentStatus::new(&deployment, model.version()),
             runtime: in_use.unwrap_or(runtime).to_string(),
         })

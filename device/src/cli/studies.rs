@@ -17,7 +17,8 @@ use crate::report::Body;
 use crate::review::obstacles::{self, Obstacle};
 use crate::store::integrity::Depth;
 use crate::store::queue::{self, Delivery, DeliveryView};
-use crate::store::{Store, StudyId, StudyStatus, images, studies};
+use crate::store::withdrawals::{self, WithdrawalView};
+use crate::store::{Store, StudyId, StudyStatus, images, listeners, studies};
 use crate::wording::SIGNED_NOTICE;
 
 /// Rows are read this many at a time, so that a slow reader of the output holds no transaction open.
@@ -48,7 +49,7 @@ pub struct StudyLine {
     received: String,
     signed_by: Option<String>,
     critical: bool,
-    flags: Vec<&'static str>,
+    flags: Vec<String>,
     contradictions: Vec<String>,
     addenda: Vec<String>,
     deliveries: Vec<DeliveryView>,
@@ -59,6 +60,8 @@ pub struct StudyLine {
     obstacles: Vec<Obstacle>,
     #[serde(skip)]
     measurements: String,
+    to_hear: Vec<String>,
+    withdrawals: Vec<WithdrawalView>,
 }
 
 impl StudyLine {
@@ -92,7 +95,7 @@ impl StudyLine {
         let damaged = images.iter().flatten().filter(|image| image.damaged);
         let mut deliveries = queue::of_study(db, id)?;
         let first = signed.first().map_or(study.revision_number(), |report| report.number);
-        deliveries.retain(|delivery| delivery.revision >= first);
+        deliveries.retain(|delivery| delivery.revision >= first || delivery.withdrawal.is_some());
         Ok(Self {
             draft,
             study: id,
@@ -113,6 +116,8 @@ impl StudyLine {
                 false => obstacles::of(db, &study, study.latest.as_ref())?,
             },
             measurements: study.latest.as_ref().map(Body::of).unwrap_or_default().measurements,
+            to_hear: listeners::owed(db, id)?,
+            withdrawals: withdrawals::views(db, id)?,
             dismissed: study.dismissed,
         })
     }
@@ -129,6 +134,15 @@ impl StudyLine {
         let mut parts = vec![
             ("flags", spaced(&self.flags)),
             ("critical result", spaced(self.critical.then_some("yes"))),
+            (
+                "withdrawn",
+                spaced(
+                    self.withdrawals
+                        .iter()
+                        .map(|it| format!("{:.10}, by {}: {}", it.at, it.by, it.reason)),
+                ),
+            ),
+            ("still to hear of its correction", self.to_hear.join(", ")),
             ("dismissed", spaced(&self.dismissed)),
             ("reopened by a later image", spaced(&self.reopened)),
             ("reason", spaced(&draft.reason)),

@@ -93,11 +93,12 @@ pub fn run(command: &Command) -> Result<()> {
             place.open()?.write(|db| users::remove(db, name))
         }
         Command::List(place) => {
-            for User { name, full_name, can_sign, .. } in
-                place.open_or_create()?.read(users::all)?
-            {
+            let store = place.open_or_create()?;
+            let suspended = store.read(users::suspended)?;
+            for User { name, full_name, can_sign, .. } in store.read(users::all)? {
+                let state = if suspended.contains(&name) { " (suspended)" } else { "" };
                 let role = if can_sign { "" } else { " (viewer)" };
-                writeln!(io::stdout(), "{name:<20} {}{role}", printable(&full_name))?;
+                writeln!(io::stdout(), "{name:<20} {}{role}{state}", printable(&full_name))?;
             }
             Ok(())
         }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use rustls::ClientConfig;
 
+use super::parcel::{Content, Parcel};
 use crate::config::{AeTitle, Config, DicomTarget, Format, Tls};
 use crate::dicom::scu::{Association, Proposal};
 use crate::net;
-use crate::report::{Fonts, OutgoingReport, objects};
+use crate::report::{Fonts, Notice, objects};
 use crate::store::outcomes::{FormatState, Outcomes};
 
 pub struct Archive {
@@ -29,36 +30,39 @@ impl Archive {
         })
     }
 
+    pub fn own_title(&self) -> &AeTitle {
+        &self.own_title
+    }
+
     pub fn associate(&self, proposals: &[Proposal]) -> Result<Association> {
         let peer = &self.target.peer;
         let stream = net::connect(&peer.address, self.tls.as_ref(), self.patience)?;
         Association::request(stream, self.patience, [&self.own_title, &peer.ae_title], proposals)
     }
 
-    pub fn send(
-        &self,
-        outgoing: &OutgoingReport,
-        fonts: &Fonts,
-        outcomes: &mut Outcomes,
-    ) -> Result<()> {
+    pub fn send(&self, parcel: &Parcel, fonts: &Fonts, outcomes: &mut Outcomes) -> Result<()> {
         let proposals =
             Format::ALL.map(|format| Proposal::uncompressed(objects::sop_class(format)));
         let mut association = self.associate(&proposals)?;
         let is_taken = |format: Format| association.takes(objects::sop_class(format));
-        let mut formats = outgoing.formats(&self.target.formats, is_taken, fonts);
+        let mut formats = match &parcel.content {
+            Content::Report(outgoing) => outgoing.formats(&self.target.formats, is_taken, fonts),
+            Content::Notice(_) => Notice::formats(&self.target.formats),
+        };
         // The settings may have changed since the last attempt.
         outcomes.0.retain(|outcome| {
             matches!(outcome.state, FormatState::Delivered | FormatState::Superseded)
         });
         formats.retain(|format| !outcomes.is_settled(format.name()));
+        parcel.claim(Vec::new())?;
         let mut is_broken = false;
         for format in formats {
             // Some archives abort at an object that they dislike.
             if std::mem::take(&mut is_broken) {
                 association = self.associate(&proposals)?;
             }
-            let (state, reason) =
-                store(&mut association, outgoing, format, fonts).unwrap_or_else(|error| {
+            let (state, reason) = store(&mut association, &parcel.content, format, fonts)
+                .unwrap_or_else(|error| {
                     is_broken = true;
                     (FormatState::Waiting, Some(net::in_words(&error, self.patience)))
                 });
@@ -73,16 +77,23 @@ impl Archive {
 
 fn store(
     association: &mut Association,
-    outgoing: &OutgoingReport,
+    content: &Content,
     format: Format,
     fonts: &Fonts,
 ) -> Result<(FormatState, Option<String>)> {
     let class = objects::sop_class(format);
     if !association.takes(class) {
-        return Ok((FormatState::Refused, Some(format!("it does not take the class {class}"))));
+        return Ok((FormatState::Refused, Some("it does not take documents of this kind".into())));
     }
-    let uid = outgoing.sop_uid(format);
-    let status = association.store(class, &uid, &objects::object(outgoing, format, fonts)?)?;
+    let (uid, object) = match content {
+        Content::Report(report) => {
+            (report.sop_uid(format), objects::object(report, format, fonts)?)
+        }
+        Content::Notice(notice) => {
+            (notice.sop_uid(format), objects::notice(notice, format, fonts)?)
+        }
+    };
+    let status = association.store(class, &uid, &object)?;
     let state = match status {
         // Success, warnings, and "duplicate instance", which a retry may earn.
         0x0000 | 0x0001 | 0xB000..=0xBFFF | 0x0111 => return Ok((FormatState::Delivered, None)),

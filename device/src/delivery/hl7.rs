@@ -1,19 +1,23 @@
 //! Sending an HL7 message over MLLP.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rustls::ClientConfig;
 
+use super::parcel::{Content, Parcel};
 use crate::config::{Config, Hl7Target, Tls};
 use crate::net;
-use crate::report::{OutgoingReport, hl7};
-use crate::store::outcomes::{FormatState, Outcomes};
+use crate::report::hl7::{self, Message};
+use crate::store::outcomes::{FormatState, Outcomes, with_quotation};
 
 const MLLP_START: u8 = 0x0B;
 const MLLP_END: [u8; 2] = [0x1C, b'\r'];
+/// In release 2 of MLLP, a block of one of these says whether a message is safely stored.
+const COMMITTED: u8 = 0x06;
+const NOT_COMMITTED: u8 = 0x15;
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 pub struct Hl7Receiver {
@@ -28,33 +32,67 @@ impl Hl7Receiver {
         Ok(Self { target: target.clone(), tls: net::client_tls(tls)?, patience })
     }
 
-    pub fn send(&self, outgoing: &OutgoingReport, outcomes: &mut Outcomes) -> Result<()> {
-        let (id, message) = hl7::observation_result(outgoing, &self.target);
+    pub fn send(&self, parcel: &Parcel, outcomes: &mut Outcomes) -> Result<()> {
+        let Message { id, text, keys } = match &parcel.content {
+            Content::Report(report) => {
+                hl7::observation_result(report, &self.target, &parcel.held_keys())
+            }
+            Content::Notice(notice) => hl7::withdrawal(notice, &self.target, &parcel.held_keys()),
+        };
         let mut stream = net::connect(&self.target.address, self.tls.as_ref(), self.patience)?;
-        stream.write_all(&[&[MLLP_START], message.as_bytes(), &MLLP_END].concat())?;
-        stream.flush()?;
-        let mut answer = Vec::new();
-        BufReader::new(stream.take(MAX_ANSWER_BYTES))
-            .read_until(MLLP_END[0], &mut answer)
-            .context("it gave no acknowledgement")?;
-        let (state, reason) = acknowledgement(&String::from_utf8_lossy(&answer), &id)?;
+        parcel.claim(keys)?;
+        write_block(&mut stream, text.as_bytes())?;
+        let mut answers = BufReader::new((&mut stream).take(MAX_ANSWER_BYTES));
+        let mut answer = read_block(&mut answers)?;
+        ensure!(answer != [NOT_COMMITTED], "it could not store the message");
+        if answer == [COMMITTED] {
+            answer = read_block(&mut answers)?;
+            // Its answer stands, whether or not it is still there to hear this.
+            let _ = write_block(&mut stream, &[COMMITTED]);
+        }
+        let refusal = refusal(&String::from_utf8_lossy(&answer), &id)?;
+        let state = if refusal.is_some() { FormatState::Refused } else { FormatState::Delivered };
+        let reason = refusal.map(|(code, said)| {
+            with_quotation(&format!("it answered {code}"), &parcel.quotable(&said))
+        });
         outcomes.record("hl7", state, reason);
         Ok(())
     }
 }
 
-/// The receiver's own words are not passed on, since they may name the patient.
-fn acknowledgement(answer: &str, id: &str) -> Result<(FormatState, Option<String>)> {
-    let segment = answer.split(['\r', '\n', '\u{1c}']).find(|segment| segment.starts_with("MSA"));
-    let segment = segment.context("it gave no acknowledgement")?;
-    let fields: Vec<&str> = segment.split(segment.chars().nth(3).unwrap_or('|')).collect();
+fn write_block(stream: &mut impl Write, content: &[u8]) -> Result<()> {
+    stream.write_all(&[&[MLLP_START], content, &MLLP_END].concat())?;
+    Ok(stream.flush()?)
+}
+
+fn read_block(stream: &mut impl BufRead) -> Result<Vec<u8>> {
+    let mut block = Vec::new();
+    stream.read_until(MLLP_END[0], &mut block).context("it gave no acknowledgement")?;
+    let start = block.iter().position(|&byte| byte == MLLP_START).map_or(0, |at| at + 1);
+    Ok(block[start..].strip_suffix(&MLLP_END[..1]).unwrap_or(&block[start..]).to_vec())
+}
+
+/// Its code and what it says is wrong, unless the answer accepts the message.
+fn refusal(answer: &str, id: &str) -> Result<Option<(String, String)>> {
+    let segments = |name: &'static str| {
+        let named = answer.split(['\r', '\n']).filter(move |segment| segment.starts_with(name));
+        named
+            .map(|segment| segment.split(segment.chars().nth(3).unwrap_or('|')).collect::<Vec<_>>())
+    };
+    let fields = segments("MSA").next().context("it gave no acknowledgement")?;
     match fields[1..] {
         ["AA" | "CA", acknowledged, ..] => {
             ensure!(acknowledged == id, "it acknowledged another message");
-            Ok((FormatState::Delivered, None))
+            Ok(None)
         }
         [code @ ("AE" | "AR" | "CE" | "CR"), ..] => {
-            Ok((FormatState::Refused, Some(format!("it answered {code}"))))
+            // The text and the condition; then each error's old form, place, code, diagnosis and message.
+            let errors =
+                segments("ERR").flat_map(|error| [1, 2, 3, 7, 8].map(|at| error.get(at).copied()));
+            let said = [3, 6].map(|at| fields.get(at).copied()).into_iter().chain(errors).flatten();
+            let said: Vec<_> =
+                said.filter(|it| !it.is_empty()).map(|it| it.replace(['^', '&'], " ")).collect();
+            Ok(Some((code.to_owned(), said.join("; "))))
         }
         _ => bail!("its acknowledgement is malformed"),
     }
@@ -66,12 +104,12 @@ mod tests {
 
     #[test]
     fn only_an_acceptance_of_this_message_is_a_delivery() {
-        let read = |msa: &str| acknowledgement(&format!("\u{b}MSH|^~\\&|\r{msa}\u{1c}"), "7").ok();
+        let read = |msa: &str| refusal(&format!("MSH|^~\\&|\r{msa}"), "7").ok();
         for accepted in ["MSA|AA|7", "MSA#CA#7#fine\r"] {
-            assert_eq!(read(accepted), Some((FormatState::Delivered, None)));
+            assert_eq!(read(accepted), Some(None));
         }
-        let refused = (FormatState::Refused, Some("it answered AE".to_owned()));
-        assert_eq!(read("MSA|AE|7|no patient Doe"), Some(refused));
+        let refused = ("AE".to_owned(), "no order; OBR 1 3; 204 Unknown key".to_owned());
+        assert_eq!(read("MSA|AE|7|no order\rERR||OBR^1^3|204^Unknown key|E"), Some(Some(refused)));
         assert!(["MSA|AA|8", "MSA", "MSA|AA", ""].map(read).iter().all(Option::is_none));
     }
 }

@@ -4,6 +4,7 @@
 mod archive;
 mod fhir;
 mod hl7;
+mod parcel;
 mod priors;
 mod sender;
 
@@ -43,6 +44,7 @@ fn policy(config: &Config) -> DeliveryPolicy<'_> {
         destinations: config.destinations.iter().map(|it| it.name.as_str()).collect(),
         drafts: config.send_drafts,
         quiet: config.quiet_seconds.0,
+        take_back: config.take_back_seconds.0,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Fetching a patient's latest earlier chest radiograph from an archive, with C-FIND and C-GET.
+//! Fetching a patient's latest earlier chest radiograph from an archive, with C-FIND and C-GET or C-MOVE.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -11,8 +11,9 @@ use plainfilm_models::reading::Refusal;
 use tracing::{info, warn};
 
 use super::archive::Archive;
+use crate::dicom::channel::unpadded;
 use crate::dicom::dataset::{Dataset, file_header};
-use crate::dicom::scu::{Association, Incoming, Proposal};
+use crate::dicom::scu::{Association, Incoming, NothingSent, Proposal};
 use crate::intake::Upload;
 use crate::node::Node;
 use crate::panics::contained;
@@ -23,8 +24,15 @@ use crate::{clock, net};
 
 const FIND: &str = uids::STUDY_ROOT_QUERY_RETRIEVE_INFORMATION_MODEL_FIND;
 const GET: &str = uids::STUDY_ROOT_QUERY_RETRIEVE_INFORMATION_MODEL_GET;
-const CLASSES: [&str; 2] =
-    [uids::COMPUTED_RADIOGRAPHY_IMAGE_STORAGE, uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION];
+const MOVE: &str = uids::STUDY_ROOT_QUERY_RETRIEVE_INFORMATION_MODEL_MOVE;
+/// A query does not tell a series of these from one for reading, and an archive gives up on a request
+/// with a class that was not offered. So they are taken, and dropped.
+const RAW: &str = uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING;
+const CLASSES: [&str; 3] = [
+    uids::COMPUTED_RADIOGRAPHY_IMAGE_STORAGE,
+    uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION,
+    RAW,
+];
 /// Each is offered by itself, so that the archive can send an image as it keeps it.
 const TRANSFER_SYNTAXES: [&str; 8] = [
     uids::EXPLICIT_VR_LITTLE_ENDIAN,
@@ -78,7 +86,7 @@ impl PriorFetcher {
             })
         });
         let proposals: Vec<_> =
-            [FIND, GET].map(Proposal::uncompressed).into_iter().chain(received).collect();
+            [FIND, GET, MOVE].map(Proposal::uncompressed).into_iter().chain(received).collect();
         let mut association = self.archive.associate(&proposals)?;
         let mut wait = None;
         for earlier in earlier_studies(&mut association, study)? {
@@ -98,7 +106,7 @@ impl PriorFetcher {
         Ok(wait)
     }
 
-    /// Whether the study had any series that may show a chest.
+    /// Whether any image came.
     fn fetch(&self, node: &Node, association: &mut Association, study_uid: &str) -> Result<bool> {
         let of_study = |wanted| query("SERIES", wanted).with(tags::STUDY_INSTANCE_UID, study_uid);
         let all = find(
@@ -110,23 +118,47 @@ impl PriorFetcher {
             matches!(stated.modality.as_deref(), Some("CR" | "DX"))
                 && Refusal::from_tags(&stated).is_none()
         };
-        let mut images = 0;
+        let (mut images, mut failure) = (0, None);
         for series in
             all.iter().filter(may_be_chest).filter_map(|it| it.text(tags::SERIES_INSTANCE_UID))
         {
             let request = of_study(&[]).with(tags::SERIES_INSTANCE_UID, series);
-            association.get(GET, &request, |Incoming { command, transfer_syntax, channel }| {
-                images += 1;
-                ensure!(images <= MAX_IMAGES, "the earlier study has over {MAX_IMAGES} images");
-                let [class, uid] = [tags::AFFECTED_SOP_CLASS_UID, tags::AFFECTED_SOP_INSTANCE_UID]
-                    .map(|tag| command.uid(tag));
-                let mut upload = Upload::new(node).of_study(Some(study_uid.to_owned())).of_prior();
-                upload.write(&file_header(class, uid, transfer_syntax))?;
-                channel.data_set(|bytes| upload.write(bytes))?;
-                Ok(upload.finish(&self.name).map_or_else(|refusal| refusal.status(), |_| 0))
-            })?;
+            let fetched = if association.takes(GET) {
+                association.get(GET, &request, |incoming| {
+                    self.take(node, study_uid, incoming, &mut images)
+                })
+            } else {
+                node.await_prior(study_uid);
+                association.move_to(self.archive.own_title(), MOVE, &request)
+            };
+            failure =
+                fetched.err().map(anyhow::Error::downcast::<NothingSent>).transpose()?.or(failure);
         }
-        Ok(images > 0)
+        let has_come = node.store.read(|db| prior_searches::stored(db, study_uid))?.is_some();
+        // An older study must not stand in for one that the archive may send the next time.
+        failure.filter(|_| !has_come).map_or(Ok(has_come), |failure| Err(failure.into()))
+    }
+
+    /// Gives the status to answer with. `images` counts those of the study.
+    fn take(
+        &self,
+        node: &Node,
+        study_uid: &str,
+        incoming: Incoming,
+        images: &mut usize,
+    ) -> Result<u16> {
+        let Incoming { command, transfer_syntax, channel } = incoming;
+        let [class, uid] = [tags::AFFECTED_SOP_CLASS_UID, tags::AFFECTED_SOP_INSTANCE_UID]
+            .map(|tag| command.uid(tag));
+        if str::from_utf8(class).map(unpadded) == Ok(RAW) {
+            return channel.data_set(|_| Ok(())).map(|()| 0);
+        }
+        *images += 1;
+        ensure!(*images <= MAX_IMAGES, "the earlier study has over {MAX_IMAGES} images");
+        let mut upload = Upload::new(node).of_study(Some(study_uid.to_owned())).of_prior();
+        upload.write(&file_header(class, uid, transfer_syntax))?;
+        channel.data_set(|bytes| upload.write(bytes))?;
+        Ok(upload.finish(&self.name).map_or_else(|refusal| refusal.status(), |_| 0))
     }
 }
 

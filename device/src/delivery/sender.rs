@@ -8,12 +8,13 @@ use tracing::{debug, info, warn};
 use super::archive::Archive;
 use super::fhir::FhirServer;
 use super::hl7::Hl7Receiver;
+use super::parcel::{Cancelled, Parcel};
 use crate::config::{Config, Destination, Target};
 use crate::net;
 use crate::node::Node;
 use crate::panics::contained;
-use crate::report::{Fonts, OutgoingReport};
-use crate::store::outcomes::FormatState;
+use crate::report::Fonts;
+use crate::store::outcomes::{FormatState, Outcomes, without_quotation};
 use crate::store::queue::{self, Delivery};
 
 pub struct Sender {
@@ -51,10 +52,15 @@ impl Sender {
         let deliveries = node.store.read(|db| queue::next(db, &self.name))?;
         let (is_any_due, mut unreachable) = (!deliveries.is_empty(), None);
         for mut delivery in deliveries {
-            unreachable = unreachable.or_else(|| {
-                let error = contained(|| self.send(node, &mut delivery)).err()?;
-                Some(net::in_words(&error, node.config.limits.idle_seconds.0))
-            });
+            if unreachable.is_none() {
+                match contained(|| self.send(node, &mut delivery)) {
+                    Ok(()) => {}
+                    Err(error) if error.is::<Cancelled>() => continue,
+                    Err(error) => {
+                        unreachable = Some(net::in_words(&error, node.config.limits.idle_seconds.0))
+                    }
+                }
+            }
             let error = unreachable.clone().or_else(|| delivery.formats.obstacle());
             node.store.write(|db| queue::attempted(db, &delivery, error.as_deref()))?;
             self.log(&delivery, error);
@@ -64,27 +70,35 @@ impl Sender {
 
     /// The destination's answers go into the delivery. An error means that it gave none.
     fn send(&self, node: &Node, delivery: &mut Delivery) -> Result<()> {
-        let outgoing = OutgoingReport::load(&node.store, &node.config, delivery)?;
+        let parcel = Parcel::load(node, delivery)?;
+        // An archive keeps each document by itself, but the others keep one result for an address.
+        if delivery.withdrawal.is_some() && !matches!(self.peer, Peer::Dicom(..)) {
+            let address = parcel.addressee().identity.address();
+            if node.store.read(|db| queue::is_overtaken(db, delivery, &address))? {
+                delivery.formats = Outcomes::default();
+                delivery.formats.record("notice", FormatState::Superseded, None);
+                return Ok(());
+            }
+        }
         match &self.peer {
-            Peer::Dicom(archive, fonts) => archive.send(&outgoing, fonts, &mut delivery.formats),
-            Peer::Fhir(server) => server.send(&outgoing, &mut delivery.formats),
-            Peer::Hl7(receiver) => receiver.send(&outgoing, &mut delivery.formats),
+            Peer::Dicom(archive, fonts) => archive.send(&parcel, fonts, &mut delivery.formats),
+            Peer::Fhir(server) => server.send(&parcel, &mut delivery.formats),
+            Peer::Hl7(receiver) => receiver.send(&parcel, &mut delivery.formats),
         }
     }
 
     fn log(&self, delivery: &Delivery, error: Option<String>) {
-        let what =
-            format!("study {}: revision {} to {}", delivery.study, delivery.revision, self.name);
+        let what = format!("study {}: {} to {}", delivery.study, delivery.in_words(), self.name);
         match &error {
             None => {
                 info!("{what}: delivered");
                 for refused in delivery.formats.in_state(FormatState::Refused) {
-                    let reason = refused.reason.as_deref().unwrap_or_default();
+                    let reason = without_quotation(refused.reason.as_deref().unwrap_or_default());
                     warn!("{what}: {} was refused: {reason}", refused.format);
                 }
             }
             Some(cause) if error != delivery.last_error => {
-                warn!("{what}: {cause}; it stays in the queue")
+                warn!("{what}: {}; it stays in the queue", without_quotation(cause))
             }
             Some(_) => debug!("{what}: failed again"),
         }

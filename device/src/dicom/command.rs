@@ -1,4 +1,4 @@
-//! The commands of C-ECHO, C-STORE, C-FIND and C-GET (PS3.7 section 9.3).
+//! The commands of C-ECHO, C-STORE, C-FIND, C-GET and C-MOVE (PS3.7 section 9.3).
 
 use std::collections::HashMap;
 
@@ -13,6 +13,7 @@ use super::dataset::{Dataset, Encoding};
 pub const STORE: u16 = 0x0001;
 pub const GET: u16 = 0x0010;
 pub const FIND: u16 = 0x0020;
+pub const MOVE: u16 = 0x0021;
 pub const ECHO: u16 = 0x0030;
 const RESPONSE: u16 = 0x8000;
 const NO_DATA_SET: u16 = 0x0101;
@@ -68,15 +69,13 @@ impl Command {
     }
 }
 
-/// One that a data set follows.
-pub fn request(operation: u16, message: u16, sop_class: &str, sop_uid: Option<&str>) -> Vec<u8> {
-    let request = Dataset::new()
+/// One that a data set follows. `more` has the elements that only its operation takes.
+pub fn request(operation: u16, message: u16, sop_class: &str, more: Dataset) -> Vec<u8> {
+    let request = more
         .with(tags::AFFECTED_SOP_CLASS_UID, sop_class)
         .with(tags::COMMAND_FIELD, operation.to_le_bytes())
         .with(tags::MESSAGE_ID, message.to_le_bytes())
         .with(tags::PRIORITY, 0_u16.to_le_bytes())
         .with(tags::COMMAND_DATA_SET_TYPE, 0_u16.to_le_bytes());
-    request
-        .with_any(tags::AFFECTED_SOP_INSTANCE_UID, sop_uid)
-        .encode_group(tags::COMMAND_GROUP_LENGTH, Encoding::Implicit)
+    request.encode_group(tags::COMMAND_GROUP_LENGTH, Encoding::Implicit)
 }

@@ -1,4 +1,4 @@
-//! Calling another node: C-STORE for results, and C-FIND and C-GET for priors.
+//! Calling another node: C-STORE for results, and C-FIND, C-GET and C-MOVE for priors.
 
 use std::time::Duration;
 
@@ -44,6 +44,11 @@ pub struct Incoming<'a> {
     pub transfer_syntax: &'a str,
     pub channel: &'a mut Channel,
 }
+
+/// Of what a C-GET or C-MOVE asked for, as when all of it is of a class that was not offered.
+#[derive(Debug, thiserror::Error)]
+#[error("it could send none of the images")]
+pub struct NothingSent;
 
 impl Proposal {
     pub fn uncompressed(class: &'static str) -> Self {
@@ -112,14 +117,15 @@ impl Association {
 
     /// Gives the peer's status.
     pub fn store(&mut self, class: &str, uid: &str, dataset: &Dataset) -> Result<u16> {
-        self.send(command::STORE, class, Some(uid), dataset)?;
+        let instance = Dataset::new().with(tags::AFFECTED_SOP_INSTANCE_UID, uid);
+        self.send(command::STORE, class, instance, dataset)?;
         let (_, response) = self.next_command()?;
         self.status_in(&response)
     }
 
     /// Each match, as a bare data set.
     pub fn find(&mut self, class: &str, query: &Dataset) -> Result<Vec<Vec<u8>>> {
-        self.send(command::FIND, class, None, query)?;
+        self.send(command::FIND, class, Dataset::new(), query)?;
         let mut matches = Vec::new();
         loop {
             let (_, response) = self.next_command()?;
@@ -138,7 +144,7 @@ impl Association {
         query: &Dataset,
         mut take: impl FnMut(Incoming) -> Result<u16>,
     ) -> Result<()> {
-        self.send(command::GET, class, None, query)?;
+        self.send(command::GET, class, Dataset::new(), query)?;
         loop {
             let (context, command) = self.next_command()?;
             if command.number(tags::COMMAND_FIELD)? == command::STORE {
@@ -161,6 +167,22 @@ impl Association {
         }
     }
 
+    /// The peer sends the objects to `title`, over an association of its own.
+    pub fn move_to(&mut self, title: &AeTitle, class: &str, query: &Dataset) -> Result<()> {
+        self.send(
+            command::MOVE,
+            class,
+            Dataset::new().with(tags::MOVE_DESTINATION, &title.0),
+            query,
+        )?;
+        loop {
+            let (_, response) = self.next_command()?;
+            if self.pending(&response)?.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
     /// What was stored stays stored, however this goes.
     pub fn release(mut self) {
         let _ = self.channel.write(&Pdu::ReleaseRQ).and_then(|()| self.channel.read());
@@ -170,17 +192,17 @@ impl Association {
         &mut self,
         operation: u16,
         class: &str,
-        uid: Option<&str>,
+        more: Dataset,
         dataset: &Dataset,
     ) -> Result<()> {
         let accepted = self.accepted.iter().find(|accepted| accepted.class == class);
-        let accepted = accepted.with_context(|| format!("it does not take the class {class}"))?;
+        let accepted = accepted.context("it does not offer that service")?;
         let encoding = match accepted.transfer_syntax.as_str() {
             uids::IMPLICIT_VR_LITTLE_ENDIAN => Encoding::Implicit,
             _ => Encoding::Explicit,
         };
         self.messages += 1;
-        let request = command::request(operation, self.messages, class, uid);
+        let request = command::request(operation, self.messages, class, more);
         self.channel.send(accepted.id, PDataValueType::Command, &request)?;
         self.channel.send(accepted.id, PDataValueType::Data, &dataset.encode(encoding))
     }
@@ -211,6 +233,8 @@ impl Association {
         match self.status_in(response)? {
             0xFF00 | 0xFF01 => Ok(Some(bytes)),
             0x0000 | 0xB000 => Ok(None),
+            0xA702 => bail!(NothingSent),
+            0xA801 => bail!("it does not know this node's title as a place to send to"),
             status => bail!("it answered with status {status:04X}"),
         }
     }

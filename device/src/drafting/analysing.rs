@@ -3,13 +3,13 @@
 use anyhow::Result;
 use plainfilm_models::reading::{Analysis, Refusal};
 
-use super::worker::Attempt;
+use super::worker::{Attempt, Picture};
 use super::{Assignment, Drafter};
 use crate::deployment::trial;
 use crate::node::Node;
 use crate::store::deployment::{self, Deployment, ModelKey};
 use crate::store::integrity::Depth;
-use crate::store::{ImageId, images};
+use crate::store::{ImageId, images, twins};
 
 /// An image fails when the worker is killed this often in a row over it, as for lack of memory.
 /// The count is not stored, so a restart of the node is no strike.
@@ -44,8 +44,8 @@ impl Drafter {
             self.current = Some(current);
             return Ok(());
         }
-        let (analysis, preview) = match self.attempt(node, key, image)? {
-            Attempt::Analysed(analysis, preview) => (*analysis, preview),
+        let (analysis, Picture { hash, preview }) = match self.attempt(node, key, image)? {
+            Attempt::Analysed(analysis, picture) => (*analysis, picture),
             Attempt::Killed => {
                 self.worker = None;
                 self.kills = (image, if self.kills.0 == image { self.kills.1 + 1 } else { 1 });
@@ -55,14 +55,15 @@ impl Drafter {
                 let cause = format!(
                     "the decoder was killed {MAX_KILLS} times, probably for lack of memory"
                 );
-                (Analysis::failed(&node.store.image_file(image), cause), Vec::new())
+                (Analysis::failed(&node.store.image_file(image), cause), Picture::default())
             }
         };
         match self.fault_on_trial(node, assignment, image, &analysis)? {
             Some(fault) => trial::fail(&node.store, key, &fault),
-            None => node
-                .store
-                .write(|db| images::set_analysis(db, image, model.version(), &analysis, &preview)),
+            None => node.store.write(|db| {
+                images::set_analysis(db, image, model.version(), &analysis, &preview)?;
+                hash.map_or(Ok(()), |hash| twins::note_picture(db, image, hash))
+            }),
         }
     }
 

@@ -41,9 +41,12 @@ pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Res
     }
     // A lateral may come before its frontal, so a refusal waits for the quiet time.
     let must_wait = matches!(revision.record.outcome, Outcome::NotAnalysed(_))
+        && !images.is_empty()
         && (0..quiet).contains(&(clock::now() - study.last_received));
     let is_revised = node.store.write(|db| {
-        if images::ids(db, study.id)? != revision.images {
+        let now = studies::get(db, study.id)?;
+        if images::ids(db, study.id)? != revision.images || now.pending.len() != study.pending.len()
+        {
             return Ok(false);
         }
         if must_wait {
@@ -55,8 +58,8 @@ pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Res
         if revision.draft().is_some() {
             images::mark_seen(db, study.id)?;
         }
-        history::add_revision(db, &studies::get(db, study.id)?, revision, Author::Model)
-            .map(|()| true)
+        history::clear_pending(db, &now)?;
+        history::add_revision(db, &now, revision, Author::Model).map(|()| true)
     })?;
     if is_revised {
         info!("study {}: {status}, revision {}", study.id, study.revision_number() + 1);
@@ -69,9 +72,11 @@ pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Res
 fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revision> {
     let latest = study.latest.as_ref();
     let mut actions = latest.map(|latest| latest.actions.clone()).unwrap_or_default();
-    if let Some(new) = latest.and_then(|_| reopening::new_images(model, images)) {
-        actions.meet(Act::NewImages(new));
-    }
+    // Work that is adopted was about the new images, so they do not reopen it.
+    let new = latest.and_then(|_| reopening::new_images(model, images)).map(Act::NewImages);
+    let adopted = study.pending.iter().position(|act| matches!(act, Act::Adopt(..)));
+    let (before, after) = study.pending.split_at(adopted.unwrap_or(study.pending.len()));
+    before.iter().chain(&new).chain(after).for_each(|act| actions.meet(act.clone()));
     let record = record(model, images, &actions.work().edits());
     let images = images.iter().map(|image| image.id).collect();
     let worded = Revision { actions, ..Revision::new(record, images) };
@@ -92,6 +97,9 @@ fn record(model: &Model, images: &[StoredImage], edits: &Edits) -> Record {
         .filter_map(|(name, image)| Some((name, image.instance.excluded.as_ref()?)))
         .collect();
     let bare = |outcome| Record::bare(model.version(), outcome);
+    if images.is_empty() {
+        return bare(Outcome::NotAnalysed("it has no image left".to_owned()));
+    }
     if let ([], [(_, reason), ..]) = (&analysed[..], &excluded[..]) {
         return bare(Outcome::NotAnalysed(reason.to_string()));
     }

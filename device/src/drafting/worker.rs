@@ -1,7 +1,7 @@
 //! Decoding and classifying in a child process, where a crash or a hang costs one image and no more.
 //!
 //! It is sent paths, one a line in JSON. Each reply is a line with a length and a text, then that many
-//! bytes: first the model's version and the runtime in use, then an analysis and a preview for each path.
+//! bytes: first the model's version and the runtime in use, then an analysis, a hash and a preview for each path.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -19,11 +19,15 @@ use plainfilm_models::image::Image;
 use plainfilm_models::radiograph::Radiograph;
 use plainfilm_models::reading::{Analysis, ChestView};
 use rustix::process::Signal;
+use sha2::{Digest, Sha256};
 
 use crate::model::{self, ANALYSER};
+use crate::store::disk::Hash;
 use crate::{child, overlay};
 
 const PREVIEW_QUALITY: u8 = 85;
+/// Two exposures differ in every row, so a few of them tell a copy.
+const HASHED_ROW_STEP: usize = 16;
 
 /// These come from outside. The kernel's memory killer sends the first too.
 const OUTSIDE_SIGNALS: [Signal; 4] = [Signal::KILL, Signal::TERM, Signal::INT, Signal::HUP];
@@ -37,8 +41,16 @@ pub struct Worker {
     pub runtime: Runtime,
 }
 
+/// What is kept of a chest's pixels.
+#[derive(Default)]
+pub struct Picture {
+    pub hash: Option<Hash>,
+    /// JPEG.
+    pub preview: Vec<u8>,
+}
+
 pub enum Attempt {
-    Analysed(Box<Analysis>, Vec<u8>),
+    Analysed(Box<Analysis>, Picture),
     /// The child is gone, through no clear fault of the image.
     Killed,
 }
@@ -80,9 +92,9 @@ impl Worker {
         }
         let cause = match self.replies.recv_timeout(timeout) {
             Ok((analysis, preview)) => {
-                let analysis =
+                let (analysis, hash) =
                     serde_json::from_str(&analysis).ok().context("the analysis does not parse")?;
-                return Ok(Attempt::Analysed(analysis, preview));
+                return Ok(Attempt::Analysed(analysis, Picture { hash, preview }));
             }
             Err(RecvTimeoutError::Timeout) => {
                 self.child.kill()?;
@@ -97,7 +109,7 @@ impl Worker {
                 "the decoder crashed".to_owned()
             }
         };
-        Ok(Attempt::Analysed(Box::new(Analysis::failed(path, cause)), Vec::new()))
+        Ok(Attempt::Analysed(Box::new(Analysis::failed(path, cause)), Picture::default()))
     }
 }
 
@@ -134,11 +146,18 @@ pub fn run(bundle: Option<&Path>, runtime: Runtime) -> Result<()> {
     for line in io::stdin().lines() {
         let path: PathBuf = serde_json::from_str(&line?)?;
         let (analysis, radiograph) = model.analyser()?.analyse_file(&path);
-        let preview = radiograph.zip(analysis.outcome.as_ref().ok()).map(jpeg);
-        let preview = preview.transpose()?.unwrap_or_default();
-        write_reply(&serde_json::to_string(&analysis)?, &preview)?;
+        let chest = radiograph.zip(analysis.outcome.as_ref().ok());
+        let hash = chest.as_ref().map(|(radiograph, _)| hash(&radiograph.picture));
+        let preview = chest.map(jpeg).transpose()?.unwrap_or_default();
+        write_reply(&serde_json::to_string(&(&analysis, hash))?, &preview)?;
     }
     Ok(())
+}
+
+fn hash(picture: &Image) -> Hash {
+    let rows = picture.pixels.chunks(picture.width as usize).step_by(HASHED_ROW_STEP);
+    let bytes: Vec<u8> = rows.flatten().flat_map(|pixel| pixel.to_le_bytes()).collect();
+    Sha256::digest(bytes).into()
 }
 
 fn jpeg((Radiograph { picture, window, .. }, view): (Radiograph, &ChestView)) -> Result<Vec<u8>> {

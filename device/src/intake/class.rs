@@ -25,6 +25,8 @@ pub const ANY_OTHER: &str = "the object is of a class that is not taken";
 pub enum Class {
     Radiograph,
     Capture,
+    /// It may be a rejection note.
+    Selection,
     /// Refusing it would fail the unit's whole job.
     Ignored,
 }
@@ -36,6 +38,7 @@ impl Class {
             | uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION
             | uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING => Some(Self::Radiograph),
             uids::SECONDARY_CAPTURE_IMAGE_STORAGE => Some(Self::Capture),
+            uids::KEY_OBJECT_SELECTION_DOCUMENT_STORAGE => Some(Self::Selection),
             _ => {
                 let rest = uid.strip_prefix(STORAGE)?;
                 IGNORED_FAMILIES
@@ -47,13 +50,16 @@ impl Class {
     }
 }
 
+/// What images of this class are called, if they are among those that are often sent by mistake.
+pub fn other_images(uid: &str) -> Option<&'static str> {
+    let rest = uid.strip_prefix(STORAGE)?;
+    let is_of = |family: &str| rest == family || rest.starts_with(&format!("{family}."));
+    OTHER_IMAGES.iter().find(|(family, _)| is_of(family)).map(|(_, kind)| *kind)
+}
+
 /// Why an object of this class is not taken, if it is one that units store.
 pub fn not_taken(uid: &str) -> Option<String> {
-    let rest = uid.strip_prefix(STORAGE)?;
-    let kind = OTHER_IMAGES
-        .iter()
-        .find(|(family, _)| rest == *family || rest.starts_with(&format!("{family}.")));
-    Some(kind.map_or(ANY_OTHER.to_owned(), |(_, kind)| {
-        format!("{kind} images are not taken, only radiographs")
-    }))
+    let named =
+        other_images(uid).map(|kind| format!("{kind} images are not taken, only radiographs"));
+    uid.starts_with(STORAGE).then(|| named.unwrap_or(ANY_OTHER.to_owned()))
 }

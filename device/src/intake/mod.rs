@@ -1,6 +1,7 @@
 //! The one way in, whatever brought the object.
 
 mod class;
+mod rejection;
 pub mod resend;
 pub mod scp;
 pub mod watch;
@@ -20,6 +21,7 @@ use crate::node::{Arrival, Node};
 use crate::store::filing::{Filing, Incoming, MAX_IMAGES};
 use crate::store::identity::Identity;
 use crate::store::images::Instance;
+use crate::store::rejections::RejectionNote;
 use crate::store::{Store, StudyId, disk, refusals, studies};
 
 /// Free space is looked at again after this many bytes.
@@ -66,6 +68,7 @@ pub struct Upload<'a> {
 struct Origin<'a> {
     source: &'a str,
     is_prior: bool,
+    note: Option<&'a RejectionNote>,
 }
 
 pub fn folder(store: &Store) -> PathBuf {
@@ -139,7 +142,7 @@ impl<'a> Upload<'a> {
 
     /// A kept image is on disk when this returns. `source` must hold no patient data.
     pub fn finish(self, source: &str) -> Result<Receipt, Refusal> {
-        let (node, origin) = (self.node, Origin { source, is_prior: self.is_prior });
+        let (node, origin) = (self.node, Origin { source, is_prior: self.is_prior, note: None });
         let filed =
             self.file.and_then(|file| file_away(node, file, (self.study, self.identity), origin));
         node.count(filed.as_ref().map_or(Arrival::Refused, |filed| filed.0));
@@ -197,7 +200,10 @@ fn file_away(
     })?;
     let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
     let is_ours = header.text(tags::MANUFACTURER).as_deref() == Some(MANUFACTURER);
-    if class == Class::Ignored || class == Class::Capture && is_ours {
+    let note = (class == Class::Selection).then(|| rejection::read(file.path())).transpose();
+    let note = note.map_err(|error| unreadable(&error.to_string()))?.flatten();
+    let is_ignored = matches!(class, Class::Ignored | Class::Selection) && note.is_none();
+    if is_ignored || class == Class::Capture && is_ours {
         return Ok((Arrival::Ignored, Receipt { sop_class, sop_uid, is_kept: false, study: None }));
     }
     let study_uid = required(tags::STUDY_INSTANCE_UID, "Study Instance UID")?;
@@ -213,6 +219,8 @@ fn file_away(
         excluded: (!is_radiograph)
             .then(|| "the image is a secondary capture whose modality is not CR or DX".to_owned()),
     };
+    let is_prior = origin.is_prior || node.awaits_prior(&study_uid);
+    let origin = Origin { is_prior, note: note.as_ref(), ..origin };
     keep(node, file, &Identity::of(&header), instance, origin)
 }
 
@@ -245,12 +253,19 @@ fn file_image(
     file: NamedTempFile,
     identity: &Identity,
     instance: &Instance,
-    Origin { source, is_prior }: Origin,
+    Origin { source, is_prior, note }: Origin,
 ) -> Result<Filing> {
     file.as_file().sync_all()?;
     let sha256 = disk::digest(file.path())?;
-    let mut incoming =
-        Incoming { file: file.into_temp_path(), sha256, identity, instance, source, is_prior };
+    let mut incoming = Incoming {
+        file: file.into_temp_path(),
+        sha256,
+        identity,
+        instance,
+        source,
+        is_prior,
+        note,
+    };
     loop {
         let namesakes = node.store.read(|db| incoming.namesakes(db))?;
         if let Some(same) = namesakes.iter().find(|it| it.sha256 == Some(sha256)) {

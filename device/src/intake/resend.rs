@@ -13,7 +13,8 @@ use plainfilm_models::radiograph;
 use crate::child;
 use crate::node::Node;
 use crate::panics::locked;
-use crate::store::filing::{Comparison, Incoming, Likeness, Namesake};
+use crate::store::copies::{Comparison, Likeness, Namesake};
+use crate::store::filing::Incoming;
 use crate::store::identity::Identity;
 use crate::store::integrity::Depth;
 

@@ -82,7 +82,12 @@ fn serve(
         });
         bail!("rejected {caller}: {reason}");
     }
-    let contexts: Vec<_> = request.presentation_contexts.iter().map(negotiate).collect();
+    let is_radiograph = |it: &PresentationContextProposed| {
+        Class::of(unpadded(&it.abstract_syntax)) == Some(Class::Radiograph)
+    };
+    let has_radiographs = request.presentation_contexts.iter().any(is_radiograph);
+    let contexts: Vec<_> =
+        request.presentation_contexts.iter().map(|it| negotiate(it, has_radiographs)).collect();
     let accepted = contexts.iter().filter(|context| context.reason == Reason::Acceptance);
     let syntaxes: HashMap<u8, String> =
         accepted.map(|context| (context.id, context.transfer_syntax.clone())).collect();
@@ -153,12 +158,17 @@ fn rejection(
     Some(AssociationRJ { result, source })
 }
 
-/// The sender's first choice among those that we decode.
-fn negotiate(proposed: &PresentationContextProposed) -> PresentationContextResult {
+/// The sender's first choice among those that we decode. Senders propose classes that they do not use,
+/// so a CT that comes along with radiographs leaves a trace only if it is let in and then refused.
+fn negotiate(
+    proposed: &PresentationContextProposed,
+    has_radiographs: bool,
+) -> PresentationContextResult {
     let class = unpadded(&proposed.abstract_syntax);
     let syntax =
         proposed.transfer_syntaxes.iter().map(|uid| unpadded(uid)).find(|uid| is_decoded(uid));
     let reason = match syntax {
+        Some(_) if has_radiographs && class::other_images(class).is_some() => Reason::Acceptance,
         _ if class != uids::VERIFICATION && Class::of(class).is_none() => {
             Reason::AbstractSyntaxNotSupported
         }
@@ -209,6 +219,13 @@ fn store(
 ) -> Result<Result<(), Refusal>> {
     let [class, uid] =
         [tags::AFFECTED_SOP_CLASS_UID, tags::AFFECTED_SOP_INSTANCE_UID].map(|tag| command.uid(tag));
+    let named = str::from_utf8(class).map(unpadded).unwrap_or_default();
+    if let Some(cause) = class::other_images(named).and(class::not_taken(named)) {
+        channel.data_set(|_| Ok(()))?;
+        node.count(Arrival::Refused);
+        note_refusal(node, source, &cause);
+        return Ok(Err(Refusal::OtherClass(cause)));
+    }
     let mut upload = Upload::new(node);
     upload.write(&file_header(class, uid, syntax))?;
     channel.data_set(|bytes| upload.write(bytes))?;

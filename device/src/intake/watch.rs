@@ -49,6 +49,14 @@ fn stamp(metadata: &Metadata) -> Stamp {
     (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
 }
 
+/// A correction has to be taken after what it corrects. A store's files are numbered in the order in
+/// which they came, and a copy may not have kept their times.
+fn turn(entry: &DirEntry) -> (Option<u64>, Option<(i64, i64)>, PathBuf) {
+    let number = entry.path().file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+    let written = entry.metadata().ok().map(|it| (it.mtime(), it.mtime_nsec()));
+    (number, written, entry.path().to_owned())
+}
+
 /// How long a file has to stay unchanged before it can be taken for whole. Some programs set a
 /// file's length first, and then fill it.
 fn patience(path: &Path, length: u64) -> Result<Duration> {
@@ -84,21 +92,19 @@ impl Watcher {
         };
         let mut known = std::mem::take(&mut self.files);
         let mut fault = Ok(false);
-        for entry in
-            WalkDir::new(&self.folder).min_depth(1).into_iter().filter_entry(is_wanted).flatten()
-        {
+        // One moment for the whole pass, so that files which came together are taken in order.
+        let now = Instant::now();
+        let files = WalkDir::new(&self.folder).min_depth(1).sort_by_key(turn).into_iter();
+        for entry in files.filter_entry(is_wanted).flatten() {
             let Some(stamp) = entry.metadata().ok().filter(Metadata::is_file).as_ref().map(stamp)
             else {
                 continue;
             };
             let watched = known.remove(entry.path()).filter(|watched| watched.stamp == stamp);
-            let mut watched = watched.unwrap_or(WatchedFile {
-                stamp,
-                since: Instant::now(),
-                wait: Some(self.settle),
-            });
-            if watched.wait.is_some_and(|wait| watched.since.elapsed() >= wait)
-                && let Err(error) = self.take(node, entry.path(), &mut watched)
+            let mut watched =
+                watched.unwrap_or(WatchedFile { stamp, since: now, wait: Some(self.settle) });
+            if watched.wait.is_some_and(|wait| now - watched.since >= wait)
+                && let Err(error) = self.take(node, entry.path(), &mut watched, now)
             {
                 fault = Err(error.context("cannot take a file"));
             }
@@ -107,10 +113,16 @@ impl Watcher {
         fault
     }
 
-    fn take(&self, node: &Node, path: &Path, watched: &mut WatchedFile) -> Result<()> {
+    fn take(
+        &self,
+        node: &Node,
+        path: &Path,
+        watched: &mut WatchedFile,
+        now: Instant,
+    ) -> Result<()> {
         let Some(_working) = node.begin_work() else { return Ok(()) };
         let wait = patience(path, watched.stamp.1)?;
-        if watched.since.elapsed() < wait {
+        if now - watched.since < wait {
             watched.wait = Some(wait);
             return Ok(());
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Node;
 use crate::panics::locked;
-use crate::store::trusted_time;
+use crate::store::{restoring, trusted_time};
 
 /// The parts without which no study gets anywhere. The others may rightly wait long on a network.
 const VITAL: [&str; 2] = ["drafter", "queue"];
@@ -30,6 +30,7 @@ impl Node {
         });
         let store = self.store.check_attached().and_then(|()| self.store.read(trusted_time::fault));
         faults.extend(store.unwrap_or_else(|error| Some(format!("the store is failing: {error}"))));
+        faults.extend(self.store.read(restoring::fault).ok().flatten());
         faults
     }
 

@@ -25,6 +25,8 @@ use crate::store::deployment::Deployment;
 pub const AFTER_FAULT: Duration = Duration::from_secs(1);
 /// How long a stop waits for images and results that are on their way.
 const GRACE: Duration = Duration::from_secs(10);
+/// An archive may go on sending a study after its answer was given up on.
+const PRIOR_AWAITED: Duration = Duration::from_secs(3600);
 
 pub struct Node {
     pub config: Config,
@@ -43,6 +45,8 @@ pub struct Node {
     last_steps: Mutex<BTreeMap<String, Instant>>,
     /// When and why an image was last refused through the box's fault, if none has been stored since.
     refusing: Mutex<Option<(Instant, String)>>,
+    /// The UIDs of the studies that an archive has been asked to send as priors, and when.
+    awaited: Mutex<BTreeMap<String, Instant>>,
     /// Since the start.
     arrivals: Mutex<BTreeMap<Arrival, u64>>,
 }
@@ -71,6 +75,7 @@ impl Node {
             faults: Mutex::default(),
             last_steps: Mutex::default(),
             refusing: Mutex::default(),
+            awaited: Mutex::default(),
             arrivals: Mutex::default(),
         })
     }
@@ -144,6 +149,16 @@ impl Node {
 
     pub fn has_room(&self) -> Result<bool> {
         Ok(self.store.free_bytes()? >= u64::from(self.config.limits.min_free_mib) << 20)
+    }
+
+    pub fn await_prior(&self, study_uid: &str) {
+        let mut awaited = locked(&self.awaited);
+        awaited.retain(|_, since| since.elapsed() < PRIOR_AWAITED);
+        awaited.insert(study_uid.to_owned(), Instant::now());
+    }
+
+    pub fn awaits_prior(&self, study_uid: &str) -> bool {
+        locked(&self.awaited).get(study_uid).is_some_and(|since| since.elapsed() < PRIOR_AWAITED)
     }
 
     pub fn count(&self, arrival: Arrival) {

@@ -13,7 +13,7 @@ use super::canvas::{self, Colour};
 use super::fonts::Fonts;
 use super::names::{listed, spoken};
 use super::outgoing::{OutgoingReport, Standing};
-use super::statements::{self, in_words};
+use super::statements::in_words;
 use crate::wording::SIGNED_NOTICE;
 use crate::{clock, overlay};
 
@@ -54,7 +54,7 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
         legend.push((CYAN, format!("Cardiothoracic ratio {}", lines.stated())));
     }
     let (typesetter, mut marked) = (fonts.typesetter(true), Vec::<[f32; 2]>::new());
-    let mut statements = statements::of(revision);
+    let mut statements = outgoing.statements();
     statements.sort_by_key(|statement| !statement.entry.urgent);
     for (number, statement) in (1..).zip(statements.iter().filter(|it| it.occurrence.is_reported()))
     {

@@ -10,6 +10,7 @@ use super::names::{listed, spoken};
 use super::sections::{self, Part};
 use crate::clock;
 use crate::store::evidence;
+use crate::store::identity::Identity;
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Study};
 
@@ -23,9 +24,6 @@ pub struct Report {
     /// Labels and values.
     pub particulars: Vec<(&'static str, String)>,
     pub sections: Vec<Part>,
-    /// The patient's name in each of its scripts, and the rest of `patient`.
-    #[serde(skip)]
-    pub(super) patient_parts: (Vec<String>, Vec<String>),
     /// Who signed or drafted it, and when.
     #[serde(skip)]
     pub(super) made: Option<(&'static str, String)>,
@@ -64,17 +62,20 @@ impl Report {
     fn new(db: &Connection, study: &Study, revision: &Revision, is_stored: bool) -> Result<Self> {
         let (identity, order) = (&study.identity, study.identity.order());
         let is_signed = !is_stored || revision.signer.is_some();
-        let date = |tag| identity.date(tag).map(|date| date.to_string());
         let stated = |tag| Some(identity.text(tag).to_owned()).filter(|text| !text.is_empty());
-        let details = [
-            stated(tags::PATIENT_ID).map(|id| format!("ID {id}")),
-            date(tags::PATIENT_BIRTH_DATE).map(|date| format!("born {date}")),
-            identity.sex().map(str::to_owned),
-        ];
-        let names: Vec<_> = listed(identity.text(tags::PATIENT_NAME)).collect();
-        let details: Vec<_> = details.into_iter().flatten().collect();
+        let (names, details) = patient_parts(identity);
+        // A date alone could be read in the wrong zone.
+        let hour = identity.study_time().zip(identity.utc_offset()).map(|(digits, offset)| {
+            let digits = format!("{digits:0<4}");
+            format!(" {}:{} {offset}", &digits[..2], &digits[2..4])
+        });
         let particulars = [
-            ("Study date", date(tags::STUDY_DATE)),
+            (
+                "Study date",
+                identity
+                    .date(tags::STUDY_DATE)
+                    .map(|date| format!("{date}{}", hour.unwrap_or_default())),
+            ),
             ("Accession", stated(tags::ACCESSION_NUMBER)),
             ("Order", order.placer_number.clone()),
             ("Referrer", order.referrer.as_deref().map(spoken)),
@@ -92,7 +93,7 @@ impl Report {
         let signed = studies::signed_revisions(db, study.id, revision.number)?;
         let mut sections = sections::addenda(&signed, Some(revision).filter(|_| !is_stored));
         sections.extend(sections::of(revision, is_signed, &order, [false, true].map(count)));
-        let time = clock::local(revision.created).format("%F %R %:z");
+        let time = clock::local(revision.signed_at()).format("%F %R %:z");
         Ok(Self {
             title: match Standing::of(revision, is_signed) {
                 Standing::Addendum => "Chest radiograph report, with an ADDENDUM",
@@ -107,7 +108,6 @@ impl Report {
                 .filter_map(|(label, it)| Some((label, it?)))
                 .collect(),
             sections,
-            patient_parts: (names, details),
             made: is_stored.then(|| match &revision.signer {
                 Some(signer) => ("Signed", format!("{}, {time}", spoken(signer))),
                 None => ("Drafted", format!("{time}, revision {}", revision.number)),
@@ -130,6 +130,18 @@ impl Report {
         blocks.extend(self.made.iter().map(labelled));
         blocks.join("\n\n") + "\n"
     }
+}
+
+/// The patient's name in each of its scripts, and their other details.
+pub(super) fn patient_parts(identity: &Identity) -> (Vec<String>, Vec<String>) {
+    let details = [
+        Some(identity.text(tags::PATIENT_ID))
+            .filter(|id| !id.is_empty())
+            .map(|id| format!("ID {id}")),
+        identity.date(tags::PATIENT_BIRTH_DATE).map(|date| format!("born {date}")),
+        identity.sex().map(str::to_owned),
+    ];
+    (listed(identity.text(tags::PATIENT_NAME)).collect(), details.into_iter().flatten().collect())
 }
 
 pub(super) fn patient_line(names: &[String], details: &[String]) -> String {

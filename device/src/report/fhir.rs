@@ -1,57 +1,59 @@
-//! A FHIR R4 `DiagnosticReport` that holds its order and its observations, and the `Patient` it is about.
+//! A FHIR R4 `DiagnosticReport` that holds its order and its observations.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use dicom_dictionary_std::tags;
 use plainfilm_models::findings::State;
 use serde_json::{Value, json};
 
 use super::body::communication;
 use super::codes::{CARDIOTHORACIC_RATIO, CERTAINTY, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING};
-use super::names::{listed, spoken};
+use super::fhir_subject::{HL7, PatientLink, Subject, pruned};
+use super::names::spoken;
+use super::notice::Notice;
 use super::outgoing::{OutgoingReport, Standing};
-use super::statements::{self, Statement};
-use crate::clock;
-use crate::config::FhirTarget;
-
-pub const OWN_ID_PREFIX: &str = "plainfilm-";
-const HL7: &str = "http://terminology.hl7.org/CodeSystem";
-const REPRESENTATION: &str = "http://hl7.org/fhir/StructureDefinition/iso21090-EN-representation";
+use super::statements::Statement;
+use crate::clock::{self, Moment};
 
 pub struct Resources<'a> {
     outgoing: &'a OutgoingReport,
-    target: &'a FhirTarget,
+    subject: Subject<'a>,
+}
+
+/// `stored` is the report as the server has it. Its findings, order and prose all go.
+pub fn withdrawn(notice: &Notice, subject: Subject, stored: Option<&Value>) -> Value {
+    let patient =
+        stored.and_then(|it| it["subject"]["reference"].as_str()?.strip_prefix("Patient/"));
+    let link = patient.map_or(PatientLink::Contained, |id| PatientLink::Stored(id.to_owned()));
+    let (reference, contained) = subject.reference(&link);
+    let mut report = shell(&subject, "entered-in-error", notice.withdrawal.at, &notice.text());
+    (report["subject"], report["contained"]) = (reference, json!([contained]));
+    pruned(report).unwrap_or_default()
+}
+
+/// What every report has. Each has its study's identifier, so it replaces the one before on the server.
+fn shell(subject: &Subject, status: &str, issued: Moment, prose: &str) -> Value {
+    json!({
+        "resourceType": "DiagnosticReport",
+        "identifier": subject.report_identifiers(),
+        "status": status,
+        "category": [{"coding": [{"system": format!("{HL7}/v2-0074"), "code": "RAD"}]}],
+        "code": concept(CHEST_X_RAY),
+        "effectiveDateTime": subject.taken(),
+        "issued": clock::rfc3339(issued),
+        "conclusion": prose,
+        "presentedForm": [{"contentType": "text/plain; charset=utf-8", "data": BASE64_STANDARD.encode(prose)}],
+    })
 }
 
 impl<'a> Resources<'a> {
-    pub fn new(outgoing: &'a OutgoingReport, target: &'a FhirTarget) -> Self {
-        Self { outgoing, target }
+    pub fn new(outgoing: &'a OutgoingReport, subject: Subject<'a>) -> Self {
+        Self { outgoing, subject }
     }
 
-    /// `None` without a patient ID, since nothing could find it.
-    pub fn patient(&self) -> Option<Value> {
-        let mut patient = self.demographics();
-        // Units reuse an ID, and one patient must not overwrite another.
-        let person = json!([self.patient_identifier()?, patient["birthDate"], patient["name"]]);
-        patient["id"] =
-            format!("{OWN_ID_PREFIX}{:032x}", self.outgoing.seed.uuid(&person.to_string())).into();
-        pruned(patient)
-    }
-
-    /// Every revision of a study has the same id, so each replaces the one before on the server.
-    /// `patient` is the id of the server's own.
-    pub fn report(&self, patient: Option<&str>) -> Value {
-        let OutgoingReport { revision, identity, sections, .. } = self.outgoing;
-        let identifier = self.patient_identifier();
-        let unidentified = identifier.is_none().then(|| self.demographics());
-        let reference = patient.map(|id| format!("Patient/{id}"));
-        let subject = json!({
-            "reference": reference.or(unidentified.as_ref().map(|_| "#patient".to_owned())),
-            "type": "Patient",
-            "identifier": identifier,
-            "display": listed(identity.text(tags::PATIENT_NAME)).next(),
-        });
-        let statements = statements::of(revision);
+    pub fn report(&self, patient: &PatientLink) -> Value {
+        let OutgoingReport { revision, sections, .. } = self.outgoing;
+        let (subject, unidentified) = self.subject.reference(patient);
+        let statements = self.outgoing.statements();
         let (observations, order) =
             (self.observations(&statements, &subject), self.order(&subject));
         let local = |resource: &Value| json!({"reference": format!("#{}", resource["id"].as_str().unwrap_or_default())});
@@ -69,86 +71,22 @@ impl<'a> Resources<'a> {
             // The report is still to come, so it is not "cancelled".
             Standing::NotAnalysed => "registered",
         };
-        let study_uid = identity.text(tags::STUDY_INSTANCE_UID);
-        let report = json!({
-            "resourceType": "DiagnosticReport",
-            "id": format!("{OWN_ID_PREFIX}{:032x}", self.outgoing.study_uuid("fhir")),
-            "contained": unidentified.iter().chain(&order).chain(&observations).collect::<Vec<_>>(),
-            "identifier": [
-                {"system": "urn:dicom:uid", "value": format!("urn:oid:{study_uid}")},
-                self.identifier("ACSN", self.target.accession_system.clone(), identity.text(tags::ACCESSION_NUMBER)),
-            ],
-            "basedOn": [order.as_ref().map(local)],
-            "status": status,
-            "category": [{"coding": [{"system": format!("{HL7}/v2-0074"), "code": "RAD"}]}],
-            "code": concept(CHEST_X_RAY),
-            "subject": subject,
-            "effectiveDateTime": identity.date(tags::STUDY_DATE).map(|date| date.to_string()),
-            "issued": clock::rfc3339(revision.created),
-            "resultsInterpreter": [revision.signer.as_ref().map(|name| json!({"display": spoken(name)}))],
-            "result": observations.iter().map(local).collect::<Vec<_>>(),
-            "conclusion": prose.join("\n"),
-            "conclusionCode": conclusions.collect::<Vec<_>>(),
-            "presentedForm": [{"contentType": "text/plain; charset=utf-8", "data": BASE64_STANDARD.encode(prose.join("\n"))}],
-        });
+        let mut report = shell(&self.subject, status, revision.created, &prose.join("\n"));
+        report["contained"] =
+            unidentified.iter().chain(&order).chain(&observations).cloned().collect();
+        report["basedOn"] = json!([order.as_ref().map(local)]);
+        report["subject"] = subject;
+        report["resultsInterpreter"] =
+            json!([revision.signer.as_ref().map(|name| json!({"display": spoken(name)}))]);
+        report["result"] = observations.iter().map(local).collect();
+        report["conclusionCode"] = conclusions.collect();
         pruned(report).unwrap_or_default()
-    }
-
-    /// Without a `system`, it is in one that stands for this node and this kind of number.
-    fn identifier(&self, kind: &str, system: Option<String>, value: &str) -> Option<Value> {
-        let system = system.unwrap_or_else(|| {
-            format!("urn:oid:2.25.{}", self.outgoing.seed.uuid(&format!("fhir {kind}")))
-        });
-        let kind = json!({"coding": [{"system": format!("{HL7}/v2-0203"), "code": kind}]});
-        (!value.is_empty()).then(|| json!({"type": kind, "system": system, "value": value}))
-    }
-
-    fn patient_identifier(&self) -> Option<Value> {
-        let [id, issuer] = [tags::PATIENT_ID, tags::ISSUER_OF_PATIENT_ID]
-            .map(|tag| self.outgoing.identity.text(tag));
-        let is_oid =
-            issuer.contains('.') && issuer.split('.').all(|part| part.parse::<u128>().is_ok());
-        let of_issuer = match issuer {
-            "" => None,
-            _ if is_oid => Some(format!("urn:oid:{issuer}")),
-            _ if issuer.contains(':') && !issuer.contains(' ') => Some(issuer.to_owned()),
-            _ => Some(format!(
-                "urn:oid:2.25.{}",
-                self.outgoing.seed.uuid(&format!("issuer {issuer}"))
-            )),
-        };
-        let mut identifier =
-            self.identifier("MR", self.target.patient_system.clone().or(of_issuer), id)?;
-        identifier["assigner"] = json!({"display": issuer});
-        Some(identifier)
-    }
-
-    fn demographics(&self) -> Value {
-        let identity = &self.outgoing.identity;
-        let name = |(group, [family, given, middle, prefix, suffix]): (usize, [&str; 5])| {
-            let representation =
-                json!([{"url": REPRESENTATION, "valueCode": (["ABC", "IDE", "SYL"][group])}]);
-            json!({
-                "extension": (group > 0).then_some(representation),
-                "family": family, "given": [given, middle], "prefix": [prefix], "suffix": [suffix],
-            })
-        };
-        let gender = identity.sex().map(|sex| match sex {
-            "M" => "male",
-            "F" => "female",
-            _ => "other",
-        });
-        json!({
-            "resourceType": "Patient", "id": "patient", "identifier": [self.patient_identifier()],
-            "name": identity.names().map(name).collect::<Vec<_>>(), "gender": gender,
-            "birthDate": identity.date(tags::PATIENT_BIRTH_DATE).map(|date| date.to_string()),
-        })
     }
 
     fn order(&self, subject: &Value) -> Option<Value> {
         let order =
             Some(self.outgoing.identity.order()).filter(|order| *order != Default::default())?;
-        let number = |kind, number: Option<String>| self.identifier(kind, None, &number?);
+        let number = |kind, number: Option<String>| self.subject.identifier(kind, None, &number?);
         let priority = match order.priority.as_deref() {
             Some("STAT") => Some("stat"),
             Some("HIGH") => Some("urgent"),
@@ -225,23 +163,4 @@ fn concept(concept @ Code(code, scheme, _): Code) -> Value {
         _ => None,
     };
     json!({"coding": [system.map(|system| json!({"system": system, "code": code}))], "text": concept.meaning()})
-}
-
-/// FHIR allows no null, no empty string, array or object, and no control character but line breaks.
-fn pruned(value: Value) -> Option<Value> {
-    match value {
-        Value::Null => None,
-        Value::String(text) => {
-            let text = text.replace(|letter: char| letter.is_control() && letter != '\n', " ");
-            (!text.trim().is_empty()).then(|| text.into())
-        }
-        Value::Array(items) => {
-            Some(items.into_iter().filter_map(pruned).collect()).filter(|items| *items != json!([]))
-        }
-        Value::Object(fields) => {
-            let fields = fields.into_iter().filter_map(|(key, value)| Some((key, pruned(value)?)));
-            Some(Value::Object(fields.collect())).filter(|fields| *fields != json!({}))
-        }
-        other => Some(other),
-    }
 }

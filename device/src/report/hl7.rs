@@ -1,16 +1,20 @@
 //! HL7 v2.5.1 ORU^R01, in UTF-8.
 
+use std::collections::BTreeSet;
+
 use dicom_dictionary_std::tags;
 use textwrap::WordSplitter;
 
+use super::addressee::Addressee;
 use super::codes::{
     CARDIOTHORACIC_RATIO, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING, IMAGING_REPORT,
 };
+use super::notice::Notice;
 use super::outgoing::{OutgoingReport, Standing};
-use super::statements;
-use crate::clock;
+use crate::clock::{self, Moment};
 use crate::config::Hl7Target;
-use crate::store::identity::name_groups;
+use crate::store::identity::{Identity, name_groups};
+use crate::store::withdrawals::Withdrawal;
 
 /// Receivers show each OBX as a line, and many cut a long one.
 const LINE_WIDTH: usize = 80;
@@ -18,22 +22,44 @@ const LINE_WIDTH: usize = 80;
 const MAX_FIELD_LETTERS: usize = 150;
 const MAX_LOCATION_LETTERS: usize = 20;
 const CRITICAL_FLAG: &str = "AA";
+/// The sub-IDs of findings lie from here up to twice this, above those of the lines of prose.
+const FIRST_FINDING_GROUP: u128 = 1_000_000_000;
 
 /// One OBX, less its number and status.
-struct Observation<'a> {
-    kind: &'static str,
-    name: Code<'a>,
-    /// Observations with one group are about one occurrence of a finding.
-    group: usize,
+struct Observation {
+    /// OBX-2, 3 and 4, by which a receiver knows it again in a later message.
+    key: String,
     value: String,
     unit: &'static str,
     flag: Option<&'static str>,
 }
 
-/// With its control id.
-pub fn observation_result(outgoing: &OutgoingReport, target: &Hl7Target) -> (String, String) {
-    let id = format!("{:020x}", outgoing.revision_uuid("hl7", &outgoing.revision) >> 48);
-    let made = clock::local(outgoing.revision.created).format("%Y%m%d%H%M%S%z").to_string();
+pub struct Message {
+    /// Its control id.
+    pub id: String,
+    pub text: String,
+    /// Of the observations that stand once it has arrived.
+    pub keys: Vec<String>,
+}
+
+/// What differs between the messages for one study, beside their observations.
+struct Heading<'a> {
+    uuid: u128,
+    made: Moment,
+    /// OBR-25.
+    status: &'static str,
+    signer: Option<&'a str>,
+    is_critical: bool,
+}
+
+impl Observation {
+    fn new(kind: &str, name: Code, group: u128, value: String) -> Self {
+        Self { key: format!("{kind}|{}|{group}", coded(name)), value, unit: "", flag: None }
+    }
+}
+
+/// `held` are the keys of the observations that the receiver may have. Those that no longer hold are deleted.
+pub fn observation_result(outgoing: &OutgoingReport, target: &Hl7Target, held: &[&str]) -> Message {
     // C replaces a final result, and R is not verified. With no result the order is incomplete, which
     // is I: the X of an observation that cannot be obtained would say that the order is cancelled.
     let (order_status, status) = match outgoing.standing() {
@@ -42,25 +68,59 @@ pub fn observation_result(outgoing: &OutgoingReport, target: &Hl7Target) -> (Str
         Standing::Draft => ("R", "R"),
         Standing::NotAnalysed => ("I", "X"),
     };
+    let revision = &outgoing.revision;
+    let heading = Heading {
+        uuid: outgoing.revision_uuid("hl7", revision),
+        made: revision.created,
+        status: order_status,
+        signer: revision.signer.as_deref(),
+        is_critical: revision.critical.is_some(),
+    };
+    message((outgoing.addressee(), target), &heading, (observations(outgoing), status), (held, "D"))
+}
+
+/// It marks every observation as wrong, and repeats none of their values.
+pub fn withdrawal(notice: &Notice, target: &Hl7Target, held: &[&str]) -> Message {
+    let (addressee, Withdrawal { at, person, .. }) = (notice.addressee(), &notice.withdrawal);
+    let heading = Heading {
+        uuid: notice.uuid("hl7"),
+        made: *at,
+        status: "C",
+        signer: person.as_deref(),
+        is_critical: false,
+    };
+    let said = study_and_prose(addressee.identity, lines(&notice.text()), None);
+    Message { keys: Vec::new(), ..message((addressee, target), &heading, (said, "W"), (held, "W")) }
+}
+
+/// Each list comes with its OBX-11.
+fn message(
+    (addressee, target): (Addressee, &Hl7Target),
+    heading: &Heading,
+    (said, status): (Vec<Observation>, &str),
+    (held, end): (&[&str], &str),
+) -> Message {
+    let id = format!("{:020x}", heading.uuid >> 48);
+    let made = clock::local(heading.made).format("%Y%m%d%H%M%S%z").to_string();
     let [facility, application, receiver] =
-        [&outgoing.institution, &target.receiving_application, &target.receiving_facility]
-            .map(|it| escaped(it));
+        [addressee.institution, &target.receiving_application, &target.receiving_facility]
+            .map(escaped);
     let header = format!(
         "MSH|^~\\&|PLAINFILM|{facility}|{application}|{receiver}|{made}||ORU^R01^ORU_R01|{id}|P|2.5.1||||||UNICODE UTF-8"
     );
-    let mut segments = vec![header, patient(outgoing)];
-    segments.extend(order(outgoing, made, order_status));
-    for (number, Observation { kind, name, group, value, unit, flag }) in
-        (1..).zip(observations(outgoing))
-    {
-        let (name, flag) = (coded(name), flag.unwrap_or_default());
-        segments
-            .push(format!("OBX|{number}|{kind}|{name}|{group}|{value}|{unit}||{flag}|||{status}"));
-    }
-    (id, segments.join("\r") + "\r")
+    let mut segments = vec![header, patient(addressee.identity)];
+    segments.extend(order(addressee, heading, made));
+    let keys: Vec<_> = said.iter().map(|observation| observation.key.clone()).collect();
+    let gone: BTreeSet<_> = held.iter().filter(|key| keys.iter().all(|own| own != **key)).collect();
+    let said = said.iter().map(|Observation { key, value, unit, flag }| {
+        format!("{key}|{value}|{unit}||{}|||{status}", flag.unwrap_or_default())
+    });
+    let all = said.chain(gone.into_iter().map(|key| format!("{key}|||||||{end}")));
+    segments.extend((1..).zip(all).map(|(number, fields)| format!("OBX|{number}|{fields}")));
+    Message { id, text: segments.join("\r") + "\r", keys }
 }
 
-fn patient(OutgoingReport { identity, .. }: &OutgoingReport) -> String {
+fn patient(identity: &Identity) -> String {
     let names = identity.names().map(|(group, [family, given, middle, prefix, suffix])| {
         components(&[family, given, middle, suffix, prefix, "", "", ["", "I", "P"][group]])
     });
@@ -82,8 +142,8 @@ fn patient(OutgoingReport { identity, .. }: &OutgoingReport) -> String {
 }
 
 /// PV1, ORC and OBR.
-fn order(outgoing: &OutgoingReport, made: String, status: &str) -> [String; 3] {
-    let (identity, order) = (&outgoing.identity, outgoing.identity.order());
+fn order(addressee: Addressee, heading: &Heading, made: String) -> [String; 3] {
+    let (identity, order) = (addressee.identity, addressee.identity.order());
     let cut = |text: &Option<String>, letters| {
         escaped(&text.iter().flat_map(|it| it.chars()).take(letters).collect::<String>())
     };
@@ -92,17 +152,22 @@ fn order(outgoing: &OutgoingReport, made: String, status: &str) -> [String; 3] {
             .map(|text| cut(text, MAX_FIELD_LETTERS));
     let accession = escaped(identity.text(tags::ACCESSION_NUMBER));
     let filler = order.filler_number.as_deref().map_or(accession.clone(), escaped);
+    // Without a number, a receiver cannot tell which result a correction is of.
+    let own_number = || format!("PF{:014X}^PLAINFILM", addressee.exam_number() >> 72);
+    let filler = if filler.is_empty() { own_number() } else { filler };
     let referrer = order.referrer.as_deref().and_then(|name| name_groups(name).next());
     let referrer =
         referrer.map_or(String::new(), |(_, [family, given, middle, prefix, suffix])| {
             components(&["", family, given, middle, suffix, prefix])
         });
-    let signer = outgoing.revision.signer.iter().flat_map(|name| name.split('^').take(3));
+    let signer = heading.signer.iter().flat_map(|name| name.split('^').take(3));
     let signer: String = signer.map(|part| format!("&{}", escaped(part))).collect();
     let taken = identity.date(tags::STUDY_DATE).map(|date| date.format("%Y%m%d").to_string());
-    let taken =
-        taken.map_or(String::new(), |date| date + &identity.study_time().unwrap_or_default());
+    let offset = identity.utc_offset().map(|offset| offset.to_string().replace(':', ""));
+    let time = identity.study_time().map(|time| time + &offset.unwrap_or_default());
+    let taken = taken.map_or(String::new(), |date| date + &time.unwrap_or_default());
     let priority = match order.priority.as_deref() {
+        _ if heading.is_critical => "^^^^^S",
         Some("STAT") => "^^^^^S",
         Some("HIGH") => "^^^^^A",
         Some("ROUTINE") => "^^^^^R",
@@ -127,7 +192,7 @@ fn order(outgoing: &OutgoingReport, made: String, status: &str) -> [String; 3] {
                 (18, &accession),
                 (22, &made),
                 (24, "RAD"),
-                (25, status),
+                (25, heading.status),
                 (27, priority),
                 (31, &reason),
                 (32, &signer),
@@ -136,39 +201,54 @@ fn order(outgoing: &OutgoingReport, made: String, status: &str) -> [String; 3] {
     ]
 }
 
-/// The study's UID, the prose, then the codes.
-fn observations(outgoing: &OutgoingReport) -> Vec<Observation<'_>> {
-    let (statements, mut all) = (statements::of(&outgoing.revision), Vec::<Observation>::new());
+fn lines(text: &str) -> Vec<String> {
+    let options = textwrap::Options::new(LINE_WIDTH).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
+}
+
+fn study_and_prose(
+    identity: &Identity,
+    lines: Vec<String>,
+    flag: Option<&'static str>,
+) -> Vec<Observation> {
+    let study =
+        Observation::new("ST", Code("113014", "DCM", "Study"), 1, escaped(identity.study_uid()));
+    let prose = (2..).zip(lines).map(|(group, line)| Observation {
+        flag,
+        ..Observation::new("TX", IMAGING_REPORT, group, escaped(&line))
+    });
+    [study].into_iter().chain(prose).collect()
+}
+
+/// The study's UID, the prose, then the codes. What is about one occurrence of a finding has one
+/// sub-ID, which stays the same whatever else a correction changes.
+fn observations(outgoing: &OutgoingReport) -> Vec<Observation> {
     let critical = outgoing.revision.critical.as_ref().map(|_| CRITICAL_FLAG);
-    let mut add = |is_new_group: bool, kind, name, value, unit, flag| {
-        let group = all.last().map_or(0, |last| last.group) + usize::from(is_new_group);
-        all.push(Observation { kind, name, group, value, unit, flag });
+    let prose = outgoing.sections.iter().flat_map(|(section, text)| {
+        [format!("{}:", section.heading())].into_iter().chain(lines(text))
+    });
+    let mut all = study_and_prose(&outgoing.identity, prose.collect(), critical);
+    let mut add = |key: &str, kind, name, value, unit, flag| {
+        let group =
+            FIRST_FINDING_GROUP + outgoing.study_uuid(&format!("obx {key}")) % FIRST_FINDING_GROUP;
+        all.push(Observation { unit, flag, ..Observation::new(kind, name, group, value) });
     };
-    let study_uid = escaped(outgoing.identity.text(tags::STUDY_INSTANCE_UID));
-    add(true, "ST", Code("113014", "DCM", "Study"), study_uid, "", None);
-    for (section, text) in &outgoing.sections {
-        let options = textwrap::Options::new(LINE_WIDTH).word_splitter(WordSplitter::NoHyphenation);
-        for line in [format!("{}:", section.heading()).into()]
-            .into_iter()
-            .chain(textwrap::wrap(text, options))
-        {
-            add(true, "TX", IMAGING_REPORT, escaped(&line), "", critical);
-        }
-    }
     if critical.is_some() {
-        add(true, "CE", FINDING, coded(CRITICAL_RESULT), "", critical);
+        add("critical", "CE", FINDING, coded(CRITICAL_RESULT), "", critical);
     }
-    for statement in statements {
-        add(true, "CE", statement.finding(), coded(statement.state), "", statement.abnormal_flag());
+    let statements = outgoing.statements();
+    for statement in &statements {
+        let key = &statement.key;
+        add(key, "CE", statement.finding(), coded(statement.state), "", statement.abnormal_flag());
         for (name, value) in statement.modifiers() {
-            add(false, "CE", name, coded(value), "", None);
+            add(key, "CE", name, coded(value), "", None);
         }
         if let Some((name, millimetres)) = statement.millimetres() {
-            add(false, "NM", name, millimetres.to_string(), "mm^^UCUM", None);
+            add(key, "NM", name, millimetres.to_string(), "mm^^UCUM", None);
         }
     }
     if let Some(lines) = outgoing.ratio_lines() {
-        add(true, "NM", CARDIOTHORACIC_RATIO, lines.ratio().to_string(), "{ratio}^^UCUM", None);
+        add("ratio", "NM", CARDIOTHORACIC_RATIO, lines.ratio().to_string(), "{ratio}^^UCUM", None);
     }
     all
 }

@@ -6,15 +6,16 @@ use image::RgbImage;
 
 use super::codes::IMAGING_REPORT;
 use super::fonts::Fonts;
+use super::notice::{Notice, TITLE};
 use super::outgoing::{OutgoingReport, Standing};
 pub use super::references::sop_class;
-use super::references::{code, predecessors, reference, verification_flag};
+use super::references::{code, hierarchy, predecessors, reference, verification_flag};
 use super::{capture, pdf, sr};
-use crate::clock;
+use crate::clock::{self, Moment};
 use crate::config::Format;
 use crate::dicom::MANUFACTURER;
 use crate::dicom::dataset::Dataset;
-use crate::store::identity::{UTF_8, WORDED};
+use crate::store::identity::{Identity, UTF_8, WORDED};
 
 /// Above those that units give their images.
 const FIRST_SERIES_NUMBER: usize = 9001;
@@ -25,36 +26,72 @@ pub fn object(outgoing: &OutgoingReport, format: Format, fonts: &Fonts) -> Resul
         Format::Pdf => encapsulated(outgoing, pdf::render(outgoing, fonts)?),
         Format::Capture => secondary_capture(outgoing, &capture::render(outgoing, fonts)?),
     };
-    let [series_uid, sop_uid] = outgoing.uids(format, &outgoing.revision);
-    let made = clock::local(outgoing.revision.created);
     let standing = match outgoing.standing() {
         Standing::Addendum => "addendum",
         Standing::Signed => "signed",
         Standing::Draft => "unreviewed draft",
         Standing::NotAnalysed => "not analysed",
     };
+    let revision = &outgoing.revision;
+    let content = content.with(tags::INSTANCE_NUMBER, revision.number.to_string()).with(
+        tags::SOFTWARE_VERSIONS,
+        format!("{}\\{}", env!("CARGO_PKG_VERSION"), revision.record.model),
+    );
+    let uids = outgoing.uids(format, revision);
+    Ok(in_series(content, &outgoing.identity, (format, uids), (standing, revision.created)))
+}
+
+/// As Basic Text SR, or else as PDF.
+pub fn notice(notice: &Notice, format: Format, fonts: &Fonts) -> Result<Dataset> {
+    let (addressee, withdrawal) = (notice.addressee(), &notice.withdrawal);
+    let is_document = |format| matches!(format, Format::Findings | Format::Text);
+    let withdrawn = notice
+        .withdrawn
+        .iter()
+        .filter(|it| it.0 == format || is_document(it.0) && is_document(format));
+    let withdrawn: Vec<_> =
+        withdrawn.map(|it| (withdrawal.identity.study_uid().to_owned(), it.1.clone())).collect();
+    let content = match format {
+        Format::Pdf => {
+            encapsulated_pdf(pdf::notice(notice, fonts)?, TITLE, withdrawal.person.is_some())
+        }
+        _ => sr::notice(notice),
+    };
+    let content = content
+        .with_any_items(tags::PREDECESSOR_DOCUMENTS_SEQUENCE, hierarchy(addressee, &withdrawn))
+        .with(tags::INSTANCE_NUMBER, withdrawal.revision.to_string())
+        .with(tags::SOFTWARE_VERSIONS, env!("CARGO_PKG_VERSION"));
+    let uids = [
+        format!("2.25.{}", notice.uuid(&format!("series {}", format.name()))),
+        notice.sop_uid(format),
+    ];
+    Ok(in_series(content, addressee.identity, (format, uids), ("WITHDRAWN", withdrawal.at)))
+}
+
+fn in_series(
+    content: Dataset,
+    identity: &Identity,
+    (format, [series_uid, sop_uid]): (Format, [String; 2]),
+    (standing, made): (&str, Moment),
+) -> Dataset {
+    // An object has one offset for all its times, and the study's have to stay as they are.
+    let (made, offset) = (clock::local(made).fixed_offset(), identity.utc_offset());
+    let made = offset.map_or(made, |offset| made.with_timezone(&offset));
     let own = content
         .with(tags::SOP_CLASS_UID, sop_class(format))
         .with(tags::SOP_INSTANCE_UID, sop_uid)
         .with(tags::SERIES_INSTANCE_UID, series_uid)
         .with(tags::SERIES_NUMBER, (FIRST_SERIES_NUMBER + format as usize).to_string())
         .with(tags::SERIES_DESCRIPTION, format!("Plainfilm {}, {standing}", format.name()))
-        .with(tags::INSTANCE_NUMBER, outgoing.revision.number.to_string())
         .with(tags::CONTENT_DATE, made.format("%Y%m%d").to_string())
         .with(tags::CONTENT_TIME, made.format("%H%M%S").to_string())
-        .with(tags::MANUFACTURER, MANUFACTURER)
-        .with(
-            tags::SOFTWARE_VERSIONS,
-            format!("{}\\{}", env!("CARGO_PKG_VERSION"), outgoing.revision.record.model),
-        );
-    Ok(patient_and_study(outgoing, own.has_only_ascii_text()).and(own))
+        .with_any(tags::TIMEZONE_OFFSET_FROM_UTC, offset.map(|_| made.format("%z").to_string()))
+        .with(tags::MANUFACTURER, MANUFACTURER);
+    patient_and_study(identity, own.has_only_ascii_text()).and(own)
 }
 
 /// Byte for byte as the image had them, unless our own text needs more than ASCII: then all is UTF-8.
-fn patient_and_study(
-    OutgoingReport { identity, .. }: &OutgoingReport,
-    as_they_came: bool,
-) -> Dataset {
+fn patient_and_study(identity: &Identity, as_they_came: bool) -> Dataset {
     let mut dataset = Dataset::new();
     for tag in WORDED {
         dataset = dataset.with(
@@ -78,18 +115,21 @@ fn patient_and_study(
 }
 
 fn encapsulated(outgoing: &OutgoingReport, document: Vec<u8>) -> Dataset {
-    predecessors(outgoing, Format::Pdf)
+    let sources = outgoing.instances.iter().map(|(_, it)| reference(it));
+    encapsulated_pdf(document, outgoing.report.title, outgoing.revision.signer.is_some())
+        .and(predecessors(outgoing, Format::Pdf))
+        .with_any_items(tags::SOURCE_INSTANCE_SEQUENCE, sources)
+}
+
+fn encapsulated_pdf(document: Vec<u8>, title: &str, is_signed: bool) -> Dataset {
+    Dataset::new()
         .with(tags::MODALITY, "DOC")
         .with(tags::CONVERSION_TYPE, "WSD")
         .with(tags::ACQUISITION_DATE_TIME, "")
         .with(tags::BURNED_IN_ANNOTATION, "YES")
-        .with_items(
-            tags::SOURCE_INSTANCE_SEQUENCE,
-            outgoing.instances.iter().map(|(_, it)| reference(it)),
-        )
-        .with(tags::DOCUMENT_TITLE, outgoing.report.title)
+        .with(tags::DOCUMENT_TITLE, title)
         .with_items(tags::CONCEPT_NAME_CODE_SEQUENCE, [code(IMAGING_REPORT)])
-        .with(tags::VERIFICATION_FLAG, verification_flag(outgoing))
+        .with(tags::VERIFICATION_FLAG, verification_flag(is_signed))
         .with(tags::MIME_TYPE_OF_ENCAPSULATED_DOCUMENT, "application/pdf")
         .with(tags::ENCAPSULATED_DOCUMENT_LENGTH, (document.len() as u32).to_le_bytes())
         .with(tags::ENCAPSULATED_DOCUMENT, document)

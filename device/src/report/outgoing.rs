@@ -1,15 +1,16 @@
 //! One revision, with all that any format needs to know about it.
 
 use anyhow::Result;
-use dicom_dictionary_std::tags;
 use plainfilm_models::anatomy::RatioLines;
-use plainfilm_models::findings::Orientation;
+use plainfilm_models::findings::{FindingId, Orientation};
 use plainfilm_models::reading::ChestView;
 
+use super::addressee::{self, Addressee};
 use super::content::Report;
 pub(super) use super::content::Standing;
 use super::fonts::Fonts;
 use super::sections::Section;
+use super::statements::{self, Statement};
 use crate::config::{Config, Format};
 use crate::overlay;
 use crate::store::identity::Identity;
@@ -33,6 +34,7 @@ pub struct OutgoingReport {
     pub(super) instances: Vec<(String, Instance)>,
     pub(super) frontal: Option<Frontal>,
     pub(super) institution: String,
+    critical_findings: Vec<FindingId>,
 }
 
 /// The frontal view that was measured, or else the first.
@@ -64,7 +66,7 @@ impl OutgoingReport {
                 (studies::get(db, study)?, studies::revision(db, study, number)?);
             let mut delivered = Vec::new();
             for earlier in
-                delivery.map(|it| queue::earlier(db, it)).transpose()?.unwrap_or_default()
+                delivery.map(|it| queue::standing(db, it)).transpose()?.unwrap_or_default()
             {
                 let (content, names) =
                     (studies::revision(db, study, earlier.revision)?, earlier.formats.delivered());
@@ -113,6 +115,7 @@ impl OutgoingReport {
                 last_named_by_number: queue::last_named_by_number(db, study)?,
                 delivered,
                 instances,
+                critical_findings: config.critical_findings.clone(),
                 institution: config.institution.trim().to_owned(),
             })
         })
@@ -120,6 +123,10 @@ impl OutgoingReport {
 
     pub(super) fn standing(&self) -> Standing {
         Standing::of(&self.revision, self.revision.signer.is_some())
+    }
+
+    pub(super) fn statements(&self) -> Vec<Statement<'_>> {
+        statements::of(&self.revision, &self.critical_findings)
     }
 
     pub(super) fn ratio_lines(&self) -> Option<RatioLines> {
@@ -155,13 +162,16 @@ impl OutgoingReport {
         formats
     }
 
-    /// The study's UID goes in too, since a store that is restored from a backup counts its studies again.
-    pub(super) fn study_uuid(&self, purpose: &str) -> u128 {
-        let uid = self.identity.text(tags::STUDY_INSTANCE_UID);
-        self.seed.uuid(&format!("{} {uid} {purpose}", self.study))
+    pub fn addressee(&self) -> Addressee<'_> {
+        let (identity, study) = (&self.identity, self.study_uuid(addressee::PURPOSE));
+        Addressee { identity, seed: self.seed, study, institution: &self.institution }
     }
 
-    /// Likewise it counts revisions again, so their time goes in, unless they were named without it.
+    pub(super) fn study_uuid(&self, purpose: &str) -> u128 {
+        self.seed.study_uuid(self.study, self.identity.study_uid(), purpose)
+    }
+
+    /// A restored store counts revisions again, so their time goes in, unless they were named without it.
     pub(super) fn revision_uuid(&self, purpose: &str, revision: &Revision) -> u128 {
         let Revision { number, created, .. } = revision;
         match *number <= self.last_named_by_number {

@@ -5,9 +5,11 @@ use dicom_dictionary_std::tags;
 use image::{RgbaImage, imageops};
 use plainfilm_models::draft::Draft;
 
-use super::content::patient_line;
+use super::addressee::Addressee;
+use super::content::{patient_line, patient_parts};
 use super::fonts::Fonts;
 use super::layout::{HEADING, Layout, SMALL, STRONG, TEXT, TITLE};
+use super::notice::{self, Notice};
 use super::outgoing::{Frontal, OutgoingReport};
 use super::sections::Section;
 use crate::config::UNSTATED_INSTITUTION;
@@ -33,14 +35,7 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<Vec<u8>> {
             .map(|(_, text)| text)
     };
 
-    let (names, details) = &report.patient_parts;
-    let patient = (STRONG, patient_line(&Vec::from_iter(names.iter().map(printable)), details));
-    let hospital = match outgoing.institution.as_str() {
-        UNSTATED_INSTITUTION => outgoing.identity.text(tags::INSTITUTION_NAME),
-        name => name,
-    };
-    let hospital = Some((TEXT, hospital.to_owned())).filter(|(_, name)| !name.is_empty());
-    let mut layout = Layout::new(fonts, hospital.into_iter().chain([patient]).collect());
+    let mut layout = headed(outgoing.addressee(), fonts);
 
     layout.paragraph(TITLE, report.title);
     if report.critical {
@@ -80,6 +75,33 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<Vec<u8>> {
         layout.pictures(&frontal.preview, pictures)?;
     }
     layout.finish(report.title)
+}
+
+pub fn notice(notice: &Notice, fonts: &Fonts) -> Result<Vec<u8>> {
+    let (mut layout, identity) = (headed(notice.addressee(), fonts), notice.addressee().identity);
+    layout.paragraph(TITLE, notice::TITLE);
+    layout.gap();
+    let accession = identity.text(tags::ACCESSION_NUMBER);
+    if !accession.is_empty() {
+        layout.labelled("Accession", accession);
+    }
+    layout.paragraph(STRONG, &notice.text());
+    layout.finish(notice::TITLE)
+}
+
+/// With the hospital and the patient on every page.
+fn headed<'a>(Addressee { identity, institution, .. }: Addressee, fonts: &'a Fonts) -> Layout<'a> {
+    let printable =
+        |name: String| if fonts.can_print(&name) { name } else { UNPRINTABLE_NAME.into() };
+    let (names, details) = patient_parts(identity);
+    let patient =
+        (STRONG, patient_line(&Vec::from_iter(names.into_iter().map(printable)), &details));
+    let hospital = match institution {
+        UNSTATED_INSTITUTION => identity.text(tags::INSTITUTION_NAME),
+        name => name,
+    };
+    let hospital = Some((TEXT, hospital.to_owned())).filter(|(_, name)| !name.is_empty());
+    Layout::new(fonts, hospital.into_iter().chain([patient]).collect())
 }
 
 /// Each with its caption.

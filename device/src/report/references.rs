@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use dicom_dictionary_std::{tags, uids};
 
+use super::addressee::Addressee;
 use super::codes::Code;
 use super::outgoing::OutgoingReport;
 use crate::config::Format;
 use crate::dicom::dataset::Dataset;
+use crate::store::identity::Identity;
 use crate::store::images::Instance;
 
 const MAX_CODE_VALUE_BYTES: usize = 16;
@@ -38,7 +40,7 @@ pub fn reference(instance: &Instance) -> Dataset {
 }
 
 /// By study, then by series.
-pub fn hierarchy(outgoing: &OutgoingReport, instances: &[(String, Instance)]) -> Vec<Dataset> {
+pub fn hierarchy(addressee: Addressee, instances: &[(String, Instance)]) -> Vec<Dataset> {
     let mut studies: BTreeMap<&str, BTreeMap<&str, Vec<Dataset>>> = BTreeMap::new();
     for (study, instance) in instances {
         studies
@@ -50,7 +52,8 @@ pub fn hierarchy(outgoing: &OutgoingReport, instances: &[(String, Instance)]) ->
     }
     let series = |(uid, references): (&str, Vec<Dataset>)| {
         // The attribute may not be empty, even if the image's was.
-        let uid = if uid.is_empty() { outgoing.uid("unknown series") } else { uid.to_owned() };
+        let unknown = || addressee.seed.uuid(&format!("{} unknown series", addressee.study));
+        let uid = if uid.is_empty() { format!("2.25.{}", unknown()) } else { uid.to_owned() };
         Dataset::new()
             .with(tags::SERIES_INSTANCE_UID, uid)
             .with_items(tags::REFERENCED_SOP_SEQUENCE, references)
@@ -76,12 +79,12 @@ pub fn predecessors(outgoing: &OutgoingReport, format: Format) -> Dataset {
             Instance { sop_uid, sop_class: sop_class(*format).into(), series_uid, excluded: None };
         (outgoing.identity.text(tags::STUDY_INSTANCE_UID).to_owned(), instance)
     });
-    let earlier = hierarchy(outgoing, &earlier.collect::<Vec<_>>());
+    let earlier = hierarchy(outgoing.addressee(), &earlier.collect::<Vec<_>>());
     Dataset::new().with_any_items(tags::PREDECESSOR_DOCUMENTS_SEQUENCE, earlier)
 }
 
 /// The order, if the images said anything of it.
-pub fn request(OutgoingReport { identity, .. }: &OutgoingReport) -> Dataset {
+pub fn request(identity: &Identity) -> Dataset {
     let order = identity.order();
     let is_known =
         order.placer_number.is_some() || order.filler_number.is_some() || order.reason.is_some();
@@ -107,6 +110,6 @@ pub fn request(OutgoingReport { identity, .. }: &OutgoingReport) -> Dataset {
     Dataset::new().with_any_items(tags::REFERENCED_REQUEST_SEQUENCE, is_known.then_some(request))
 }
 
-pub fn verification_flag(outgoing: &OutgoingReport) -> &'static str {
-    if outgoing.revision.signer.is_some() { "VERIFIED" } else { "UNVERIFIED" }
+pub fn verification_flag(is_signed: bool) -> &'static str {
+    if is_signed { "VERIFIED" } else { "UNVERIFIED" }
 }

@@ -110,7 +110,7 @@ fn examination(views: [usize; 2]) -> &'static str {
 /// Newest first. `signed` is the signed report and its addenda, and `next` what would follow them.
 pub fn addenda(signed: &[Revision], next: Option<&Revision>) -> Vec<Part> {
     let signature = |revision: &Revision| {
-        let signer = spoken(revision.signer.as_deref().unwrap_or_default());
+        let signer = spoken(revision.author().unwrap_or_default());
         format!("{signer}, {}", clock::local(revision.created).format("%F %R %:z"))
     };
     let part = |revision: &Revision| {
@@ -118,7 +118,11 @@ pub fn addenda(signed: &[Revision], next: Option<&Revision>) -> Vec<Part> {
     };
     let signed_part = |revision: &Revision| {
         let (first, own) = (signature(&signed[0]), signature(revision));
-        let byline = match revision.addendum.as_ref()?.corrects() {
+        let addendum = revision.addendum.as_ref()?;
+        let byline = match addendum.corrects() {
+            _ if addendum.is_call => {
+                format!("Recorded by {own}. The report stays as it was signed.")
+            }
             true => format!(
                 "Corrected by {own}. The report below is the corrected one, and replaces the one signed by {first}."
             ),

@@ -3,16 +3,18 @@
 use dicom_dictionary_std::tags;
 use plainfilm_models::findings::State;
 
+use super::addressee::Addressee;
 use super::body::communication;
 use super::codes::{
     CARDIOTHORACIC_RATIO, CERTAINTY, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING, FINDING_SITE,
     IMAGING_REPORT, OWN_SCHEME,
 };
+use super::notice::Notice;
 use super::outgoing::OutgoingReport;
 use super::references::{code, hierarchy, predecessors, reference, request, verification_flag};
 use super::sections::Section;
-use super::statements::{self, Statement};
-use crate::clock;
+use super::statements::Statement;
+use crate::clock::{self, Moment};
 use crate::config::Format;
 use crate::dicom::dataset::Dataset;
 use crate::store::images::Instance;
@@ -23,39 +25,50 @@ const CONTEXT: &str = "HAS OBS CONTEXT";
 
 const COMMUNICATED: Code = Code("121291", "DCM", "Results communicated");
 const COMMENT: Code = Code("121106", "DCM", "Comment");
+const CHEST: Code = Code("816094009", "SCT", "Chest");
+const LATERALITY: &str = "272741003";
 const OBSERVER_TYPE: Code = Code("121005", "DCM", "Observer Type");
 
 pub fn document(outgoing: &OutgoingReport, format: Format) -> Dataset {
-    let signer = outgoing.revision.signer.as_ref();
     let root = if format == Format::Findings {
         measurement_report(outgoing)
     } else {
         text_report(outgoing)
     };
+    let (addressee, revision) = (outgoing.addressee(), &outgoing.revision);
+    let evidence = hierarchy(addressee, &outgoing.instances);
+    root.and(general(addressee, revision.signer.as_deref(), revision.signed_at()))
+        .and(predecessors(outgoing, format))
+        .with_items(tags::CURRENT_REQUESTED_PROCEDURE_EVIDENCE_SEQUENCE, evidence)
+}
+
+pub fn notice(notice: &Notice) -> Dataset {
+    let (addressee, signer) = (notice.addressee(), notice.withdrawal.person.as_deref());
+    let content =
+        preamble(addressee, signer).into_iter().chain([text(CONTAINS, COMMENT, &notice.text())]);
+    root(IMAGING_REPORT, content).and(general(addressee, signer, notice.withdrawal.at))
+}
+
+/// What surrounds the content of every structured report.
+fn general(addressee: Addressee, signer: Option<&str>, made: Moment) -> Dataset {
     let own_scheme = Dataset::new()
         .with(tags::CODING_SCHEME_DESIGNATOR, OWN_SCHEME)
         .with(tags::CODING_SCHEME_NAME, "Plainfilm findings");
-    let mut document = root
-        .and(predecessors(outgoing, format))
-        .and(request(outgoing))
+    let mut document = request(addressee.identity)
         .with(tags::MODALITY, "SR")
         .with_items(tags::CODING_SCHEME_IDENTIFICATION_SEQUENCE, [own_scheme])
         .with_items(tags::REFERENCED_PERFORMED_PROCEDURE_STEP_SEQUENCE, [])
         .with_items(tags::PERFORMED_PROCEDURE_CODE_SEQUENCE, [])
-        .with_items(
-            tags::CURRENT_REQUESTED_PROCEDURE_EVIDENCE_SEQUENCE,
-            hierarchy(outgoing, &outgoing.instances),
-        )
         .with(tags::PRELIMINARY_FLAG, if signer.is_some() { "FINAL" } else { "PRELIMINARY" })
         .with(tags::COMPLETION_FLAG, if signer.is_some() { "COMPLETE" } else { "PARTIAL" })
-        .with(tags::VERIFICATION_FLAG, verification_flag(outgoing));
+        .with(tags::VERIFICATION_FLAG, verification_flag(signer.is_some()));
     if let Some(signer) = signer {
         let observer = Dataset::new()
             .with(tags::VERIFYING_OBSERVER_NAME, signer)
-            .with(tags::VERIFYING_ORGANIZATION, &outgoing.institution)
+            .with(tags::VERIFYING_ORGANIZATION, addressee.institution)
             .with(
                 tags::VERIFICATION_DATE_TIME,
-                clock::local(outgoing.revision.created).format("%Y%m%d%H%M%S%z").to_string(),
+                clock::local(made).format("%Y%m%d%H%M%S%z").to_string(),
             )
             .with_items(tags::VERIFYING_OBSERVER_IDENTIFICATION_CODE_SEQUENCE, []);
         document = document.with_items(tags::VERIFYING_OBSERVER_SEQUENCE, [observer]);
@@ -90,7 +103,12 @@ fn text_report(outgoing: &OutgoingReport) -> Dataset {
     let critical = critical(outgoing)
         .map(|items| container(Code("73568-8", "LN", "Communication of Critical Results"), items));
     let content = outgoing.sections.iter().map(section).chain(critical);
-    root(IMAGING_REPORT, preamble(outgoing).into_iter().chain(content))
+    root(
+        IMAGING_REPORT,
+        preamble(outgoing.addressee(), outgoing.revision.signer.as_deref())
+            .into_iter()
+            .chain(content),
+    )
 }
 
 fn critical(outgoing: &OutgoingReport) -> Option<[Dataset; 2]> {
@@ -99,7 +117,7 @@ fn critical(outgoing: &OutgoingReport) -> Option<[Dataset; 2]> {
 }
 
 fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
-    let (revision, statements) = (&outgoing.revision, statements::of(&outgoing.revision));
+    let (revision, statements) = (&outgoing.revision, outgoing.statements());
     let ratio = outgoing.ratio_lines().map(|lines| {
         let ratio = number(CARDIOTHORACIC_RATIO, lines.ratio(), Code("{ratio}", "UCUM", "ratio"));
         measurement_group(
@@ -133,7 +151,7 @@ fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
     ];
     root(
         Code("126000", "DCM", "Imaging Measurement Report"),
-        preamble(outgoing).into_iter().chain(content),
+        preamble(outgoing.addressee(), revision.signer.as_deref()).into_iter().chain(content),
     )
     .and(template("1500"))
 }
@@ -149,7 +167,13 @@ fn finding_group(outgoing: &OutgoingReport, statement: &Statement) -> Dataset {
     ];
     let mut items =
         Vec::from_iter(is_present.then(|| coded(CONTAINS, FINDING, statement.finding())));
-    items.extend(sites.into_iter().map(|(name, site)| coded(MODIFIES, name, site)));
+    // TID 1501 has the side only under a site.
+    let side = others.iter().find(|(name, _)| name.0 == LATERALITY);
+    let whole = side.filter(|_| sites.is_empty()).map(|_| (FINDING_SITE, CHEST));
+    items.extend(sites.into_iter().chain(whole).map(|(name, site)| {
+        let side = side.map(|&(name, side)| coded(MODIFIES, name, side));
+        coded(MODIFIES, name, site).with_any_items(tags::CONTENT_SEQUENCE, side)
+    }));
     items.extend(source(outgoing, false));
     items.extend(
         statement
@@ -194,10 +218,10 @@ fn number(name: Code, value: impl ToString, unit: Code) -> Dataset {
 }
 
 /// The language and the observers.
-fn preamble(outgoing: &OutgoingReport) -> Vec<Dataset> {
+fn preamble(addressee: Addressee, signer: Option<&str>) -> Vec<Dataset> {
     let language = Code("121049", "DCM", "Language of Content Item and Descendants");
     let mut items = vec![coded(MODIFIES, language, Code("en", "RFC5646", "English"))];
-    if let Some(signer) = &outgoing.revision.signer {
+    if let Some(signer) = signer {
         items.push(coded(CONTEXT, OBSERVER_TYPE, Code("121006", "DCM", "Person")));
         items.push(
             item(CONTEXT, "PNAME", Code("121008", "DCM", "Person Observer Name"))
@@ -207,7 +231,7 @@ fn preamble(outgoing: &OutgoingReport) -> Vec<Dataset> {
     items.extend([
         coded(CONTEXT, OBSERVER_TYPE, Code("121007", "DCM", "Device")),
         item(CONTEXT, "UIDREF", Code("121012", "DCM", "Device Observer UID"))
-            .with(tags::UID, format!("2.25.{}", outgoing.seed.uuid("device"))),
+            .with(tags::UID, format!("2.25.{}", addressee.seed.uuid("device"))),
         text(CONTEXT, Code("121013", "DCM", "Device Observer Name"), "Plainfilm"),
     ]);
     items

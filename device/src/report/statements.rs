@@ -1,7 +1,7 @@
 //! What the coded formats say: one statement for each occurrence of a finding.
 
 use plainfilm_models::draft::Entry;
-use plainfilm_models::findings::{Occurrence, State};
+use plainfilm_models::findings::{FindingId, Occurrence, State};
 
 use super::codes::{self, Code};
 use crate::store::revision::Revision;
@@ -22,8 +22,8 @@ pub struct Statement<'a> {
     pub is_critical: bool,
 }
 
-/// A signed report states only what its text does, or what a person set.
-pub fn of(revision: &Revision) -> Vec<Statement<'_>> {
+/// A signed report states only what its text does, or what a person set. `critical` is the site's list.
+pub fn of<'a>(revision: &'a Revision, critical: &[FindingId]) -> Vec<Statement<'a>> {
     let is_signed = revision.signer.is_some();
     let corrected = revision.addendum.iter().flat_map(|it| it.corrected.iter().flatten());
     let is_stated = |entry: &&Entry| {
@@ -48,7 +48,7 @@ pub fn of(revision: &Revision) -> Vec<Statement<'_>> {
                 sentence: occurrence.sentence.as_deref().filter(|_| is_signed),
                 is_corrected: corrected.clone().any(|id| *id == entry.id),
                 is_critical: revision.critical.is_some()
-                    && entry.urgent
+                    && critical.contains(&entry.id)
                     && occurrence.state.is_raised(),
             }));
         }

@@ -37,6 +37,10 @@ pub fn between(scheme: &Scheme, signed: &Revision, new: &Revision) -> Addendum {
     let others: Vec<_> = others.into_iter().filter(|(is_changed, _)| *is_changed).collect();
     lines.extend(others.iter().map(|(_, part)| format!("Correction: {part} is changed.")));
     lines.push(new.actions.work().note.trim().to_owned());
+    let is_call = lines.iter().all(String::is_empty)
+        && signed.critical.is_some()
+        && new.told().is_some()
+        && new.told() != signed.told();
     if new.critical != signed.critical {
         let withdrawn = || "The result is no longer marked as critical.".to_owned();
         lines.push(Body::of(new).communication.unwrap_or_else(withdrawn));
@@ -50,5 +54,6 @@ pub fn between(scheme: &Scheme, signed: &Revision, new: &Revision) -> Addendum {
         text: lines.join("\n"),
         corrected: Some(corrected),
         rewrites: !others.is_empty(),
+        is_call,
     }
 }

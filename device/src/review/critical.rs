@@ -3,6 +3,7 @@
 use anyhow::Result;
 use plainfilm_models::draft::{Draft, Entry};
 use plainfilm_models::rules;
+use plainfilm_models::text::Contradiction;
 
 use super::unless;
 use crate::clock::{self, Moment};
@@ -33,6 +34,11 @@ pub fn told(whom: &str, at: Option<Moment>, study: &Study) -> Result<Option<Told
     Ok(Some(Told { whom, at }))
 }
 
+/// What the typed text raises beyond the coded findings, as all does in a report by hand.
+fn named_in_text(revision: &Revision) -> impl Iterator<Item = &Contradiction> {
+    revision.codings.iter().chain(&revision.contradictions).filter(|it| it.said.state().is_raised())
+}
+
 /// What a signature would say, and why. `signed` is the report that it would amend.
 pub fn decide(
     revision: &Revision,
@@ -46,7 +52,14 @@ pub fn decide(
     };
     let listed = revision.draft().into_iter();
     let listed = listed.flat_map(|draft| rules::critical(draft, &config.critical_findings));
-    let new = listed.filter(is_new).map(|it| format!("{} is on the site's list", it.name)).next();
+    let typed = named_in_text(revision).filter(|said| {
+        config.critical_findings.contains(&said.finding)
+            && signed
+                .is_none_or(|signed| named_in_text(signed).all(|old| old.finding != said.finding))
+    });
+    let names = listed.filter(is_new).map(|entry| entry.name.clone());
+    let mut names = names.chain(typed.map(|said| said.finding.as_str().replace('_', " ")));
+    let new = names.next().map(|name| format!("{name} is on the site's list"));
     // Whoever was told of the old result has not been told of a new one.
     let before = signed.and_then(|signed| signed.critical.clone()).filter(|_| new.is_none());
     let because = match work.critical {

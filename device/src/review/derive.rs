@@ -20,10 +20,9 @@ pub fn derive(model: &Model, revision: &mut Revision, worded: &[&Revision]) -> R
     }
     let draft = revision.record.outcome.draft().ok();
     let texts = [&*work.typed.findings, &work.typed.impression, &work.note];
-    let findings = draft.map(Draft::edited_findings);
-    let review =
-        findings.map(|it| anyhow::Ok(model.language()?.review(&it, &texts))).transpose()?;
-    let review = review.unwrap_or_default();
+    // Without a draft there is nothing to code, but the text may still name a critical result.
+    let findings = draft.map(Draft::edited_findings).unwrap_or_default();
+    let review = model.language()?.review(&findings, &texts);
 
     let unanswered = |(&id, reopened): (&FindingId, &Reopened)| {
         let is_open = !draft?.entry(&id)?.covered;

@@ -1,9 +1,9 @@
-//! A patient as a person types them.
+//! A patient as a person types them, and their reason for taking a study off the list.
 
 use anyhow::Result;
 use chrono::NaiveDate;
 use dicom_dictionary_std::tags;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::unless;
 use crate::clock;
@@ -13,8 +13,17 @@ use crate::store::identity::Identity;
 const MAX_FIELD_BYTES: usize = 64;
 const MAX_ACCESSION_BYTES: usize = 16;
 const MAX_NAME_PARTS: usize = 5;
+const MAX_REASON_CHARS: usize = 200;
 
-#[derive(Default, Deserialize)]
+/// For a dismissal or a withdrawal, on one line.
+pub fn checked_reason(typed: &str) -> Result<String> {
+    let reason = typed.replace(char::is_control, " ").trim().to_owned();
+    let fits = (1..=MAX_REASON_CHARS).contains(&reason.chars().count());
+    unless(fits, format!("give a reason of up to {MAX_REASON_CHARS} characters"))?;
+    Ok(reason)
+}
+
+#[derive(Default, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct TypedPatient {
     pub name: String,
@@ -26,6 +35,20 @@ pub struct TypedPatient {
 }
 
 impl TypedPatient {
+    pub fn of(identity: &Identity) -> Self {
+        let text = |tag| identity.text(tag).to_owned();
+        Self {
+            name: text(tags::PATIENT_NAME),
+            id: text(tags::PATIENT_ID),
+            born: identity
+                .date(tags::PATIENT_BIRTH_DATE)
+                .map(|it| it.to_string())
+                .unwrap_or_default(),
+            sex: identity.sex().unwrap_or_default().to_owned(),
+            accession: text(tags::ACCESSION_NUMBER),
+        }
+    }
+
     /// With every field as DICOM has it.
     pub fn checked(&self) -> Result<Self> {
         // "Doe, Jane" is how people type Doe^Jane.

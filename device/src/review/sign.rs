@@ -7,11 +7,12 @@ use rusqlite::Connection;
 
 use super::obstacles::{self, Obstacle, ObstacleKind};
 use super::{addendum, critical};
+use crate::clock;
 use crate::config::Config;
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Author, Person, Refused, Study};
 use crate::store::work::Work;
-use crate::store::{ImageId, agreement, history, images};
+use crate::store::{ImageId, history, images, unsigning};
 
 pub struct Signing<'a> {
     pub config: &'a Config,
@@ -35,6 +36,10 @@ pub fn signable(
     if let Some(signed) = signed {
         revision.images = images::ids(db, study.id)?;
         revision.addendum = Some(addendum::between(scheme, signed, &revision));
+        if revision.is_call() {
+            // Whoever telephones has not reported on the late images.
+            revision.images = signed.images.clone();
+        }
     }
     Ok(revision)
 }
@@ -47,31 +52,41 @@ impl Signing<'_> {
         ensure!(seen.is_signed() || !study.is_signed(), Refused::Signed);
         ensure!(version(&study)? == version(seen)?, Refused::Stale(study.revision_number()));
         let mut revision = signable(db, (&study, working), self.scheme, self.config)?;
-        ensure!(!study.is_signed() || self.images == Some(&revision.images), Refused::Revising);
+        let needs_images = study.is_signed() && !revision.is_call();
+        ensure!(!needs_images || self.images == Some(&revision.images), Refused::Revising);
         let mut left = obstacles::of(db, &study, Some(&revision))?;
         left.retain(|it| it.promise.is_none() || !self.confirmed.contains(&it.kind));
         if !left.is_empty() {
-            bail!(Refused::Invalid(left.iter().map(refusal).collect::<Vec<_>>().join("; ")));
-        }
-        if let Some(draft) = revision.draft().filter(|_| !study.is_signed()) {
-            agreement::count(db, &revision.record.model, draft)?;
+            bail!(Refused::Invalid(
+                left.iter().map(|it| refusal(it, self.signer)).collect::<Vec<_>>().join("; ")
+            ));
         }
         // An addendum begins from the report, and says anew what it has to.
         let (note, is_text_in_doubt) = (String::new(), false);
         let work =
             Work { note, is_text_in_doubt, critical: None, told: None, ..working.actions.work() };
         revision.actions.begin_from(work);
-        history::add_revision(db, &study, revision, Author::Signer(self.signer))
+        history::add_revision(db, &study, revision, Author::Signer(self.signer))?;
+        // The command line has no next screen from which to take a report back.
+        if self.signer.user.is_some() && !study.is_signed() {
+            unsigning::hold_until(
+                db,
+                study.id,
+                clock::now() + clock::millis(self.config.take_back_seconds.0),
+            )?;
+        }
+        Ok(())
     }
 }
 
-/// As a clause, with how a command or a script gets past it.
-fn refusal(obstacle: &Obstacle) -> String {
+/// As a clause, with how a command gets past it.
+fn refusal(obstacle: &Obstacle, signer: Person) -> String {
     let text = obstacle.text.replace('\n', " ");
     let mut letters = text.trim_end_matches('.').chars();
     let first = letters.next().into_iter().flat_map(char::to_lowercase);
     let text: String = first.chain(letters).collect();
     match (obstacle.kind, obstacle.kind.to_possible_value()) {
+        _ if signer.user.is_some() => text,
         (_, Some(kind)) => format!("{text} (mend it, or sign with --confirm {})", kind.get_name()),
         (ObstacleKind::Mirrored, _) => format!("{text} (image=mirrored or image=as_shown)"),
         _ => text,

@@ -26,12 +26,9 @@ use crate::store::order::Order;
 use crate::store::queue::{self, Delivery, DeliveryView};
 use crate::store::revision::{Addendum, Revision};
 use crate::store::studies::{self, Study};
-use crate::store::work::{Comparison, Told, Typed};
+use crate::store::work::{CHANGES, Comparison, Told, Typed};
 use crate::store::{ImageId, StudyId};
 use crate::{clock, wording};
-
-/// In the order of their keys on the page.
-const CHANGES: [&str; 5] = ["unchanged", "improved", "worse", Modifier::RESOLVED, "new"];
 
 #[derive(Serialize, TS)]
 #[ts(rename = "Study")]
@@ -177,7 +174,7 @@ pub fn whole(
         SignatureView {
             deliveries: own.map(Delivery::view).collect(),
             revision: signed.number,
-            by: signed.signer.unwrap_or_default(),
+            by: signed.author().unwrap_or_default().to_owned(),
             at: clock::rfc3339(signed.created),
             addendum: signed.addendum,
         }

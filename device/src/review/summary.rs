@@ -8,10 +8,12 @@ use rusqlite::Connection;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::patient::TypedPatient;
 use crate::clock;
 use crate::store::revision::Revision;
 use crate::store::studies::Study;
-use crate::store::{StudyId, StudyStatus, queue, worklist};
+use crate::store::withdrawals::{self, WithdrawalView};
+use crate::store::{StudyId, StudyStatus, listeners, queue, worklist};
 
 #[derive(Serialize, TS)]
 pub struct Summary {
@@ -43,7 +45,17 @@ pub struct Summary {
     delivery: Option<DeliveryState>,
     /// It was signed as critical, and nobody has been told.
     uncommunicated: bool,
+    /// Those who were told of it, and have not heard that it was corrected or withdrawn.
+    to_hear: Vec<String>,
     dismissed: Option<String>,
+    joined_into: Option<StudyId>,
+    /// It has a flag that only a person's word clears.
+    needs_check: bool,
+    /// Whose a header said that an image was, which was not followed.
+    claim: Option<TypedPatient>,
+    /// For how many more milliseconds its signer can take its report back.
+    take_back: Option<i64>,
+    withdrawals: Vec<WithdrawalView>,
     /// Who else has it open.
     readers: Vec<String>,
 }
@@ -100,6 +112,7 @@ pub fn summary(db: &Connection, study: &Study, readers: Vec<String>) -> Result<S
     });
     let limit =
         |&flaw: &Flaw| Limit { flaw, words: flaw.to_string(), hides_anatomy: flaw.is_cut_off() };
+    let mut claims = study.doubts.iter().filter_map(|doubt| doubt.claim.as_ref());
     let views = [(row.frontals, View::Frontal), (row.laterals, View::Lateral)];
     Ok(Summary {
         study: study.id,
@@ -122,12 +135,18 @@ pub fn summary(db: &Connection, study: &Study, readers: Vec<String>) -> Result<S
         suspected: questions().filter(|it| it.urgent).map(|it| it.name.clone()).collect(),
         undecided: draft.map(|_| questions().count()),
         reason: latest.and_then(|latest| latest.record.outcome.draft().err()).map(Into::into),
-        flags: study.flags().map(Into::into).chain(unreadable).collect(),
+        flags: study.flags().chain(unreadable).collect(),
         quality: draft.iter().flat_map(|draft| &draft.quality).map(limit).collect(),
         views: views.into_iter().filter(|(count, _)| *count > 0).map(|(_, view)| view).collect(),
         delivery: study.is_signed().then(|| delivery(db, study)).transpose()?,
         uncommunicated: latest.is_some_and(Revision::is_uncommunicated),
+        to_hear: listeners::owed(db, study.id)?,
         dismissed: study.dismissed.clone(),
+        joined_into: study.joined_into,
+        needs_check: study.needs_check(),
+        claim: claims.find(|claim| !claim.fits(identity)).map(TypedPatient::of),
+        take_back: study.leaves_at.map(|at| at - clock::now()).filter(|&left| left > 0),
+        withdrawals: withdrawals::views(db, study.id)?,
         readers,
     })
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use sd_notify::NotifyState;
 use serde_json::json;
-use tracing::info;
+use tracing::{info, warn};
 
 use self::housekeeping::Housekeeper;
 use crate::config::{Config, Tls};
@@ -23,7 +23,7 @@ use crate::drafting::Drafter;
 use crate::intake::watch::{self, Watcher};
 use crate::intake::{self, scp};
 use crate::node::Node;
-use crate::store::{Store, audit, deployment};
+use crate::store::{Store, audit, deployment, restoring};
 use crate::{delivery, web};
 
 /// How soon an idle part notices what another process, or the clock, has made due.
@@ -52,6 +52,7 @@ pub fn serve(config: Config, store: Store) -> Result<()> {
         audit::log(db, None, "started", detail)
     })?;
     info!("model {model}. Research software, not a medical device");
+    node.store.read(restoring::fault)?.inspect(|fault| warn!("{fault}"));
     let title = &node.config.dicom.ae_title.0;
     info!("listening: DICOM {} as {title}, HTTP {}", dicom.local_addr()?, server.address()?);
 

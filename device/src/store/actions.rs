@@ -126,6 +126,7 @@ impl Actions {
     /// What the node does when the study's images change. Undo passes over it.
     pub fn meet(&mut self, act: Act) {
         self.take(Step { acts: vec![act], is_fixed: true, ..Step::default() }, false);
+        self.last_number = self.last_number.max(Self::from(self.work()).last_number);
     }
 
     /// The work becomes `base`, and nothing before can be undone.

@@ -1,9 +1,11 @@
 //! How often signers kept what the model proposed.
 
 use anyhow::Result;
-use plainfilm_models::draft::Draft;
 use rusqlite::{Connection, Row};
 use serde::Serialize;
+
+use super::revision::Revision;
+use super::{StudyId, studies};
 
 /// Of one model's signed studies. Each pair is how many, and in how many of them the signer differed.
 #[derive(Serialize, ts_rs::TS)]
@@ -18,12 +20,25 @@ pub struct Agreement {
     pub left_open: [i64; 2],
 }
 
-pub fn count(db: &Connection, model: &str, signed: &Draft) -> Result<()> {
+/// A study counts as its latest revision has it, and not at all unless that is signed.
+pub(super) fn recount(db: &Connection, study: StudyId, latest: &Revision) -> Result<()> {
+    let counted =
+        db.query_row("SELECT counted FROM studies WHERE id = ?", [study], |row| row.get(0))?;
+    if let Some(number) = counted {
+        add(db, &studies::revision(db, study, number)?, -1)?;
+    }
+    let signed = Some(latest).filter(|latest| latest.signer.is_some());
+    db.execute("UPDATE studies SET counted = ? WHERE id = ?", (signed.map(|it| it.number), study))?;
+    signed.map_or(Ok(()), |signed| add(db, signed, 1))
+}
+
+fn add(db: &Connection, signed: &Revision, count: i64) -> Result<()> {
     let mut add = db.prepare_cached(
-        "INSERT INTO agreement VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+        "INSERT INTO agreement VALUES (?1, ?2, ?3, ?4, max(?5, 0)) ON CONFLICT DO UPDATE SET count = max(count + ?5, 0)",
     )?;
-    for entry in &signed.findings {
-        add.execute([model, &entry.name, entry.proposed.state().word(), entry.state().word()])?;
+    for entry in signed.draft().into_iter().flat_map(|draft| &draft.findings) {
+        let [proposed, stated] = [entry.proposed.state(), entry.state()].map(|state| state.word());
+        add.execute((&signed.record.model, &entry.name, proposed, stated, count))?;
     }
     Ok(())
 }
@@ -37,7 +52,7 @@ pub fn all(db: &Connection) -> Result<Vec<Agreement>> {
     ]
     .map(|(all, differing)| format!("sum(count * ({all})), sum(count * ({all} AND {differing}))"));
     let mut query = db.prepare(&format!(
-        "SELECT model, finding, {} FROM agreement GROUP BY model, finding ORDER BY model DESC, finding",
+        "SELECT model, finding, {} FROM agreement WHERE count GROUP BY model, finding ORDER BY model DESC, finding",
         pairs.join(", ")
     ))?;
     let read = |row: &Row| {

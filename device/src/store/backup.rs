@@ -11,7 +11,7 @@ use serde_json::json;
 use super::deployment::{self, ModelKey};
 use super::disk::{self, DATABASE};
 use super::integrity::{self, Depth, FileRecord};
-use super::{ImageId, Store, audit, studies};
+use super::{ImageId, Store, audit, restoring, studies};
 use crate::panics::locked;
 
 /// Copied if they are there.
@@ -45,6 +45,7 @@ impl Store {
             .execute("VACUUM INTO ?", [partial.to_str().context("its name is not UTF-8")?])?;
         let snapshot = Connection::open(&partial)?;
         snapshot.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
+        restoring::mark(&snapshot)?;
         let mut backup = self.copy_images(&snapshot, folder)?;
         backup.studies = studies::counts(&snapshot)?.values().sum();
         let bundles = deployment::needed_keys(&snapshot)?;

@@ -3,35 +3,24 @@
 use std::fs;
 
 use anyhow::Result;
-use dicom_dictionary_std::tags;
-use plainfilm_models::radiograph;
-use plainfilm_models::reading::Refusal;
 use rusqlite::{Connection, params};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tempfile::TempPath;
 
+use super::copies::{self, Comparison, Likeness, Namesake, Verdict};
 use super::disk::{self, Hash, UNFILED};
+use super::doubts::{self, DoubtKind};
 use super::identity::Identity;
-use super::images::{self, Instance, Novelty};
-use super::studies::{self, Study};
-use super::{ImageId, Json, Store, StudyId, audit, trusted_time, worklist};
-use crate::clock;
+use super::images::{self, Instance};
+use super::ownership::{self, Loss, Owner, Word};
+use super::rejections::{self, RejectionNote};
+use super::studies::{self, FETCHED, Study};
+use super::{ImageId, Store, StudyId, audit, worklist};
 
 /// Replaced copies count too.
 pub const MAX_IMAGES: u32 = 500;
-/// Why a study that came from an archive, only to be compared with, is off the worklist.
-pub const FETCHED: &str = "fetched as a prior";
-/// What the audit trail says was corrected. It never gives the values.
-const AUDITED: [(dicom_core::Tag, &str); 7] = [
-    (tags::PATIENT_NAME, "name"),
-    (tags::PATIENT_ID, "patient ID"),
-    (tags::ISSUER_OF_PATIENT_ID, "issuer"),
-    (tags::PATIENT_BIRTH_DATE, "birth date"),
-    (tags::PATIENT_SEX, "sex"),
-    (tags::ACCESSION_NUMBER, "accession number"),
-    (tags::STUDY_DATE, "study date"),
-];
+/// Some units give every image one UID.
+const MAX_NAMESAKES_ELSEWHERE: u32 = 2;
 
 /// A whole file on the store's disk, with what its header says.
 pub struct Incoming<'a> {
@@ -43,33 +32,8 @@ pub struct Incoming<'a> {
     pub source: &'a str,
     /// It was fetched only to be compared with, so its study is not for reading.
     pub is_prior: bool,
-}
-
-/// A stored image with the same study and instance UIDs as an incoming one.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Namesake {
-    pub image: ImageId,
-    pub study: StudyId,
-    pub sha256: Option<Hash>,
-}
-
-/// How an incoming picture compares with a namesake's.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Likeness {
-    Same,
-    /// The same stored values, shown in other shades.
-    Rewindowed,
-    /// Flipped or turned.
-    Reoriented,
-    Other,
-    EarlierUnreadable,
-}
-
-pub struct Comparison {
-    pub namesake: Namesake,
-    pub likeness: Likeness,
-    pub has_new_header: bool,
+    /// If it is that, and no image.
+    pub note: Option<&'a RejectionNote>,
 }
 
 pub enum Filing {
@@ -80,38 +44,51 @@ pub enum Filing {
 }
 
 impl Incoming<'_> {
-    fn study_uid(&self) -> &str {
-        self.identity.text(tags::STUDY_INSTANCE_UID)
-    }
-
-    /// Oldest first.
+    /// The least likely first: those under another Study Instance UID, and then the oldest.
     pub fn namesakes(&self, db: &Connection) -> Result<Vec<Namesake>> {
         let mut query = db.prepare_cached(
-            "SELECT id, study, sha256 FROM images WHERE sop_uid = ?2 AND NOT replaced AND study IN (
-                 SELECT id FROM studies WHERE study_uid = ?1 UNION SELECT study FROM images WHERE study_uid = ?1)
-             ORDER BY id",
+            "WITH related (id) AS (SELECT id FROM studies WHERE study_uid = ?1 UNION SELECT study FROM images WHERE study_uid = ?1),
+                  named AS NOT MATERIALIZED (SELECT id, study, sha256, vouched FROM images WHERE sop_uid = ?2 AND NOT replaced)
+             SELECT * FROM (SELECT *, 0 FROM named WHERE study NOT IN related ORDER BY id DESC LIMIT ?3)
+             UNION ALL SELECT *, 1 FROM named WHERE study IN related ORDER BY 5, 1",
         )?;
-        let namesakes = query.query_map([self.study_uid(), &self.instance.sop_uid], |row| {
-            Ok(Namesake { image: row.get(0)?, study: row.get(1)?, sha256: row.get(2)? })
+        let given = (self.identity.study_uid(), &self.instance.sop_uid, MAX_NAMESAKES_ELSEWHERE);
+        let namesakes = query.query_map(given, |row| {
+            let (image, study, sha256, is_vouched, has_same_study_uid) = row.try_into()?;
+            Ok(Namesake { image, study, sha256, is_vouched, has_same_study_uid })
         })?;
         Ok(namesakes.collect::<Result<_, _>>()?)
     }
 
-    /// The studies with its UID, and those into which a person has moved an image with it.
-    fn candidates(&self, db: &Connection) -> Result<Vec<Study>> {
+    /// The comparison with the copy that this is a new one of, and that copy's study.
+    fn earlier<'c>(
+        &self,
+        db: &Connection,
+        compared: &'c [Comparison],
+    ) -> Result<Option<(&'c Comparison, Study)>> {
+        for earlier in compared {
+            let home = studies::get(db, earlier.namesake.study)?;
+            let (fits, is_here) =
+                (home.identity.fits(self.identity), earlier.namesake.has_same_study_uid);
+            let is_copy = match earlier.likeness {
+                // Under another UID, only another patient makes it a correction.
+                Likeness::Same | Likeness::Rewindowed | Likeness::Reoriented => is_here || !fits,
+                Likeness::EarlierUnreadable => is_here && fits,
+                Likeness::Other => false,
+            };
+            if is_copy {
+                return Ok(Some((earlier, home)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The study that has these very bytes as a record.
+    fn recorded(&self, db: &Connection) -> Result<Option<StudyId>> {
         let mut query = db.prepare_cached(
-            "SELECT study FROM images WHERE study_uid = ?1 UNION ALL SELECT id FROM studies WHERE study_uid = ?1",
+            "SELECT max(study) FROM images WHERE sop_uid = ? AND sha256 = ? AND replaced AND NOT damaged",
         )?;
-        let ids = query.query_map([self.study_uid()], |row| row.get(0))?;
-        ids.map(|id| studies::get(db, id?)).collect()
-    }
-
-    fn fits(&self, study: &Study) -> bool {
-        !study.identity.patient().conflicts_with(&self.identity.patient())
-    }
-
-    fn has_uid_of(&self, study: &Study) -> bool {
-        study.identity.text(tags::STUDY_INSTANCE_UID) == self.study_uid()
+        Ok(query.query_row((&self.instance.sop_uid, self.sha256), |row| row.get(0))?)
     }
 }
 
@@ -128,137 +105,140 @@ impl Store {
             if incoming.namesakes(db)? != known {
                 return Ok(Err(incoming));
             }
-            let candidates = incoming.candidates(db)?;
-            let home =
-                |earlier: &Comparison| candidates.iter().find(|it| it.id == earlier.namesake.study);
-            let earlier = compared
-                .iter()
-                .filter_map(|earlier| Some((earlier, home(earlier)?)))
-                .find(|(earlier, home)| match earlier.likeness {
-                    Likeness::Same | Likeness::Rewindowed | Likeness::Reoriented => true,
-                    Likeness::EarlierUnreadable => incoming.fits(home),
-                    Likeness::Other => false,
-                });
-            let fitting = candidates.iter().find(|study| incoming.fits(study));
-            let study = match (earlier, fitting) {
-                // A correction that makes it the image of another patient who has this UID moves it there.
-                (Some((earlier, home)), Some(other))
-                    if earlier.has_new_header && !incoming.fits(home) && !home.is_signed() =>
-                {
-                    other
-                }
-                (Some((_, study)), _) | (None, Some(study)) => study,
-                (None, None) => &studies::get(db, new_study(db, &incoming, &candidates)?)?,
-            };
-            let count: u32 = db
-                .prepare_cached("SELECT count(*) FROM images WHERE study = ?")?
-                .query_row([study.id], |row| row.get(0))?;
-            if count >= MAX_IMAGES {
-                return Ok(Ok(Filing::StudyFull));
-            }
-
-            let image = insert(db, &incoming, study)?;
-            let filing = match earlier {
-                Some((earlier, _))
-                    if earlier.likeness == Likeness::Same && !earlier.has_new_header =>
-                {
-                    db.execute("UPDATE images SET replaced = 1 WHERE id = ?", [image])?;
-                    Filing::Repeated(study.id)
-                }
-                _ => {
-                    note_arrival(db, &incoming, study)?;
-                    if let Some((earlier, home)) = earlier {
-                        self.correct(db, &incoming, image, earlier, [home, study])?;
-                    }
-                    worklist::refresh(db, study.id)?;
-                    Filing::Stored(study.id)
-                }
-            };
-            self.place(db, incoming, image).map(|()| Ok(filing))
+            self.file(db, incoming, compared).map(Ok)
         })
     }
 
-    /// `home` is the earlier copy's study, and `study` the new one's.
+    fn file(&self, db: &Connection, incoming: Incoming, compared: &[Comparison]) -> Result<Filing> {
+        let (header, recorded) = (incoming.identity, incoming.recorded(db)?);
+        let rejection = rejections::reason(db, &incoming.instance.sop_uid, header)?;
+        let is_record = incoming.note.is_some() || rejection.is_some();
+        let (earlier, home) = incoming.earlier(db, compared)?.filter(|_| !is_record).unzip();
+        if let Some(study) = recorded.filter(|_| home.is_none()) {
+            return Ok(Filing::Repeated(study));
+        }
+        let study = match home {
+            Some(home) => home,
+            None => ownership::fitting(db, header)?
+                .map_or_else(|| ownership::new_study(db, header), Ok)?,
+        };
+        let judged = |earlier| {
+            anyhow::Ok((earlier, self.judge(db, (header, incoming.sha256), earlier, &study)?))
+        };
+        let judged = earlier.map(judged).transpose()?;
+        if let Some((_, Verdict::Disputes)) = judged {
+            dispute(db, &study, header)?;
+        }
+        let is_set_aside = matches!(judged, Some((_, Verdict::Repeats | Verdict::Disputes)));
+        if is_set_aside && recorded.is_some() {
+            return Ok(Filing::Repeated(study.id));
+        }
+        let count: u32 = db
+            .prepare_cached("SELECT count(*) FROM images WHERE study = ?")?
+            .query_row([study.id], |row| row.get(0))?;
+        if count >= MAX_IMAGES {
+            return Ok(Filing::StudyFull);
+        }
+
+        let image = insert(db, &incoming, &study, is_record || is_set_aside)?;
+        let filing = match (incoming.note, rejection, judged) {
+            (Some(note), ..) => {
+                self.honour(db, (image, header), note)?;
+                if count == 0 {
+                    let reason = "Only a rejection note has come for it";
+                    db.execute(
+                        "UPDATE studies SET dismissed = ? WHERE id = ?",
+                        (reason, study.id),
+                    )?;
+                    worklist::refresh(db, study.id)?;
+                }
+                Filing::Stored(study.id)
+            }
+            (_, Some(reason), _) => {
+                audit::log(
+                    db,
+                    Some(study.id),
+                    "rejected",
+                    json!({"image": image, "reason": reason}),
+                )?;
+                // It was never in a draft, so it matters only where it would have been the first.
+                if !study.is_signed() && images::ids(db, study.id)?.is_empty() {
+                    ownership::lose(db, &study, Loss::Rejected(&reason))?;
+                }
+                Filing::Stored(study.id)
+            }
+            _ if is_set_aside => Filing::Repeated(study.id),
+            (.., Some(judged)) => {
+                Filing::Stored(self.correct(db, &incoming, image, judged, &study)?)
+            }
+            (.., None) => {
+                note_arrival(db, &incoming, &study)?;
+                // So that the next image need only be compared with the study.
+                if !study.is_signed() {
+                    ownership::set_identity(db, &study, &study.identity.completed_by(header))?;
+                    ownership::heed_age(db, study.id)?;
+                }
+                if count == 0 || study.dismissed.is_some() {
+                    ownership::settle(db, study.id)?;
+                }
+                Filing::Stored(worklist::refresh(db, study.id)?.id)
+            }
+        };
+        self.place(db, incoming, image).map(|()| filing)
+    }
+
+    /// `image` is a new copy of one in `home`. Gives the study that it is then in.
     fn correct(
         &self,
         db: &Connection,
         incoming: &Incoming,
         image: ImageId,
-        earlier: &Comparison,
-        [home, study]: [&Study; 2],
-    ) -> Result<()> {
-        let old = earlier.namesake.image;
-        let differs =
-            |tag| earlier.has_new_header && home.identity.text(tag) != incoming.identity.text(tag);
-        let changed: Vec<_> =
-            AUDITED.iter().filter(|(tag, _)| differs(*tag)).map(|it| it.1).collect();
+        (earlier, verdict): (&Comparison, Verdict),
+        home: &Study,
+    ) -> Result<StudyId> {
+        let (old, header) = (earlier.namesake.image, incoming.identity);
+        let changed =
+            copies::changed(&self.header(old).unwrap_or_else(|| home.identity.clone()), header);
         let detail = json!({"image": image, "corrects": old, "picture": earlier.likeness, "changed": changed});
-        audit::log(db, Some(study.id), "corrected", detail)?;
-        if home.is_signed() {
-            // What was signed stays as it is, so both copies are shown.
-            db.execute(
-                "UPDATE studies SET late_corrections = late_corrections + 1 WHERE id = ?",
-                [home.id],
-            )?;
-            return Ok(());
-        }
-
-        let was_drafted_from = |it: &images::StoredImage| it.id == old && it.chest().is_some();
-        let before = images::of_study(db, home.id)?.into_iter().find(was_drafted_from);
-        let novelty = match (earlier.likeness, before) {
-            (Likeness::Reoriented, _) => Novelty::Reoriented,
-            (Likeness::Same, Some(before)) if home.id == study.id => before.novelty,
-            _ => Novelty::New,
-        };
-        db.execute("UPDATE images SET unseen = ? WHERE id = ?", (novelty as u8, image))?;
-        db.execute("UPDATE images SET replaced = 1 WHERE id = ?", [old])?;
-        db.execute("DELETE FROM analyses WHERE image = ?", [old])?;
-        // A draft that waits would leave under the new header.
+        audit::log(db, Some(home.id), "corrected", detail)?;
         db.execute(
-            "DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL",
-            [home.id],
+            "UPDATE images SET corrects = ?1, (vouched, origin) = (SELECT vouched, origin FROM images WHERE id = ?1) WHERE id = ?2",
+            [old, image],
         )?;
-        if home.id != study.id {
-            return leave(db, incoming, home.id, study.id);
+        if !home.is_signed() {
+            self.replace(db, home, [old, image], earlier.likeness)?;
+            note_arrival(db, incoming, home)?;
         }
-        if earlier.has_new_header && incoming.has_uid_of(study) {
-            set_identity(db, study.id, incoming.identity)?;
-            self.exclude_outdated(db, incoming, image, study)?;
-        }
-        Ok(())
-    }
-
-    /// The study's other images still have the old header. That does no harm, unless it names
-    /// another person altogether, or makes a child of an adult.
-    fn exclude_outdated(
-        &self,
-        db: &Connection,
-        incoming: &Incoming,
-        corrected: ImageId,
-        study: &Study,
-    ) -> Result<()> {
-        let (old, new) = (&study.identity, incoming.identity);
-        let stated =
-            [tags::PATIENT_ID, tags::PATIENT_NAME].map(|tag| [old.text(tag), new.text(tag)]);
-        let is_kept = |[old, new]: &[&str; 2]| !old.is_empty() && old == new;
-        let is_another_person = !incoming.fits(study) && !stated.iter().any(is_kept);
-        let says_child = |file: &std::path::Path| {
-            let tags = radiograph::read_tags(file).ok().flatten();
-            tags.as_ref().and_then(Refusal::from_tags) == Some(Refusal::Child)
+        let study = match (verdict, home.is_signed()) {
+            (Verdict::Reassigns, _) => {
+                // A signed study may show several copies.
+                db.execute(
+                    "WITH RECURSIVE copy (id) AS (SELECT ? UNION SELECT corrects FROM images JOIN copy USING (id))
+                     UPDATE images SET replaced = 1 WHERE id IN copy",
+                    [old],
+                )?;
+                ownership::assign(db, home, &[image], Owner::Patient(header), Word::Header)?
+            }
+            (_, false) => {
+                self.follow_header(db, home, [old, image], (header, &incoming.file))?;
+                home.id
+            }
+            (_, true) => {
+                // What was signed stays as it is, so both copies are shown.
+                note_arrival(db, incoming, home)?;
+                let counted =
+                    "UPDATE studies SET late_corrections = late_corrections + 1 WHERE id = ?";
+                db.execute(counted, [home.id])?;
+                home.id
+            }
         };
-        let is_adult = !says_child(&incoming.file);
-        for other in images::ids(db, study.id)?.into_iter().filter(|&other| other != corrected) {
-            let reason = if is_another_person {
-                "it still names the patient from before a correction; send it again with the right one"
-            } else if is_adult && says_child(&self.image_file(other)) {
-                "it still has the age from before a correction; send it again with the right one"
-            } else {
-                continue;
-            };
-            db.execute("UPDATE images SET excluded = ? WHERE id = ?", (reason, other))?;
-            db.execute("DELETE FROM analyses WHERE image = ?", [other])?;
+        if !worklist::refresh(db, study)?.is_signed() {
+            ownership::heed_age(db, study)?;
         }
-        Ok(())
+        if home.dismissed.is_some() {
+            ownership::settle(db, study)?;
+        }
+        Ok(study)
     }
 
     /// If the commit never comes, the next image gets this number and finds the file in its way.
@@ -282,81 +262,39 @@ impl Store {
     }
 }
 
-/// Two patients under one UID are two studies, and both are flagged.
-fn new_study(db: &Connection, incoming: &Incoming, others: &[Study]) -> Result<StudyId> {
-    let study = db
-        .prepare_cached(
-            "INSERT INTO studies (study_uid, identity, first_received, last_received, conflict) VALUES (?1, ?2, ?3, ?3, ?4)",
-        )?
-        .insert(params![incoming.study_uid(), Json(incoming.identity), clock::now(), !others.is_empty()])
-        .map(StudyId)?;
-    for other in others {
-        db.execute("UPDATE studies SET conflict = 1 WHERE id = ?", [other.id])?;
-        if !other.is_signed() {
-            db.execute(
-                "DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL",
-                [other.id],
-            )?;
+fn dispute(db: &Connection, study: &Study, header: &Identity) -> Result<()> {
+    let words = match study.identity.fits(header) {
+        true => "An image came again as it was before a correction. The correction was kept.",
+        false => {
+            "An image came again under a patient who had been ruled out, by a correction or by a reader. It stays this patient's: check whose it is."
         }
-        worklist::refresh(db, other.id)?;
-    }
-    if !others.is_empty() {
-        audit::log(db, Some(study), "patient conflict", json!({}))?;
-    }
-    Ok(study)
+    };
+    doubts::raise(db, study.id, DoubtKind::Disputed, words, Some(header))?;
+    audit::log(db, Some(study.id), "header not followed", json!({}))?;
+    worklist::refresh(db, study.id).map(drop)
 }
 
-fn insert(db: &Connection, incoming: &Incoming, study: &Study) -> Result<ImageId> {
+/// An image under the UID of a study that was joined with this one goes back when that is undone.
+fn insert(db: &Connection, incoming: &Incoming, study: &Study, is_record: bool) -> Result<ImageId> {
     let Instance { sop_uid, sop_class, series_uid, excluded } = incoming.instance;
-    let own_uid = Some(incoming.study_uid()).filter(|_| !incoming.has_uid_of(study));
+    let own_uid =
+        Some(incoming.identity.study_uid()).filter(|uid| *uid != study.identity.study_uid());
     let image = db
         .prepare_cached(
-            "INSERT INTO images (study, sop_uid, sop_class, series_uid, excluded, study_uid, sha256) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO images (study, sop_uid, sop_class, series_uid, excluded, study_uid, sha256, replaced, origin)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, (SELECT max(origin) FROM images WHERE study = ?1 AND study_uid = ?6))",
         )?
-        .insert(params![study.id, sop_uid, sop_class, series_uid, excluded, own_uid, incoming.sha256])
+        .insert(params![study.id, sop_uid, sop_class, series_uid, excluded, own_uid, incoming.sha256, is_record])
         .map(ImageId)?;
     audit::log(db, Some(study.id), "received", json!({"image": image, "from": incoming.source}))?;
     Ok(image)
 }
 
 fn note_arrival(db: &Connection, incoming: &Incoming, study: &Study) -> Result<()> {
-    let is_only_fetched = incoming.is_prior
-        && (study.dismissed.as_deref() == Some(FETCHED) || images::ids(db, study.id)?.len() == 1);
-    db.prepare_cached(
-        "UPDATE studies SET last_received = ?1, dismissed = ?3, late_images = late_images + (status = 'signed'),
-         due = CASE WHEN status != 'signed' THEN min(coalesce(due, ?1), ?1) END WHERE id = ?2",
-    )?
-    .execute((clock::now(), study.id, is_only_fetched.then_some(FETCHED)))?;
-    trusted_time::note_change(db, study.id)?;
-    // So that the next image need only be compared with the study.
-    if !study.is_signed() && incoming.fits(study) {
-        set_identity(db, study.id, &study.identity.completed_by(incoming.identity))?;
+    let is_first = study.latest.is_none() && images::ids(db, study.id)?.len() == 1;
+    ownership::gain(db, study, 1)?;
+    if incoming.is_prior && (is_first || study.dismissed.as_deref() == Some(FETCHED)) {
+        db.execute("UPDATE studies SET dismissed = ? WHERE id = ?", (FETCHED, study.id))?;
     }
-    Ok(())
-}
-
-fn set_identity(db: &Connection, study: StudyId, identity: &Identity) -> Result<()> {
-    db.prepare_cached("UPDATE studies SET identity = ? WHERE id = ?")?
-        .execute((Json(identity), study))?;
-    Ok(())
-}
-
-/// After an image has moved from `home`. If that was its last, only one patient may be left under the UID.
-fn leave(db: &Connection, incoming: &Incoming, home: StudyId, to: StudyId) -> Result<()> {
-    if !images::ids(db, home)?.is_empty() {
-        db.execute("UPDATE studies SET due = 0 WHERE id = ?", [home])?;
-        return Ok(());
-    }
-    let reason = format!("Its image was corrected, and is now in study {to}.");
-    db.execute(
-        "UPDATE studies SET dismissed = ?, due = NULL, unsent = 0 WHERE id = ?",
-        (reason, home),
-    )?;
-    worklist::refresh(db, home)?;
-    let mut left = 0;
-    for study in incoming.candidates(db)? {
-        left += usize::from(study.id != to && !images::ids(db, study.id)?.is_empty());
-    }
-    db.execute("UPDATE studies SET conflict = ? WHERE id = ?", (left > 0, to))?;
     Ok(())
 }

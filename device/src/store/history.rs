@@ -1,12 +1,14 @@
-//! Adding to a study's history. A revision is only ever added, and only addenda follow a signed one.
+//! Adding to a study's history. A revision is only ever added, and only addenda follow a signed one,
+//! until that is taken back or withdrawn.
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, params};
 use serde_json::json;
 
+use super::doubts::{self, DoubtKind};
 use super::revision::Revision;
 use super::studies::{Author, Person, Refused, Study};
-use super::{Json, audit, trusted_time, worklist};
+use super::{Json, agreement, audit, listeners, queue, trusted_time, worklist};
 use crate::clock;
 
 /// `study` must have been read in this transaction.
@@ -16,12 +18,32 @@ pub fn add_revision(
     content: Revision,
     author: Author,
 ) -> Result<()> {
+    ensure!(study.is_signed() == content.addendum.is_some(), Refused::Signed);
+    append(db, study, content, author)
+}
+
+/// `content` is unsigned, and follows a signed revision.
+pub(super) fn reopen(
+    db: &Connection,
+    study: &Study,
+    content: Revision,
+    person: Person,
+) -> Result<()> {
+    db.execute(
+        "UPDATE studies SET amendment = NULL, late_images = 0, late_corrections = 0, leaves_at = NULL WHERE id = ?",
+        [study.id],
+    )?;
+    append(db, study, content, Author::Editor(person))
+}
+
+fn append(db: &Connection, study: &Study, content: Revision, author: Author) -> Result<()> {
     let is_addendum = content.addendum.is_some();
-    ensure!(study.is_signed() == is_addendum, Refused::Signed);
+    let called_about = study.latest.as_ref().filter(|_| content.is_call());
     trusted_time::note_change(db, study.id)?;
     let (event, editor, signer) = match author {
         Author::Model => (content.status().word(), None, None),
         Author::Editor(person) => ("edited", Some(person), None),
+        Author::Signer(person) if called_about.is_some() => ("call recorded", Some(person), None),
         Author::Signer(person) => {
             (if is_addendum { "addendum" } else { "signed" }, None, Some(person))
         }
@@ -30,19 +52,21 @@ pub fn add_revision(
         number: study.revision_number() + 1,
         created: clock::now(),
         editor: editor.map(|person| person.name.to_owned()),
-        signer: signer.map(|person| person.name.to_owned()),
+        signer: called_about.map_or(signer.map(|it| it.name.to_owned()), |it| it.signer.clone()),
+        signed_earlier: called_about.map(Revision::signed_at),
         ..content
     };
     db.prepare_cached("INSERT INTO revisions (study, number, content) VALUES (?, ?, ?)")?
         .execute(params![study.id, revision.number, Json(&revision)])?;
     if is_addendum {
         db.execute(
-            "UPDATE studies SET revision = ?, unsent = unsent + 1, amendment = NULL, late_images = 0, late_corrections = 0 WHERE id = ?",
-            params![revision.number, study.id],
+            "UPDATE studies SET revision = ?, unsent = unsent + 1, amendment = NULL,
+             late_images = late_images * ?2, late_corrections = late_corrections * ?2 WHERE id = ?3",
+            params![revision.number, revision.is_call(), study.id],
         )?;
     } else {
         db.prepare_cached(
-            "UPDATE studies SET revision = ?, status = ?, due = NULL, unsent = 1, given_up = 0,
+            "UPDATE studies SET revision = ?, status = ?, due = CASE WHEN pending IS NOT NULL THEN 0 END, unsent = 1, given_up = 0,
              last_edited = coalesce(?, last_edited) WHERE id = ?",
         )?
         .execute(params![
@@ -52,8 +76,14 @@ pub fn add_revision(
             study.id
         ])?;
         // An older draft must not arrive after this.
-        db.prepare_cached("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL")?
-            .execute([study.id])?;
+        queue::cancel(db, study.id)?;
+    }
+    if study.is_signed() || signer.is_some() {
+        agreement::recount(db, study.id, &revision)?;
+        listeners::follow(db, study.id, study.latest.as_ref(), &revision)?;
+    }
+    if signer.is_some() {
+        doubts::clear(db, study.id, &[DoubtKind::Withdrawn, DoubtKind::Rejected])?;
     }
     worklist::refresh(db, study.id)?;
     let person = editor.or(signer);
@@ -62,6 +92,12 @@ pub fn add_revision(
         "by": person.map(|person| person.name), "user": person.and_then(|person| person.user),
     });
     audit::log(db, Some(study.id), event, detail)
+}
+
+/// When the drafter has taken the study's pending acts into a revision.
+pub fn clear_pending(db: &Connection, study: &Study) -> Result<()> {
+    db.prepare_cached("UPDATE studies SET pending = NULL WHERE id = ?")?.execute([study.id])?;
+    Ok(())
 }
 
 /// Keeps a signed report's reopened form, until that is signed as an addendum.

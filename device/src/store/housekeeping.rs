@@ -1,34 +1,35 @@
-//! Putting an unsigned study right: dismissing it, giving it its patient, or joining it with another.
+//! Putting a study right on a person's word: dismissing it, giving images their patient, joining it
+//! with another, or saying that it is as it should be.
 
 use anyhow::{Result, ensure};
-use rusqlite::{Connection, OptionalExtension, params};
-use serde::Deserialize;
+use dicom_dictionary_std::tags;
+use rusqlite::Connection;
 use serde_json::json;
 
+use super::doubts::{self, DoubtKind};
 use super::identity::Identity;
+use super::ownership::{self, Loss, Owner, Word};
 use super::studies::{self, Author, Person, Refused, Study};
-use super::{ImageId, Json, StudyId, audit, history, images, worklist};
-use crate::clock;
+use super::work::Act;
+use super::{
+    ImageId, Json, Store, StudyId, audit, copies, handover, history, images, listeners, queue,
+    withdrawals, worklist,
+};
 
-/// As the audit trail has it.
-#[derive(Deserialize)]
-struct Join {
-    into: StudyId,
-    images: Vec<ImageId>,
+/// Views of one exam may be taken on either side of midnight.
+const MAX_DAYS_APART: i64 = 1;
+
+fn invalid(cause: impl Into<String>) -> Refused {
+    Refused::Invalid(cause.into())
 }
 
-/// The study, if it is still listed and as the person saw it.
+/// The unsigned study, if it is still listed and as the person saw it.
 fn as_seen(db: &Connection, study: StudyId, revision: Option<u32>) -> Result<Study> {
     let study = studies::get(db, study)?;
     study.open_revision(revision)?;
-    ensure!(study.dismissed.is_none(), Refused::Invalid("it is dismissed".into()));
+    ensure!(!study.is_signed(), Refused::Signed);
+    ensure!(study.dismissed.is_none(), invalid("it is dismissed"));
     Ok(study)
-}
-
-fn set_dismissal(db: &Connection, study: StudyId, reason: Option<&str>) -> Result<()> {
-    db.execute("UPDATE studies SET dismissed = ? WHERE id = ?", params![reason, study])?;
-    db.execute("DELETE FROM deliveries WHERE study = ? AND next_attempt IS NOT NULL", [study])?;
-    worklist::refresh(db, study).map(drop)
 }
 
 /// The reason is typed, and so stays out of the audit trail.
@@ -38,91 +39,181 @@ pub fn dismiss(
     reason: &str,
     person: Person,
 ) -> Result<()> {
-    as_seen(db, study, Some(revision))?;
-    set_dismissal(db, study, Some(reason))?;
+    let seen = as_seen(db, study, Some(revision))?;
+    // After a restore, a sound report that the store has lost may stand in a draft's place.
+    if !queue::is_untracked(db, study)? {
+        withdrawals::withdraw(
+            db,
+            &seen,
+            "The study has been dismissed, and gets no report.",
+            None,
+        )?;
+    }
+    db.execute("UPDATE studies SET dismissed = ? WHERE id = ?", (reason, study))?;
+    ownership::settle(db, study)?;
     audit::log(db, Some(study), "dismissed", json!({"revision": revision, "user": person.user}))
 }
 
 /// A study that was joined with another gets its images back.
 pub fn restore(db: &Connection, study: StudyId, person: Person) -> Result<()> {
-    let is_dismissed = studies::get(db, study)?.dismissed.is_some();
-    ensure!(is_dismissed, Refused::Invalid("it is not dismissed".into()));
-    if let Some(Join { into, images }) = last_join(db, study)? {
-        let is_there = images::ids(db, into).map(|all| images.iter().all(|it| all.contains(it)))?;
-        ensure!(
-            is_there && !studies::get(db, into)?.is_signed(),
-            Refused::Invalid(format!("its images were reported or moved on with study {into}"))
-        );
-        move_images(db, &images, into, study)?;
-        draft_again(db, into)?;
-        draft_again(db, study)?;
+    let dismissed = studies::get(db, study)?;
+    ensure!(dismissed.dismissed.is_some(), invalid("it is not dismissed"));
+    if let Some(into) = dismissed.joined_into {
+        undo_join(db, study, into)?;
     }
-    let is_empty = images::ids(db, study)?.is_empty();
-    ensure!(!is_empty, Refused::Invalid("it has no images any more".into()));
-    set_dismissal(db, study, None)?;
+    ensure!(!images::ids(db, study)?.is_empty(), invalid("it has no images any more"));
+    db.execute("UPDATE studies SET dismissed = NULL, joined_into = NULL WHERE id = ?", [study])?;
+    ownership::settle(db, study)?;
     audit::log(db, Some(study), "restored", json!({"user": person.user}))
 }
 
-/// It makes a new revision, so that nobody signs for a patient whom they have not seen named.
-pub fn identify(
-    db: &Connection,
-    (study, revision): (StudyId, u32),
-    identity: impl FnOnce(&Identity) -> Identity,
-    person: Person,
-) -> Result<()> {
-    let old = as_seen(db, study, Some(revision))?;
-    let identity = Json(identity(&old.identity));
-    db.execute("UPDATE studies SET identity = ? WHERE id = ?", params![identity, study])?;
-    let content = old.open_revision(None)?.clone();
-    history::add_revision(db, &old, content, Author::Editor(person))?;
-    audit::log(db, Some(study), "patient set", json!({"user": person.user}))
+/// Its images go back, with any that have come for it since, and so does what it gave the other's order.
+fn undo_join(db: &Connection, study: StudyId, into: StudyId) -> Result<()> {
+    let holder = studies::get(db, into).map_err(|_| invalid(format!("study {into} is gone")))?;
+    let later = format!("study {into} has since been joined with another; restore that first");
+    ensure!(holder.joined_into.is_none(), invalid(later));
+    let signed = format!("its images were reported with study {into}; withdraw that report first");
+    ensure!(!holder.is_signed(), invalid(signed));
+    let mut query = db.prepare(
+        "WITH RECURSIVE joined (id) AS (SELECT ?1 UNION SELECT s.id FROM studies s JOIN joined ON joined_into = joined.id)
+         SELECT id, origin FROM images WHERE study = ?2 AND NOT replaced AND origin IN joined",
+    )?;
+    let own = query.query_map([study, into], |row| <(ImageId, StudyId)>::try_from(row))?;
+    let own = own.collect::<Result<Vec<_>, _>>()?;
+    for &(image, origin) in &own {
+        ownership::move_images(db, &[image], &holder, study, origin != study)?;
+        db.execute("UPDATE images SET vouched = 1 WHERE id = ?", [image])?;
+    }
+    ownership::lose(db, &holder, Loss::Moved(study))?;
+    let moved: Vec<_> = own.into_iter().map(|(image, _)| image).collect();
+    if let Some(work) = handover::before_join(db, &holder, &moved)? {
+        handover::add(db, into, Act::Revert(work.into()))?;
+    }
+    let lent = db.query_row("SELECT lent FROM studies WHERE id = ?", [study], |row| row.get(0))?;
+    if let Some(Json::<[Identity; 2]>([before, after])) = lent {
+        ownership::set_identity(db, &holder, &holder.identity.changed_like(&after, &before))?;
+    }
+    for id in [into, study] {
+        ownership::heed_age(db, id)?;
+        ownership::draft_again(db, id)?;
+    }
+    Ok(())
+}
+
+impl Store {
+    /// The `chosen` images, or else all, are those of the patient whom `typed` puts into an identity.
+    /// Gives the study that they are then in.
+    pub fn identify(
+        &self,
+        db: &Connection,
+        (study, revision): (StudyId, u32),
+        (typed, chosen): (impl Fn(&Identity) -> Identity, Option<&[ImageId]>),
+        person: Person,
+    ) -> Result<StudyId> {
+        let old = as_seen(db, study, Some(revision))?;
+        let all = images::ids(db, study)?;
+        let mut moved = all.clone();
+        moved.retain(|image| chosen.is_none_or(|chosen| chosen.contains(image)));
+        let is_known = chosen.is_none_or(|chosen| chosen.iter().all(|image| all.contains(image)));
+        ensure!(is_known && !moved.is_empty(), invalid("choose among this study's images"));
+
+        let identity = typed(&self.order_for(db, &old, &moved, &typed(&old.identity))?);
+        let stays = "that is this study's patient; to change a detail, choose all its images";
+        ensure!(moved == all || !old.identity.fits(&identity), invalid(stays));
+        let to = ownership::assign(db, &old, &moved, Owner::Patient(&identity), Word::Person)?;
+        if to == study {
+            // So that nobody signs for a patient whom they have not seen named.
+            let content = old.open_revision(None)?.clone();
+            history::add_revision(db, &old, content, Author::Editor(person))?;
+        }
+        if !studies::get(db, to)?.is_signed() {
+            ownership::heed_age(db, to)?;
+        }
+        let detail = json!({"images": moved, "into": to, "by": person.name, "user": person.user});
+        audit::log(db, Some(study), "patient set", detail).map(|()| to)
+    }
+
+    /// The study's identity, with an order only if that is the patient's own: the one that the study
+    /// has, or one from a header of these images that named the patient.
+    fn order_for(
+        &self,
+        db: &Connection,
+        study: &Study,
+        moved: &[ImageId],
+        patient: &Identity,
+    ) -> Result<Identity> {
+        if study.identity.has_order_of(patient) {
+            return Ok(study.identity.clone());
+        }
+        for &image in moved {
+            let copies = copies::replaced_copies(db, image)?.into_iter().map(|copy| copy.0);
+            let mut headers = [image].into_iter().chain(copies).filter_map(|it| self.header(it));
+            let names_them = |it: &Identity| {
+                it.has_patient() && it.fits(patient) && it.study_uid() == patient.study_uid()
+            };
+            if let Some(header) = headers.find(names_them) {
+                return Ok(header);
+            }
+        }
+        Ok(study.identity.without_order())
+    }
 }
 
 /// Its images move into the other study, and it stays behind, dismissed.
 pub fn join(
     db: &Connection,
     (study, revision): (StudyId, u32),
-    into: StudyId,
+    (into, despite_dates): (StudyId, bool),
     person: Person,
 ) -> Result<()> {
-    ensure!(study != into, Refused::Invalid("a study cannot be joined with itself".into()));
-    as_seen(db, study, Some(revision))?;
-    as_seen(db, into, None).map_err(|cause| match cause.downcast::<Refused>() {
-        Ok(refused) => Refused::Invalid(format!("study {into}: {refused}")).into(),
+    ensure!(study != into, invalid("a study cannot be joined with itself"));
+    let own = as_seen(db, study, Some(revision))?;
+    let other = as_seen(db, into, None).map_err(|cause| match cause.downcast::<Refused>() {
+        Ok(refused) => invalid(format!("study {into}: {refused}")).into(),
         Err(fault) => fault,
     })?;
+    if let [Some(one), Some(two)] = [&own, &other].map(|it| it.identity.date(tags::STUDY_DATE)) {
+        let is_one_exam = despite_dates || (one - two).num_days().abs() <= MAX_DAYS_APART;
+        let cause =
+            format!("the two were taken on {one} and on {two}; confirm that they are one exam");
+        ensure!(is_one_exam, invalid(cause));
+    }
     let images = images::ids(db, study)?;
-    move_images(db, &images, study, into)?;
-    draft_again(db, into)?;
-    set_dismissal(db, study, Some(&format!("Joined with study #{into}")))?;
+    ownership::assign(db, &own, &images, Owner::Study(into), Word::Person)?;
+    ownership::heed_age(db, into)?;
     let user = person.user;
     audit::log(db, Some(study), "joined", json!({"into": into, "images": images, "user": user}))?;
     audit::log(db, Some(into), "gained images", json!({"from": study, "user": user}))
 }
 
-/// If that is why it has no images.
-fn last_join(db: &Connection, study: StudyId) -> Result<Option<Join>> {
-    if !images::ids(db, study)?.is_empty() {
-        return Ok(None);
+/// A person has checked what the study is flagged for, and its images are its patient's. With `seen`,
+/// it is refused unless those are still its flags.
+pub fn confirm(
+    db: &Connection,
+    study: StudyId,
+    seen: Option<&[String]>,
+    person: Person,
+) -> Result<()> {
+    let flagged = studies::get(db, study)?;
+    let is_seen = |flag: String| seen.is_none_or(|seen| seen.contains(&flag));
+    ensure!(flagged.flags().all(is_seen), Refused::Stale(flagged.revision_number()));
+    ensure!(flagged.needs_check(), invalid("it has nothing to confirm"));
+    let kinds: Vec<DoubtKind> = flagged.doubts.iter().map(|doubt| doubt.kind).collect();
+    doubts::clear(db, study, &kinds)?;
+    db.execute("UPDATE studies SET conflict = 0 WHERE id = ?", [study])?;
+    if !flagged.is_signed() {
+        queue::offer_draft(db, study)?;
     }
-    let query = "SELECT detail FROM audit WHERE study = ? AND event = 'joined' ORDER BY id DESC";
-    Ok(db.query_row(query, [study], |row| row.get::<_, Json<_>>(0)).optional()?.map(|it| it.0))
+    worklist::refresh(db, study)?;
+    let detail = json!({"doubts": kinds, "conflict": flagged.conflict, "by": person.name, "user": person.user});
+    audit::log(db, Some(study), "confirmed", detail)
 }
 
-fn move_images(db: &Connection, images: &[ImageId], from: StudyId, to: StudyId) -> Result<()> {
-    for image in images {
-        db.execute(
-            "UPDATE images SET study = ?1, unseen = 1, study_uid = nullif(
-                 coalesce(study_uid, (SELECT study_uid FROM studies WHERE id = ?2)),
-                 (SELECT study_uid FROM studies WHERE id = ?1))
-             WHERE id = ?3",
-            params![to, from, image],
-        )?;
-    }
-    Ok(())
-}
-
-fn draft_again(db: &Connection, study: StudyId) -> Result<()> {
-    db.execute("UPDATE studies SET due = ? WHERE id = ?", params![clock::now(), study])?;
-    worklist::refresh(db, study).map(drop)
+/// Somebody who was told of the study's critical result has heard that it was corrected or withdrawn.
+pub fn record_call(db: &Connection, study: StudyId, whom: &str, person: Person) -> Result<()> {
+    let is_owed = listeners::owed(db, study)?.iter().any(|owed| owed == whom);
+    ensure!(is_owed, invalid("nobody of that name is still to hear of a correction"));
+    listeners::tell(db, study, whom)?;
+    worklist::refresh(db, study)?;
+    audit::log(db, Some(study), "correction told", json!({"by": person.name, "user": person.user}))
 }

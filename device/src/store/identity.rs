@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{Datelike, NaiveDate, NaiveTime};
+use chrono::{Datelike, FixedOffset, NaiveDate, NaiveTime};
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
 use plainfilm_models::radiograph::{Header, PatientIdentity, parse_date};
+use plainfilm_models::reading::MIN_AGE_YEARS;
 use serde::{Deserialize, Serialize};
 
-use super::order::Order;
+use super::order::{Order, PRIORITY};
 
 /// Those that are text in the image's character set.
 pub const WORDED: [Tag; 7] = [
@@ -20,11 +21,20 @@ pub const WORDED: [Tag; 7] = [
     tags::STUDY_ID,
     tags::STUDY_DESCRIPTION,
 ];
-const CODED: [Tag; 6] = [
+const CODED: [Tag; 7] = [
     tags::SPECIFIC_CHARACTER_SET,
     tags::STUDY_INSTANCE_UID,
     tags::STUDY_DATE,
     tags::STUDY_TIME,
+    tags::TIMEZONE_OFFSET_FROM_UTC,
+    tags::PATIENT_BIRTH_DATE,
+    tags::PATIENT_SEX,
+];
+
+const OF_PATIENT: [Tag; 5] = [
+    tags::PATIENT_NAME,
+    tags::PATIENT_ID,
+    tags::ISSUER_OF_PATIENT_ID,
     tags::PATIENT_BIRTH_DATE,
     tags::PATIENT_SEX,
 ];
@@ -123,6 +133,86 @@ impl Identity {
         if is_alike { completed } else { completed.with_patient(&[]) }
     }
 
+    /// With the change from `old` to `new`, in each attribute that nothing else has changed since.
+    pub fn changed_like(&self, old: &Self, new: &Self) -> Self {
+        if self == old {
+            return new.clone();
+        }
+        let text = |of: &Self, key: &str| of.0.get(key).map_or(String::new(), |it| it.text.clone());
+        let (mut kept, mut taken) = (self.clone(), new.clone());
+        let character_set = key(tags::SPECIFIC_CHARACTER_SET);
+        let follows =
+            |key: &String| text(self, key) == text(old, key) && text(old, key) != text(new, key);
+        kept.0.retain(|key, _| *key == character_set || !follows(key));
+        taken.0.retain(|key, _| *key == character_set || follows(key));
+        kept.completed_by(&taken)
+    }
+
+    /// Likewise, for a corrected header. What that leaves out of the patient stays.
+    pub fn corrected(&self, old: &Self, new: &Self) -> Self {
+        self.changed_like(old, new).completed_by(&self.only(|tag| OF_PATIENT.contains(&tag)))
+    }
+
+    /// With what another study adds that becomes part of this one. Its patient's details and its order
+    /// are taken only if they are this one's too, but a STAT is never lost.
+    pub fn joined_with(&self, other: &Self) -> Self {
+        let accessions = [self, other].map(|it| it.text(tags::ACCESSION_NUMBER));
+        let is_one_order = accessions.contains(&"") || accessions[0] == accessions[1];
+        let joined = match (self.fits(other), is_one_order) {
+            (true, true) => self.completed_by(other),
+            (true, false) => self.completed_by(&other.only(|tag| OF_PATIENT.contains(&tag))),
+            (false, _) => self.clone(),
+        };
+        match other.order().stat && !joined.order().stat {
+            true => joined.with_patient(&[(tags::REQUESTED_PROCEDURE_PRIORITY, "STAT")]),
+            false => joined,
+        }
+    }
+
+    /// With nothing of its patient or their order, but for how urgent the images are.
+    pub fn without_order(&self) -> Self {
+        let of_exam = [tags::STUDY_DESCRIPTION, tags::INSTITUTION_NAME];
+        self.only(|tag| {
+            !OF_PATIENT.contains(&tag)
+                && CODED.iter().chain(&of_exam).chain(&PRIORITY).any(|it| *it == tag)
+        })
+    }
+
+    fn only(&self, is_kept: impl Fn(Tag) -> bool) -> Self {
+        let all = WORDED.into_iter().chain(CODED).chain(PRIORITY).chain([tags::INSTITUTION_NAME]);
+        let kept = all.filter(|&tag| tag == tags::SPECIFIC_CHARACTER_SET || is_kept(tag)).map(key);
+        Self(kept.filter_map(|key| Some((key.clone(), self.0.get(&key)?.clone()))).collect())
+    }
+
+    /// Whether its order holds for that patient too. An order goes with a patient ID.
+    pub fn has_order_of(&self, other: &Self) -> bool {
+        self.fits(other) || self.patient().has_id_of(&other.patient())
+    }
+
+    /// Whether nothing says that the two are different patients.
+    pub fn fits(&self, other: &Self) -> bool {
+        !self.patient().conflicts_with(&other.patient())
+    }
+
+    /// What a receiver files a result under: the patient's ID, and the order's number.
+    pub fn address(&self) -> String {
+        let [id, issuer, accession] =
+            [tags::PATIENT_ID, tags::ISSUER_OF_PATIENT_ID, tags::ACCESSION_NUMBER]
+                .map(|tag| self.text(tag));
+        let Order { placer_number, filler_number, .. } = self.order();
+        let [placer, filler] = [placer_number, filler_number].map(Option::unwrap_or_default);
+        [id, issuer, accession, &placer, &filler].join("\\")
+    }
+
+    pub fn study_uid(&self) -> &str {
+        self.text(tags::STUDY_INSTANCE_UID)
+    }
+
+    pub fn is_child_on(&self, day: NaiveDate) -> bool {
+        let born = self.date(tags::PATIENT_BIRTH_DATE);
+        born.is_some_and(|born| (day.years_since(born).unwrap_or(0) as f32) < MIN_AGE_YEARS)
+    }
+
     pub fn patient(&self) -> PatientIdentity {
         PatientIdentity::new(|tag| self.text(tag))
     }
@@ -163,6 +253,14 @@ impl Identity {
             && digits.bytes().all(|digit| digit.is_ascii_digit())
             && NaiveTime::parse_from_str(&format!("{digits:0<6}"), "%H%M%S").is_ok();
         is_time.then_some(digits)
+    }
+
+    /// That of the study's date and time.
+    pub fn utc_offset(&self) -> Option<FixedOffset> {
+        let text = self.text(tags::TIMEZONE_OFFSET_FROM_UTC);
+        text.parse()
+            .ok()
+            .filter(|it: &FixedOffset| text.len() == 5 && it.local_minus_utc().abs() <= 14 * 3600)
     }
 
     pub fn sex(&self) -> Option<&'static str> {

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use plainfilm_models::radiograph;
 use plainfilm_models::reading::{Analysis, ChestView};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::json;
 
+use super::identity::Identity;
 use super::studies::{self, Refused};
 use super::{ImageId, Json, Store, StudyId, audit, disk};
 
@@ -59,6 +61,11 @@ impl StoredImage {
 impl Store {
     pub fn image_file(&self, image: ImageId) -> PathBuf {
         disk::image_file(&self.folder, image)
+    }
+
+    /// What the image's own header says, if it has one that can be read.
+    pub(super) fn header(&self, image: ImageId) -> Option<Identity> {
+        Some(Identity::of(&radiograph::read_header(&self.image_file(image)).ok()??))
     }
 }
 
@@ -117,7 +124,7 @@ pub fn set_analysis(
     preview: &[u8],
 ) -> Result<()> {
     db.prepare_cached(
-        "INSERT OR REPLACE INTO analyses SELECT id, ?2, ?3, ?4 FROM images WHERE id = ?1",
+        "INSERT OR REPLACE INTO analyses SELECT id, ?2, ?3, ?4 FROM images WHERE id = ?1 AND excluded IS NULL",
     )?
     .execute(params![image, model, Json(analysis), preview])?;
     Ok(())

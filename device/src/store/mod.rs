@@ -4,32 +4,42 @@ pub mod actions;
 pub mod agreement;
 pub mod audit;
 mod backup;
+pub mod copies;
 pub mod deployment;
 pub mod disk;
+pub mod doubts;
 pub mod evidence;
 pub mod filing;
 mod format_4;
+mod handover;
 pub mod history;
 pub mod housekeeping;
 pub mod identity;
 mod ids;
 pub mod images;
 pub mod integrity;
+pub mod listeners;
 mod migration;
 mod opening;
 pub mod order;
 pub mod outcomes;
+mod ownership;
 pub mod prior_searches;
 pub mod priors;
 pub mod queue;
 pub mod refusals;
+pub mod rejections;
+pub mod restoring;
 pub mod retention;
 pub mod revision;
 mod status;
 pub mod studies;
 pub mod trusted_time;
+pub mod twins;
+pub mod unsigning;
 pub mod users;
 mod verification;
+pub mod withdrawals;
 pub mod work;
 pub mod worklist;
 
@@ -66,6 +76,11 @@ impl Seed {
         let hash = Sha256::new().chain_update(self.0).chain_update(purpose).finalize();
         let bits = u128::from_be_bytes(*hash.first_chunk().expect("a hash has 32 bytes"));
         bits & !(0xF << 76 | 0x3 << 62) | 0x8 << 76 | 0x2 << 62
+    }
+
+    /// The study's UID goes in too, since a store that is restored from a backup counts its studies again.
+    pub fn study_uuid(self, study: StudyId, study_uid: &str, purpose: &str) -> u128 {
+        self.uuid(&format!("{study} {study_uid} {purpose}"))
     }
 }
 

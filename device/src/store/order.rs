@@ -14,7 +14,7 @@ const REASON: [Tag; 5] = [
     Tag(0x0032, 0x1066), // Reason for Visit
 ];
 const HISTORY: [Tag; 2] = [tags::ADDITIONAL_PATIENT_HISTORY, tags::ADMITTING_DIAGNOSES_DESCRIPTION];
-const PRIORITY: [Tag; 3] = [
+pub(super) const PRIORITY: [Tag; 3] = [
     tags::REQUESTED_PROCEDURE_PRIORITY,
     tags::REPORTING_PRIORITY,
     Tag(0x0032, 0x000C), // Study Priority ID

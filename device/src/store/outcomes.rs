@@ -72,3 +72,13 @@ impl FormatOutcome {
         matches!(self.state, FormatState::Delivered | FormatState::Superseded)
     }
 }
+
+/// A reason, followed by what the destination itself said.
+pub fn with_quotation(reason: &str, quoted: &str) -> String {
+    if quoted.is_empty() { reason.to_owned() } else { format!("{reason}: “{quoted}”") }
+}
+
+/// For the log, since a destination's own words may name a patient.
+pub fn without_quotation(reason: &str) -> &str {
+    reason.split_once(": “").map_or(reason, |(own, _)| own)
+}

@@ -43,7 +43,7 @@ pub fn attempted(
 /// Of a study in the store: whether it has a frontal view, and whether more is still to be analysed.
 pub fn stored(db: &Connection, study_uid: &str) -> Result<Option<(bool, bool)>> {
     let mut query = db.prepare_cached(
-        "SELECT max(analysis ->> '$.outcome.Ok.lateral' IS 0), max(due IS NOT NULL)
+        "SELECT max(analysis ->> '$.outcome.Ok.lateral' IS 0 AND NOT replaced), max(due IS NOT NULL)
          FROM studies s JOIN images i ON study = s.id LEFT JOIN analyses ON image = i.id
          WHERE s.study_uid = ? HAVING count(*)",
     )?;

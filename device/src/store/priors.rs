@@ -1,39 +1,60 @@
 //! A patient's earlier studies.
 
-use std::cmp::Reverse;
-
 use anyhow::Result;
 use dicom_dictionary_std::tags;
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 
-use super::filing::FETCHED;
 use super::studies::{self, Study};
-use super::worklist::folded;
-use crate::clock;
+use super::worklist::{folded, taken};
 
-/// Of one patient ID.
-const MAX_CANDIDATES: u32 = 50;
+/// Of one patient ID, which a unit may have given to many.
+const MAX_CANDIDATES: u32 = 500;
+const MAX_PRIORS: usize = 50;
 
-/// Those that have a frontal view, latest first. One that a person dismissed is no prior.
+/// Those that have a frontal view, latest first. One that a person dismissed is no prior, and nor is
+/// one that may be somebody else's.
 pub fn of(db: &Connection, study: &Study) -> Result<Vec<Study>> {
-    let taken = |study: &Study| {
-        let received = clock::local(study.first_received).date_naive();
-        let date = study.identity.date(tags::STUDY_DATE).unwrap_or(received);
-        (date, study.identity.study_time(), study.first_received)
-    };
     let mut query = db.prepare_cached(
-        "SELECT study FROM worklist WHERE patient = ? AND patient != '' AND frontals
-         ORDER BY received DESC LIMIT ?",
+        "SELECT study FROM worklist WHERE patient = ? AND patient != '' AND taken < ? AND frontals
+         ORDER BY taken DESC LIMIT ?",
     )?;
-    let id = folded(study.identity.text(tags::PATIENT_ID));
-    let ids = query.query_map(params![id, MAX_CANDIDATES], |row| row.get(0))?;
-    let mut priors = ids.map(|id| studies::get(db, id?)).collect::<Result<Vec<_>>>()?;
-    let patient = study.identity.patient();
-    priors.retain(|prior| {
-        taken(prior) < taken(study)
-            && prior.dismissed.as_deref().is_none_or(|reason| reason == FETCHED)
+    let (id, patient) = (folded(study.identity.text(tags::PATIENT_ID)), study.identity.patient());
+    let mut priors = Vec::new();
+    for id in query.query_map((id, taken(study), MAX_CANDIDATES), |row| row.get(0))? {
+        let prior = studies::get(db, id?)?;
+        if prior.counts()
+            && !prior.is_in_doubt()
             && prior.identity.patient().is_same_patient(&patient)
-    });
-    priors.sort_by_key(|prior| Reverse(taken(prior)));
+        {
+            priors.push(prior);
+        }
+        if priors.len() == MAX_PRIORS {
+            break;
+        }
+    }
     Ok(priors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::identity::Identity;
+    use crate::store::{Store, ownership, worklist};
+
+    #[test]
+    fn the_latest_of_many_is_the_prior_in_whatever_order_they_came() {
+        let folder = tempfile::tempdir().unwrap();
+        let find = |db: &Connection| {
+            let add = |year: u32| {
+                let patient = Identity::typed(&format!("1.{year}"), "Roe^Al", "71");
+                let dated = patient.with_patient(&[(tags::STUDY_DATE, &format!("{year}0301"))]);
+                worklist::refresh(db, ownership::new_study(db, &dated)?.id)
+            };
+            let all = (1950..=2026).rev().map(add).collect::<Result<Vec<_>>>()?;
+            db.execute("UPDATE worklist SET frontals = 1, received = study", [])?;
+            Ok([of(db, &all[0])?[0].id, all[1].id])
+        };
+        let [found, latest] = Store::open(folder.path()).unwrap().write(find).unwrap();
+        assert_eq!(found, latest);
+    }
 }

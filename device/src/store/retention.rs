@@ -7,15 +7,15 @@ use anyhow::Result;
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::filing::FETCHED;
-use super::{Store, StudyId, audit, disk, images, trusted_time};
+use super::studies::FETCHED;
+use super::{Store, StudyId, audit, disk, images, restoring, trusted_time};
 use crate::clock;
 use crate::config::{Retention, RetentionRule};
 
 const MILLIS_A_DAY: f64 = 86_400_000.0;
 /// A critical result stays until somebody has been told of it.
 const DELIVERED: &str = "status = 'signed' AND NOT late_images AND NOT given_up
-     AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision)
+     AND EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND d.revision = s.revision AND NOT withdrawal)
      AND (r.content ->> 'critical' IS NULL OR r.content ->> '$.critical.told' IS NOT NULL)";
 
 /// The studies that a rule names. `r` is the latest revision.
@@ -36,6 +36,9 @@ fn first_expired(db: &Connection, rule: RetentionRule, days: f64) -> Result<Opti
         "SELECT min(s.id) FROM studies s LEFT JOIN revisions r ON r.study = s.id AND r.number = s.revision
          WHERE ({named}) AND last_received <= ?1 AND coalesce(r.content ->> 'created', 0) <= ?1
            AND due IS NULL AND NOT unsent AND NOT misdated
+           AND (dismissed IS NOT NULL OR s.id NOT IN (SELECT study FROM doubts))
+           AND s.id NOT IN (SELECT study FROM listeners WHERE is_owed)
+           AND s.id NOT IN (SELECT study FROM withdrawals WHERE unsent)
            AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND next_attempt IS NOT NULL)"
     ))?;
     Ok(query.query_row([clock::now() - (days * MILLIS_A_DAY) as i64], |row| row.get(0))?)
@@ -43,10 +46,10 @@ fn first_expired(db: &Connection, rule: RetentionRule, days: f64) -> Result<Opti
 
 impl Store {
     /// Removes one study, if any is old enough. None goes while it has work or a delivery waiting,
-    /// or while the clock is wrong.
+    /// or something for a person to check, or while the clock is wrong.
     pub fn remove_one_expired(&self, retention: &Retention) -> Result<bool> {
         self.write(|db| {
-            if trusted_time::fault(db)?.is_some() {
+            if trusted_time::fault(db)?.is_some() || restoring::backed_up(db)?.is_some() {
                 return Ok(false);
             }
             for (rule, days) in retention.rules() {

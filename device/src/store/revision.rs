@@ -22,6 +22,9 @@ pub struct Revision {
     pub actions: Actions,
     pub images: Vec<ImageId>,
     pub signer: Option<String>,
+    /// When that was, if this revision only records a call.
+    #[serde(default)]
+    pub signed_earlier: Option<Moment>,
     #[serde(default)]
     pub editor: Option<String>,
     #[serde(default)]
@@ -59,6 +62,10 @@ pub struct Addendum {
     /// It changes something else in the report, such as its typed text.
     #[serde(default)]
     pub rewrites: bool,
+    /// It only says who was told of a critical result. Its revision keeps the report's signer, and its
+    /// editor is whoever recorded that.
+    #[serde(default)]
+    pub is_call: bool,
 }
 
 /// A result that somebody has to be told of at once.
@@ -85,6 +92,7 @@ impl Revision {
             actions: Actions::default(),
             images,
             signer: None,
+            signed_earlier: None,
             editor: None,
             typed: Typed::default(),
             contradictions: Vec::new(),
@@ -108,6 +116,24 @@ impl Revision {
     /// An addendum that was never read for findings may overturn any, so it states none as codes.
     pub fn coded_findings(&self) -> Option<&Draft> {
         self.draft().filter(|_| self.addendum.as_ref().is_none_or(|it| it.corrected.is_some()))
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.addendum.as_ref().is_some_and(|addendum| addendum.is_call)
+    }
+
+    /// Or else when it was made.
+    pub fn signed_at(&self) -> Moment {
+        self.signed_earlier.unwrap_or(self.created)
+    }
+
+    /// The person who made it.
+    pub fn author(&self) -> Option<&str> {
+        self.editor.as_deref().or(self.signer.as_deref())
+    }
+
+    pub fn told(&self) -> Option<&Told> {
+        self.critical.as_ref()?.told.as_ref()
     }
 
     pub fn is_uncommunicated(&self) -> bool {

@@ -6,10 +6,15 @@ use anyhow::{Result, ensure};
 use plainfilm_models::draft::Entry;
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::doubts::{self, Doubt};
 use super::identity::Identity;
 use super::revision::Revision;
+use super::work::Act;
 use super::{Json, StudyId, StudyStatus};
 use crate::clock::{self, Moment};
+
+/// Why a study that came from an archive, only to be compared with, is off the worklist.
+pub const FETCHED: &str = "fetched as a prior";
 
 pub struct Study {
     pub id: StudyId,
@@ -27,6 +32,12 @@ pub struct Study {
     pub given_up: bool,
     /// Why a person took it off the worklist without a report.
     pub dismissed: Option<String>,
+    pub joined_into: Option<StudyId>,
+    pub doubts: Vec<Doubt>,
+    /// What the drafter is to add to the reader's work, after its images or its patient have changed.
+    pub pending: Vec<Act>,
+    /// Until then, its signer can take its report back.
+    pub leaves_at: Option<Moment>,
     pub latest: Option<Revision>,
     /// The signed report, reopened for an addendum that is not signed yet.
     pub amendment: Option<Revision>,
@@ -86,8 +97,23 @@ impl Study {
         !self.is_signed() && self.dismissed.is_none() && self.raised().any(|entry| entry.urgent)
     }
 
-    /// Warnings for whoever reads it.
-    pub fn flags(&self) -> impl Iterator<Item = &'static str> + use<> {
+    /// Whether its images stand as its patient's, which those of a dismissed study do not.
+    pub fn counts(&self) -> bool {
+        self.dismissed.as_deref().is_none_or(|reason| reason == FETCHED)
+    }
+
+    /// Whether it has a flag that only a person's word clears.
+    pub fn needs_check(&self) -> bool {
+        self.conflict || !self.doubts.is_empty()
+    }
+
+    /// Whether its images may be somebody else's.
+    pub fn is_in_doubt(&self) -> bool {
+        self.doubts.iter().any(|doubt| doubt.kind.is_of_patient())
+    }
+
+    /// Warnings for whoever reads it. They hold no patient data.
+    pub fn flags(&self) -> impl Iterator<Item = String> {
         let flags = [
             self.conflict.then_some(
                 "Another patient's images have this study's UID. Its drafts are held back.",
@@ -97,7 +123,8 @@ impl Study {
 (self.late_corrections > 0).then_some("An image was sent again after the report was signed, with another header or with its picture changed. Check the report against it."),
 (self.damaged_images > 0).then_some("A stored image is missing or damaged. Send it again from the unit or the archive."),
         ];
-        flags.into_iter().flatten()
+        let doubts = self.doubts.iter().map(|doubt| doubt.words.clone());
+        flags.into_iter().flatten().map(Into::into).chain(doubts)
     }
 
     /// What the next action applies to.
@@ -127,9 +154,11 @@ impl Study {
 pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
     let mut query = db.prepare_cached(
         "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up, dismissed,
-                late_corrections, (SELECT count(*) FROM images WHERE images.study = ?1 AND damaged AND NOT replaced), amendment
+                late_corrections, (SELECT count(*) FROM images WHERE images.study = ?1 AND damaged AND NOT replaced),
+                amendment, joined_into, leaves_at, pending
          FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?1",
 )?;
+    let doubts = doubts::of(db, id)?;
     let study = query.query_row([id], |row| {
         Ok(Study {
             id,
@@ -143,6 +172,10 @@ pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
             dismissed: row.get(8)?,
             late_corrections: row.get(9)?,
             damaged_images: row.get(10)?,
+            joined_into: row.get("joined_into")?,
+            leaves_at: row.get("leaves_at")?,
+            doubts,
+            pending: row.get::<_, Option<Json<_>>>("pending")?.map_or(Vec::new(), |acts| acts.0),
             latest: row.get::<_, Option<Json<_>>>(6)?.map(|revision| revision.0),
             amendment: row.get::<_, Option<Json<_>>>("amendment")?.map(|revision| revision.0),
         })
@@ -180,6 +213,7 @@ pub fn signed_revisions(db: &Connection, study: StudyId, number: u32) -> Result<
 
 pub fn flagged(db: &Connection) -> Result<i64> {
     Ok(db.query_row("SELECT count(*) FROM (SELECT id FROM studies WHERE (conflict OR late_images) AND dismissed IS NULL
+         UNION SELECT id FROM doubts JOIN studies ON id = study WHERE dismissed IS NULL
          UNION SELECT study FROM images WHERE damaged AND NOT replaced)", [], |row| {
         row.get(0)
     })?)

@@ -54,7 +54,7 @@ pub fn all(db: &Connection) -> Result<Vec<User>> {
 pub fn add(db: &Connection, user: &User) -> Result<()> {
     let User { name, full_name, password_hash, can_sign } = user;
     let added = db.execute(
-        "INSERT OR IGNORE INTO users VALUES (?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO users VALUES (?, ?, ?, ?, 0)",
         params![name, full_name, password_hash, can_sign],
     )?;
     ensure!(added > 0, "there is a user called {name} already");
@@ -69,9 +69,22 @@ pub fn set_can_sign(db: &Connection, name: &str, can_sign: bool) -> Result<()> {
     audit::log(db, None, "role changed", json!({"user": name, "can_sign": can_sign}))
 }
 
-/// It ends the user's logins, as does the next.
+/// Those who cannot log in, because they come from a backup and nobody has said that they still may.
+pub fn suspended(db: &Connection) -> Result<Vec<String>> {
+    let mut query = db.prepare("SELECT name FROM users WHERE suspended ORDER BY name")?;
+    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+}
+
+pub(super) fn reinstate(db: &Connection, name: &str) -> Result<()> {
+    let changed = db.execute("UPDATE users SET suspended = 0 WHERE name = ?", [name])?;
+    ensure!(changed > 0, "there is no user called {name}");
+    Ok(())
+}
+
+/// It lifts a suspension. It also ends the user's logins, as does the next.
 pub fn set_password(db: &Connection, name: &str, hash: &str) -> Result<()> {
-    let changed = db.execute("UPDATE users SET password = ? WHERE name = ?", [hash, name])?;
+    let changed =
+        db.execute("UPDATE users SET password = ?, suspended = 0 WHERE name = ?", [hash, name])?;
     ensure!(changed > 0, "there is no user called {name}");
     db.execute("DELETE FROM logins WHERE user = ? COLLATE NOCASE", [name])?;
     audit::log(db, None, "password changed", json!({"user": name}))
@@ -83,11 +96,11 @@ pub fn remove(db: &Connection, name: &str) -> Result<()> {
     audit::log(db, None, "user removed", json!({"user": name}))
 }
 
-/// False if the user's password has changed since it was checked. Logins from before `oldest` go.
+/// False if the user is suspended, or their password has changed since it was checked. Logins from before `oldest` go.
 pub fn log_in(db: &Connection, user: &User, token: TokenHash, oldest: Moment) -> Result<bool> {
     db.execute("DELETE FROM logins WHERE created < ?", [oldest])?;
     let added = db.execute(
-        "INSERT INTO logins SELECT ?1, name, ?2, ?2 FROM users WHERE name = ?3 AND password = ?4",
+        "INSERT INTO logins SELECT ?1, name, ?2, ?2 FROM users WHERE name = ?3 AND password = ?4 AND NOT suspended",
         params![token, clock::now(), user.name, user.password_hash],
     )?;
     Ok(added > 0)

@@ -14,6 +14,9 @@ use ts_rs::TS;
 use super::{ImageId, StudyId};
 use crate::clock::Moment;
 
+/// Since a prior study, in the order of their keys on the page.
+pub const CHANGES: [&str; 5] = ["unchanged", "improved", "worse", Modifier::RESOLVED, "new"];
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Work {
@@ -115,6 +118,12 @@ pub enum Act {
     NewImages(NewImages),
     /// Images have left the study, so everything is asked again, for this reason.
     AskAgain(String),
+    /// The work on another study, whose images have all come here. This one says otherwise of those findings.
+    Adopt(Box<Work>, Vec<FindingId>),
+    /// The work is as it was before a join.
+    Revert(Box<Work>),
+    /// The images are another patient's, so no comparison holds, and nobody has been told.
+    OtherPatient,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -159,6 +168,11 @@ impl Held {
     pub fn drop_untrue_marks(&mut self) {
         let words = &self.dormant.as_ref().unwrap_or(&self.occurrence).modifiers;
         self.marks.retain(|mark| mark.words.iter().all(|word| words.contains(word)));
+    }
+
+    /// Whether it says what has become of something since a prior study.
+    fn is_compared(&self) -> bool {
+        self.follows.is_some() || CHANGES.iter().any(|change| self.occurrence.has(change))
     }
 
     pub fn is_sized_at_detector(&self) -> bool {
@@ -239,7 +253,59 @@ impl Work {
                 self.is_text_in_doubt = !self.typed.is_blank();
                 (self.critical, self.told, self.comparison) = (None, None, None);
             }
+            Act::Adopt(other, contested) => self.adopt(*other, &contested),
+            Act::Revert(earlier) => *self = *earlier,
+            Act::OtherPatient => {
+                let compared =
+                    self.findings.iter().filter(|(_, all)| all.iter().any(Held::is_compared));
+                for id in Vec::from_iter(compared.map(|(&id, _)| id)) {
+                    self.reopen(id, "It was compared with another patient's study.", false);
+                }
+                (self.told, self.comparison) = (None, None);
+            }
         }
+    }
+
+    /// What either study raised is kept. A denial comes along only where nothing here speaks against it.
+    fn adopt(&mut self, other: Self, contested: &[FindingId]) {
+        for (id, theirs) in other.findings {
+            let is_contested = contested.contains(&id);
+            if !theirs.iter().any(Held::is_listed) {
+                if !is_contested {
+                    self.findings.entry(id).or_insert(theirs);
+                }
+                continue;
+            }
+            let all = self.findings.entry(id).or_default();
+            // The model's own occurrence, which is number 0, may be another one here.
+            let mut number = all.iter().map(|held| held.number).max().unwrap_or(0);
+            all.retain(Held::is_listed);
+            for held in theirs.into_iter().filter(Held::is_listed) {
+                if all.iter().all(|own| own.occurrence != held.occurrence) {
+                    number += 1;
+                    all.push(Held { number, ..held });
+                }
+            }
+            self.reopened.remove(&id);
+            if is_contested || other.reopened.contains_key(&id) {
+                self.reopen(
+                    id,
+                    "It comes from another study, so check it against all the images.",
+                    false,
+                );
+            }
+        }
+        for (own, theirs) in [
+            (&mut self.typed.findings, other.typed.findings),
+            (&mut self.typed.impression, other.typed.impression),
+        ] {
+            if !own.contains(theirs.trim()) {
+                *own = format!("{}\n{}", own.trim_end(), theirs.trim()).trim_start().to_owned();
+            }
+        }
+        self.is_text_in_doubt |= other.is_text_in_doubt;
+        self.critical = self.critical.or(other.critical.filter(|&is_marked| is_marked));
+        self.told = self.told.take().or(other.told);
     }
 
     /// A person's work was about the images that they saw.

@@ -1,10 +1,11 @@
 //! Finding studies, in the order in which they should be read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use dicom_dictionary_std::tags;
 use plainfilm_models::draft::{Draft, Priority};
+use plainfilm_models::findings::State;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, params, params_from_iter};
 use serde::{Deserialize, Serialize};
@@ -13,8 +14,8 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::revision::Revision;
 use super::studies::{self, Study};
-use super::{StudyId, StudyStatus};
-use crate::clock::Moment;
+use super::{StudyId, StudyStatus, listeners};
+use crate::clock::{self, Moment};
 
 const MAX_SEARCH_WORDS: usize = 8;
 
@@ -60,7 +61,7 @@ pub struct Filter {
     pub show: Show,
     /// Parts of a name, a patient ID or an accession number; or `#` and a study's number.
     pub search: String,
-    /// The id of a finding that is present or uncertain.
+    /// The id of a finding that is present, uncertain or asked about.
     pub finding: String,
     pub since: Option<Moment>,
 }
@@ -95,10 +96,11 @@ impl Show {
 impl Tier {
     fn of(study: &Study, is_troubled: bool) -> Self {
         let draft = study.latest.as_ref().and_then(Revision::draft);
+        let is_held = study.doubts.iter().any(|doubt| doubt.kind.holds_report());
         let is_stat = study.identity.order().stat;
         match draft.filter(|_| !study.is_signed()).map(Draft::priority) {
             _ if study.dismissed.is_some() => Self::Dismissed,
-            _ if study.is_signed() && study.late_images == 0 => Self::Signed,
+            _ if study.is_signed() && study.late_images == 0 && !is_held => Self::Signed,
             Some(Priority::Urgent | Priority::PossiblyUrgent) if is_stat => Self::StatAndUrgent,
             _ if is_stat => Self::Stat,
             Some(Priority::Urgent) => Self::Urgent,
@@ -141,17 +143,21 @@ pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
     // Counting at each of a study's arrivals would take time with the square of its images.
     let [frontals, laterals, unreadable] =
         if study.is_due { [0; 3] } else { count_images(db, study.id)? };
-    let uncommunicated = latest.is_some_and(Revision::is_uncommunicated);
+    let uncommunicated = latest.is_some_and(Revision::is_uncommunicated)
+        || !listeners::owed(db, study.id)?.is_empty();
     let is_troubled = study.flags().next().is_some()
         || unreadable > 0
         || draft.is_some_and(|draft| !draft.quality.is_empty())
         || matches!(study.status(), StudyStatus::NotAnalysed | StudyStatus::Failed);
     let tier = Tier::of(&study, is_troubled);
     let is_open = !matches!(tier, Tier::Signed | Tier::Dismissed);
+    let is_unsound = study.damaged_images > 0 || !study.doubts.is_empty();
     let place = if is_open { study.first_received } else { -study.first_received };
-    let raised: String = study.raised().map(|entry| format!(" {} ", entry.id)).collect();
+    let asked = draft.into_iter().flat_map(|draft| draft.in_state(State::Undecided));
+    let raised: String =
+        study.raised().chain(asked).map(|entry| format!(" {} ", entry.id)).collect();
     db.prepare_cached(
-        "INSERT OR REPLACE INTO worklist VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO worklist VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?
     .execute(params![
         tier as u8,
@@ -159,7 +165,7 @@ pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
         study.id,
         study.first_received,
         study.is_urgent(),
-        uncommunicated || is_troubled && (is_open || study.is_signed() && study.damaged_images > 0),
+        uncommunicated || is_troubled && (is_open || study.is_signed() && is_unsound),
         uncommunicated,
         frontals,
         laterals,
@@ -167,8 +173,16 @@ pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
         raised,
         searched_words(&study),
         folded(study.identity.text(tags::PATIENT_ID)),
+        taken(&study),
     ])?;
     Ok(study)
+}
+
+/// When its exam was, as text that sorts.
+pub(super) fn taken(Study { identity, first_received, .. }: &Study) -> String {
+    let date =
+        identity.date(tags::STUDY_DATE).unwrap_or(clock::local(*first_received).date_naive());
+    format!("{date} {:0<6} {first_received:015}", identity.study_time().unwrap_or_default())
 }
 
 /// Frontal views, lateral views, and images that could not be read.
@@ -202,6 +216,22 @@ pub fn row(db: &Connection, study: StudyId) -> Result<Row> {
     Ok(row.optional()?.unwrap_or_default())
 }
 
+/// How many listed studies have each status, and how many are off the list.
+pub fn statuses(db: &Connection) -> Result<(BTreeMap<StudyStatus, i64>, i64)> {
+    let mut query = db.prepare_cached(
+        "SELECT status, count(*) FROM worklist JOIN studies ON id = study WHERE tier = ? GROUP BY status",
+    )?;
+    let (mut listed, mut dismissed) = (studies::counts(db)?, 0);
+    for row in
+        query.query_map([Tier::Dismissed as u8], |row| <(StudyStatus, i64)>::try_from(row))?
+    {
+        let (status, count) = row?;
+        *listed.entry(status).or_default() -= count;
+        dismissed += count;
+    }
+    Ok((listed, dismissed))
+}
+
 /// How many signed studies no queue has yet, and of how many a delivery was given up.
 pub fn unsent(db: &Connection) -> Result<(i64, i64)> {
     let query = "SELECT (SELECT count(*) FROM studies WHERE unsent AND status = 'signed'),
@@ -209,7 +239,7 @@ pub fn unsent(db: &Connection) -> Result<(i64, i64)> {
     Ok(db.query_row(query, [], |row| row.try_into())?)
 }
 
-/// How many critical results nobody has been told of.
+/// How many critical results nobody has been told of, or of whose correction somebody is still to hear.
 pub fn uncommunicated(db: &Connection) -> Result<i64> {
     Ok(db.query_row("SELECT count(*) FROM worklist WHERE uncommunicated", [], |row| row.get(0))?)
 }

@@ -107,6 +107,7 @@ fn fit_report(study: &Study) -> Result<&Revision, &'static str> {
     let report = study.latest.as_ref().filter(|report| report.draft().is_some());
     match report.ok_or("studies that were reported by hand")? {
         _ if study.conflict => Err("studies whose UID another patient has too"),
+        _ if study.is_in_doubt() => Err("studies that are flagged for a person to check"),
         report if report.coded_findings().is_none() => {
             Err("studies with an addendum that was never read for findings")
         }

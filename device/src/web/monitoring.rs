@@ -67,9 +67,9 @@ pub fn every_queue(node: &Node, mut queues: Vec<Backlog>) -> Vec<Backlog> {
 }
 
 fn exposition(node: &Node) -> Result<String> {
-    let (counts, flagged, backlog) = node
+    let ((counts, dismissed), flagged, backlog) = node
         .store
-        .read(|db| Ok((studies::counts(db)?, studies::flagged(db)?, queue::backlog(db)?)))?;
+        .read(|db| Ok((worklist::statuses(db)?, studies::flagged(db)?, queue::backlog(db)?)))?;
     let mut text = String::new();
     let mut metric = |name: &str, help: &str, label: &str, samples: Vec<(&str, f64)>| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
@@ -104,7 +104,11 @@ fn exposition(node: &Node) -> Result<String> {
         "studies",
         "Studies in the store.",
         "status",
-        StudyStatus::ALL.map(|status| (status.word(), count(status))).into(),
+        StudyStatus::ALL
+            .map(|status| (status.word(), count(status)))
+            .into_iter()
+            .chain([("dismissed", dismissed as f64)])
+            .collect(),
     )?;
     metric(
         "critical_results_uncommunicated",
@@ -133,7 +137,7 @@ fn exposition(node: &Node) -> Result<String> {
 
     metric(
         "studies_flagged",
-        "Studies with two patients or a late image.",
+        "Studies with a flag for a person to check.",
         "",
         vec![("", flagged as f64)],
     )?;

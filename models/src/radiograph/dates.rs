@@ -29,9 +29,15 @@ pub fn parse_date(text: &str) -> Option<NaiveDate> {
     }
 }
 
-/// `None` for a placeholder too.
-pub fn birth_date(text: &str) -> Option<NaiveDate> {
-    parse_date(text).filter(is_real_birth)
+/// As YYYY-MM-DD, or as the year or the month where no more is given. `None` for a placeholder too.
+pub fn known_birth_date(text: &str) -> Option<String> {
+    let (rest, length) = match text.len() {
+        4 => ("-07-01", 4),
+        7 => ("-15", 7),
+        _ => ("", 10),
+    };
+    let date = parse_date(&format!("{text}{rest}")).filter(is_real_birth)?;
+    date.to_string().get(..length).map(Into::into)
 }
 
 fn is_real_birth(date: &NaiveDate) -> bool {

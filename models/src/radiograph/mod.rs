@@ -17,7 +17,7 @@ use std::path::Path;
 
 use contain::contain;
 pub use dates::parse_date;
-pub use dicom::{Header, PixelSpacing, Tags, ViewPosition, Window, is_decoded};
+pub use dicom::{Header, PixelSpacing, Selection, Tags, ViewPosition, Window, is_decoded};
 pub use error::ReadError;
 pub use patient::PatientIdentity;
 use raster::Purpose;
@@ -101,6 +101,12 @@ pub fn read_header(path: &Path) -> Result<Option<Header>, ReadError> {
 /// Reads a bare data set that is no image, such as the answer to a query.
 pub fn parse_attributes(bytes: &[u8]) -> Result<Header, ReadError> {
     contain(|| dicom::attributes(bytes))
+}
+
+/// Reads a Key Object Selection document.
+pub fn read_selection(path: &Path) -> Result<Selection, ReadError> {
+    let file = Opened::whole(path)?;
+    contain(|| dicom::selection(&file.bytes))
 }
 
 /// Whether a file is DICOM that ends too soon, as one that is still being written does.

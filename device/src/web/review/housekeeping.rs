@@ -1,4 +1,4 @@
-//! The calls that dismiss, identify and join studies, and that list what the node has refused.
+//! The calls that dismiss, identify, join and confirm studies, that undo a signature, and that list what the node has refused.
 
 use anyhow::ensure;
 use axum::extract::{Path, Query, State};
@@ -9,17 +9,15 @@ use serde_json::{Value, json};
 use super::Shared;
 use super::access::Visitor;
 use super::failure::{Answer, blocking};
-use crate::review::patient::TypedPatient;
+use crate::review::patient::{TypedPatient, checked_reason};
 use crate::review::study_view::StudyView;
 use crate::store::refusals::{self, RefusalView};
 use crate::store::studies::Refused;
-use crate::store::{StudyId, housekeeping};
-
-const MAX_REASON_CHARS: usize = 200;
+use crate::store::{ImageId, StudyId, housekeeping};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Dismissal {
+pub struct Reasoned {
     revision: u32,
     reason: String,
 }
@@ -29,6 +27,8 @@ pub struct Dismissal {
 pub struct Identification {
     revision: u32,
     patient: TypedPatient,
+    /// Without it, all of them.
+    images: Option<Vec<ImageId>>,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +36,26 @@ pub struct Identification {
 pub struct Joining {
     revision: u32,
     into: StudyId,
+    #[serde(default)]
+    despite_dates: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Confirmation {
+    /// Those that the person has seen.
+    flags: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    whom: String,
+}
+
+#[derive(Deserialize)]
+pub struct Signed {
+    revision: u32,
 }
 
 #[derive(Deserialize)]
@@ -47,14 +67,10 @@ pub async fn dismiss(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
     Path(study): Path<StudyId>,
-    Json(Dismissal { revision, reason }): Json<Dismissal>,
+    Json(Reasoned { revision, reason }): Json<Reasoned>,
 ) -> Answer<Json<StudyView>> {
     blocking(|| {
-        let reason = reason.trim().replace(char::is_control, " ");
-        ensure!(
-            (1..=MAX_REASON_CHARS).contains(&reason.chars().count()),
-            Refused::Invalid(format!("give a reason of up to {MAX_REASON_CHARS} characters"))
-        );
+        let reason = checked_reason(&reason)?;
         review.change(&visitor, study, |db| {
             housekeeping::dismiss(db, (study, revision), &reason, visitor.user.person())
         })
@@ -74,14 +90,15 @@ pub async fn identify(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
     Path(study): Path<StudyId>,
-    Json(Identification { revision, patient }): Json<Identification>,
+    Json(Identification { revision, patient, images }): Json<Identification>,
 ) -> Answer<Json<StudyView>> {
     blocking(|| {
         let (patient, person) = (patient.checked()?, visitor.user.person());
         let is_nobody = patient.name.is_empty() && patient.id.is_empty();
         ensure!(!is_nobody, Refused::Invalid("give a name or a patient ID".into()));
         review.change(&visitor, study, |db| {
-            housekeeping::identify(db, (study, revision), |old| patient.in_place_of(old), person)
+            let typed = (|old: &_| patient.in_place_of(old), images.as_deref());
+            review.node.store.identify(db, (study, revision), typed, person).map(drop)
         })
     })
 }
@@ -90,11 +107,58 @@ pub async fn join(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
     Path(study): Path<StudyId>,
-    Json(Joining { revision, into }): Json<Joining>,
+    Json(Joining { revision, into, despite_dates }): Json<Joining>,
 ) -> Answer<Json<StudyView>> {
     let person = visitor.user.person();
     blocking(|| {
-        review.change(&visitor, study, |db| housekeeping::join(db, (study, revision), into, person))
+        review.change(&visitor, study, |db| {
+            housekeeping::join(db, (study, revision), (into, despite_dates), person)
+        })
+    })
+}
+
+pub async fn confirm(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+    Json(Confirmation { flags }): Json<Confirmation>,
+) -> Answer<Json<StudyView>> {
+    let confirm = |db: &_| housekeeping::confirm(db, study, Some(&flags), visitor.user.person());
+    blocking(|| review.change(&visitor, study, confirm))
+}
+
+pub async fn record_call(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+    Json(Call { whom }): Json<Call>,
+) -> Answer<Json<StudyView>> {
+    let record = |db: &_| housekeeping::record_call(db, study, &whom, visitor.user.person());
+    blocking(|| review.change(&visitor, study, record))
+}
+
+pub async fn take_back(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+    Query(Signed { revision }): Query<Signed>,
+) -> Answer<Json<StudyView>> {
+    let (store, person) = (&review.node.store, visitor.user.person());
+    blocking(|| review.change(&visitor, study, |db| store.take_back(db, (study, revision), person)))
+}
+
+pub async fn withdraw(
+    State(review): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Path(study): Path<StudyId>,
+    Json(Reasoned { revision, reason }): Json<Reasoned>,
+) -> Answer<Json<StudyView>> {
+    let (store, person) = (&review.node.store, visitor.user.person());
+    blocking(|| {
+        let reason = checked_reason(&reason)?;
+        review.change(&visitor, study, |db| {
+            store.withdraw(db, (study, Some(revision)), &reason, person)
+        })
     })
 }
 

@@ -23,7 +23,7 @@ use crate::clock;
 use crate::node::Node;
 use crate::panics::locked;
 use crate::review::password;
-use crate::store::{self, audit, users};
+use crate::store::{self, audit, restoring, users};
 
 #[derive(Deserialize)]
 struct Credentials {
@@ -53,6 +53,10 @@ fn cookie(node: &Node, value: &str) -> String {
 pub async fn form(State(review): Shared, RawQuery(query): RawQuery) -> Answer<Response> {
     let nobody = "There is no user yet. On the box, run <code>plainfilm user add NAME --data-dir DIR</code>.";
     let users = blocking(|| review.node.store.read(users::all))?;
+    if blocking(|| review.node.store.read(restoring::backed_up))?.is_some() {
+        let restored = "This store comes from a backup. Before anybody can log in, run <code>plainfilm confirm-restore --data-dir DIR</code> on the box.";
+        return Ok(page(StatusCode::OK, restored));
+    }
     if query.is_some() && !users.is_empty() {
         // A login may end in the middle of a sentence, whose rest must not land in the form.
         return Ok(pages::page(&pages::LOGIN.replace(" autofocus", "")).into_response());

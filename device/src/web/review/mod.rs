@@ -83,6 +83,10 @@ pub fn routes(node: &Arc<Node>) -> Router {
         .route("/api/studies/{study}/dismissal", delete(housekeeping::restore))
         .route("/api/studies/{study}/patient", post(housekeeping::identify))
         .route("/api/studies/{study}/join", post(housekeeping::join))
+        .route("/api/studies/{study}/confirmation", post(housekeeping::confirm))
+        .route("/api/studies/{study}/signature", delete(housekeeping::take_back))
+        .route("/api/studies/{study}/call", post(housekeeping::record_call))
+        .route("/api/studies/{study}/withdrawal", post(housekeeping::withdraw))
         .route_layer(from_fn(access::signers_only));
     let guarded = Router::new()
         .route("/", get(pages::page(pages::WORKLIST)))

@@ -17,7 +17,7 @@ use crate::panel::Readings;
 use crate::panics::locked;
 use crate::store::agreement::{self, Agreement};
 use crate::store::deployment::Deployment;
-use crate::store::{StudyStatus, queue, studies, worklist};
+use crate::store::{StudyStatus, queue, worklist};
 use crate::web::monitoring;
 
 #[derive(Serialize, TS)]
@@ -31,7 +31,9 @@ pub struct Status {
     updates: DeploymentStatus,
     panel: Readings,
     free_bytes: u64,
+    /// Those that are on the worklist, and those that are not.
     studies: BTreeMap<StudyStatus, i64>,
+    dismissed: i64,
     queues: Vec<QueueStatus>,
     has_destination: bool,
     /// Signed studies that no queue has yet.
@@ -83,9 +85,9 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
             .kinds()
             .iter()
             .map(|kind| FindingName { id: kind.id, name: kind.name.clone() });
-        let (studies, backlog, agreement) = node
+        let ((studies, dismissed), backlog, agreement) = node
             .store
-            .read(|db| Ok((studies::counts(db)?, queue::backlog(db)?, agreement::all(db)?)))?;
+            .read(|db| Ok((worklist::statuses(db)?, queue::backlog(db)?, agreement::all(db)?)))?;
         let ((unqueued, given_up), uncommunicated) =
             node.store.read(|db| Ok((worklist::unsent(db)?, worklist::uncommunicated(db)?)))?;
         let queues = monitoring::every_queue(node, backlog).into_iter().map(|queue| QueueStatus {
@@ -110,6 +112,7 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
             panel: locked(&node.panel).clone(),
             free_bytes: node.store.free_bytes()?,
             studies,
+            dismissed,
             queues: queues.collect(),
             has_destination: !node.config.destinations.is_empty(),
             unqueued,

@@ -124,7 +124,8 @@ pub async fn leave(
     Json(json!({}))
 }
 
-/// The first study of the list that nobody else has open. It counts as the caller's at once.
+/// The first study of the list that nobody else has open, going on from this one if it is still listed.
+/// It counts as the caller's at once.
 pub async fn next(
     State(review): Shared,
     Extension(visitor): Extension<Visitor>,
@@ -135,7 +136,9 @@ pub async fn next(
         filter = Filter { show: Show::Open, ..Filter::default() };
     }
     blocking(|| {
-        let ids = review.node.store.read(|db| filter.page(db, 0, MAX_ROWS))?;
+        let mut ids = review.node.store.read(|db| filter.page(db, 0, MAX_ROWS))?;
+        let passed = ids.iter().position(|&id| id == current).unwrap_or(0);
+        ids.rotate_left(passed);
         let mut readers = locked(&review.readers);
         let is_free = |&id: &StudyId| id != current && readers.others(id, &visitor).is_empty();
         let study = ids.into_iter().find(is_free);

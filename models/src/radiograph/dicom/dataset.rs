@@ -44,6 +44,8 @@ pub struct Dataset<'a> {
     elements: BTreeMap<Tag, Element<'a>>,
     /// The first item of each sequence that is read.
     pub items: BTreeMap<Tag, Dataset<'a>>,
+    /// Each Referenced SOP Instance UID in its evidence and content, however deep.
+    pub referenced: Vec<&'a [u8]>,
     /// The pixel data came in fragments, which have been joined.
     pub encapsulated: bool,
     /// The file ends without the mark that closes those fragments.

@@ -24,12 +24,22 @@ const GROUPS_KEPT: [u16; 10] =
 /// A bitmap shutter is in one of these.
 const OVERLAY_GROUPS: RangeInclusive<u16> = 0x6000..=0x601E;
 /// Those whose first item is kept.
-const SEQUENCES_READ: [Tag; 4] = [
+const SEQUENCES_READ: [Tag; 5] = [
+    tags::CONCEPT_NAME_CODE_SEQUENCE,
     tags::MODALITY_LUT_SEQUENCE,
     tags::VOILUT_SEQUENCE,
     tags::REQUEST_ATTRIBUTES_SEQUENCE,
     tags::REASON_FOR_REQUESTED_PROCEDURE_CODE_SEQUENCE,
 ];
+
+/// Those that lead to the instances which a document selects.
+const SEQUENCES_OF_REFERENCES: [Tag; 4] = [
+    tags::CURRENT_REQUESTED_PROCEDURE_EVIDENCE_SEQUENCE,
+    tags::CONTENT_SEQUENCE,
+    tags::REFERENCED_SERIES_SEQUENCE,
+    tags::REFERENCED_SOP_SEQUENCE,
+];
+const MAX_REFERENCES: usize = 10_000;
 
 /// Takes the elements of group 2 off the front of `rest`.
 pub fn meta_group<'a>(rest: &mut &'a [u8], encoding: Encoding) -> Result<Dataset<'a>, ReadError> {
@@ -72,7 +82,19 @@ fn value<'a>(
     let DataElementHeader { tag, vr, len } = header;
     let inner = encoding.inside(vr);
     let is_read = depth < 2 && SEQUENCES_READ.contains(&tag);
+    let is_searched = SEQUENCES_OF_REFERENCES[..if depth == 0 { 2 } else { 4 }].contains(&tag);
     let bytes = match len.get() {
+        None if is_searched => return references(rest, inner, depth + 1, dataset),
+        Some(length) if is_searched => {
+            // Its length says where to go on, whatever is wrong inside.
+            let _ = references(&mut take(rest, length)?, inner, depth + 1, dataset);
+            return Ok(());
+        }
+        Some(length) if tag == tags::REFERENCED_SOP_INSTANCE_UID && depth > 0 => {
+            let uid = take(rest, length)?.split(|&byte| byte == 0).next().unwrap_or_default();
+            dataset.referenced = vec![uid.trim_ascii()];
+            return Ok(());
+        }
         None if tag == tags::PIXEL_DATA => fragments(rest, encoding, dataset)?,
         Some(length) if tag == tags::PIXEL_DATA => {
             let mut pixels = take(rest, length)?;
@@ -108,14 +130,25 @@ fn sequence<'a>(
     encoding: Encoding,
     depth: usize,
 ) -> Result<Option<Dataset<'a>>, ReadError> {
-    if depth > MAX_NESTING {
-        return Err(ReadError::TooLarge(format!("sequences nested over {MAX_NESTING} deep")));
-    }
     let mut first = None;
     while let Some(item) = item(rest, encoding, depth)? {
         first.get_or_insert(item);
     }
     Ok(first)
+}
+
+/// Takes a sequence, and adds the instances that its items refer to.
+fn references<'a>(
+    rest: &mut &'a [u8],
+    encoding: Encoding,
+    depth: usize,
+    dataset: &mut Dataset<'a>,
+) -> Result<(), ReadError> {
+    while let Some(item) = item(rest, encoding, depth)? {
+        let room = MAX_REFERENCES.saturating_sub(dataset.referenced.len());
+        dataset.referenced.extend(item.referenced.into_iter().take(room));
+    }
+    Ok(())
 }
 
 /// Takes one item, or gives `None` at the sequence's end. Writers forget the marks that close both.
@@ -124,6 +157,9 @@ fn item<'a>(
     encoding: Encoding,
     depth: usize,
 ) -> Result<Option<Dataset<'a>>, ReadError> {
+    if depth > MAX_NESTING {
+        return Err(ReadError::TooLarge(format!("sequences nested over {MAX_NESTING} deep")));
+    }
     if encoding.tag(rest).is_some_and(|tag| tag.group() != MARKS) {
         return Ok(None);
     }

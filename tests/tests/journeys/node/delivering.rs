@@ -130,27 +130,41 @@ fn a_self_signed_certificate_can_be_pinned_for_every_protocol() {
 #[ignore = "needs the DICOM peers"]
 fn a_fhir_report_attaches_to_the_servers_patient_and_never_to_another() {
     let site = Site::new("");
+    let name = json!([{"family": "Old"}, {"family": "Quillfeather", "given": ["Marigold", "Ann"]}]);
+    let merged = json!([{"type": "replaced-by", "other": {"reference": "Patient/survivor"}}]);
+    for (id, system, value, link) in [
+        ("known", 1, "MRN-70413", None),
+        ("retired", 1, "8", Some(merged)),
+        ("survivor", 1, "88", None),
+        ("other-system", 2, "9", None),
+    ] {
+        let identifier = json!([{"system": format!("urn:oid:2.999.{system}"), "value": value}]);
+        let mut patient = json!({"resourceType": "Patient", "id": id, "identifier": identifier, "name": name, "birthDate": "1961"});
+        link.inspect(|link| patient["link"] = link.clone());
+        site.write(&format!("Patient-{id}.json"), patient.to_string());
+    }
     let server = site.receiver("fhir", "");
     site.configure(&format!(
         "quiet_seconds = 0\nsend_drafts = true\n[[destination]]\nname = 'record'\n\
          fhir = 'http://127.0.0.1:{}/r4'\npatient_system = 'urn:oid:2.999.1'",
         server.port
     ));
-    let identifier = json!([{"system": "urn:oid:2.999.1", "value": "MRN-70413"}]);
-    let known = json!({"resourceType": "Patient", "id": "known", "identifier": identifier, "birthDate": "1961-02-03"});
-    site.write("Patient-known.json", known.to_string());
     site.make(json!({
         "known": {}, "new": {"PatientID": "7"}, "again": {"PatientID": "7", "PatientAge": "005Y"},
-        "namesake": {"PatientBirthDate": "19900807"},
+        "namesake": {"PatientBirthDate": "19900807"}, "twin": {"PatientName": "Quillfeather^Myrtle"},
+        "merged": {"PatientID": "8"}, "elsewhere": {"PatientID": "9"},
+        "unknown": {"PatientID": "10", "PatientName": "Unknown^Male", "PatientBirthDate": "19000101"},
     }));
     let _node = site.serve("");
-    site.send("known new again namesake");
-    (1..=3).for_each(|study| drop(site.delivered(study)));
-    let refused = failed_attempt(&site, "record");
-    assert!(
-        refused["study"] == 4 && text(&refused["last_error"]).contains("another birth date"),
-        "{refused}"
-    );
+    site.send("known new again merged elsewhere unknown namesake twin");
+    (1..=6).for_each(|study| drop(site.delivered(study)));
+    let is_refused = |it: &Value| {
+        it["last_error"].as_str().is_some_and(|it| it.contains("another birth date, name"))
+    };
+    wait_for("both refusals", || {
+        (site.plainfilm("queue --json").json().into_iter().filter(is_refused).count() == 2)
+            .then_some(())
+    });
 
     let typed = "cardiomegaly=present:{huge,  as Quillfeather knows. And more}";
     site.add_user("ada", "Müller^Ada");
@@ -168,10 +182,57 @@ fn a_fhir_report_attaches_to_the_servers_patient_and_never_to_another() {
         statuses.sort();
         statuses.join(" ")
     };
+    let found = patients
+        .iter()
+        .map(|it| format!("{} {}", text(&it["identifier"][0]["value"]), statuses(it)));
+    let mut found: Vec<_> = found.collect();
+    found.sort();
     assert_eq!(
-        patients.iter().map(statuses).collect::<Vec<_>>(),
-        ["partial", "partial registered"]
+        found,
+        ["7 partial registered", "8 ", "88 partial", "9 ", "9 partial", "MRN-70413 partial"]
     );
+    assert_eq!(reports.iter().filter(|it| it["subject"]["reference"] == "#patient").count(), 1);
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn an_hl7_receiver_may_commit_first_and_its_error_is_shown_without_the_patient() {
+    let site = Site::new("");
+    let ris = site.receiver("hl7", "--commit --refuse 2");
+    site.configure(&format!("destination = [{{ name = 'ris', hl7 = '127.0.0.1:{}' }}]", ris.port));
+    site.make(json!({"a": {}}));
+    let _node = site.serve("");
+    site.send("a");
+    site.settled(1);
+    site.sign(1, "Reader");
+    assert_eq!(failed_attempt(&site, "ris")["last_error"], "it answered AE: “No order for …”");
+    site.delivered(1);
+    assert!(site.files_named("", "hl7-").len() == 1 && !site.log().contains("No order"));
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn an_archive_with_only_c_move_gives_its_prior() {
+    let (site, port) = (Site::new(""), free_port());
+    fs::create_dir(site.path("held")).unwrap();
+    site.write("qr.cfg", format!(
+        "NetworkTCPPort = {port}\nMaxPDUSize = 16384\nMaxAssociations = 4\n\
+         HostTable BEGIN\nnode = (PLAINFILM, 127.0.0.1, {})\nHostTable END\nVendorTable BEGIN\nVendorTable END\n\
+         AETable BEGIN\nARCHIVE held RW (10, 100mb) ANY\nAETable END\n",
+        site.dicom_port
+    ));
+    let _archive = site.spawn(&mut tool("dcmqrscp --disable-get -c qr.cfg"), "dcmqrscp.log");
+    wait_for_port(port);
+    site.configure(&format!(
+        "destination = [{{ name = 'pacs', dicom = 'ARCHIVE@127.0.0.1:{port}', priors = true }}]"
+    ));
+    site.make(json!({"prior": {"StudyDate": "20240305"}, "current": {}}));
+    site.run(&mut tool(&format!("storescu -aec ARCHIVE 127.0.0.1 {port} prior"))).expect_code(0);
+    site.add_user("ada", "Müller^Ada");
+    let _node = site.serve("");
+    site.send("current");
+    assert_eq!(site.settled(2)[1]["dismissed"], "fetched as a prior");
+    assert_eq!(site.log_in("ada").get("/api/studies/1/prior")["date"], "2024-03-05");
 }
 
 #[test]
@@ -194,16 +255,22 @@ fn the_latest_earlier_chest_is_fetched_from_the_archive_and_is_not_for_reading()
     let mut files = json!({
         "older": study(1, "20200101"), "prior": study(2, "20240305"), "knee": study(3, "20250101"),
         "untagged": study(4, "20250601"), "namesake": study(5, "20260101"), "later": study(6, "20280101"),
-        "current": study(7, "20270101"),
+        "current": study(7, "20270101"), "raw": study(2, "20240305"), "only-raw": study(8, "20241111"),
     });
     files["prior"]["syntax"] = json!("1.2.840.10008.1.2.4.80");
+    for raw in ["raw", "only-raw"] {
+        files[raw]["SOPClassUID"] = json!("1.2.840.10008.5.1.4.1.1.1.1.1");
+    }
     files["knee"]["BodyPartExamined"] = json!("KNEE");
     files["untagged"]["image"] = json!("blank.png");
     files["namesake"]["PatientBirthDate"] = json!("19900807");
     site.make(files);
-    let store = format!("storescu -xt -aec ARCHIVE 127.0.0.1 {}", archive.dicom_port);
-    site.run(tool(&store).args(["older", "prior", "knee", "untagged", "namesake", "later"]))
-        .expect_code(0);
+    let store = format!("storescu -R -xt -aec ARCHIVE 127.0.0.1 {}", archive.dicom_port);
+    site.run(
+        tool(&store)
+            .args(["older", "raw", "only-raw", "prior", "knee", "untagged", "namesake", "later"]),
+    )
+    .expect_code(0);
 
     let _node = site.serve("");
     site.send("current");
@@ -218,5 +285,5 @@ fn the_latest_earlier_chest_is_fetched_from_the_archive_and_is_not_for_reading()
         site.query::<u32>("SELECT count(*) FROM studies WHERE dismissed = 'fetched as a prior'"),
         2
     );
-    assert_eq!(archive.list("/instances").len(), 7);
+    assert_eq!(archive.list("/instances").len(), 9);
 }

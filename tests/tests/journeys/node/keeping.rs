@@ -100,6 +100,7 @@ fn a_lost_database_stops_the_node_and_a_backup_brings_the_studies_back() {
     site.configure("watch = { folder = 'inbox', settle_seconds = 0 }");
     let _node = site.serve("");
     assert_eq!(site.settled(4)[..2], before);
+    site.plainfilm("confirm-restore --name Admin").expect_code(0);
     site.sign(2, "Reader");
 
     // A file whose commit never came is in the next image's way.

@@ -35,7 +35,7 @@ fn a_corrected_header_takes_effect_and_both_copies_are_kept() {
         "second-adult": image("1.4", json!({"size": [280, 256]})),
         "ordered": image("1.3", json!({"AccessionNumber": "ACC-9", "PatientSex": "M"})),
         "commented": image("1.3", json!({"AccessionNumber": "ACC-9", "PatientSex": "M", "ImageComments": "again"})),
-        "renamed": image("1.3", json!({"PatientName": "Other^Person", "PatientID": "77"})),
+        "reordered": image("1.3", json!({"AccessionNumber": "ACC-10", "PatientSex": "M"})),
     }));
     let _node = site.serve("");
     site.send("mistyped second");
@@ -63,7 +63,7 @@ fn a_corrected_header_takes_effect_and_both_copies_are_kept() {
         .map(|it| &it["detail"]["changed"]);
     assert_eq!(
         json!(changed.collect::<Vec<_>>()),
-        json!([["birth date"], [], ["sex", "accession number"]])
+        json!([["birth date"], ["birth date"], ["sex", "accession number"]])
     );
 
     site.sign(1, "Reader");
@@ -73,12 +73,18 @@ fn a_corrected_header_takes_effect_and_both_copies_are_kept() {
         (&site.studies()[0]["flags"], file_counts(&site.studies()[0])),
         (&json!([]), [2, 4])
     );
-    site.send("renamed");
+    site.send("reordered");
     let late = site.settled(1).remove(0);
     assert!(late["flags"][0].as_str().unwrap().contains("sent again after the report was signed"));
     for key in ["patient_name", "patient_id", "revision", "findings", "report"] {
         assert_eq!(late[key], signed[key], "{key}");
     }
+    site.plainfilm("withdraw 1 --reason Reordered --name Reader").expect_code(0);
+    assert_eq!(file_counts(&site.settled(1)[0]), [2, 5]);
+    assert_eq!(
+        site.query::<String>("SELECT identity ->> '$.00080050.text' FROM studies"),
+        "ACC-10"
+    );
 }
 
 #[test]
@@ -118,14 +124,14 @@ fn one_rule_says_whose_an_image_is() {
     assert!(studies.iter().all(|it| it["flags"][0].as_str().unwrap().contains("Another patient")));
     site.send("mended");
     let studies = site.settled(2);
-    assert_eq!((file_counts(&studies[0]), &studies[0]["flags"]), ([3, 0], &json!([])));
+    assert_eq!((file_counts(&studies[0]), &studies[0]["flags"]), ([3, 1], &json!([])));
     assert!(studies[1]["dismissed"].as_str().unwrap().contains("now in study 1"));
 
     // Another picture under a used UID is a further image, of whichever patient it names.
     site.make(json!({"reused": image("1.4", json!({"size": [280, 256]}))}));
     site.send("reused doe roe");
     let studies = site.settled(5);
-    assert_eq!([file_counts(&studies[0]), file_counts(&studies[2])], [[3, 0], [1, 0]]);
+    assert_eq!([file_counts(&studies[0]), file_counts(&studies[2])], [[3, 1], [1, 0]]);
 }
 
 /// Makes the files `sick`, `well` and its copy `flipped`, and sets the site's model so that `sick`

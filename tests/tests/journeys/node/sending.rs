@@ -240,15 +240,17 @@ fn every_format_carries_the_order_and_each_occurrence_with_odd_text_still_text()
     );
     let nodule = &findings["findings"]["lung_lesion"];
     assert_eq!(
-        [&nodule["sites"], &nodule["numbers"]],
-        [&json!(["Upper zone of lung"]), &json!({"Size": 17.0})]
+        [&nodule["sites"], &nodule["sides"], &nodule["numbers"]],
+        [&json!(["Upper zone of lung"]), &json!(["Left"]), &json!({"Size": 17.0})]
     );
+    assert_eq!(findings["findings"]["pleural_effusion"]["sides"], json!(["Right"]));
     assert!(
-        ["new finding", "recommend ct"]
+        ["new", "recommend ct"]
             .iter()
             .all(|it| nodule["said"].as_array().unwrap().contains(&json!(it))),
         "{nodule}"
     );
+    assert_eq!(nodule["finding"], "786838002");
     assert_eq!([&findings["order"], &prose["order"]], ["PL-1"; 2]);
 
     let pages = pdf["pages"].as_array().unwrap();

@@ -109,6 +109,13 @@ fn what_waited_is_delivered_as_signed_and_unsigned_work_can_be_finished() {
     for study in [7, 8] {
         wait_for("the draft", || (ada.study(study)["revising"] == false).then_some(()));
         assert_eq!(ada.study(study)["images"].as_array().unwrap().len(), 1);
+        // Study 7 was edited while it had both images, so that is asked again.
+        let keep = json!([{"do": "keep", "finding": "atelectasis"}]);
+        let keep = json!({"revision": ada.study(study)["revision"], "actions": keep});
+        if study == 7 {
+            assert_eq!(site.studies()[6]["reopened"], json!(["atelectasis=present:bilateral"]));
+            ada.call("POST", "/api/studies/7/actions", keep).json(200);
+        }
         assert_edits_are_kept(&site, &before[study as usize - 1]);
     }
 }

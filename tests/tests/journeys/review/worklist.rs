@@ -12,6 +12,7 @@ in_both_browsers!(
     an_upload_loses_no_file_and_the_list_keeps_its_place,
     what_is_no_plain_draft_says_what_to_do_and_can_be_put_right,
     a_node_in_trouble_does_not_look_healthy,
+    a_wrong_signature_is_taken_back_or_withdrawn_and_one_image_changes_its_patient,
 );
 
 const STUDIES: usize = 60;
@@ -40,10 +41,10 @@ fn an_upload_loses_no_file_and_the_list_keeps_its_place(engine: Engine) {
 
     browser.drop_files(&site, &["adult", "chest.png"]);
     browser.click("#whose [value='']");
-    browser.wait_for_text("#uploads", "Cancelled: 2 files not sent");
-    assert_eq!(site.studies().len(), 0);
+    browser.wait_for_text("#uploads", "Left out: 1 PNG or JPEG file.");
+    assert_eq!(site.studies().len(), 1);
     browser.drop_files(&site, &["adult", "notes.txt"]);
-    browser.wait_for_text("#uploads", "Stored as #1");
+    browser.wait_for_text("#uploads", "Not stored: notes.txt");
     browser.break_network("^POST /api/images", Fate::Hold);
     browser.drop_files(&site, &names.iter().map(String::as_str).collect::<Vec<_>>());
     browser.wait_for_broken_call();
@@ -120,7 +121,7 @@ fn what_is_no_plain_draft_says_what_to_do_and_can_be_put_right(engine: Engine) {
     site.send("limb whole one other");
     upload("cut", 9000);
     upload("chest.png", 0);
-    assert!(!site.is_stored("-R", "ct"));
+    assert!(site.is_stored("-R", "one ct"));
     site.settled(5);
     browser.log_in("ada", "/");
     browser.click("#tabs [value=attention]");
@@ -262,4 +263,67 @@ fn a_node_in_trouble_does_not_look_healthy(engine: Engine) {
     assert!(browser.text("#rows").contains("Quillfeather"));
     browser.evaluate("(now => { window.Date.now = () => now() + 30 * 60_000 })(window.Date.now)");
     browser.wait("!document.body.innerText.includes('Quillfeather')");
+}
+
+fn a_wrong_signature_is_taken_back_or_withdrawn_and_one_image_changes_its_patient(engine: Engine) {
+    let view = |side: u32| json!({"StudyInstanceUID": "1.2", "size": [side, side]});
+    let files = json!({"one": view(300), "two": view(320), "b": {"PatientID": "2"}, "c": {"PatientID": "3"}, "stat": {"PatientID": "4", "RequestedProcedurePriority": "STAT"}});
+    let (site, _node) = ward_asking(&[], "take_back_seconds = 600", files);
+    site.send("one two b c");
+    site.settled(3);
+    let (ada, browser) = (site.log_in("ada"), Browser::start(&site, engine));
+    let next = |study: u64| {
+        ada.call("POST", &format!("/api/studies/{study}/next"), Value::Null).json(200)["study"]
+            .clone()
+    };
+    assert_eq!([1, 2, 3].map(next), [2, 3, 1]);
+    for study in 1..=3 {
+        ada.call("DELETE", &format!("/api/studies/{study}/reader"), Value::Null).json(200);
+    }
+    ada.edit(3, json!({"set": ["pneumothorax=undecided"]}));
+    assert_eq!(ada.get("/api/studies?finding=pneumothorax")[0]["study"], 3);
+
+    browser.log_in("ada", "/studies/1");
+    wait_for_study(&browser, 1);
+    browser.press(&F2.to_string());
+    sign_and_go_on(&browser);
+    wait_for_study(&browser, 3);
+    browser.click("#last-signed [value=back]");
+    wait_for_study(&browser, 1);
+    assert_eq!(
+        [&ada.study(1)["status"], &ada.study(1)["rest_normal"]],
+        [&json!("drafted"), &json!(true)]
+    );
+
+    ada.sign(1).json(200);
+    browser.open("/?show=all");
+    browser.wait("document.querySelector(`[data-study='1'] button`)");
+    browser.evaluate("document.querySelector(`[data-study='1'] button`).focus()");
+    site.send("stat");
+    browser.wait(&format!("{FIRST_ROW} == 4"));
+    browser.press(&ENTER.to_string());
+    browser.click("#managing [value='Wrong patient']");
+    browser.click("#managing .primary");
+    browser.wait_for_text("[data-study='1']", "Withdrawn: Wrong patient.");
+    browser.evaluate("document.querySelector('#rows .found').dispatchEvent(new MouseEvent('click', {bubbles: true, detail: 2}))");
+
+    browser.evaluate("document.querySelector(`[data-study='1'] button`).click()");
+    browser.click("#managing .image-choice [value='1']");
+    browser.type_in("#managing [name=id]", &format!("9{ENTER}"));
+    browser.wait_for_text("[data-study='5']", "Another patient");
+    let moved = ada.study(5);
+    assert_eq!([&moved["images"][0]["id"], &moved["accession"]], [&json!(2), &json!("")]);
+    site.settled(5);
+    browser.evaluate("document.querySelector(`[data-study='5'] button`).click()");
+    browser.click("#managing .primary");
+    wait_for("the check", || (ada.study(5)["flags"] == json!([])).then_some(()));
+
+    for count in 1..=2 {
+        browser.drop_files(&site, &["chest.png"]);
+        browser.click("#whose [value=one]");
+        browser.wait(&format!(
+            "document.querySelector('#uploads').innerText.split('Stored as #6.').length > {count}"
+        ));
+    }
+    browser.assert_no_errors();
 }
