@@ -7,7 +7,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::names::{listed, spoken};
-use super::sections::{self, Part};
+use super::sections::{self, Part, Purpose};
 use crate::clock;
 use crate::store::evidence;
 use crate::store::identity::Identity;
@@ -51,15 +51,21 @@ impl Standing {
 impl Report {
     /// Of a stored revision, as it is sent.
     pub fn of(db: &Connection, study: &Study, revision: &Revision) -> Result<Self> {
-        Self::new(db, study, revision, true)
+        Self::new(db, study, revision, Purpose::Sending)
     }
 
     /// As it would be sent if this were signed now. Only the signer's name and the time are missing.
     pub fn to_sign(db: &Connection, study: &Study, revision: &Revision) -> Result<Self> {
-        Self::new(db, study, revision, false)
+        Self::new(db, study, revision, Purpose::Signing)
     }
 
-    fn new(db: &Connection, study: &Study, revision: &Revision, is_stored: bool) -> Result<Self> {
+    /// As a reader prints or copies it. It is the same, but that an unsigned one has their own text.
+    pub fn to_read(db: &Connection, study: &Study, revision: &Revision) -> Result<Self> {
+        Self::new(db, study, revision, Purpose::Reading)
+    }
+
+    fn new(db: &Connection, study: &Study, revision: &Revision, purpose: Purpose) -> Result<Self> {
+        let is_stored = purpose != Purpose::Signing;
         let (identity, order) = (&study.identity, study.identity.order());
         let is_signed = !is_stored || revision.signer.is_some();
         let stated = |tag| Some(identity.text(tag).to_owned()).filter(|text| !text.is_empty());
@@ -92,7 +98,7 @@ impl Report {
         };
         let signed = studies::signed_revisions(db, study.id, revision.number)?;
         let mut sections = sections::addenda(&signed, Some(revision).filter(|_| !is_stored));
-        sections.extend(sections::of(revision, is_signed, &order, [false, true].map(count)));
+        sections.extend(sections::of(revision, purpose, &order, [false, true].map(count)));
         let time = clock::local(revision.signed_at()).format("%F %R %:z");
         Ok(Self {
             title: match Standing::of(revision, is_signed) {

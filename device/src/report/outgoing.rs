@@ -103,7 +103,8 @@ impl OutgoingReport {
                 }
             }
 
-            let report = Report::of(db, &stored, &revision)?;
+            let report = if delivery.is_some() { Report::of } else { Report::to_read };
+            let report = report(db, &stored, &revision)?;
             Ok(Self {
                 sections: report.sections.iter().map(|part| (part.section, part.whole())).collect(),
                 report,

@@ -43,6 +43,13 @@ impl Section {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Sending,
+    Signing,
+    Reading,
+}
+
 /// One section's text. There may be several addenda and several comments.
 #[derive(Serialize, TS)]
 #[ts(rename = "Section")]
@@ -66,15 +73,16 @@ impl Part {
 }
 
 /// All but the addenda. `views` counts the frontal and the lateral ones.
-pub fn of(revision: &Revision, is_signed: bool, order: &Order, views: [usize; 2]) -> Vec<Part> {
+pub fn of(revision: &Revision, purpose: Purpose, order: &Order, views: [usize; 2]) -> Vec<Part> {
     let comparison = revision.comparison.as_ref().map(|prior| match &prior.date {
         Some(date) => format!("Chest radiograph of {date}."),
         None => "An earlier chest radiograph.".to_owned(),
     });
     let record = &revision.record;
-    let ((mut body, comment), notice) = match is_signed {
-        true => (signed_body(revision), SIGNED_NOTICE),
-        false => (unreviewed_body(revision), NOTICE),
+    let ((mut body, comment), notice) = match (purpose, &revision.signer) {
+        (Purpose::Signing, _) | (_, Some(_)) => (signed_body(revision), SIGNED_NOTICE),
+        (Purpose::Sending, None) => (unreviewed_body(revision), NOTICE),
+        (Purpose::Reading, None) => (unsigned_body(revision), NOTICE),
     };
     if revision.draft().is_some() && body.findings.is_empty() {
         body.findings = NOTHING_STATED.to_owned();
@@ -137,6 +145,17 @@ pub fn addenda(signed: &[Revision], next: Option<&Revision>) -> Vec<Part> {
 fn signed_body(revision: &Revision) -> (Body, String) {
     let by_hand = |reason| format!("Reported by hand. The model gave no findings: {reason}.");
     (Body::of(revision), revision.record.outcome.draft().err().map(by_hand).unwrap_or_default())
+}
+
+/// The draft with all that has been typed so far.
+fn unsigned_body(revision: &Revision) -> (Body, String) {
+    let (unreviewed, comment) = unreviewed_body(revision);
+    let mut body = Body::of(revision);
+    if revision.draft().is_none() {
+        body.impression =
+            format!("{}\n{}", body.impression, unreviewed.impression).trim().to_owned();
+    }
+    (body, comment)
 }
 
 /// Typed text leaves only under a signature.

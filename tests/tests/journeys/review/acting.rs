@@ -275,6 +275,8 @@ fn an_answer_about_the_prior_changes_one_occurrence_and_an_addendum_reopens_all(
     let pneumothorax = window.enter("large right ptx");
     let typed = |side| json!({"do": "text", "section": "findings", "text": format!("Large {side} pneumothorax. Needs a drain now.")});
     window.act(typed("right"));
+    let unsigned = site.plainfilm("report 2 --config node.toml").expect_code(0).stdout;
+    assert!(unsigned.contains("UNREVIEWED") && unsigned.contains("Needs a drain"), "{unsigned}");
     window.act(json!({"do": "told", "whom": "Dr Lee"}));
     assert_eq!(Window::open(&ada, 2).study["told"]["whom"], "Dr Lee");
     assert_eq!(window.sign(json!([])), 200);
