@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use plainfilm_models::findings::{Finding, FindingId, Findings, Severity, Side, State};
+use plainfilm_models::graphs::Tube;
 
 /// The states that a label leaves possible. A source that only says yes or no leaves two, and
 /// one that lacks the finding leaves all four, which masks it.
@@ -64,9 +65,17 @@ pub struct Label {
     pub coded: Option<bool>,
     pub side: Option<Side>,
     pub severity: Option<Severity>,
+    /// It was read from the image, or the image is of a kind that misleads an earlier model. So
+    /// no teacher has a say in it, even where it is unknown.
+    pub outranks_teacher: bool,
 }
 
 impl Label {
+    /// One that outranks a teacher.
+    pub fn firm(states: StateSet) -> Self {
+        Self { outranks_teacher: true, ..states.into() }
+    }
+
     /// What a report of it would have to say. A bare yes is present, and a bare no is omitted.
     pub fn finding(self) -> Finding {
         let bare = if self.reference == StateSet::RAISED { State::Present } else { State::Omitted };
@@ -84,7 +93,8 @@ impl Label {
 
 impl From<StateSet> for Label {
     fn from(states: StateSet) -> Self {
-        Self { reference: states, target: states, coded: None, side: None, severity: None }
+        let (coded, side, severity, outranks_teacher) = Default::default();
+        Self { reference: states, target: states, coded, side, severity, outranks_teacher }
     }
 }
 
@@ -95,13 +105,15 @@ pub struct Labels {
     rows: Vec<Label>,
     /// What radiologists said who had no part in these labels, to compare a model with.
     pub other_readers: Vec<Labels>,
+    /// Whether each [`Tube`] is in place, where that is known.
+    pub tubes: [Option<bool>; Tube::ALL.len()],
 }
 
 impl Labels {
     /// There is a row for each id, and a last one for any finding.
     pub(super) fn new(ids: Arc<[FindingId]>, rows: Vec<Label>) -> Self {
         assert_eq!(rows.len(), ids.len() + 1);
-        Self { ids, rows, other_readers: Vec::new() }
+        Self { ids, rows, other_readers: Vec::new(), tubes: Default::default() }
     }
 
     /// In the order of the outputs of a classifier that is trained on them.
@@ -111,6 +123,28 @@ impl Labels {
 
     pub fn row_of(&self, id: FindingId) -> usize {
         self.ids.iter().position(|own| *own == id).expect("the finding is in the scheme")
+    }
+
+    /// `None` for a finding that the scheme lacks.
+    pub fn find(&self, name: &str) -> Option<FindingId> {
+        self.ids.iter().copied().find(|id| *id == name)
+    }
+
+    /// What training takes the finding to be.
+    pub fn is_raised(&self, name: &str) -> Option<bool> {
+        self[self.find(name)?].target.is_raised()
+    }
+
+    /// Does nothing if the scheme lacks the finding.
+    pub fn set(&mut self, name: &str, label: Label) {
+        if let Some(id) = self.find(name) {
+            self[id] = label;
+        }
+    }
+
+    /// A study with no device has no tube.
+    pub fn has_tube(&self, tube: Tube) -> Option<bool> {
+        self.tubes[tube as usize].or(self.is_raised(Tube::FINDING).filter(|&any| !any))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FindingId, Label)> {

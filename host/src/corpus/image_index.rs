@@ -1,6 +1,6 @@
 //! Finding the image that a table names, wherever an archive unpacked it and as PNG or JPEG.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -20,6 +20,11 @@ impl ImageIndex {
         }
         ensure!(!paths.is_empty(), "{} holds no PNG or JPEG images", folder.display());
         Ok(Self(paths))
+    }
+
+    /// Each image's key and path.
+    pub fn sorted(self) -> BTreeMap<String, PathBuf> {
+        self.0.into_iter().collect()
     }
 
     pub fn find(&self, name: &str) -> Option<&PathBuf> {

@@ -1,6 +1,7 @@
 //! Labelled studies, read from their publishers' layouts.
 
 pub mod anatomy;
+mod bedside;
 mod chexpert;
 mod completion;
 mod finding_names;
@@ -14,10 +15,14 @@ mod mimic_sections;
 mod nih;
 mod nih_experts;
 mod nih_rsna;
+mod nih_siim;
+mod outside;
 mod r2gen;
+mod siim;
 mod site;
 mod source;
 pub mod table;
+mod tuberculosis;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
@@ -75,6 +80,22 @@ impl ReaderContext<'_> {
         let given = given.unwrap_or_else(|| vec![None; self.names.len()]);
         let read = report.map(|text| self.language.label(text));
         completion::completed(given, read.as_ref(), self.scheme, self.unknown_labels())
+    }
+
+    /// A study of one frontal view, of which nothing is known yet. It is named after its file.
+    fn film(&self, path: PathBuf, patient: &str, split: Split) -> Study {
+        Study {
+            source: self.source,
+            id: image_index::key(&path.file_name().unwrap_or_default().to_string_lossy()),
+            patient: format!("{}-{patient}", self.source.name()),
+            split,
+            images: vec![ImageFile::new(path, false)],
+            labels: self.unknown_labels(),
+            report: None,
+            extra_report: None,
+            impression: String::new(),
+            groups: Vec::new(),
+        }
     }
 
     fn unknown_labels(&self) -> Labels {
@@ -167,6 +188,11 @@ impl Study {
             .map(|&(_, region)| region)
     }
 
+    /// On its first image. It does nothing if the scheme lacks the finding.
+    fn add_box(&mut self, name: &str, region: Region) {
+        self.images[0].boxes.extend(self.labels.find(name).map(|id| (id, region)));
+    }
+
     /// That of the finding's label, or else of its boxes.
     pub fn side_of(&self, id: FindingId) -> Option<Side> {
         let side = |Region { left, right, .. }| match left + right < 1.0 {
@@ -242,6 +268,12 @@ pub fn read(data: &Path, sources: &[Source], rules: &LabelRules) -> Result<Vec<S
             Reader::Site => site::read,
             Reader::NihExperts => nih_experts::read,
             Reader::NihRsna => nih_rsna::read,
+            Reader::NihSiim => nih_siim::read,
+            Reader::Siim => siim::read,
+            Reader::Outside => outside::read,
+            Reader::Bedside => bedside::read,
+            Reader::Tbx11k => tuberculosis::read_boxed,
+            Reader::TbControls => tuberculosis::read_with_controls,
         };
         studies.extend(read(
             &folder,

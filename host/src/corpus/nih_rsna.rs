@@ -12,7 +12,7 @@ use super::table::{Row, Table, plain};
 use super::{ReaderContext, Split, StateSet, Study, image_index, nih};
 
 const IMAGE: &str = "Image Index";
-const BOX: [&str; 4] = ["x", "y", "width", "height"];
+pub(super) const BOX: [&str; 4] = ["x", "y", "width", "height"];
 const PANEL: [(&str, &str); 4] = [
     ("Fracture", "fracture"),
     ("Pneumothorax", "pneumothorax"),
@@ -30,22 +30,27 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     // The size of a public copy can give its label away, which would flatter validation.
     studies.retain(|study| study.split == Split::Train || study.images[0].thumbnail_side.is_none());
 
-    let mut by_id: HashMap<String, &mut Study> =
-        studies.iter_mut().map(|study| (study.id.clone(), study)).collect();
-    let mut relabel = |table: Table, apply: fn(&Row, &mut Study) -> Result<()>| {
-        table.rows().try_for_each(|row| {
-            let study = by_id.get_mut(&image_index::key(row.required(IMAGE)?));
-            study.map_or(Ok(()), |study| apply(&row, study))
-        })
-    };
-    let columns = [&[IMAGE, "class"], &BOX[..]].concat();
-    relabel(Table::read(&folder.join("rsna_labels.csv"), &columns)?, apply_class)?;
+    relabel(&mut studies, &folder.join("rsna_labels.csv"), &[&["class"], &BOX[..]].concat(), apply_class)?;
     let panel = folder.join("four_findings_expert_labels.csv");
     if panel.exists() {
-        let columns = [&[IMAGE], &PANEL.map(|(column, _)| column)[..]].concat();
-        relabel(Table::read(&panel, &columns)?, apply_panel)?;
+        relabel(&mut studies, &panel, &PANEL.map(|(column, _)| column), apply_panel)?;
     }
     Ok(studies)
+}
+
+/// Applies each row of a table to the study whose image it names.
+pub(super) fn relabel(
+    studies: &mut [Study],
+    table: &Path,
+    columns: &[&str],
+    apply: fn(&Row, &mut Study) -> Result<()>,
+) -> Result<()> {
+    let mut by_id: HashMap<String, &mut Study> =
+        studies.iter_mut().map(|study| (study.id.clone(), study)).collect();
+    Table::read(table, &[&[IMAGE], columns].concat())?.rows().try_for_each(|row| {
+        let study = by_id.get_mut(&image_index::key(row.required(IMAGE)?));
+        study.map_or(Ok(()), |study| apply(&row, study))
+    })
 }
 
 fn note_size(study: &mut Study) -> Result<()> {
@@ -72,10 +77,6 @@ fn set(study: &mut Study, id: FindingId, states: StateSet) {
     }
 }
 
-fn id_in(study: &Study, name: &str) -> Option<FindingId> {
-    study.labels.iter().map(|(id, _)| id).find(|id| *id == name)
-}
-
 /// An image with several boxes has a row for each.
 fn apply_class(row: &Row, study: &mut Study) -> Result<()> {
     let is = |class: &str| plain(row.text("class")) == plain(class);
@@ -89,7 +90,7 @@ fn apply_class(row: &Row, study: &mut Study) -> Result<()> {
         revise(study, |id, raised| {
             (!raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
         });
-        if let Some(opacity) = id_in(study, "lung_opacity") {
+        if let Some(opacity) = study.labels.find("lung_opacity") {
             set(study, opacity, StateSet::RAISED);
             study.images[0].boxes.push((opacity, nih::boxed_region(row, BOX)?));
         }
@@ -107,7 +108,7 @@ fn apply_class(row: &Row, study: &mut Study) -> Result<()> {
 fn apply_panel(row: &Row, study: &mut Study) -> Result<()> {
     for (column, name) in PANEL {
         let is_seen = row.yes_or_no(column)?;
-        if let Some(id) = id_in(study, name) {
+        if let Some(id) = study.labels.find(name) {
             set(study, id, StateSet::raised_if(is_seen));
         }
         if is_seen {

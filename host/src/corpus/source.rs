@@ -25,6 +25,18 @@ pub enum Reader {
     NihExperts,
     /// NIH's images, with RSNA's and other radiologists' labels in place of the text-mined ones
     NihRsna,
+    /// Likewise, and with SIIM's pneumothoraces and labels for chest drains
+    NihSiim,
+    /// SIIM's images whose names at NIH are unknown
+    Siim,
+    /// Pneumonias from many hospitals
+    Outside,
+    /// Unlabelled bedside images, for counting false alarms
+    Bedside,
+    /// Tuberculosis, with boxes
+    Tbx11k,
+    /// Tuberculosis and controls, for choosing thresholds
+    TbControls,
 }
 
 /// What a study remembers of its source.
@@ -56,6 +68,12 @@ impl Reader {
             Self::Site => "site",
             Self::NihExperts => "nih-experts",
             Self::NihRsna => "nih-rsna",
+            Self::NihSiim => "nih-siim",
+            Self::Siim => "siim",
+            Self::Outside => "outside",
+            Self::Bedside => "bedside",
+            Self::Tbx11k => "tbx11k",
+            Self::TbControls => "tb-india",
         }
     }
 
@@ -64,7 +82,12 @@ impl Reader {
             Self::Iu => {
                 "Trained on the Indiana University chest X-ray collection (CC BY-NC-ND 4.0): for non-commercial research only."
             }
-            Self::Nih | Self::NihExperts | Self::NihRsna => "",
+            Self::Nih | Self::NihExperts | Self::NihRsna | Self::NihSiim => "",
+            Self::Siim | Self::Bedside | Self::TbControls => "",
+            Self::Outside => {
+                "Trained on published radiographs under Creative Commons licences, most of them for non-commercial use only."
+            }
+            Self::Tbx11k => "Trained on TBX11K, which is for non-commercial use only.",
             Self::Mimic => "Trained on MIMIC-CXR, whose data use agreement applies.",
             Self::Chexpert => "Trained on CheXpert, whose research use agreement applies.",
             Self::R2gen => "Trained on data in R2Gen's layout, whose publisher's terms apply.",
@@ -74,7 +97,7 @@ impl Reader {
 
     /// Whether its studies are for choosing thresholds alone. No network may learn from their patients.
     pub fn is_reserved(self) -> bool {
-        self == Self::NihExperts
+        matches!(self, Self::NihExperts | Self::Bedside | Self::TbControls)
     }
 }
 

@@ -15,6 +15,8 @@ const PAD_WITH_EDGE: i64 = 1;
 /// The side of the smallest copies that should still score as their originals do.
 const SMALL_COPY_SIDE: i64 = 256;
 const JPEG_BLOCK: i64 = 8;
+/// The side at which the blurs of [`reprocessed`] are given.
+const REPROCESSED_SIDE: f64 = 384.0;
 
 /// `[N, 1, 1, 1]`, uniform between the bounds.
 fn uniform(like: &Tensor, low: f64, high: f64) -> Tensor {
@@ -84,7 +86,39 @@ pub fn reframed(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
     resized(&framing.apply(&retoned(images)), size as i64)
 }
 
-/// The second half.
+/// This share of the images as another unit might have processed them. Makers split an image into
+/// bands of detail, strengthen the fine ones and flatten the coarse one, each to their own taste.
+pub fn reprocessed(images: &Tensor, share: f64) -> Tensor {
+    let scale = images.size()[3] as f64 / REPROCESSED_SIDE;
+    let [fine, coarse] = [(0.8, 3.0), (7.0, 24.0)].map(|(low, high)| uniform(images, low, high) * scale);
+    let (smooth, broad) = (gaussian(images, &fine), gaussian(images, &coarse));
+    let gain = |low: f64, high: f64| uniform(images, low.ln(), high.ln()).exp();
+    let detail = (images - &smooth) * gain(0.6, 3.4) + (smooth - &broad) * gain(0.75, 2.3);
+    // Some also strengthen faint detail more than strong detail, as adaptive equalisation does.
+    let contrast = gaussian(&detail.abs(), &coarse) + 0.01;
+    let evening = (contrast.mean_dim([2, 3].as_slice(), true, Kind::Float) / contrast)
+        .pow(&uniform(images, -0.8, 0.7).clamp_min(0.0));
+    let noise = compute::normal(&images.size(), images.device()) * uniform(images, -0.01, 0.022).clamp_min(0.0);
+    let changed = (broad - 0.5) * uniform(images, 0.25, 1.05) + 0.5 + detail * evening + noise;
+    let toned = changed.clamp(1e-4, 1.0).pow(&gain(0.7, 1.45));
+    images.lerp_tensor(&toned, &sometimes(images, share))
+}
+
+/// `deviations` is `[N, 1, 1, 1]`, in pixels.
+fn gaussian(images: &Tensor, deviations: &Tensor) -> Tensor {
+    let places = Tensor::arange(images.size()[3], (Kind::Float, images.device()));
+    let distances = (places.view([-1, 1]) - places.view([1, -1])) / deviations;
+    // The floor keeps the weights from becoming denormal numbers, which are slow.
+    let weights = (distances.square() / -2.0).clamp_min(-30.0).softmax(-1, Kind::Float);
+    weights.matmul(images).matmul(&weights.transpose(2, 3))
+}
+
+/// This share of the images after [`resaved`].
+pub fn some_resaved(images: &Tensor, share: f64) -> Tensor {
+    images.lerp_tensor(&resaved(images), &sometimes(images, share))
+}
+
+/// The second half of [`augmented`].
 pub fn roughened(images: &Tensor) -> Tensor {
     bordered(&refocused(images))
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use plainfilm_models::anatomy::Outlines;
 use plainfilm_models::graphs::Gate;
 use plainfilm_models::image::{InputImage, Region, SURVEY_SIZE};
 use sha2::{Digest, Sha256};
@@ -50,6 +51,12 @@ impl ImageCache {
         let image = corpus::read_image(file)?;
         let exposed = InputImage::of(&image, SURVEY_SIZE);
         Ok(InputImage::in_frame(&image, gate.check(&exposed)?.thorax(exposed.frame), self.size))
+    }
+
+    /// In fractions of the view, if there is a gate and it finds a whole chest.
+    pub fn outlines(&self, view: &InputImage) -> Option<Outlines> {
+        let verdict = self.gate.as_ref()?.0.check(view).ok()?;
+        Some(verdict.anatomy?.outlines).filter(Outlines::are_plausible)
     }
 
     /// It decodes the image only if it has no whole copy.

@@ -18,7 +18,7 @@ type Slot = Arc<OnceLock<Result<InputImage, String>>>;
 
 pub struct ImageLoader<'a> {
     paths: Vec<&'a Path>,
-    cache: ImageCache,
+    pub cache: ImageCache,
     slots: RefCell<HashMap<usize, Slot>>,
     first_fault: RefCell<Option<String>>,
 }

@@ -35,7 +35,7 @@ pub struct ImageNetworks(pub Classifier, pub Features);
 impl Exported for ImageNetworks {
     const NAME: &str = graphs::Classifier::GRAPH;
     const INPUTS: &[&str] = &["image"];
-    const OUTPUTS: &[&str] = &["states", "severities", "evidence", "features"];
+    const OUTPUTS: &[&str] = &["states", "severities", "evidence", "features", "tubes"];
 
     fn outputs<L: Layers>(&self, l: &L, inputs: &[L::Value]) -> Vec<L::Value> {
         let (Self(classifier, source), image) = (self, &inputs[0]);
@@ -46,7 +46,7 @@ impl Exported for ImageNetworks {
             }
         };
         let scores = [l.softmax(&logits.states), l.softmax(&logits.severities), logits.evidence];
-        scores.into_iter().chain([features]).collect()
+        scores.into_iter().chain([features]).chain(logits.tubes.map(|it| l.sigmoid(&it))).collect()
     }
 }
 

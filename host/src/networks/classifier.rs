@@ -3,6 +3,7 @@
 //! of their log-odds ranks better than either.
 
 use plainfilm_models::findings::Scheme;
+use plainfilm_models::graphs::Tube;
 use tch::{Device, Kind, Tensor};
 
 use super::efficientnet::EfficientNet;
@@ -11,6 +12,7 @@ use super::generator::{Layout, cell_by_cell};
 use crate::layers::{Conv, Init, Layers, Pool, Share, Weights};
 
 const SOFTENING_SIDE: i64 = 5;
+const TUBES: i64 = Tube::ALL.len() as i64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Classifier {
@@ -20,6 +22,7 @@ pub struct Classifier {
     pub softens: bool,
     /// The side of its input, if it has a companion.
     pub accompanied_at: Option<i64>,
+    pub names_tubes: bool,
 }
 
 impl Classifier {
@@ -28,6 +31,7 @@ impl Classifier {
     pub const COMPANION: &str = "companion.";
     /// `[observations, 1]`: how much the companion counts. It is 0 for a finding that it never learnt.
     pub const COMPANION_SHARES: &str = "companion.head.shares.weight";
+    pub const TUBE_HEAD: &str = "tubes";
     pub const COMPANION_SIZE: usize = 256;
 
     pub fn new(backbone: EfficientNet, scheme: &Scheme) -> Self {
@@ -36,14 +40,16 @@ impl Classifier {
             head: FindingHead::new(backbone.feature_channels(), scheme),
             softens: false,
             accompanied_at: None,
+            names_tubes: false,
         }
     }
 
-    /// With a blur and a companion if the weights have them. `size` is the side of its input.
+    /// With a blur, a companion and a head for tubes if the weights have them. `size` is the side of its input.
     pub fn fitted_to(self, weights: &Weights, size: usize) -> Self {
         Self {
             softens: weights.find(&format!("{}.weight", Self::SOFTENING)).is_some(),
             accompanied_at: weights.find(Self::COMPANION_SHARES).map(|_| size as i64),
+            names_tubes: weights.find(&format!("{}.weight", Self::TUBE_HEAD)).is_some(),
             ..self
         }
     }
@@ -56,6 +62,16 @@ impl Classifier {
         let kernel = line.outer(&line).view([1, 1, SOFTENING_SIDE, SOFTENING_SIDE]);
         weights.insert(&format!("{}.weight", Self::SOFTENING), &kernel);
         weights.insert(&format!("{}.bias", Self::SOFTENING), &Tensor::zeros([1], floats));
+    }
+
+    /// One that has learnt nothing yet, unless the weights have one.
+    pub fn add_tube_head(backbone: EfficientNet, weights: &Weights) {
+        let name = |part: &str| format!("{}.{part}", Self::TUBE_HEAD);
+        let zeros = |shape: &[i64]| Tensor::zeros(shape, (Kind::Float, Device::Cpu));
+        if weights.find(&name("weight")).is_none() {
+            weights.insert(&name("weight"), &zeros(&[TUBES, backbone.feature_channels(), 1, 1]));
+            weights.insert(&name("bias"), &(zeros(&[TUBES]) - 2.0));
+        }
     }
 
     /// `image` is `[N, 1, S, S]`, standardised.
@@ -94,7 +110,7 @@ impl Classifier {
         let evidence = l.reshape(&mixed(&evidence, &others), &[observations, cells, cells]);
         let (states, severities) =
             (mixed(&own.states, &other.states), mixed(&own.severities, &other.severities));
-        (Logits { states, severities, evidence }, grid)
+        (Logits { states, severities, evidence, tubes: own.tubes }, grid)
     }
 
     /// One network's logits, and its last stage.
@@ -111,6 +127,12 @@ impl Classifier {
             false => image.share(),
         };
         let grid = self.backbone.last_stage(l, prefix, &image);
-        (self.head.forward(l, prefix, self.backbone.widened(l, prefix, &grid)), grid)
+        let features = self.backbone.widened(l, prefix, &grid);
+        // A companion's image is too small for a tube.
+        let tubes = (self.names_tubes && prefix.is_empty()).then(|| {
+            let cells = l.conv(Self::TUBE_HEAD, &features, Conv::pointwise(self.head.channels, TUBES));
+            l.reshape(&l.soft_max_pool(&cells), &[TUBES])
+        });
+        (Logits { tubes, ..self.head.forward(l, prefix, features) }, grid)
     }
 }

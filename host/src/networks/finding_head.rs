@@ -27,6 +27,8 @@ pub struct Logits<V> {
     pub severities: V,
     /// `[N, observations, H, W]`
     pub evidence: V,
+    /// `[N, tubes]`, if the network names any.
+    pub tubes: Option<V>,
 }
 
 impl FindingHead {
@@ -59,6 +61,7 @@ impl FindingHead {
             states: l.add(&per_observation("head.states", STATES), &raised),
             severities: per_observation("head.severities", SEVERITIES),
             evidence,
+            tubes: None,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The sections of a recipe for the networks that see images.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +50,21 @@ pub struct ClassifierRecipe {
     /// The share of the frontal views that get a lesion painted on them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub painted_share: f64,
+    /// The share that get a tube painted on them. With any, the classifier learns to name tubes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tube_share: f64,
+    /// The share that get cables or drawn marks, and the share that get another unit's processing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub disturbed_share: f64,
+    /// How often an epoch shows each frontal view of a source, by its name. Without it, once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: BTreeMap<String, f64>,
+    /// How many times as often it shows a view that has a box around a finding, by the finding's id.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub boxed_repeats: BTreeMap<String, f64>,
+    /// Whether the companion of the classifier that it goes on from learns too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trains_companion: bool,
     /// The share of the normal thumbnails that each epoch sees. Without it, that is all of them.
     #[serde(skip_serializing_if = "is_default")]
     pub thumbnail_share: Option<f64>,
@@ -180,6 +197,10 @@ impl ClassifierRecipe {
         check_share("lateral_share", self.lateral_share)?;
         check_share("wording_weight", self.wording_weight)?;
         check_share("painted_share", self.painted_share)?;
+        check_share("tube_share", self.tube_share)?;
+        check_share("disturbed_share", self.disturbed_share)?;
+        let mut repeats = self.repeats.values().chain(self.boxed_repeats.values());
+        ensure!(repeats.all(|it| (0.0..=20.0).contains(it)), "repeats must be from 0 to 20");
         check_share("thumbnail_share", self.thumbnail_share)?;
         self.schedule.check()
     }

@@ -154,6 +154,10 @@ impl Recipe {
     fn check_values(&self) -> Result<()> {
         if let Some(classifier) = &self.classifier {
             classifier.check().context("[classifier]")?;
+            for name in classifier.repeats.keys() {
+                let is_source = self.sources.iter().any(|source| source.id.name() == name);
+                ensure!(is_source, "[classifier]: repeats names {name}, which is no source");
+            }
             ensure!(
                 classifier.pretrained.is_some()
                     || self.carry_over.is_some()

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plainfilm_models::findings::Scheme;
+use plainfilm_models::graphs::Tube;
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Reduction, Tensor};
 
@@ -17,6 +18,9 @@ use crate::networks::finding_head::{FindingHead, Logits, RAISED, SEVERITIES, STA
 
 const REGION_WEIGHT: f64 = 0.5;
 const SEVERITY_WEIGHT: f64 = 0.2;
+const TUBE_WEIGHT: f64 = 0.5;
+/// In log-odds. A larger one would explain a source's labels by itself, and they would teach nothing.
+const MAX_OFFSET: f64 = 2.5;
 /// An AUROC from fewer positives is noise, and is left out of the validation mean.
 const MIN_POSITIVES: usize = 10;
 
@@ -55,15 +59,18 @@ impl Objective {
                     };
                     samples.clone().filter(has).count() as f32
                 };
-                // A source without the label has no prevalence of its own.
+                // A source without the label has no prevalence of its own. Nor has one whose
+                // labels are all alike, since an offset would then leave it nothing to teach.
                 let (yes, no) = (count(true), count(false));
-                if yes + no == 0.0 { f32::NAN } else { ((yes + 1.0) / (no + 1.0)).ln() }
+                if yes + no == 0.0 || pool.is_some() && yes * no == 0.0 { f32::NAN } else { ((yes + 1.0) / (no + 1.0)).ln() }
             };
             Tensor::from_slice(&(0..=scheme.kinds().len()).map(of).collect::<Vec<_>>()).to(device)
         };
         let prior = log_odds(None).nan_to_num(0.0, None, None);
         let pools = Vec::from_iter(BTreeSet::from_iter(samples.iter().map(pool_of)));
-        let offset = |&pool: &Pool| (log_odds(Some(pool)) - &prior).nan_to_num(0.0, None, None);
+        let offset = |&pool: &Pool| {
+            (log_odds(Some(pool)) - &prior).nan_to_num(0.0, None, None).clamp(-MAX_OFFSET, MAX_OFFSET)
+        };
         let pool_offsets = Tensor::stack(&pools.iter().map(offset).collect::<Vec<_>>(), 0);
         Self { prior, pool_offsets, pools, wording_weight }
     }
@@ -119,8 +126,22 @@ impl Objective {
             0.0,
         );
         let regions = region_loss(&logits.evidence, samples, framing);
-        (states + severities * SEVERITY_WEIGHT + regions * REGION_WEIGHT) / samples.len() as f64
+        let mut sum = states + severities * SEVERITY_WEIGHT + regions * REGION_WEIGHT;
+        if let Some(tubes) = &logits.tubes {
+            sum += tube_loss(tubes, samples) * TUBE_WEIGHT;
+        }
+        sum / samples.len() as f64
     }
+}
+
+fn tube_loss(logits: &Tensor, samples: &[Sample]) -> Tensor {
+    let labels = samples.iter().flat_map(|sample| {
+        Tube::ALL.map(|tube| sample.study.labels.has_tube(tube).filter(|_| !sample.image.lateral))
+    });
+    let (known, there): (Vec<f32>, Vec<f32>) =
+        labels.map(|label| (f32::from(label.is_some()), f32::from(label == Some(true)))).unzip();
+    let [known, there] = [known, there].map(|it| Tensor::from_slice(&it).send(logits.device()).view_as(logits));
+    logits.binary_cross_entropy_with_logits(&there, Some(&known), None, Reduction::Sum)
 }
 
 /// AUROC of `scores`, `[N, observations]`, within each source.

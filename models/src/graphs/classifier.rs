@@ -1,6 +1,6 @@
 //! The classifier graph: `image [1, 1, S, S]` to `states [1, O, 4]`, `severities [1, O, 3]` and
 //! `evidence [1, O, G, G]`, over the findings that it was trained on and then "any finding at all".
-//! In a bundle with TIMER it also gives `features [1, F]`.
+//! It may also give `features [1, F]` for TIMER, and `tubes [1, 4]`, the probability of each [`Tube`].
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,28 @@ impl Observation {
     }
 }
 
-/// Each field but the last has one entry for each observation.
+/// The kinds of device that a classifier can learn to name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tube {
+    Endotracheal,
+    Enteric,
+    CentralLine,
+    ChestDrain,
+}
+
+impl Tube {
+    pub const ALL: [Self; 4] = [Self::Endotracheal, Self::Enteric, Self::CentralLine, Self::ChestDrain];
+    /// The finding that each is a kind of.
+    pub const FINDING: &str = "support_devices";
+
+    /// Its modifier.
+    pub fn word(self) -> &'static str {
+        ["endotracheal_tube", "enteric_tube", "central_line", "chest_drain"][self as usize]
+    }
+}
+
+/// The first three fields have one entry for each observation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ViewScores {
     /// The probability of present or uncertain.
@@ -45,6 +66,9 @@ pub struct ViewScores {
     /// What TIMER writes from.
     #[serde(default)]
     pub features: Option<Vec<f32>>,
+    /// By [`Tube`], or empty.
+    #[serde(default)]
+    pub tubes: Vec<f32>,
 }
 
 /// How the evidence for a finding is shared among the cells of a square grid over the view.
@@ -69,8 +93,8 @@ impl Classifier {
         let outputs = self.graph.run_on_image(&input.standardised())?;
         let (states, severities) = (outputs.floats("states")?, outputs.floats("severities")?);
         let evidence = outputs.floats("evidence")?;
-        let features =
-            self.graph.has_output("features").then(|| outputs.floats("features")).transpose()?;
+        let optional = |name| self.graph.has_output(name).then(|| outputs.floats(name)).transpose();
+        let (features, tubes) = (optional("features")?, optional("tubes")?.unwrap_or_default());
         let (states, severities) = (states.as_chunks::<4>().0, severities.as_chunks::<3>().0);
         let side = (evidence.len() / self.observations).isqrt();
         ensure!(
@@ -90,6 +114,7 @@ impl Classifier {
                 .map(|cells| HeatMap::from_evidence(side, cells))
                 .collect(),
             features,
+            tubes,
         })
     }
 }

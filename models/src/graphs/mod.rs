@@ -8,7 +8,7 @@ mod gate;
 mod graph;
 mod rowwise;
 
-pub use self::classifier::{Classifier, HeatMap, Observation, ViewScores};
+pub use self::classifier::{Classifier, HeatMap, Observation, Tube, ViewScores};
 pub use self::engine::Runtime;
 pub use self::gate::{Gate, GateSettings, GateVerdict, ImageClass};
 pub use self::graph::{Graph, Outputs};

@@ -1,11 +1,18 @@
-//! A bundle's classifier as weights: to go on training from, or as a new classifier's companion.
+//! A bundle's classifier as weights to go on training from, as their teacher, or as a companion.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::findings::Scheme;
-use plainfilm_models::graphs;
+use plainfilm_models::graphs::{self, Observation, Runtime};
+use plainfilm_models::image::InputImage;
+use plainfilm_models::reading::log_odds;
+use rayon::prelude::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
 use tch::{Device, Kind, Tensor};
 
+use super::epoch::Showing;
 use crate::layers::{Weights, read_weights};
 use crate::networks::classifier::Classifier;
 use crate::networks::finding_head::{FindingHead, RAISED};
@@ -14,12 +21,54 @@ use crate::networks::resnet::ResNet;
 /// A finding that the bundle's classifier lacks starts out as this unlikely.
 const NEW_FINDING_LOG_ODDS: f64 = -4.0;
 
+/// A bundle's classifier teaches its own fine-tuning, so that findings which the new studies seldom
+/// label are not forgotten, and so that a disturbed image is scored as the clean one was.
+pub struct BaseTeacher {
+    /// The device's runtime is several times as fast as libtorch on a CPU.
+    classifier: graphs::Classifier,
+    rows: Vec<Option<Observation>>,
+    /// By image. Each is scored when it is first shown.
+    opinions: Mutex<HashMap<usize, Vec<f32>>>,
+}
+
+impl BaseTeacher {
+    pub fn new(bundle: &Bundle, scheme: &Scheme) -> Result<Self> {
+        let (onnx, findings) = (bundle.graph(graphs::Classifier::GRAPH)?, bundle.manifest.decisions.rules.len());
+        let classifier = graphs::Classifier::load(onnx, findings, Runtime::F32)?;
+        Ok(Self { classifier, rows: observations(bundle, scheme).collect(), opinions: Mutex::default() })
+    }
+
+    pub fn knows(&self, row: usize) -> bool {
+        self.rows[row].is_some()
+    }
+
+    /// `[N, observations]`
+    pub fn log_odds(&self, batch: &[Showing], views: &[InputImage]) -> Tensor {
+        let opinions = || self.opinions.lock().expect("nothing panics while it is locked");
+        let opinion = |(showing, view): (&Showing, &InputImage)| {
+            if let Some(known) = opinions().get(&showing.row) {
+                return known.clone();
+            }
+            let scores = self.classifier.score(view).expect("a bundle scores images of its own size");
+            let of = |row: &Option<Observation>| row.map_or(0.0, |it| log_odds(scores.raised[it.row()]));
+            let opinion = Vec::from_iter(self.rows.iter().map(of));
+            opinions().insert(showing.row, opinion.clone());
+            opinion
+        };
+        Tensor::from_slice2(&batch.par_iter().zip(views).map(opinion).collect::<Vec<_>>())
+    }
+}
+
+/// The bundle's for each finding of `scheme`, and then for any finding.
+fn observations(bundle: &Bundle, scheme: &Scheme) -> impl Iterator<Item = Option<Observation>> {
+    let decisions = &bundle.manifest.decisions;
+    scheme.ids().map(|id| decisions.observation_of(id)).chain([Some(decisions.any_finding())])
+}
+
 /// With a head for the findings of `scheme`, in which those that the bundle knows keep their rows.
 pub fn weights(bundle: &Bundle, scheme: &Scheme, device: Device) -> Result<Weights> {
-    let decisions = &bundle.manifest.decisions;
-    let old_rows = decisions.any_finding().row() as i64 + 1;
-    let rows =
-        scheme.ids().map(|id| decisions.observation_of(id)).chain([Some(decisions.any_finding())]);
+    let old_rows = bundle.manifest.decisions.any_finding().row() as i64 + 1;
+    let rows = observations(bundle, scheme);
     // One more row is appended below, for the new findings to start from.
     let rows = Vec::from_iter(rows.map(|row| row.map_or(old_rows, |it| it.row() as i64)));
 
@@ -40,6 +89,15 @@ pub fn weights(bundle: &Bundle, scheme: &Scheme, device: Device) -> Result<Weigh
     // TIMER's own ResNet shares the graph, and is no part of the classifier.
     let own = all.into_iter().filter(|(name, _)| !name.starts_with(ResNet::PREFIX));
     Ok(Weights::new(own.map(widened).collect::<Result<Vec<_>>>()?, device))
+}
+
+/// For a companion that is about to learn: it gets its usual say in the findings that are new to the bundle.
+pub fn open_new_findings_to_companion(weights: &Weights, bundle: &Bundle, scheme: &Scheme) {
+    let Some(shares) = weights.find(Classifier::COMPANION_SHARES) else { return };
+    let usual = shares.max().double_value(&[]);
+    for (row, _) in (0..).zip(observations(bundle, scheme)).filter(|(_, known)| known.is_none()) {
+        let _ = shares.get(row).fill_(usual);
+    }
 }
 
 /// Adds the bundle's own companion to `to`, or else its classifier as one. It counts for `share`

@@ -36,6 +36,7 @@ pub fn showings(all: &[Sample], recipe: &ClassifierRecipe, rng: &mut impl Rng) -
             };
         kind.push(Showing { row, thumbnail_side: sample.thumbnail_side });
     }
+    let full = repeated(&full, all, recipe, rng);
     let thumbnail_share = recipe.thumbnail_share.unwrap_or(1.0);
     for (kind, share) in [
         (&mut laterals, recipe.lateral_share),
@@ -57,6 +58,28 @@ pub fn showings(all: &[Sample], recipe: &ClassifierRecipe, rng: &mut impl Rng) -
     let lookalikes = Vec::from_iter(normal.iter().step_by(2).map(lookalike));
     let mut showings = [full, laterals, normal, abnormal, lookalikes].concat();
     showings.shuffle(rng);
+    showings
+}
+
+/// Each as often as the recipe says, in the same order. Fractions add up from a random start, so
+/// that every epoch has others of them, and as many.
+fn repeated(once: &[Showing], all: &[Sample], recipe: &ClassifierRecipe, rng: &mut impl Rng) -> Vec<Showing> {
+    let repeats = |showing: &Showing| {
+        let Sample { study, image, .. } = all[showing.row];
+        let boxed = image.boxes.iter().filter_map(|(id, _)| recipe.boxed_repeats.get(id.as_str()));
+        recipe.repeats.get(study.source.name()).unwrap_or(&1.0) * boxed.copied().reduce(f64::max).unwrap_or(1.0)
+    };
+    let total: f64 = once.iter().map(repeats).sum();
+    if once.iter().all(|showing| repeats(showing) == 1.0) {
+        return once.to_vec();
+    }
+    let (mut owed, mut showings) = (rng.random::<f64>(), Vec::new());
+    for showing in once {
+        owed += repeats(showing);
+        showings.extend(std::iter::repeat_n(*showing, owed as usize));
+        owed = owed.fract();
+    }
+    showings.truncate(total as usize);
     showings
 }
 

@@ -9,6 +9,7 @@ mod training;
 use anyhow::{Context, Result, ensure};
 use tch::{Device, Tensor};
 
+use self::base::BaseTeacher;
 use self::network::TunedTeacher;
 use self::teaching::{Teacher, Teaching};
 use self::training::Training;
@@ -19,16 +20,23 @@ use crate::networks::dinov2::Dinov2;
 use crate::networks::efficientnet::EfficientNet;
 use crate::networks::finding_head::FindingHead;
 use crate::networks::hub;
-use crate::recipe::section;
+use crate::recipe::{ClassifierRecipe, section};
 use crate::run::{Run, Stage, StageName};
 
 /// While a companion teaches, it counts as much as the classifier.
 const TEACHING_COMPANION_SHARE: f64 = 0.5;
 
-fn is_trained(frozen_stages: usize) -> impl Fn(&str) -> bool {
+fn is_trained(recipe: &ClassifierRecipe) -> impl Fn(&str) -> bool + use<> {
+    let ClassifierRecipe { frozen_stages, trains_companion, .. } = *recipe;
+    // On a CPU their gradients cost a fifth of a step, and a finished network hardly changes them.
+    let keeps_depthwise = recipe.pretrained.is_none();
     move |name| {
-        ![Classifier::SOFTENING, Classifier::COMPANION].iter().any(|fixed| name.starts_with(fixed))
-            && !EfficientNet::is_early(name, frozen_stages)
+        let own = name.strip_prefix(Classifier::COMPANION).filter(|_| trains_companion).unwrap_or(name);
+        let is_fixed = own.starts_with(Classifier::SOFTENING)
+            || own.starts_with(Classifier::COMPANION)
+            || name == Classifier::COMPANION_SHARES
+            || keeps_depthwise && own.contains(".conv_dw.");
+        !is_fixed && !EfficientNet::is_early(own, frozen_stages)
     }
 }
 
@@ -55,20 +63,22 @@ pub fn train(
             weights
         }
     };
+    if recipe.tube_share > 0.0 {
+        Classifier::add_tube_head(recipe.architecture, &weights);
+    }
     let network = network_of(run, &weights);
     let mut training = Training::new(stage, run, recipe.clone(), &network, samples, device);
-    if recipe.pretrained.is_some() {
+    if let Some(base) = run.fine_tuned_bundle() {
+        training.check_fit(&weights).context("the bundle's classifier is not of this architecture")?;
+        if recipe.trains_companion {
+            base::open_new_findings_to_companion(&weights, base, &run.scheme);
+        }
+        training.teaching = Some(Teaching::Base(Box::new(BaseTeacher::new(base, &run.scheme)?)));
+    } else {
         training.add_head(&weights)?;
         training.teaching = taught.map(Teaching::Fixed);
-    } else {
-        // A bundle's classifier teaches its own fine-tuning, so that the findings which a hospital
-        // seldom or never labels are not forgotten.
-        let opinions = training.scores(&weights, &samples.rows(|_| true));
-        weights.check().context("the bundle's classifier is not of this architecture")?;
-        samples.loader.check()?;
-        training.teaching = Some(Teaching::Fixed(opinions));
     }
-    training.fit(&weights, is_trained(recipe.frozen_stages))
+    training.fit(&weights, is_trained(recipe))
 }
 
 pub fn tune_teacher(
@@ -104,12 +114,13 @@ pub fn refine(
     let weights = run.stage(StageName::Classifier).weights(device)?;
     Classifier::set_softening(&weights, refinement.softening);
     let network = network_of(run, &weights);
+    let is_trained = is_trained(&recipe);
     let mut training = Training::new(stage, run, recipe, &network, samples, device);
     training.teaching = match run.recipe.tuned_teacher.is_some() || run.recipe.companion.is_some() {
         true => Some(Teaching::Live(live_teachers(stage, run, device)?)),
         false => taught.map(Teaching::Fixed),
     };
-    training.fit(&weights, is_trained(refinement.frozen_stages))
+    training.fit(&weights, is_trained)
 }
 
 /// The unrefined classifier, with its companion and the tuned teacher if the recipe has them.

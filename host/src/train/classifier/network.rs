@@ -12,7 +12,7 @@ use crate::networks::finding_head::{FindingHead, Logits};
 use crate::recipe::TunedTeacherRecipe;
 
 /// A new head learns this many times as fast as the last of the pretrained layers.
-const HEAD_PACE: f64 = 10.0;
+pub const HEAD_PACE: f64 = 10.0;
 
 pub trait FindingNetwork {
     /// `images` is `[N, 1, S, S]`, standardised.

@@ -1,7 +1,9 @@
 //! What teachers make of a batch, and how far a pupil is from it.
 
+use plainfilm_models::image::InputImage;
 use tch::{Kind, Reduction, Tensor};
 
+use super::base::BaseTeacher;
 use super::epoch::Showing;
 use super::network::FindingNetwork;
 use crate::compute::Transfer;
@@ -24,6 +26,8 @@ pub struct Teacher {
 pub enum Teaching {
     /// `[images, observations]`: log-odds for each frontal view as it is stored.
     Fixed(Tensor),
+    /// The classifier that training goes on from.
+    Base(Box<BaseTeacher>),
     /// They look at each batch as it is shown, and say where their evidence lies.
     Live(Vec<Teacher>),
 }
@@ -43,16 +47,22 @@ impl Teaching {
         stored: Sample<'a>,
     ) -> impl Iterator<Item = bool> {
         let labels = shown.study.labels.rows().iter().zip(stored.study.labels.rows());
-        labels.map(move |(now, before)| match self {
-            Self::Fixed(_) => !shown.image.lateral && now == before,
+        labels.enumerate().map(move |(row, (now, before))| match self {
+            Self::Fixed(_) => !shown.image.lateral && now == before && !now.outranks_teacher,
+            Self::Base(base) => base.knows(row) && now == before && !now.outranks_teacher,
             Self::Live(_) => true,
         })
     }
 
-    /// `images` are in the unit range, and the pupil's evidence has `side` cells each way.
-    pub fn opinion(&self, batch: &[Showing], images: &Tensor, side: i64) -> Opinion {
+    /// `stored` are the views before any change, and `images` those after it, in the unit range.
+    /// The pupil's evidence has `side` cells each way.
+    pub fn opinion(&self, batch: &[Showing], stored: &[InputImage], images: &Tensor, side: i64) -> Opinion {
         let teachers = match self {
             Self::Live(teachers) => teachers,
+            Self::Base(base) => {
+                let log_odds = base.log_odds(batch, stored).send(images.device());
+                return Opinion { log_odds, evidence: None };
+            }
             Self::Fixed(all) => {
                 let rows = Vec::from_iter(batch.iter().map(|showing| showing.row as i64));
                 let log_odds = all.index_select(0, &Tensor::from_slice(&rows).send(all.device()));

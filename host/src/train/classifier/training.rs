@@ -10,14 +10,15 @@ use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
 use super::epoch::{self, Showing};
-use super::network::FindingNetwork;
+use super::network::{FindingNetwork, HEAD_PACE};
 use super::teaching::{TEACHER_SHARE, Teaching};
 use crate::compute::Transfer;
 use crate::corpus::Split;
-use crate::data::augment::{Framing, as_thumbnails, reframed, resaved, roughened};
+use crate::data::augment::{Framing, as_thumbnails, reframed, reprocessed, resaved, roughened, some_resaved};
 use crate::data::dataset::{self, ImageDataset, Sample};
-use crate::data::painting::{self, Painted};
+use crate::data::painting::Painting;
 use crate::layers::{Torch, Weights};
+use crate::networks::classifier::Classifier;
 use crate::networks::efficientnet::EfficientNet;
 use crate::networks::finding_head::{FindingHead, Logits};
 use crate::recipe::ClassifierRecipe;
@@ -65,13 +66,21 @@ impl<'a> Training<'a> {
         })
     }
 
+    /// Fails if the weights are not this network's.
+    pub fn check_fit(&self, weights: &Weights) -> Result<()> {
+        let side = self.recipe.size as i64;
+        let blank = Tensor::zeros([1, 1, side, side], (Kind::Float, weights.device()));
+        tch::no_grad(|| self.network.logits(&Torch::inference(weights), &blank));
+        weights.check()
+    }
+
     pub fn fit(&self, weights: &Weights, is_trained: impl Fn(&str) -> bool) -> Result<Weights> {
         weights.train_where(is_trained);
         fit(self.stage, self.recipe.schedule, weights, self)
     }
 
     /// `[rows, observations]`: log-odds, for the images as the device would see them.
-    pub fn scores(&self, weights: &Weights, rows: &[usize]) -> Tensor {
+    fn scores(&self, weights: &Weights, rows: &[usize]) -> Tensor {
         let score = |(_, inputs): (_, Vec<InputImage>)| {
             let images = dataset::standardised(&inputs, weights.device());
             raised_logits(&self.network.logits(&Torch::mixed_inference(weights), &images).states)
@@ -80,17 +89,27 @@ impl<'a> Training<'a> {
         Tensor::cat(&Vec::from_iter(batches.map(score)), 0)
     }
 
-    fn paint(
-        &self,
-        samples: &[Sample],
-        views: &[InputImage],
-        progress: f64,
-    ) -> Vec<Option<Painted>> {
+    fn paint(&self, samples: &[Sample], views: &[InputImage], progress: f64) -> Vec<Option<Painting>> {
         let seed: u64 = self.stage.rng("painting", progress.to_bits() as usize).random();
-        let (scheme, share) = (self.scheme, self.recipe.painted_share);
+        let ClassifierRecipe { painted_share, tube_share, disturbed_share, .. } = self.recipe;
+        let (cache, in_thorax_frame) = (&self.samples.loader.cache, self.in_thorax_frame);
         let paint = |(place, (sample, view)): (usize, (&Sample, &InputImage))| {
             let rng = &mut ChaCha8Rng::seed_from_u64(seed ^ place as u64);
-            rng.random_bool(share).then(|| painting::paint(sample, view, scheme, rng))?
+            let is_wanted = painted_share + tube_share + disturbed_share > 0.0;
+            let mut painting = is_wanted.then(|| Painting::on(sample, view))??;
+            if painted_share > 0.0 && in_thorax_frame {
+                painting.heal(rng);
+            }
+            if rng.random_bool(painted_share) {
+                painting.add_lesion(|| cache.outlines(view), rng);
+            }
+            if rng.random_bool(tube_share) {
+                painting.add_tubes(rng);
+            }
+            if rng.random_bool(disturbed_share) {
+                painting.add_clutter(rng);
+            }
+            Some(painting)
         };
         samples.par_iter().zip(views).enumerate().map(paint).collect()
     }
@@ -131,7 +150,10 @@ impl Task for Training<'_> {
     }
 
     fn pace(&self, parameter: &str) -> f64 {
-        self.network.pace(parameter)
+        let own = parameter.trim_start_matches(Classifier::COMPANION);
+        let is_head = [FindingHead::PREFIX, Classifier::TUBE_HEAD].iter().any(|it| own.starts_with(it));
+        // Under a finished network, a head may have findings to learn from nothing.
+        if is_head && self.recipe.pretrained.is_none() { HEAD_PACE / 2.0 } else { self.network.pace(parameter) }
     }
 
     fn loss(&self, weights: &Weights, batch: &[Showing], progress: f64) -> Tensor {
@@ -144,18 +166,26 @@ impl Task for Training<'_> {
             ..showing.sample(&self.samples.all)
         }));
         let painted = self.paint(&stored, &views, progress);
-        let (shown, views): (Vec<Sample>, Vec<&InputImage>) = (stored.iter().copied().zip(&views))
+        let (shown, changed): (Vec<Sample>, Vec<InputImage>) = (stored.iter().zip(&views))
             .zip(&painted)
-            .map(|(plain, painted)| painted.as_ref().map_or(plain, |it| (it.sample(), &it.view)))
+            .map(|((&sample, view), painted)| match painted {
+                Some(painting) => (painting.sample(), painting.view()),
+                None => (sample, view.clone()),
+            })
             .unzip();
 
         let framing = if self.in_thorax_frame { Framing::slight } else { Framing::random };
         let (framing, size) = (framing(batch.len(), device), self.size_at(progress));
-        let clear = reframed(&dataset::unit_range(views, device), &framing, size); // [N, 1, S, S]
+        let clear = reframed(&dataset::unit_range(&changed, device), &framing, size); // [N, 1, S, S]
         let cells = (size / EfficientNet::STRIDE) as i64;
-        let opinion = self.teaching.as_ref().map(|it| it.opinion(batch, &clear, cells));
+        let opinion = self.teaching.as_ref().map(|it| it.opinion(batch, &views, &clear, cells));
         let sides = Vec::from_iter(batch.iter().map(|showing| showing.thumbnail_side));
-        let images = roughened(&as_thumbnails(&clear, &sides));
+        let mut images = as_thumbnails(&clear, &sides);
+        let share = self.recipe.disturbed_share;
+        if share > 0.0 {
+            images = some_resaved(&reprocessed(&images, share), share / 2.0);
+        }
+        let images = roughened(&images);
 
         let taught = self.taught_shares(&shown, &stored, device);
         let supervised = |logits: &Logits<Tensor>| {

@@ -1,0 +1,72 @@
+//! ChestX-ray14 as [`nih_rsna`] reads it, and then with SIIM-ACR's pneumothoraces and with labels
+//! for chest drains. More than half of the text-mined pneumothoraces cannot be seen in the image,
+//! and many of those have a drain, which a network would learn instead.
+
+use std::path::Path;
+
+use anyhow::Result;
+use plainfilm_models::graphs::Tube;
+
+use super::nih_rsna::{self, BOX, relabel};
+use super::table::{Row, plain};
+use super::{Label, ReaderContext, StateSet, Study, nih, siim};
+
+/// An opacity whose box covers this share of the image is taught as a consolidation.
+const CONSOLIDATED_AREA: f32 = 0.06;
+/// Findings beside which an old or a mild tuberculosis may have gone unnamed.
+const LIKE_TUBERCULOSIS: [&str; 2] = ["scarring", "lung_lesion"];
+
+pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
+    let mut studies = nih_rsna::read(folder, context)?;
+    studies.iter_mut().for_each(presume);
+    let columns = [&["class"], &BOX[..]].concat();
+    relabel(&mut studies, &folder.join("rsna_labels.csv"), &columns, apply_opacity)?;
+    let mut optional = |name: &str, columns: &[&str], apply| {
+        let table = folder.join(name);
+        if table.exists() { relabel(&mut studies, &table, columns, apply) } else { Ok(()) }
+    };
+    optional("siim_model_labels.csv", &["probability"], siim::apply_probability)?;
+    optional("chest_drains.csv", &["chest_drain"], apply_drain)?;
+    let columns = [siim::PNEUMOTHORAX, "EncodedPixels"];
+    relabel(&mut studies, &folder.join("siim_labels.csv"), &columns, siim::apply_run_lengths)?;
+    Ok(studies)
+}
+
+/// What holds of nearly all such images, for training alone.
+fn presume(Study { labels, groups, .. }: &mut Study) {
+    let is_like = LIKE_TUBERCULOSIS.iter().any(|name| labels.is_raised(name) != Some(false));
+    if let Some(id) = labels.find("tuberculosis").filter(|_| !is_like) {
+        labels[id].target = StateSet::NOT_RAISED;
+    }
+    // A patient who stands for a PA view is not ventilated.
+    if groups.contains(&"PA") {
+        labels.tubes[Tube::Endotracheal as usize] = Some(false);
+        labels.tubes[Tube::Enteric as usize] = Some(false);
+    }
+    if labels.is_raised(siim::PNEUMOTHORAX) == Some(true) {
+        labels.set(siim::PNEUMOTHORAX, StateSet::UNKNOWN.into());
+    }
+}
+
+/// RSNA's readers boxed what looked like pneumonia, which reports call a consolidation only now and then.
+fn apply_opacity(row: &Row, study: &mut Study) -> Result<()> {
+    let is_opacity = plain(row.text("class")) == plain("Lung Opacity");
+    if let Some(id) = study.labels.find("consolidation").filter(|_| is_opacity) {
+        let region = nih::boxed_region(row, BOX)?;
+        if region.width() * region.height() >= CONSOLIDATED_AREA {
+            let label = &mut study.labels[id];
+            *label = Label { reference: label.reference, ..Label::firm(StateSet::RAISED) };
+            study.add_box(&id, region);
+        }
+    }
+    Ok(())
+}
+
+fn apply_drain(row: &Row, study: &mut Study) -> Result<()> {
+    let has_drain = row.yes_or_no("chest_drain")?;
+    study.labels.tubes[Tube::ChestDrain as usize] = Some(has_drain);
+    if let Some(id) = study.labels.find(Tube::FINDING).filter(|_| has_drain) {
+        study.labels[id] = Label { reference: StateSet::UNKNOWN, ..Label::firm(StateSet::RAISED) };
+    }
+    Ok(())
+}
