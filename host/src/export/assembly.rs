@@ -74,6 +74,7 @@ impl<'a> Assembly<'a> {
     fn base(&self) -> Option<&Manifest> {
         let is_used = !self.carried.is_empty()
             || self.run.fine_tuned_bundle().is_some()
+            || self.run.fine_tuned_gate().is_some()
             || self.run.recipe.companion.is_some();
         self.run.base.as_ref().filter(|_| is_used).map(|base| &base.manifest)
     }

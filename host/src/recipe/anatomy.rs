@@ -11,8 +11,8 @@ use crate::corpus::anatomy::{AnatomyReader, AnatomySource};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AnatomyRecipe {
-    /// A ResNet-18.
-    pub pretrained: String,
+    /// A ResNet-18. Without it, training goes on from the gate of the bundle in `[carry_over]`.
+    pub pretrained: Option<String>,
     pub sources: Vec<AnatomySource>,
     /// Tables in NIH's layout, under the data folder. Their patients are kept for testing.
     #[serde(default)]

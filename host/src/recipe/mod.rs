@@ -170,6 +170,10 @@ impl Recipe {
         if let Some(writer) = &self.writer {
             check_text_recipes(writer, self.reconstructor.as_ref(), self.reinforcement.as_ref())?;
         }
+        ensure!(
+            self.anatomy.iter().all(|it| it.pretrained.is_some()) || self.carry_over.is_some(),
+            "[anatomy] needs `pretrained`, unless it goes on from the bundle in [carry_over]"
+        );
         check(&self.anatomy, "anatomy", AnatomyRecipe::check)?;
         check(&self.gate, "gate", GateRecipe::check)?;
         check(&self.teacher, "teacher", TeacherRecipe::check)?;

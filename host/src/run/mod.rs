@@ -197,7 +197,10 @@ impl Run {
                 // It has sources of its own, and no use for findings.
                 let data = fingerprint::of_anatomy(&self.data, &self.anatomy_images(studies)?)?;
                 let (stage, seed) = (self.stage(name), self.recipe.seed);
-                let settings = json!({"seed": seed, "data": data, "recipe": recipe, "mixed_precision": stage.mixed_precision});
+                let mut settings = json!({"seed": seed, "data": data, "recipe": recipe, "mixed_precision": stage.mixed_precision});
+                if let Some(base) = self.fine_tuned_gate() {
+                    settings["base"] = hash_of(base, Gate::GRAPH)?;
+                }
                 stage.check_settings(&settings)?;
                 stages.push((name, stage, settings));
                 continue;
@@ -271,6 +274,11 @@ impl Run {
     /// The bundle whose classifier this run goes on training, if it starts from one.
     pub fn fine_tuned_bundle(&self) -> Option<&Bundle<'static>> {
         self.recipe.classifier.as_ref().filter(|it| it.pretrained.is_none()).and(self.base.as_ref())
+    }
+
+    /// Likewise for its gate.
+    pub fn fine_tuned_gate(&self) -> Option<&Bundle<'static>> {
+        self.recipe.anatomy.as_ref().filter(|it| it.pretrained.is_none()).and(self.base.as_ref())
     }
 
     /// The bundle whose classifier this run takes as it is, if it trains none.

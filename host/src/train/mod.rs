@@ -110,7 +110,7 @@ pub fn train(
             }
             StageName::Anatomy => {
                 let images = run.anatomy_images(&all_studies)?;
-                anatomy::train(&stage, section(&recipe.anatomy), &run.data, &images, device)
+                anatomy::train(&stage, run, &images, device)
             }
             StageName::Gate => gate::train(&stage, section(&recipe.gate), images()?, device),
             StageName::Teacher => {

@@ -1,6 +1,6 @@
-//! Random changes that move no outline: disease, tone, sharpness and labels.
+//! Random changes within the frame: disease, tone, sharpness and labels.
 
-use plainfilm_models::anatomy::Outlines;
+use plainfilm_models::anatomy::{Outlines, Point};
 use rand::Rng;
 
 use super::plane::Plane;
@@ -20,7 +20,7 @@ pub fn whiten_lungs(image: &mut Plane, outlines: &Outlines, rng: &mut impl Rng) 
         let inside = Plane { size, values }.blurred(3);
         let clouds = Plane::noise(rng.random_range(4..14), rng);
         let is_fluid = rng.random_bool(0.55);
-        let level = bounds.bottom - bounds.height() * rng.random_range(0.2..1.2_f32);
+        let level = bounds.bottom - bounds.height() * rng.random_range(0.2..1.6_f32);
         let (fade, meniscus) = (rng.random_range(0.03..0.35), rng.random_range(0.0..0.7));
         let density = rng.random_range(0.55..1.0_f32);
         let white = white - rng.random_range(0.0..0.1);
@@ -38,11 +38,43 @@ pub fn whiten_lungs(image: &mut Plane, outlines: &Outlines, rng: &mut impl Rng) 
     }
 }
 
+/// One side as dark and bare as a large pneumothorax leaves it.
+pub fn blacken_lung(image: &mut Plane, outlines: &Outlines, rng: &mut impl Rng) {
+    let size = image.size;
+    let mask = outlines.lungs[rng.random_range(0..2)].mask(size, size);
+    let inside = Plane { size, values: mask.into_iter().map(|it| f32::from(it) / 255.0).collect() }.blurred(1);
+    let black = image.values.iter().zip(&inside.values).filter(|it| *it.1 > 0.5).map(|it| *it.0);
+    let (black, depth) = (black.fold(1.0, f32::min), rng.random_range(0.3..0.85));
+    image.change(|x, y, value| value + (black - value) * depth * inside.at(x, y));
+}
+
+/// Pushes the heart to one side, as tension, a collapse or a turned patient does. A network that
+/// saw no such chest would take a heart on the right for a mirrored image.
+pub fn shift_mediastinum(image: &mut Plane, outlines: &mut Outlines, rng: &mut impl Rng) {
+    let Some(chest) = outlines.lung_bounds() else { return };
+    // More often to the patient's right, which is the misleading side.
+    let direction = if rng.random_bool(0.7) { -1.0 } else { 1.0 };
+    let by = direction * chest.width() * rng.random_range(0.04..0.2);
+    let shift = |x: f32, y: f32| {
+        let across = (2.0 * (x - chest.left) / chest.width() - 1.0).abs();
+        let down = (y - chest.top) / chest.height();
+        let along = (0.3 + 1.4 * down).min(5.0 - 4.0 * down).clamp(0.0, 1.0);
+        by * along * ((1.0 - across) * 1.6).clamp(0.0, 1.0)
+    };
+    let before = image.clone();
+    image.change(|x, y, _| before.at(x - shift(x, y), y));
+    *outlines = outlines.moved(|Point { x, y }| {
+        Point { x: (0..8).fold(x, |guess, _| x + shift(guess, y)), y }
+    });
+}
+
 /// Another detector, processing and tone curve, which may wash out the whites or the blacks.
 pub fn retone(image: &mut Plane, rng: &mut impl Rng) {
     if rng.random_bool(0.6) {
         let (surround, gain) =
-            (image.blurred(rng.random_range(3..16)), rng.random_range(-0.45..1.0));
+            (image.blurred(rng.random_range(3..16)), rng.random_range(-0.45..1.0_f32));
+        // Some bedside units flatten the whole image, and leave little but its edges.
+        let gain = gain * (1.0 + 3.0 * gain.max(0.0).powi(3));
         let pairs = image.values.iter_mut().zip(surround.values);
         pairs.for_each(|(value, surround)| *value += gain * (*value - surround));
     }

@@ -60,10 +60,20 @@ impl Example {
             Treatment::Pattern => appearance::pattern(SIZE, rng),
             _ => framing.image(&subject.input, SIZE, rng),
         };
-        let outlines = known.map(|outlines| framing.outlines(outlines));
-        let white_chance = if subject.listed.masks.is_some() { 0.35 } else { 0.15 };
-        if let Some(outlines) = outlines.as_ref().filter(|_| rng.random_bool(white_chance)) {
-            appearance::whiten_lungs(&mut image, outlines, rng);
+        let mut outlines = known.map(|outlines| framing.outlines(outlines));
+        if let Some(outlines) = &mut outlines {
+            let white_chance = if subject.listed.masks.is_some() { 0.35 } else { 0.2 };
+            let is_white = rng.random_bool(white_chance);
+            if is_white {
+                appearance::whiten_lungs(&mut image, outlines, rng);
+            }
+            let is_black = !is_white && rng.random_bool(0.08);
+            if is_black {
+                appearance::blacken_lung(&mut image, outlines, rng);
+            }
+            if rng.random_bool(if is_white || is_black { 0.65 } else { 0.12 }) {
+                appearance::shift_mediastinum(&mut image, outlines, rng);
+            }
         }
         appearance::retone(&mut image, rng);
         appearance::relabel(&mut image, rng);
@@ -113,7 +123,7 @@ fn signs(
 ) -> [Option<f32>; Sign::ALL.len()] {
     let mut signs = [None; Sign::ALL.len()];
     signs[Sign::Mirrored as usize] = Some(f32::from(is_mirrored));
-    signs[Sign::Child as usize] = subject.is_child.map(f32::from);
+    signs[Sign::Child as usize] = subject.childishness();
     signs[Sign::Anteroposterior as usize] = subject.listed.anteroposterior.map(f32::from);
     let tilt = framing.tilt.to_degrees() / Sign::TILT_DEGREES;
     signs[Sign::Tilt as usize] = Some(if is_mirrored { -tilt } else { tilt });

@@ -25,6 +25,8 @@ const STRANGENESS_MARGIN: f32 = 2.0;
 const ADULTS_REFUSED: f32 = 0.005;
 /// In log-odds, like the next. It leaves room for the small adults of other hospitals.
 const LEAST_CHILD_LIMIT: f32 = 1.0;
+/// Four images in ten are mirrored in training, and hardly any in a hospital.
+const MIRRORED_LIMIT: f32 = 2.0;
 /// Below even odds, because a missed cut does more harm than a false alarm.
 const CUT_LIMIT: f32 = -1.0;
 /// Outlines are measured with up to this many times the doubt of all but a hundredth of the PA images.
@@ -68,7 +70,8 @@ pub fn choose(
     let child = exceeded_by(ADULTS_REFUSED, adults).max(LEAST_CHILD_LIMIT);
     let signs = Signs(Sign::ALL.map(|sign| match sign {
         Sign::Child => child,
-        Sign::Mirrored | Sign::Anteroposterior => 0.0,
+        Sign::Mirrored => MIRRORED_LIMIT,
+        Sign::Anteroposterior => 0.0,
         Sign::CutLeft | Sign::CutTop | Sign::CutRight | Sign::CutBottom => CUT_LIMIT,
         Sign::Tilt => MARKED_TILT_DEGREES / Sign::TILT_DEGREES,
     }));

@@ -13,7 +13,8 @@ mod subject;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use plainfilm_models::graphs::Gate;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use tch::{Device, Kind, Tensor};
 
@@ -22,27 +23,29 @@ use self::subject::Subject;
 use super::fit::fit;
 use crate::corpus::Split;
 use crate::corpus::anatomy::AnatomyImage;
-use crate::layers::Weights;
+use crate::layers::{Weights, read_weights};
 use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::hub;
 use crate::progress;
-use crate::recipe::AnatomyRecipe;
-use crate::run::{LIMITS, Stage};
+use crate::recipe::section;
+use crate::run::{LIMITS, Run, Stage};
 
-pub fn train(
-    stage: &Stage,
-    recipe: &AnatomyRecipe,
-    data: &Path,
-    images: &[AnatomyImage],
-    device: Device,
-) -> Result<Weights> {
+pub fn train(stage: &Stage, run: &Run, images: &[AnatomyImage], device: Device) -> Result<Weights> {
+    let (recipe, data) = (section(&run.recipe.anatomy), &run.data);
     // For whoever measures the network on the images that it never saw.
     stage.save_json("images", &images)?;
     let mut subjects = read(data, images, Split::Train)?;
     let held_out = read(data, images, Split::Val)?;
     let validation = round::validation(stage, &held_out, device);
 
-    let mut weights = AnatomyNetwork::pretrained(&hub::weights_file(&recipe.pretrained)?, device)?;
+    let mut weights = match &recipe.pretrained {
+        Some(name) => AnatomyNetwork::pretrained(&hub::weights_file(name)?, device)?,
+        None => {
+            let base = section(&run.base);
+            ensure!(base.manifest.gate.anatomy.is_some(), "the bundle's gate knows no anatomy");
+            read_weights(base.graph(Gate::GRAPH)?, device)?
+        }
+    };
     stage.seed_torch("start", 0);
     let side = AnatomyNetwork::SIZE as i64;
     let blank = Tensor::zeros([1, 1, side, side], (Kind::Float, device));
@@ -50,7 +53,8 @@ pub fn train(
     for (number, &schedule) in (1..).zip(&recipe.rounds) {
         let stage = &stage.round(number)?;
         if !stage.is_finished() {
-            if number > 1 {
+            let is_first = number == 1 && recipe.pretrained.is_some();
+            if !is_first {
                 let [kept, tried] = self_training::label(&mut subjects, &weights)?;
                 eprintln!(
                     "{}: round {number} has its own outlines on {kept} of {tried} images",
@@ -61,7 +65,7 @@ pub fn train(
             let round = Round {
                 stage,
                 subjects: &subjects,
-                is_first: number == 1,
+                is_first,
                 examples_per_epoch: recipe.examples_per_epoch,
                 validation: &validation,
             };
@@ -75,7 +79,7 @@ pub fn train(
 
 fn read<'a>(data: &Path, images: &'a [AnatomyImage], split: Split) -> Result<Vec<Subject<'a>>> {
     let chosen: Vec<_> =
-        images.iter().filter(|it| it.split == split && Subject::is_of_use(it)).collect();
+        images.iter().filter(|it| it.split == split).collect();
     let bar = progress::bar("images", chosen.len());
     chosen.par_iter().inspect(|_| bar.inc(1)).map(|image| Subject::read(data, image)).collect()
 }

@@ -23,12 +23,14 @@ use crate::run::Stage;
 use crate::train::fit::Task;
 
 const MAX_VALIDATION_EXAMPLES: usize = 480;
+const ADOLESCENT_YEARS: f32 = 12.0;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     Outlined,
     Adult,
     Child,
+    Adolescent,
     Lateral,
     AnyChest,
     Other,
@@ -38,7 +40,9 @@ impl Role {
     fn of(subject: &Subject) -> Self {
         match subject.listed.content {
             Content::Frontal if subject.listed.masks.is_some() => Self::Outlined,
-            Content::Frontal if subject.listed.is_child() => Self::Child,
+            Content::Frontal if subject.listed.is_child() => {
+                if subject.listed.age_years < Some(ADOLESCENT_YEARS) { Self::Child } else { Self::Adolescent }
+            }
             Content::Frontal => Self::Adult,
             Content::Lateral => Self::Lateral,
             Content::Chest => Self::AnyChest,
@@ -50,14 +54,16 @@ impl Role {
     fn share(self, is_first_round: bool) -> f64 {
         match (self, is_first_round) {
             (Self::Outlined, true) => 0.48,
-            (Self::Outlined, false) => 0.16,
+            (Self::Outlined, false) => 0.1,
             (Self::Adult, true) => 0.25,
             (Self::Adult, false) => 0.5,
             (Self::Child, true) => 0.08,
-            (Self::Child, false) => 0.11,
+            (Self::Child, false) => 0.1,
+            (Self::Adolescent, true) => 0.04,
+            (Self::Adolescent, false) => 0.13,
             (Self::Lateral, _) => 0.05,
             (Self::AnyChest, true) => 0.04,
-            (Self::AnyChest, false) => 0.07,
+            (Self::AnyChest, false) => 0.04,
             (Self::Other, _) => 0.11,
         }
     }

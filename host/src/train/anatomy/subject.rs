@@ -12,8 +12,9 @@ use crate::corpus::anatomy::{AnatomyImage, Content};
 /// A little above the network's size, so that cropping leaves enough detail.
 const KEPT_SIZE: usize = 160;
 const MASK_SIZE: usize = 192;
-/// From this age until 18, a chest looks like neither a child's nor an adult's.
-const ADOLESCENT_YEARS: f32 = 12.0;
+/// A chest grows up by degrees. It counts as half a child's at the first of these ages, and its
+/// log-odds fall by one with each of the second, so that the network's also say how young it is.
+const HALF_GROWN_YEARS: [f32; 2] = [18.5, 1.8];
 
 pub struct Subject<'a> {
     pub listed: &'a AnatomyImage,
@@ -24,10 +25,6 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn is_of_use(listed: &AnatomyImage) -> bool {
-        !(listed.is_child() && listed.age_years >= Some(ADOLESCENT_YEARS))
-    }
-
     pub fn read(data: &Path, listed: &'a AnatomyImage) -> Result<Self> {
         let read = |path: &Path| {
             let path = data.join(path);
@@ -47,6 +44,13 @@ impl<'a> Subject<'a> {
         let outlines = listed.masks.is_some().then(|| Outlines::trace(&maps));
         let is_child = (listed.content == Content::Frontal).then(|| listed.is_child());
         Ok(Self { listed, input, outlines, is_child })
+    }
+
+    /// From 0 to 1, where that is known.
+    pub fn childishness(&self) -> Option<f32> {
+        let [half_grown, scale] = HALF_GROWN_YEARS;
+        let of_age = |years: f32| 1.0 / (1.0 + ((years - half_grown) / scale).exp());
+        self.listed.age_years.map(of_age).or(self.is_child.map(f32::from))
     }
 
     pub fn is_frontal(&self) -> bool {
