@@ -10,9 +10,17 @@ const STRONG_SHARE: f32 = 0.25;
 const STRAY_CHROMA: f32 = 10.0;
 const STRAY_SHARE: f32 = 0.15;
 const PIXELS_EXAMINED: usize = 50_000;
+/// Chroma from which a pixel is not grey.
+const FAINT_CHROMA: f32 = 2.0;
 
-/// The picture, with the largest value of the raster's precision as white, and its colourfulness.
-pub fn to_grey(raster: Raster) -> (Image, bool) {
+#[derive(Clone, Copy, Default)]
+pub struct Colouring {
+    pub colourful: bool,
+    pub tinted: bool,
+}
+
+/// With the largest value of the raster's precision as white.
+pub fn to_grey(raster: Raster) -> (Image, Colouring) {
     let Raster { size, channels, precision, mut samples } = raster;
     let white = full_scale(precision);
     let table: Vec<u16> =
@@ -20,7 +28,7 @@ pub fn to_grey(raster: Raster) -> (Image, bool) {
     let shown = |value: u16| table[usize::from(white.min(value))];
     if channels == Channels::Grey {
         samples.iter_mut().for_each(|value| *value = shown(*value));
-        return (Image::sized(size, samples), false);
+        return (Image::sized(size, samples), Colouring::default());
     }
 
     let (pixels, _) = samples.as_chunks::<3>();
@@ -43,7 +51,9 @@ pub fn to_grey(raster: Raster) -> (Image, bool) {
             false => display_value(f64::from(luma_chroma(pixel)[0]) / 255.0),
         }
     });
-    (Image::sized(size, grey.collect()), is_colourful(&examined))
+    let coloured = examined.iter().filter(|[_, cb, cr]| cb.hypot(*cr) > FAINT_CHROMA).count();
+    let (colourful, tinted) = (is_colourful(&examined), 2 * coloured > examined.len());
+    (Image::sized(size, grey.collect()), Colouring { colourful, tinted })
 }
 
 /// A tint is weak and follows brightness. A photograph's colours are strong, or vary on their own.

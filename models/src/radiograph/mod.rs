@@ -17,7 +17,7 @@ use std::path::Path;
 
 use contain::contain;
 pub use dates::parse_date;
-pub use dicom::{Header, PixelSpacing, Selection, Tags, ViewPosition, Window, is_decoded};
+pub use dicom::{Header, Origin, PixelSpacing, Selection, SpecialView, Tags, ViewPosition, Window, is_decoded};
 pub use error::ReadError;
 pub use patient::PatientIdentity;
 use raster::Purpose;
@@ -33,6 +33,8 @@ pub struct Radiograph {
     pub window: Option<Window>,
     /// Clearly not grey, as a photograph is. A tint or a few annotations do not count.
     pub colourful: bool,
+    /// Most of it is at least faintly coloured.
+    pub tinted: bool,
     /// Only DICOM has tags.
     pub tags: Option<Tags>,
 }

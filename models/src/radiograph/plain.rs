@@ -71,8 +71,8 @@ fn show(mut raster: Raster, orientation: Orientation) -> Radiograph {
         let used = raster.samples.iter().fold(0xFF, |bits, value| bits | value);
         raster.precision = used.ilog2() + 1;
     }
-    let (picture, colourful) = colour::to_grey(raster);
-    Radiograph { picture: orient(picture, orientation), window: None, colourful, tags: None }
+    let (picture, colour::Colouring { colourful, tinted }) = colour::to_grey(raster);
+    Radiograph { picture: orient(picture, orientation), window: None, colourful, tinted, tags: None }
 }
 
 fn orient(picture: Image, orientation: Orientation) -> Image {

@@ -8,12 +8,16 @@ use anyhow::Result;
 use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
 use crate::anatomy::{Anatomy, Projection, Sign};
 use crate::graphs::{Classifier, Gate, ImageClass};
-use crate::image::{Image, InputImage, SURVEY_SIZE, turned};
-use crate::radiograph::{self, Radiograph, ReadError, Tags, ViewPosition};
+use crate::image::{Image, InputImage, Region, SURVEY_SIZE, turned};
+use crate::radiograph::{self, Origin, Radiograph, ReadError, ViewPosition};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
 const MAX_ASPECT: f32 = 2.0;
 const MIN_DECODED_SIDE: u32 = 512;
+/// From this aspect on, an image may be two films side by side. No detector is so long.
+const PAIR_ASPECT: f32 = 1.4;
+/// A camera tints a film and takes in its surroundings, so the chest fills less of the picture than this.
+const PHOTOGRAPHED_AREA: f32 = 0.45;
 
 pub struct Analyser {
     pub gate: Gate,
@@ -34,7 +38,7 @@ impl Analyser {
             tags.and_then(Refusal::from_tags).or(radiograph.colourful.then_some(Refusal::Colour));
         let outcome = match refusal {
             Some(refusal) => Err(refusal),
-            None => self.analyse_pixels(&radiograph.picture, tags)?,
+            None => self.analyse_pixels(radiograph)?,
         };
         let patient = tags.map(|tags| tags.patient.clone()).unwrap_or_default();
         Ok(Analysis { patient, outcome, failure: None })
@@ -54,13 +58,46 @@ impl Analyser {
         analyse().unwrap_or_else(|error| (Analysis::failed(path, format!("{error:#}")), None))
     }
 
-    fn analyse_pixels(
-        &self,
-        image: &Image,
-        tags: Option<&Tags>,
-    ) -> Result<Result<ChestView, Refusal>> {
+    fn shows_a_chest(&self, image: &Image, part: Region) -> Result<bool> {
+        let input = InputImage::of_part(image, part, SURVEY_SIZE);
+        Ok(unfit(image, &input).is_none() && self.gate.check(&input)?.is_chest())
+    }
+
+    /// Whether it is long, and each half is a chest.
+    fn is_a_pair(&self, image: &Image, whole: Region) -> Result<bool> {
+        let aspect = image.width as f32 * whole.width() / (image.height as f32 * whole.height());
+        let (x, y) = (whole.left.midpoint(whole.right), whole.top.midpoint(whole.bottom));
+        let [first, second] = match aspect.max(aspect.recip()) >= PAIR_ASPECT {
+            false => return Ok(false),
+            true if aspect > 1.0 => [Region { right: x, ..whole }, Region { left: x, ..whole }],
+            true => [Region { bottom: y, ..whole }, Region { top: y, ..whole }],
+        };
+        Ok(self.shows_a_chest(image, first)? && self.shows_a_chest(image, second)?)
+    }
+
+    /// Whether what is about to be cut away as a border holds another chest.
+    fn has_chest_beside(&self, image: &Image, whole: Region, kept: Region) -> Result<bool> {
+        for part in [
+            Region { left: whole.left, right: kept.left, ..kept },
+            Region { left: kept.right, right: whole.right, ..kept },
+            Region { top: whole.top, bottom: kept.top, ..kept },
+            Region { top: kept.bottom, bottom: whole.bottom, ..kept },
+        ] {
+            let has_room = part.width() * part.height() > 0.5 * kept.width() * kept.height();
+            if has_room && self.shows_a_chest(image, part)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn analyse_pixels(&self, radiograph: &Radiograph) -> Result<Result<ChestView, Refusal>> {
+        let (image, tags) = (&radiograph.picture, radiograph.tags.as_ref());
         let size = if self.in_thorax_frame { SURVEY_SIZE } else { self.input_size };
         let mut input = InputImage::of(image, size);
+        if self.is_a_pair(image, input.frame)? {
+            return Ok(Err(Refusal::SeveralChests));
+        }
         if let Some(refusal) = unfit(image, &input) {
             return Ok(Err(refusal));
         }
@@ -74,6 +111,9 @@ impl Analyser {
         }
         let chest = verdict.anatomy.as_ref().and_then(|it| it.outlines.lung_bounds());
         if let Some(part) = chest.and_then(|chest| input.within_labelled_border(chest)) {
+            if self.has_chest_beside(&upright, input.frame, part)? {
+                return Ok(Err(Refusal::SeveralChests));
+            }
             input = InputImage::of_part(&upright, part, size);
             if let Some(refusal) = unfit(&upright, &input) {
                 return Ok(Err(refusal));
@@ -88,6 +128,9 @@ impl Analyser {
             _ => return Ok(Err(Refusal::NotChest)),
         };
         let (exposed, thorax) = (Some(input.frame), verdict.thorax(input.frame));
+        if radiograph.tinted && thorax.width() * thorax.height() < PHOTOGRAPHED_AREA {
+            return Ok(Err(Refusal::Photograph));
+        }
         let mut anatomy = None;
         if let Some((outputs, limits)) = verdict.anatomy.zip(self.gate.settings.anatomy) {
             // A child's age in the tags was refused before, so any that is left is an adult's.
@@ -113,6 +156,8 @@ impl Analyser {
             exposed,
             scores: self.classifier.score(&input)?,
             anatomy,
+            is_copy: tags.is_some_and(|tags| tags.origin == Origin::Copy),
+            special: tags.and_then(|tags| tags.special_view).filter(|_| !lateral),
         }))
     }
 }

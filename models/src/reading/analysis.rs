@@ -39,9 +39,19 @@ impl Analysis {
         self.outcome.as_ref().ok().filter(|view| !view.lateral)
     }
 
+    /// Whether it is a copy in a study that has an original of its view. The original then decides,
+    /// since what another program has drawn on a copy can look like a finding.
+    pub fn yields_in<'a>(&self, mut study: impl Iterator<Item = &'a Self>) -> bool {
+        let Ok(ChestView { is_copy: true, lateral, .. }) = self.outcome else { return false };
+        study.any(|it| it.outcome.as_ref().is_ok_and(|it| it.lateral == lateral && !it.is_copy))
+    }
+
     /// What a reader of the study's draft should know about this image, which is called `name`.
-    pub fn note(&self, name: &str) -> Option<String> {
+    pub fn note<'a>(&self, name: &str, study: impl Iterator<Item = &'a Self>) -> Option<String> {
         match (&self.failure, &self.outcome) {
+            _ if self.yields_in(study) => {
+                Some(format!("Left out {name}: it was made from another image, and only the original is read."))
+            }
             (Some(cause), _) => Some(format!("Left out {name}: {cause}.")),
             (_, Err(refusal)) => Some(format!("Left out {name}: {refusal}.")),
             (_, Ok(view)) => {
@@ -49,8 +59,9 @@ impl Analysis {
                 let flipped = format!("Flipped {name}, since its tags say that it was mirrored.");
                 let turned =
                     format!("Turned {name} by {degrees} degrees clockwise to set it upright.");
+                let special = view.special.map(|special| format!("Its tags say that {name} is {special}."));
                 let notes =
-                    [view.stored_mirrored.then_some(flipped), (degrees > 0).then_some(turned)];
+                    [special, view.stored_mirrored.then_some(flipped), (degrees > 0).then_some(turned)];
                 notes.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
             }
         }

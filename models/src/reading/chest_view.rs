@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::anatomy::{Anatomy, Evidence, Flaw, Landmarks, LungPlace, Point, RatioLines, Structure};
 use crate::graphs::{HeatMap, ViewScores};
 use crate::image::Region;
+use crate::radiograph::SpecialView;
 
 /// A frontal or lateral view of a chest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +24,11 @@ pub struct ChestView {
     pub scores: ViewScores,
     /// Of a frontal view, if the bundle's gate knows anatomy.
     pub anatomy: Option<Box<Anatomy>>,
+    /// Its tags say that it was made from another image.
+    #[serde(default)]
+    pub is_copy: bool,
+    #[serde(default)]
+    pub special: Option<SpecialView>,
 }
 
 impl ChestView {
@@ -36,6 +42,8 @@ impl ChestView {
             exposed: None,
             scores,
             anatomy: None,
+            is_copy: false,
+            special: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::radiograph::Tags;
+use crate::radiograph::{Origin, Tags};
 
 pub const MIN_AGE_YEARS: f32 = 18.0;
 /// Pixels along the shorter side of the image, borders aside.
@@ -56,6 +56,12 @@ pub enum Refusal {
     LateralOnly,
     #[error("the image is For Processing, not For Presentation")]
     ForProcessing,
+    #[error("the image has had its bones or soft tissues taken out, and only the original is read")]
+    Subtraction,
+    #[error("the image holds more than one chest; send each as an image of its own")]
+    SeveralChests,
+    #[error("the image looks like a photograph of a film or a screen, whose glare would mislead")]
+    Photograph,
     #[error("the image looks like a negative, with dark bones")]
     Negative,
     #[error("the modality is {0}, not radiography")]
@@ -97,6 +103,7 @@ impl Refusal {
             .or_else(|| listed(&OTHER_MODALITIES, &tags.modality).map(Self::Modality))
             .or_else(|| listed(&OTHER_BODY_PARTS, &tags.body_part).map(Self::BodyPart))
             .or_else(|| tags.for_processing.then_some(Self::ForProcessing))
+            .or_else(|| (tags.origin == Origin::Subtraction).then_some(Self::Subtraction))
     }
 }
 

@@ -14,7 +14,9 @@ pub fn study_scores<'a>(
     if let Some(child @ (Refusal::Child | Refusal::LooksLikeChild)) = refusal {
         return Err(child);
     }
-    let views = analyses.clone().map(|image| image.outcome.as_ref().ok());
+    let views = analyses
+        .clone()
+        .map(|image| image.outcome.as_ref().ok().filter(|_| !image.yields_in(analyses.clone())));
     // A refused image beside a lateral is probably the frontal, so its reason says more.
     let without_frontal = if views.clone().flatten().next().is_some() {
         Refusal::LateralOnly
@@ -23,9 +25,10 @@ pub fn study_scores<'a>(
     };
     let refusal = refusal.filter(|&refusal| refusal != Refusal::NoImage).unwrap_or(without_frontal);
     let mut scores = StudyScores::new(views).ok_or(refusal)?;
-    // An object with no image in it, such as a dose report, hides nothing.
+    // An object with no image in it, such as a dose report, hides nothing. Nor does a subtraction.
+    let hides = |refusal: &Refusal| !matches!(refusal, Refusal::NoImage | Refusal::Subtraction);
     let is_lost = |image: &Analysis| {
-        image.failure.is_some() || image.outcome.as_ref().is_err_and(|&it| it != Refusal::NoImage)
+        image.failure.is_some() || image.outcome.as_ref().is_err_and(hides)
     };
     scores.is_whole = !analyses.clone().any(is_lost);
     Ok(scores)

@@ -1,4 +1,4 @@
-//! How the pixels lie on the patient: their spacing, their handedness and the beam's direction.
+//! How the pixels lie on the patient: their spacing and their handedness.
 
 use dicom_core::Tag;
 use dicom_dictionary_std::tags;
@@ -17,15 +17,6 @@ pub struct PixelSpacing {
     pub down_mm: f32,
     /// Whether it holds inside the patient. At the detector, everything is somewhat magnified.
     pub calibrated: bool,
-}
-
-/// What View Position says. It is wrong in many real headers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ViewPosition {
-    Pa,
-    Ap,
-    Lateral,
 }
 
 impl PixelSpacing {
@@ -54,19 +45,6 @@ pub fn pixel_aspect(dataset: &Dataset) -> Option<f32> {
     };
     let spaced = PixelSpacing::of(dataset).map(|spacing| spacing.down_mm / spacing.across_mm);
     spaced.or_else(stated).filter(|aspect| PLAUSIBLE_ASPECT.contains(aspect))
-}
-
-impl ViewPosition {
-    /// Some units put it in Patient Position.
-    pub(super) fn of(dataset: &Dataset) -> Option<Self> {
-        let read = |tag| match dataset.code(tag)?.split([' ', '_', '\\']).next()? {
-            "PA" => Some(Self::Pa),
-            "AP" => Some(Self::Ap),
-            "LL" | "RL" | "LAT" | "LATERAL" => Some(Self::Lateral),
-            _ => None,
-        };
-        read(tags::VIEW_POSITION).or_else(|| read(tags::PATIENT_POSITION))
-    }
 }
 
 /// Whether Patient Orientation (C.7.6.1.1.1) says that a frontal view is seen from behind. `L\F` and

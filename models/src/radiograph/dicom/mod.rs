@@ -14,6 +14,7 @@ mod shutter;
 mod stored;
 mod syntax;
 mod tags;
+mod view;
 mod voi;
 
 use dicom_core::Tag;
@@ -22,19 +23,21 @@ use dicom_dictionary_std::tags::{
     SHUTTER_SHAPE, SOP_CLASS_UID,
 };
 
+use super::colour::Colouring;
 use super::raster::{Channels, Purpose};
 use super::{Radiograph, ReadError, colour};
 use container::Container;
 pub use container::recognise;
 use dataset::Dataset;
-pub use geometry::{PixelSpacing, ViewPosition};
+pub use geometry::PixelSpacing;
 pub use greyscale::Window;
 pub use header::Header;
 pub use selection::{Selection, selection};
 use shutter::Opening;
 use stored::Stored;
 pub use syntax::is_decoded;
-pub use tags::Tags;
+pub use tags::{Origin, Tags};
+pub use view::{SpecialView, ViewPosition};
 
 /// The order comes before this, and a report's content after it.
 const AFTER_HEADER: Tag = Tag(0x0040, 0xA000);
@@ -47,15 +50,15 @@ pub fn decode(bytes: &[u8], purpose: Purpose) -> Result<Radiograph, ReadError> {
     let container = Container::open(bytes)?;
     let (dataset, stored) = read_image(&container, min_side)?;
     let opening = Opening::of(&dataset, stored.raster.size)?;
-    let ((mut picture, window), colourful) = match stored.raster.channels {
-        Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref(), purpose), false),
+    let ((mut picture, window), Colouring { colourful, tinted }) = match stored.raster.channels {
+        Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref(), purpose), Colouring::default()),
         Channels::Rgb | Channels::YCbCr => {
-            let (mut picture, colourful) = colour::to_grey(stored.raster);
+            let (mut picture, colouring) = colour::to_grey(stored.raster);
             // A grey image that a converter compressed as colour keeps its polarity.
             if greyscale::is_inverted(&dataset) {
                 picture.pixels.iter_mut().for_each(|pixel| *pixel = u16::MAX - *pixel);
             }
-            ((picture, None), colourful)
+            ((picture, None), colouring)
         }
     };
     let tags = Tags::new(&dataset, sop_class(&container, &dataset).as_deref());
@@ -65,7 +68,7 @@ pub fn decode(bytes: &[u8], purpose: Purpose) -> Result<Radiograph, ReadError> {
     if tags.stored_mirrored {
         picture.pixels.chunks_mut(picture.width as usize).for_each(<[u16]>::reverse);
     }
-    Ok(Radiograph { picture, window, colourful, tags: Some(tags) })
+    Ok(Radiograph { picture, window, colourful, tinted, tags: Some(tags) })
 }
 
 pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {

@@ -24,8 +24,12 @@ const GROUPS_KEPT: [u16; 10] =
 /// A bitmap shutter is in one of these.
 const OVERLAY_GROUPS: RangeInclusive<u16> = 0x6000..=0x601E;
 /// Those whose first item is kept.
-const SEQUENCES_READ: [Tag; 5] = [
+const SEQUENCES_READ: [Tag; 9] = [
     tags::CONCEPT_NAME_CODE_SEQUENCE,
+    tags::SOURCE_IMAGE_SEQUENCE,
+    tags::VIEW_CODE_SEQUENCE,
+    tags::PATIENT_ORIENTATION_CODE_SEQUENCE,
+    tags::PATIENT_ORIENTATION_MODIFIER_CODE_SEQUENCE,
     tags::MODALITY_LUT_SEQUENCE,
     tags::VOILUT_SEQUENCE,
     tags::REQUEST_ATTRIBUTES_SEQUENCE,

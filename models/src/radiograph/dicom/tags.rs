@@ -5,7 +5,8 @@ use std::fmt;
 use dicom_dictionary_std::{tags, uids};
 
 use super::dataset::Dataset;
-use super::geometry::{self, PixelSpacing, ViewPosition};
+use super::geometry::{self, PixelSpacing};
+use super::view::{SpecialView, ViewPosition};
 use crate::radiograph::{PatientIdentity, dates};
 
 const FOR_PROCESSING: [&str; 3] = [
@@ -13,6 +14,44 @@ const FOR_PROCESSING: [&str; 3] = [
     uids::DIGITAL_MAMMOGRAPHY_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
     uids::DIGITAL_INTRA_ORAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING,
 ];
+
+/// What a derived image's description says if its bones or its soft tissues have been taken out.
+const SUBTRACTIONS: [&str; 5] = ["BONE", "SOFT TISSUE", "SOFT-TISSUE", "SUBTRACT", "SUPPRESS"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// The unit's own image, as far as the header says.
+    #[default]
+    Exposure,
+    /// A copy, which may have been marked up or processed again.
+    Copy,
+    Subtraction,
+}
+
+impl Origin {
+    /// Many units call their ordinary images DERIVED\PRIMARY (C.7.6.1.1.2), so that alone says nothing.
+    fn of(dataset: &Dataset, sop_class: Option<&str>) -> Self {
+        let kind = dataset.code(tags::IMAGE_TYPE).unwrap_or_default();
+        let is_capture = sop_class.is_some_and(|it| it.starts_with(uids::SECONDARY_CAPTURE_IMAGE_STORAGE));
+        let described = [tags::IMAGE_TYPE, tags::SERIES_DESCRIPTION, tags::DERIVATION_DESCRIPTION];
+        let is_subtraction = |text: String| SUBTRACTIONS.iter().any(|word| text.contains(word));
+        let source = dataset.items.get(&tags::SOURCE_IMAGE_SEQUENCE);
+        let source = source.and_then(|item| item.text(tags::REFERENCED_SOP_CLASS_UID));
+        let is_of_a_finished_image = source.is_some_and(|class| {
+            [uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION, uids::COMPUTED_RADIOGRAPHY_IMAGE_STORAGE]
+                .contains(&&*class)
+        });
+        if !is_capture && !kind.starts_with("DERIVED") {
+            Self::Exposure
+        } else if described.into_iter().filter_map(|tag| dataset.code(tag)).any(is_subtraction) {
+            Self::Subtraction
+        } else if is_capture || kind.contains("SECONDARY") || is_of_a_finished_image {
+            Self::Copy
+        } else {
+            Self::Exposure
+        }
+    }
+}
 
 /// An empty value is `None`, and codes are in upper case.
 #[derive(Clone, Default, PartialEq)]
@@ -27,7 +66,9 @@ pub struct Tags {
     pub age_years: Option<f32>,
     /// Raw detector values, not meant to be looked at.
     pub for_processing: bool,
+    pub origin: Origin,
     pub view_position: Option<ViewPosition>,
+    pub special_view: Option<SpecialView>,
     /// The file holds a mirror image, so the picture has been flipped from left to right.
     pub stored_mirrored: bool,
     pub pixel_spacing: Option<PixelSpacing>,
@@ -46,7 +87,9 @@ impl Tags {
             modality: dataset.code(tags::MODALITY),
             body_part: dataset.code(tags::BODY_PART_EXAMINED),
             age_years: age(dataset),
+            origin: Origin::of(dataset, sop_class),
             view_position: ViewPosition::of(dataset),
+            special_view: SpecialView::of(dataset),
             stored_mirrored: geometry::is_mirrored(dataset),
             pixel_spacing: PixelSpacing::of(dataset),
             pixel_aspect: geometry::pixel_aspect(dataset),
@@ -65,7 +108,9 @@ impl fmt::Debug for Tags {
             .field("body_part", &self.body_part)
             .field("age_years", &self.age_years)
             .field("for_processing", &self.for_processing)
+            .field("origin", &self.origin)
             .field("view_position", &self.view_position)
+            .field("special_view", &self.special_view)
             .field("stored_mirrored", &self.stored_mirrored)
             .field("pixel_spacing", &self.pixel_spacing)
             .finish_non_exhaustive()

@@ -90,23 +90,28 @@ impl Voi {
     }
 
     pub fn shade(&self, value: f64) -> u16 {
-        display_value(match self {
+        display_value(self.brightness(value))
+    }
+
+    fn brightness(&self, value: f64) -> f64 {
+        match self {
             Self::Table(lut, outputs) => outputs.apply(lut.apply(value)),
             Self::Linear(ramp) => ramp.apply(value),
             Self::Sigmoid { centre, width } => {
                 1.0 / (1.0 + (-4.0 * (value - centre) / width).exp())
             }
-        })
+        }
     }
 
-    /// The model's shade for each of the values, whatever window was stated. A table is the unit's
-    /// tone curve, so it stays, but does not clip. `displayed` spans values that are shades already.
+    /// The model's shade for each of the values, whatever linear window was stated. A table or a
+    /// sigmoid is the unit's tone curve, so it stays, but does not clip. `displayed` spans values that are shades already.
     pub fn unwindowed(&self, contents: &Contents, displayed: Option<Ramp>) -> Vec<u16> {
         let Ramp { black, white } = displayed.unwrap_or_else(|| contents.without_strays());
         let kept = contents.values.iter().map(|value| value.max(black).min(white));
         let (toned, ramp): (Vec<f64>, _) = match self {
             Self::Table(lut, _) => (kept.map(lut.unclipped()).collect(), None),
-            _ => (kept.collect(), displayed),
+            Self::Sigmoid { .. } => (kept.map(|value| self.brightness(value)).collect(), None),
+            Self::Linear(_) => (kept.collect(), displayed),
         };
         let ramp = ramp.unwrap_or_else(|| Ramp::spanning(toned.iter().copied()));
         toned.into_iter().map(|value| display_value(ramp.apply(value))).collect()
