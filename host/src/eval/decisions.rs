@@ -42,7 +42,7 @@ type Part = [usize; 2];
 type Ratio = (&'static str, &'static str, fn(&Assessed) -> Part);
 
 /// Each with its key in `metrics.json`, and its name in the table.
-const RATIOS: [Ratio; 12] = [
+const RATIOS: [Ratio; 19] = [
     ("quiet_normals", "Normal studies with no question and nothing acute asserted", |one| {
         when(is_normal(one), is_quiet(one))
     }),
@@ -54,15 +54,33 @@ const RATIOS: [Ratio; 12] = [
         "Studies with one of the seven, yet no question and nothing acute asserted",
         |one| when(has_one_of_seven(one), is_quiet(one)),
     ),
+    ("quiet_abnormals_but_atelectasis", "Likewise, without counting atelectasis", |one| {
+        let mut six = cases(one, |id| SEVEN.contains(&&*id) && id != "atelectasis");
+        when(six.any(|(truth, _)| truth), is_quiet(one))
+    }),
     ("true_called_absent", "True findings of the seven called absent", |one| {
         among(seven(one), |truth, _| truth, |_, state| state == State::Absent)
     }),
     ("pneumothoraces_raised", "Pneumothoraces asserted or asked about", |one| {
-        among(
-            cases(one, |id| id == "pneumothorax"),
-            |truth, _| truth,
-            |_, state| state.is_in_question(),
-        )
+        in_state(one, "pneumothorax", true, State::is_in_question)
+    }),
+    ("false_pneumothoraces_raised", "Studies without one, in which one is asserted or asked about", |one| {
+        in_state(one, "pneumothorax", false, State::is_in_question)
+    }),
+    ("false_pneumothoraces_asserted", "Studies without one, in which one is asserted", |one| {
+        in_state(one, "pneumothorax", false, State::is_raised)
+    }),
+    ("lesions_raised", "Nodules and masses asserted or asked about", |one| {
+        in_state(one, "lung_lesion", true, State::is_in_question)
+    }),
+    ("consolidation_asserted", "Studies in which consolidation is asserted", |one| {
+        when(true, one.1.findings.state(FindingId::of("consolidation")) == State::Present)
+    }),
+    ("tuberculosis_asked", "Studies of tuberculosis in which it is asked about", |one| {
+        in_state(one, "tuberculosis", true, State::is_in_question)
+    }),
+    ("tuberculosis_likely_normal", "Studies of tuberculosis listed as likely normal", |one| {
+        when(in_state(one, "tuberculosis", true, |_| true)[1] > 0, one.1.likely_normal)
     }),
     ("true_asserted", "True findings of the seven asserted", |one| {
         among(seven(one), |truth, _| truth, |_, state| state == State::Present)
@@ -142,6 +160,12 @@ fn among(
     counted.fold([0, 0], |[held, all], (truth, state)| {
         [held + usize::from(holds(truth, state)), all + 1]
     })
+}
+
+/// Counts the study if that is the truth about this finding.
+fn in_state((study, found): &Assessed, name: &str, truth: bool, holds: fn(State) -> bool) -> Part {
+    let id = study.labels.find(name).filter(|&id| study.labels[id].reference.truth() == Some(truth));
+    id.map_or([0, 0], |id| when(true, holds(found.findings.state(id))))
 }
 
 fn when(counts: bool, holds: bool) -> Part {

@@ -71,6 +71,12 @@ impl Anatomy {
         Self { outlines, quality, projection, ratio }
     }
 
+    /// Of an image whose tags say that it is a decubitus, lordotic or oblique view.
+    pub fn in_special_view(mut self) -> Self {
+        self.quality.push(Flaw::SpecialView);
+        Self { ratio: None, ..self }
+    }
+
     /// It may instead be dextrocardia, which only a person can tell.
     pub fn looks_mirrored(&self) -> bool {
         self.quality.contains(&Flaw::Mirrored)

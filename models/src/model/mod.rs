@@ -142,7 +142,7 @@ impl Model {
         let unworded = unworded
             .map(|edit| format!("Set by a person, but not among this model's findings: {edit}."));
         let notes = noted
-            .filter_map(|(name, analysis)| analysis.note(name))
+            .filter_map(|(name, analysis)| analysis.note(name, images.iter().map(|it| it.1)))
             .chain(on_frontals)
             .chain(unworded);
         Record { model: self.version().to_owned(), notes: notes.collect(), proposal, outcome }

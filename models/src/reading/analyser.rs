@@ -131,6 +131,7 @@ impl Analyser {
         if radiograph.tinted && thorax.width() * thorax.height() < PHOTOGRAPHED_AREA {
             return Ok(Err(Refusal::Photograph));
         }
+        let special = tags.and_then(|tags| tags.special_view).filter(|_| !lateral);
         let mut anatomy = None;
         if let Some((outputs, limits)) = verdict.anatomy.zip(self.gate.settings.anatomy) {
             // A child's age in the tags was refused before, so any that is left is an adult's.
@@ -143,7 +144,8 @@ impl Analyser {
                 Some(ViewPosition::Ap) => Some(Projection::Ap),
                 Some(ViewPosition::Lateral) | None => None,
             };
-            anatomy = Some(Box::new(Anatomy::new(&outputs, &limits, input.frame, tagged)));
+            let found = Anatomy::new(&outputs, &limits, input.frame, tagged);
+            anatomy = Some(Box::new(if special.is_some() { found.in_special_view() } else { found }));
         }
         if self.in_thorax_frame {
             input = InputImage::in_frame(&upright, thorax, self.input_size);
@@ -157,7 +159,7 @@ impl Analyser {
             scores: self.classifier.score(&input)?,
             anatomy,
             is_copy: tags.is_some_and(|tags| tags.origin == Origin::Copy),
-            special: tags.and_then(|tags| tags.special_view).filter(|_| !lateral),
+            special,
         }))
     }
 }

@@ -48,7 +48,8 @@ impl ChestView {
     }
 
     pub fn quality(&self) -> &[Flaw] {
-        self.anatomy.as_ref().map_or(&[], |anatomy| &anatomy.quality)
+        let from_tags: &[Flaw] = if self.special.is_some() { &[Flaw::SpecialView] } else { &[] };
+        self.anatomy.as_ref().map_or(from_tags, |anatomy| &anatomy.quality)
     }
 
     pub fn looks_mirrored(&self) -> bool {
