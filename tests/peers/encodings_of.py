@@ -37,6 +37,9 @@ def save_dicom(image: Image.Image, folder: Path) -> None:
         "monochrome1": dicom(4095 - pixels, "MONOCHROME1"),
         "windowed": dicom(pixels // 2 + 1000, WindowCenter=2024, WindowWidth=2048),
     }
+    unbent = 2048 + 150 * np.log((pixels + 8) / (4088 - pixels))
+    curve = {"WindowCenter": 2048, "WindowWidth": 600, "VOILUTFunction": "SIGMOID"}
+    files["sigmoid"] = dicom(unbent.round(), "MONOCHROME2", **curve)
     for name, syntax in [("rle", uid.RLELossless), ("jpeg-ls", uid.JPEGLSLossless)]:
         files[name] = dicom(pixels)
         files[name].compress(syntax)

@@ -70,3 +70,48 @@ fn apply_drain(row: &Row, study: &mut Study) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use image::GrayImage;
+    use plainfilm_models::findings::{FindingId, Scheme, Side};
+    use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+
+    use super::*;
+    use crate::corpus::{self, LabelRules};
+
+    #[test]
+    fn only_a_pneumothorax_that_was_seen_is_taught_and_only_a_radiologists_is_scored() {
+        let data = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| fs::write(data.path().join(name), text).unwrap();
+        let mut entries = "Image Index,Finding Labels,Patient ID\n".to_owned();
+        for name in ["a", "b", "c", "d"] {
+            GrayImage::new(256, 256).save(data.path().join(format!("{name}.png"))).unwrap();
+            entries += &format!("{name}.png,Pneumothorax,1\n");
+        }
+        write("Data_Entry_2017_v2020.csv", &entries);
+        write("BBox_List_2017.csv", "Image Index,Finding Label,Bbox [x,y,w,h]\nb.png,Pneumothorax,1,1,9,9\n");
+        write("rsna_labels.csv", "Image Index,class,x,y,width,height\nd.png,Lung Opacity,0,0,400,400\n");
+        write("siim_labels.csv", "Image Index;Pneumothorax;EncodedPixels\na.png;1;900000 90\nb.png;0;\n");
+        write("siim_model_labels.csv", "Image Index;probability\nc.png;0,9\n");
+        write("chest_drains.csv", "Image Index,chest_drain\nb.png,1\n");
+        let scheme = Scheme::standard();
+        let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
+        let (source, rules) = ("nih=nih-siim:.".parse().unwrap(), LabelRules::new(&scheme, &language));
+        let studies = corpus::read(data.path(), &[source], &rules).unwrap();
+
+        let id = FindingId::of("pneumothorax");
+        let found = |it: &Study| (it.labels[id].target.is_raised(), it.labels[id].reference.truth(), it.side_of(id));
+        let expected = [
+            (Some(true), Some(true), Some(Side::Left)),
+            (Some(false), Some(false), None),
+            (Some(true), None, None),
+            (None, None, None),
+        ];
+        assert_eq!(Vec::from_iter(studies.iter().map(found)), expected);
+        assert_eq!(studies[1].labels.has_tube(Tube::ChestDrain), Some(true));
+        assert_eq!(studies[3].labels.is_raised("consolidation"), Some(true));
+    }
+}

@@ -5,7 +5,7 @@ use std::fs;
 use dicom_core::Tag;
 use dicom_dictionary_std::{tags, uids};
 use plainfilm_models::radiograph::{
-    ReadError, Tags, ViewPosition, decode, read, read_header, read_tags,
+    Origin, ReadError, SpecialView, Tags, ViewPosition, decode, read, read_header, read_tags,
 };
 
 use crate::builder::{DEFLATED, Dicom, EXPLICIT, IMPLICIT, Value};
@@ -85,6 +85,34 @@ fn ages() {
     {
         assert_eq!(age(stated, birth), None, "{stated} {birth}");
     }
+}
+
+#[test]
+fn a_view_may_be_only_a_code_and_may_be_special() {
+    let coded = |value, meaning| {
+        let code = Dicom::empty().text(tags::CODE_VALUE, value).text(tags::CODE_MEANING, meaning);
+        let found = decode(&Dicom::row(&[1]).items(tags::VIEW_CODE_SEQUENCE, &[code]).file());
+        found.unwrap().tags.map(|tags| (tags.view_position, tags.special_view)).unwrap()
+    };
+    assert_eq!(coded("R-10206", "von vorn"), (Some(ViewPosition::Ap), None));
+    assert_eq!(coded("1", "postero-anterior"), (Some(ViewPosition::Pa), None));
+    assert_eq!(coded("399356000", "right anterior oblique"), (None, Some(SpecialView::Oblique)));
+
+    let special = |tag, text| tags_of(&[(tag, text)]).special_view;
+    assert_eq!(special(tags::VIEW_POSITION, "AP LLD"), Some(SpecialView::Decubitus));
+    assert_eq!(special(tags::SERIES_DESCRIPTION, "Chest, lordotic"), Some(SpecialView::Lordotic));
+    assert_eq!(special(tags::SERIES_DESCRIPTION, "Chest PA"), None);
+}
+
+#[test]
+fn a_units_ordinary_image_may_call_itself_derived() {
+    let origin = |kind, description| {
+        tags_of(&[(tags::IMAGE_TYPE, kind), (tags::SERIES_DESCRIPTION, description)]).origin
+    };
+    assert_eq!(origin("DERIVED\\PRIMARY", "Chest"), Origin::Exposure);
+    assert_eq!(origin("ORIGINAL\\PRIMARY", "Chest for bone"), Origin::Exposure);
+    assert_eq!(origin("DERIVED\\SECONDARY", "CAD"), Origin::Copy);
+    assert_eq!(origin("DERIVED\\PRIMARY", "Soft tissue"), Origin::Subtraction);
 }
 
 #[test]

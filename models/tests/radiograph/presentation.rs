@@ -51,7 +51,7 @@ fn gap_for_model(one: &Dicom, other: &Dicom) -> u16 {
 }
 
 #[test]
-fn no_window_changes_what_the_model_gets() {
+fn no_linear_window_changes_what_the_model_gets() {
     let bordered = |row, column| if column <= 12 { 200 + row } else { texture(row, column) };
     for photometric in ["MONOCHROME1", "MONOCHROME2"] {
         let bare = drawn(bordered).text(tags::PHOTOMETRIC_INTERPRETATION, photometric);
@@ -61,11 +61,15 @@ fn no_window_changes_what_the_model_gets() {
                 let windowed =
                     bare.clone().window(centre, width).text(tags::VOILUT_FUNCTION, function);
                 let radiograph = decode(&windowed.file()).unwrap();
-                assert_eq!(radiograph.picture, decode(&bare.file()).unwrap().picture);
+                let is_unchanged = radiograph.picture == decode(&bare.file()).unwrap().picture;
+                assert_eq!(is_unchanged, function != "SIGMOID", "a sigmoid is a tone curve");
 
                 let mut pixels = radiograph.picture.pixels;
                 radiograph.window.inspect(|window| window.apply(&mut pixels));
-                assert_eq!(pixels, decode_shown(&windowed.file()).unwrap().pixels);
+                let shown = decode_shown(&windowed.file()).unwrap().pixels;
+                // Where a sigmoid is flat, several values share one shade of the model's.
+                let allowed = u16::from(function == "SIGMOID");
+                assert!(pixels.iter().zip(shown).all(|(own, shown)| own.abs_diff(shown) <= allowed));
             }
         }
         assert_ne!(bare.clone().window("2000", "1970").shown(), bare.shown());

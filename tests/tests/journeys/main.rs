@@ -10,7 +10,7 @@ mod graphs;
 mod labelling;
 mod names;
 mod node;
-
+mod other_hospitals;
 mod previewing;
 mod real_data;
 mod released;

@@ -116,7 +116,7 @@ fn a_radiograph_scores_alike_however_it_is_saved() {
         for answer in &answers[1..] {
             let gap = probability_gap(&answers[0], answer);
             let is_small_and_lossy = answer["files"].to_string().contains("256.jpg");
-            let allowed = if is_small_and_lossy { 0.07 } else { 0.03 };
+            let allowed = if is_small_and_lossy { 0.05 } else { 0.03 };
             assert!(gap <= allowed, "{name} as {} is off by {gap}", answer["files"]);
         }
     }

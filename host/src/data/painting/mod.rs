@@ -238,8 +238,10 @@ impl Painting {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
+    use plainfilm_models::findings::Scheme;
     use rand::SeedableRng;
-    use rand_chacha::ChaCha8Rng;
 
     use super::*;
 
@@ -263,43 +265,71 @@ mod tests {
         InputImage { size: 128, pixels, frame: Region::WHOLE }
     }
 
+    fn changed(painting: &Painting, before: &Canvas) -> Vec<(f32, f32)> {
+        let differs = |&at: &usize| (painting.canvas.values[at] - before.values[at]).abs() > 0.02;
+        (0..before.values.len()).filter(differs).map(|at| before.position(at)).collect()
+    }
+
     #[test]
-    fn a_lesion_lies_in_a_lung_and_in_its_box_and_is_labelled() {
-        let scheme = Scheme::standard();
-        let granuloma = FindingId::of("calcified_granuloma");
-        let mut study = Study::made_up(&scheme, StateSet::NOT_RAISED);
-        study.labels[granuloma] = StateSet::UNKNOWN.into();
-        let image = frontal();
-        let (sample, plain) = (Sample::new(&study, &image), phantom());
-        let mut rng = ChaCha8Rng::seed_from_u64(1);
-        for _ in 0..60 {
-            let Painted { study, view } = paint(&sample, &plain, &scheme, &mut rng).unwrap();
-            let id = study.images[0].boxes[0].0;
-            assert_ne!(id, granuloma, "its source has no such label");
-            for label in [study.labels[id], study.labels.any_finding()] {
-                assert_eq!(label.target, StateSet::RAISED);
+    fn a_lesion_shows_in_its_box_and_is_labelled() {
+        let mut study = Study::made_up(&Scheme::standard(), StateSet::NOT_RAISED);
+        study.labels.set("calcified_granuloma", StateSet::UNKNOWN.into());
+        let (image, mut rng) = (frontal(), Random::seed_from_u64(1));
+        let mut painted = BTreeSet::new();
+        for _ in 0..150 {
+            let mut painting = Painting::on(&Sample::new(&study, &image), &phantom()).unwrap();
+            let before = painting.canvas.clone();
+            painting.add_lesion(|| None, &mut rng);
+            let Study { labels, images, .. } = &painting.study;
+            for &(id, region) in &images[0].boxes {
+                assert!(labels[id].target == StateSet::RAISED && labels[id].outranks_teacher);
+                let shows = changed(&painting, &before).iter().any(|&(x, y)| region.contains(x, y));
+                assert!(shows, "{id} in {region:?}");
+                painted.insert(id.to_string());
             }
-            let change = |&at: &usize| view.pixels[at].abs_diff(plain.pixels[at]);
-            let peak = (0..view.pixels.len()).max_by_key(change).unwrap();
-            let (x, y) = Canvas::of(&view).position(peak);
-            // A pneumothorax's box leaves out the foot of the lung, which is the least sure.
-            let is_near = |at: Region| Region { bottom: at.bottom + 0.1, ..at }.contains(x, y);
-            assert!(change(&peak) > 500 && (0.1..0.9).contains(&x), "{x} {y}");
-            assert!(
-                study.images[0].boxes.iter().any(|(_, region)| is_near(*region)),
-                "{x} {y} {:?}",
-                study.images[0].boxes
-            );
+            assert_eq!(labels.any_finding().target, StateSet::RAISED);
+        }
+        assert!(!painted.contains("calcified_granuloma"), "its source has no such label");
+        assert_eq!(painted.len(), 7, "{painted:?}");
+    }
+
+    #[test]
+    fn a_tube_is_a_device_and_a_cable_is_nothing() {
+        let (study, image) = (Study::made_up(&Scheme::standard(), StateSet::NOT_RAISED), frontal());
+        let mut painting = Painting::on(&Sample::new(&study, &image), &phantom()).unwrap();
+        let (before, rng) = (painting.canvas.clone(), &mut Random::seed_from_u64(1));
+        painting.add_clutter(rng);
+        assert!(!changed(&painting, &before).is_empty());
+        assert_eq!(painting.study.labels.rows(), study.labels.rows());
+        painting.add_tubes(rng);
+        let Study { labels, .. } = painting.study;
+        assert_eq!(labels.is_raised(Tube::FINDING), Some(true));
+        assert!(labels.tubes.contains(&Some(true)) && labels.tubes.contains(&Some(false)));
+    }
+
+    #[test]
+    fn only_a_tuberculosis_of_one_lung_is_healed_and_then_it_is_gone() {
+        let (well, rng) = (Study::made_up(&Scheme::standard(), StateSet::NOT_RAISED), &mut Random::seed_from_u64(1));
+        let id = well.labels.find(TUBERCULOSIS).unwrap();
+        let right = Region { left: 0.25, top: 0.25, right: 0.38, bottom: 0.4 };
+        let left = Region { left: 0.62, right: 0.75, ..right };
+        for (boxes, can_heal) in [(vec![right], true), (vec![right, left], false)] {
+            let image = ImageFile { boxes: boxes.iter().map(|&it| (id, it)).collect(), ..frontal() };
+            let mut painting = Painting::on(&Sample::new(&well, &image), &phantom()).unwrap();
+            painting.study.labels[id] = StateSet::RAISED.into();
+            painting.canvas.indices(right).for_each(|at| painting.canvas.values[at] = 1.0);
+            (0..20).for_each(|_| painting.heal(rng));
+            assert_eq!(painting.study.labels.is_raised(TUBERCULOSIS), Some(!can_heal));
+            assert_eq!(painting.canvas.at((0.3, 0.3)) < 0.5, can_heal);
         }
     }
 
     #[test]
     fn an_image_without_lungs_is_left_alone() {
-        let scheme = Scheme::standard();
-        let study = Study::made_up(&scheme, StateSet::NOT_RAISED);
+        let (study, image) = (Study::made_up(&Scheme::standard(), StateSet::NOT_RAISED), frontal());
         let view = InputImage { pixels: vec![7; 128 * 128], ..phantom() };
-        let image = frontal();
-        let sample = Sample::new(&study, &image);
-        assert!(paint(&sample, &view, &scheme, &mut ChaCha8Rng::seed_from_u64(1)).is_none());
+        let mut painting = Painting::on(&Sample::new(&study, &image), &view).unwrap();
+        painting.add_lesion(|| None, &mut Random::seed_from_u64(1));
+        assert_eq!(painting.study.labels.rows(), study.labels.rows());
     }
 }

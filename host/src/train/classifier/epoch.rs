@@ -94,6 +94,20 @@ mod tests {
     use crate::recipe::Recipe;
 
     #[test]
+    fn every_epoch_repeats_a_source_as_often() {
+        let study = Study::made_up(&Scheme::standard(), StateSet::RAISED);
+        let image = ImageFile::new("made-up.png".into(), false);
+        let all = [Sample::new(&study, &image); 10];
+        let recipe: Recipe = toml::from_str(include_str!("../../../recipes/fine-tune.toml")).unwrap();
+        let repeats = [("iu-xray".to_owned(), 1.25)].into();
+        let recipe = ClassifierRecipe { repeats, ..recipe.classifier.unwrap() };
+        for seed in 0..8 {
+            let shown = showings(&all, &recipe, &mut ChaCha8Rng::seed_from_u64(seed));
+            assert!(shown.len() == 12 && (0..9).all(|row| shown.iter().any(|it| it.row == row)));
+        }
+    }
+
+    #[test]
     fn where_only_normal_images_are_small_some_abnormal_ones_are_shown_small_too() {
         let scheme = Scheme::standard();
         let [well, ill] =
