@@ -43,8 +43,10 @@ fn presume(Study { labels, groups, .. }: &mut Study) {
         labels.tubes[Tube::Endotracheal as usize] = Some(false);
         labels.tubes[Tube::Enteric as usize] = Some(false);
     }
-    if labels.is_raised(siim::PNEUMOTHORAX) == Some(true) {
-        labels.set(siim::PNEUMOTHORAX, StateSet::UNKNOWN.into());
+    // An earlier model, too, takes drains and sick lungs for a pneumothorax.
+    if let Some(id) = labels.find(siim::PNEUMOTHORAX) {
+        let is_named = labels[id].target == StateSet::RAISED;
+        labels[id] = Label::firm(if is_named { StateSet::UNKNOWN } else { labels[id].target });
     }
 }
 

@@ -38,10 +38,24 @@ fn per_row_int8(floats: &[f32], rows: usize) -> Stored {
     for row in floats.chunks(floats.len() / rows) {
         let peak = row.iter().fold(0.0_f32, |peak, value| peak.max(value.abs()));
         let scale = (peak / 127.0).max(f32::MIN_POSITIVE);
-        values.extend(row.iter().map(|value| (value / scale).round() as i8));
+        values.extend(rounded_evenly(row.iter().map(|value| value / scale).collect()));
         scales.push(scale);
     }
     Stored::Int8 { values, scales }
+}
+
+/// So that the errors add up to nearly nothing (Guo et al. 2022). A layer's inputs are mostly above
+/// zero, so their sum would shift every output. The values nearest to a tie are rounded the other way.
+fn rounded_evenly(exact: Vec<f32>) -> Vec<i8> {
+    let mut rounded = Vec::from_iter(exact.iter().map(|value| value.round() as i8));
+    let errors = Vec::from_iter(exact.iter().zip(&rounded).map(|(exact, &own)| f32::from(own) - exact));
+    let excess: f32 = errors.iter().sum();
+    let mut worst_first = Vec::from_iter(0..exact.len());
+    worst_first.sort_by(|&a, &b| (errors[b] * excess).total_cmp(&(errors[a] * excess)));
+    for at in worst_first.into_iter().take(excess.abs().round() as usize) {
+        rounded[at] -= excess.signum() as i8;
+    }
+    rounded
 }
 
 #[cfg(test)]
@@ -58,5 +72,6 @@ mod tests {
         assert_eq!(values, [127, -3, 0, 0, 50, -127]);
         assert_eq!(scales[0], 1.0);
         assert!((scales[2] - 0.002).abs() < 1e-8);
+        assert_eq!(rounded_evenly(vec![127.0, 1.3, 2.45, 3.3]), [127, 1, 3, 3]);
     }
 }

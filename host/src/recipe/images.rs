@@ -62,6 +62,9 @@ pub struct ClassifierRecipe {
     /// How many times as often it shows a view that has a box around a finding, by the finding's id.
     #[serde(default, skip_serializing_if = "is_default")]
     pub boxed_repeats: BTreeMap<String, f64>,
+    /// How much a finding's labels count, by its id. Without it, as much as any other's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub emphasis: BTreeMap<String, f64>,
     /// Whether the companion of the classifier that it goes on from learns too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub trains_companion: bool,
@@ -199,8 +202,9 @@ impl ClassifierRecipe {
         check_share("painted_share", self.painted_share)?;
         check_share("tube_share", self.tube_share)?;
         check_share("disturbed_share", self.disturbed_share)?;
-        let mut repeats = self.repeats.values().chain(self.boxed_repeats.values());
-        ensure!(repeats.all(|it| (0.0..=20.0).contains(it)), "repeats must be from 0 to 20");
+        let tables = [&self.repeats, &self.boxed_repeats, &self.emphasis];
+        let mut factors = tables.into_iter().flat_map(BTreeMap::values);
+        ensure!(factors.all(|it| (0.0..=20.0).contains(it)), "repeats and emphasis must be from 0 to 20");
         check_share("thumbnail_share", self.thumbnail_share)?;
         self.schedule.check()
     }

@@ -79,23 +79,29 @@ pub fn cables(canvas: &mut Canvas, rng: &mut Random) {
         let (along, beyond) = (rng.random_range(0.0..1.0), [-0.1, 1.1][rng.random_range(0..2)]);
         if rng.random_bool(0.7) { (beyond, along) } else { (along, beyond) }
     };
-    let (shared, usual_radius) = (draw_origin(rng), log_uniform(0.0013..0.0065, rng));
+    // Leads from one monitor are alike, and run side by side before they part.
+    let trunk = [draw_origin(rng), anywhere(rng)];
+    let (usual_radius, usual_density) = (rng.random_range(0.0013..0.008), log_uniform(0.15..0.7, rng));
     for _ in 0..rng.random_range(1..=8) {
-        let start = if rng.random_bool(0.5) { shared } else { draw_origin(rng) };
-        let has_electrode = rng.random_bool(0.5);
+        let mut knots = vec![draw_origin(rng)];
+        if rng.random_bool(0.6) {
+            let mut near = |at: f32| at + rng.random_range(-0.05..0.05);
+            knots = trunk.map(|(x, y)| (near(x), near(y))).into();
+        }
+        let (start, has_electrode) = (knots[knots.len() - 1], rng.random_bool(0.55));
         let end = if has_electrode { anywhere(rng) } else { draw_origin(rng) };
-        let (bends, slack) = (rng.random_range(1..4_u8), rng.random_range(0.05..0.35));
+        let (bends, slack) = (rng.random_range(1..3_u8), rng.random_range(0.03..0.25));
         let bend = |step: u8| {
             let share = f32::from(step) / f32::from(bends + 1);
             let mut along = |a: f32, b: f32| a + (b - a) * share + rng.random_range(-slack..slack);
             (along(start.0, end.0), along(start.1, end.1))
         };
-        let knots = Vec::from_iter([start].into_iter().chain((1..=bends).map(bend)).chain([end]));
-        let density = log_uniform(0.15..0.8, rng);
-        wire(canvas, &curve(&knots), usual_radius * rng.random_range(0.7..1.3), density);
+        knots.extend((1..=bends).map(bend).chain([end]));
+        let (radius, density) = (usual_radius * rng.random_range(0.8..1.2), usual_density * rng.random_range(0.8..1.2));
+        wire(canvas, &curve(&knots), radius, density);
         if has_electrode {
-            let size = rng.random_range(0.008..0.022);
-            wire(canvas, &ring(end, size, rng.random_range(0.6..1.8)), 0.003, density);
+            let size = rng.random_range(0.008..0.026);
+            wire(canvas, &ring(end, size, rng.random_range(0.5..2.2)), 0.003, density);
             wire(canvas, &[end], size * rng.random_range(0.2..0.6), density.max(0.5));
         }
     }

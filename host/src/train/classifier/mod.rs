@@ -49,6 +49,9 @@ pub fn train(
     device: Device,
 ) -> Result<Weights> {
     let recipe = section(&run.recipe.classifier);
+    for id in recipe.emphasis.keys().chain(recipe.boxed_repeats.keys()) {
+        ensure!(run.scheme.kind(id).is_some(), "the recipe names {id}, which is no finding");
+    }
     let weights = match &recipe.pretrained {
         Some(pretrained) => EfficientNet::pretrained(&hub::weights_file(pretrained)?, device)?,
         None => {

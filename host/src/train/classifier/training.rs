@@ -188,8 +188,11 @@ impl Task for Training<'_> {
         let images = roughened(&images);
 
         let taught = self.taught_shares(&shown, &stored, device);
+        let emphasis = self.scheme.ids().map(|id| *self.recipe.emphasis.get(id.as_str()).unwrap_or(&1.0) as f32);
+        let emphasis = Tensor::from_slice(&Vec::from_iter(emphasis.chain([1.0]))).send(device);
+        let label_weights = (-&taught + 1.0) * emphasis;
         let supervised = |logits: &Logits<Tensor>| {
-            let from_labels = self.objective.loss(logits, &shown, &framing, &(-&taught + 1.0));
+            let from_labels = self.objective.loss(logits, &shown, &framing, &label_weights);
             let Some(opinion) = &opinion else { return from_labels };
             let disagreement = opinion.disagreement(logits, &self.objective.offsets(&shown));
             from_labels + (disagreement * &taught).sum(Kind::Float) / batch.len() as f64
