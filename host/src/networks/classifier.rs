@@ -23,6 +23,7 @@ pub struct Classifier {
     /// The side of its input, if it has a companion.
     pub accompanied_at: Option<i64>,
     pub names_tubes: bool,
+    pub leans: bool,
 }
 
 impl Classifier {
@@ -31,6 +32,8 @@ impl Classifier {
     pub const COMPANION: &str = "companion.";
     /// `[observations, 1]`: how much the companion counts. It is 0 for a finding that it never learnt.
     pub const COMPANION_SHARES: &str = "companion.head.shares.weight";
+    /// `[observations, 1]`: how much of each one's logits are those of "any finding".
+    pub const LEANING: &str = "head.leaning.weight";
     pub const TUBE_HEAD: &str = "tubes";
     pub const COMPANION_SIZE: usize = 256;
 
@@ -41,14 +44,16 @@ impl Classifier {
             softens: false,
             accompanied_at: None,
             names_tubes: false,
+            leans: false,
         }
     }
 
-    /// With a blur, a companion and a head for tubes if the weights have them. `size` is the side of its input.
+    /// With the optional parts that the weights have. `size` is the side of its input.
     pub fn fitted_to(self, weights: &Weights, size: usize) -> Self {
         Self {
             softens: weights.find(&format!("{}.weight", Self::SOFTENING)).is_some(),
             accompanied_at: weights.find(Self::COMPANION_SHARES).map(|_| size as i64),
+            leans: weights.find(Self::LEANING).is_some(),
             names_tubes: weights.find(&format!("{}.weight", Self::TUBE_HEAD)).is_some(),
             ..self
         }
@@ -97,6 +102,16 @@ impl Classifier {
     }
 
     fn with_last_stage<L: Layers>(self, l: &L, image: &L::Value) -> (Logits<L::Value>, L::Value) {
+        let ((mut logits, grid), observations) = (self.members(l, image), self.head.observations);
+        if self.leans {
+            let shares = l.parameter(Self::LEANING, &[observations, 1], Init::Constant(0.0));
+            let any_finding = l.narrow(&logits.states, 1, observations - 1, 1);
+            logits.states = l.add(&logits.states, &l.mul(&l.sub(&any_finding, &logits.states), &shares));
+        }
+        (logits, grid)
+    }
+
+    fn members<L: Layers>(self, l: &L, image: &L::Value) -> (Logits<L::Value>, L::Value) {
         let (own, grid) = self.member(l, "", image, self.softens);
         let Some(size) = self.accompanied_at else { return (own, grid) };
         let (small, observations) = (Self::COMPANION_SIZE as i64, self.head.observations);

@@ -65,6 +65,10 @@ pub struct ClassifierRecipe {
     /// How much a finding's labels count, by its id. Without it, as much as any other's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub emphasis: BTreeMap<String, f64>,
+    /// How much of a finding's exported log-odds are those of "any finding", by its id. That steadies
+    /// one which was learnt from a single hospital. It can change without training again.
+    #[serde(default, skip_serializing)]
+    pub leaning: BTreeMap<String, f64>,
     /// Whether the companion of the classifier that it goes on from learns too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub trains_companion: bool,
@@ -200,6 +204,7 @@ impl ClassifierRecipe {
         check_share("lateral_share", self.lateral_share)?;
         check_share("wording_weight", self.wording_weight)?;
         check_share("painted_share", self.painted_share)?;
+        self.leaning.values().try_for_each(|&share| check_share("leaning", share))?;
         check_share("tube_share", self.tube_share)?;
         check_share("disturbed_share", self.disturbed_share)?;
         let tables = [&self.repeats, &self.boxed_repeats, &self.emphasis];

@@ -93,7 +93,6 @@ impl Decisions {
     fn convert(self, scheme: &findings::Scheme) -> reading::Decisions {
         let calibration = |[slope, intercept]: [f32; 2]| reading::Calibration { slope, intercept };
         let rule = |(finding, old): (FindingId, Rule)| reading::Rule {
-            finding,
             calibration: calibration(old.calibration),
             thresholds: old.thresholds.map(|[absent_below, present_from]| reading::Thresholds {
                 absent_below,
@@ -103,7 +102,7 @@ impl Decisions {
             }),
             proposes_side: old.proposes_side,
             proposes_severity: old.proposes_severity,
-            proposes_zone: false,
+            ..reading::Rule::not_assessed(finding)
         };
         reading::Decisions {
             lateral_weight: self.lateral_weight,

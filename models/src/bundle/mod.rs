@@ -21,8 +21,9 @@ pub use self::manifest::{KnownAnswer, Manifest};
 
 const MAGIC: &[u8; 8] = b"PLAINFLM";
 /// A new optional section needs no new format, unless an older release would go wrong without it.
-/// Format 4 is format 3 with `in_thorax_frame`.
-pub const FORMAT: u32 = 4;
+/// Format 4 is format 3 with `in_thorax_frame`. Format 5 has a scheme and a language with more keys,
+/// and rules that give both sides.
+pub const FORMAT: u32 = 5;
 pub const OLDEST_FORMAT: u32 = 2;
 pub const MAX_BYTES: u64 = 1 << 30;
 

@@ -1,5 +1,7 @@
 //! One of the classifier's outputs against the labels of validation studies.
 
+use std::collections::BTreeMap;
+
 use plainfilm_models::findings::FindingId;
 use plainfilm_models::graphs::Observation;
 
@@ -9,6 +11,7 @@ use crate::metrics::statistics::{Case, auroc, bootstrap, positives};
 
 /// A source needs this many positives of a finding before anything is concluded from it alone.
 pub const MIN_POSITIVES: usize = 15;
+const MIN_NEGATIVES: usize = 50;
 /// Skill is shown when the AUROC's 95% interval lies above this.
 const MIN_AUROC: f64 = 0.6;
 /// Whose labels say what a reader sees, in order of preference. The others were mined from text,
@@ -58,6 +61,15 @@ impl<'a> Cases<'a> {
     pub fn of_each_clinic(&self) -> Vec<Vec<Case>> {
         let clinics = self.sources().into_iter().filter(|source| CLINICS.contains(&source.reader));
         clinics.map(|clinic| self.of(|source| source == clinic)).collect()
+    }
+
+    /// The negatives of each source's AP views, and of its others, where there are enough to count on.
+    pub fn negatives_of_each_setting(&self) -> Vec<Vec<Case>> {
+        let mut settings = BTreeMap::<_, Vec<Case>>::new();
+        for &(study, case) in self.0.iter().filter(|(_, (_, truth))| !truth) {
+            settings.entry((study.source, study.groups.contains(&"AP"))).or_default().push(case);
+        }
+        settings.into_values().filter(|cases| cases.len() >= MIN_NEGATIVES).collect()
     }
 
     fn telling_sources(&self) -> Vec<SourceId> {

@@ -2,8 +2,8 @@
 
 use plainfilm_models::anatomy::{Point, Zone};
 use plainfilm_models::findings::{FindingId, Modifier, Scheme, Severity, Side};
-use plainfilm_models::graphs::Observation;
-use plainfilm_models::reading::{Decisions, Frontal, Rule};
+use plainfilm_models::graphs::{Observation, Tube};
+use plainfilm_models::reading::{Decisions, Frontal, Rule, SideLimits, Thresholds};
 
 use crate::metrics::scoring::Scored;
 use crate::metrics::statistics::share_at_least;
@@ -12,6 +12,11 @@ use crate::metrics::statistics::share_at_least;
 const MIN_PRECISION: f64 = 0.7;
 /// A finding that relies on the other findings' skill needs so many proposals of its own.
 const MIN_OWN_PROPOSALS: usize = 4;
+const SELDOM_ONE_IN: usize = 10;
+/// The limits that are tried.
+const ONE_SIDE_FROM: [f32; 4] = [0.55, 0.65, 0.75, 0.85];
+const BOTH_SIDES_FROM: [f32; 7] = [0.1, 0.15, 0.2, 0.3, 0.4, 0.5, Thresholds::NEVER];
+const TUBE_FROM: [f32; 5] = [0.5, 0.6, 0.7, 0.8, 0.9];
 
 /// How a modifier's proposals fared on the studies that have the truth.
 #[derive(Clone, Copy, Default)]
@@ -51,12 +56,21 @@ impl Proposals {
 
 /// The rules, each with the modifiers that it may propose.
 pub fn with_modifiers(decisions: &Decisions, scheme: &Scheme, studies: &[&Scored]) -> Vec<Rule> {
-    let sides_of = |(observation, rule): (Observation, &Rule)| {
-        let side = |frontal: &Frontal| frontal.side(observation);
-        let sided = if scheme.is_sided(rule.finding) { studies } else { &[] };
-        pairs(sided, observation, rule, side, |it| it.study.side_of(rule.finding))
+    let sided = |rule: &Rule| if scheme.is_sided(rule.finding) { studies } else { &[] };
+    let sides_by = |limits: SideLimits| {
+        let of = |(observation, rule): (Observation, &Rule)| {
+            let rule = with_sides(rule, limits, sided(rule));
+            let side = |frontal: &Frontal| frontal.side(observation, &rule);
+            pairs(sided(&rule), observation, &rule, side, |it| true_side(it, rule.finding))
+        };
+        Vec::from_iter(decisions.observations().map(of))
     };
-    let sides = Vec::from_iter(decisions.observations().map(sides_of));
+    let candidates = ONE_SIDE_FROM.into_iter().flat_map(|one_from| {
+        BOTH_SIDES_FROM.map(|both_from| SideLimits { both_from, one_from })
+    });
+    let worth = |&limits: &SideLimits| sides_by(limits).concat().into_iter().map(side_worth).sum::<i32>();
+    let limits = candidates.max_by_key(worth).unwrap_or_default();
+    let sides = sides_by(limits);
     let all_sides = Proposals::of(&sides.concat(), Side::ALL);
     let rule = |((observation, rule), sides): ((Observation, &Rule), &Vec<_>)| {
         let id = rule.finding;
@@ -71,10 +85,45 @@ pub fn with_modifiers(decisions: &Decisions, scheme: &Scheme, studies: &[&Scored
             proposes_severity: scheme.is_graded(id)
                 && Proposals::of(&severities, Severity::ALL).shows_skill(),
             proposes_zone: takes_zones && Proposals::of(&zones, &Zone::ALL).shows_skill(),
-            ..*rule
+            tubes_from: Tube::ALL.map(|tube| tube_limit(tube, observation, rule, studies)),
+            ..with_sides(rule, limits, studies)
         }
     };
     decisions.observations().zip(&sides).map(rule).collect()
+}
+
+fn true_side(scored: &Scored, id: FindingId) -> Option<Side> {
+    scored.study.side_of(id).filter(|_| scored.study.labels[id].reference.truth() == Some(true))
+}
+
+/// A finding that is seldom on both sides is never said to be.
+fn with_sides(rule: &Rule, limits: SideLimits, studies: &[&Scored]) -> Rule {
+    let sides = Vec::from_iter(studies.iter().filter_map(|it| true_side(it, rule.finding)));
+    let both = sides.iter().filter(|&&side| side == Side::Bilateral).count();
+    let is_usual = both >= MIN_OWN_PROPOSALS && both * SELDOM_ONE_IN > sides.len();
+    let both_from = if is_usual { limits.both_from } else { Thresholds::NEVER };
+    Rule { sides: SideLimits { both_from, ..limits }, ..*rule }
+}
+
+/// One side too many or too few costs a reader a click, as a missing side does. The wrong one could harm.
+fn side_worth((proposal, truth): Pair<Side>) -> i32 {
+    match proposal {
+        None => 0,
+        Some(side) if side == truth => 1,
+        Some(side) if side == Side::Bilateral || truth == Side::Bilateral => -1,
+        Some(_) => -4,
+    }
+}
+
+/// The lowest score from which naming the tube shows skill.
+fn tube_limit(tube: Tube, observation: Observation, rule: &Rule, studies: &[&Scored]) -> Option<f32> {
+    let studies = if rule.finding == Tube::FINDING { studies } else { &[] };
+    let shows_skill = |&from: &f32| {
+        let named = |it: &Frontal| (*it.view.scores.tubes.get(tube as usize)? >= from).then_some(true);
+        let pairs = pairs(studies, observation, rule, named, |it| it.study.labels.tubes[tube as usize]);
+        Proposals::of(&pairs, &[]).shows_skill()
+    };
+    TUBE_FROM.into_iter().find(shows_skill)
 }
 
 /// Of the studies in which the model sees the finding, since it describes no other.

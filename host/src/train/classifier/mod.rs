@@ -34,7 +34,7 @@ fn is_trained(recipe: &ClassifierRecipe) -> impl Fn(&str) -> bool + use<> {
         let own = name.strip_prefix(Classifier::COMPANION).filter(|_| trains_companion).unwrap_or(name);
         let is_fixed = own.starts_with(Classifier::SOFTENING)
             || own.starts_with(Classifier::COMPANION)
-            || name == Classifier::COMPANION_SHARES
+            || [Classifier::COMPANION_SHARES, Classifier::LEANING].contains(&name)
             || keeps_depthwise && own.contains(".conv_dw.");
         !is_fixed && !EfficientNet::is_early(own, frozen_stages)
     }
@@ -49,7 +49,7 @@ pub fn train(
     device: Device,
 ) -> Result<Weights> {
     let recipe = section(&run.recipe.classifier);
-    for id in recipe.emphasis.keys().chain(recipe.boxed_repeats.keys()) {
+    for id in recipe.emphasis.keys().chain(recipe.boxed_repeats.keys()).chain(recipe.leaning.keys()) {
         ensure!(run.scheme.kind(id).is_some(), "the recipe names {id}, which is no finding");
     }
     let weights = match &recipe.pretrained {
@@ -157,6 +157,12 @@ pub fn finished(run: &Run, device: Device) -> Result<(Classifier, Weights)> {
     }
     if let Some(companion) = &run.recipe.companion {
         base::add_companion(&weights, section(&run.base), &run.scheme, companion.share)?;
+    }
+    let leaning = &section(&run.recipe.classifier).leaning;
+    if !leaning.is_empty() {
+        let shares = run.scheme.ids().map(|id| *leaning.get(id.as_str()).unwrap_or(&0.0) as f32);
+        let shares = Tensor::from_slice(&Vec::from_iter(shares.chain([0.0])));
+        weights.insert(Classifier::LEANING, &shares.unsqueeze(1));
     }
     Ok((network_of(run, &weights), weights))
 }

@@ -16,7 +16,8 @@ pub fn described(
     let is_graded = rule.proposes_severity && state == State::Present;
     let modifiers_in = |frontal: &Frontal| {
         [
-            frontal.side(observation).filter(|_| rule.proposes_side).map(Modifier::from),
+            frontal.tube(&rule).map(|tube| Modifier::of(tube.word())),
+            frontal.side(observation, &rule).filter(|_| rule.proposes_side).map(Modifier::from),
             frontal.severity(observation).filter(|_| is_graded).map(Modifier::from),
             frontal
                 .zone(observation)

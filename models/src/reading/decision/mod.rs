@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::described::described;
-pub use self::rule::{Calibration, Rule, Thresholds, log_odds};
+pub use self::rule::{Calibration, Rule, SideLimits, Thresholds, log_odds};
 pub use self::scores::{Frontal, StudyScores};
 use crate::findings::{FindingId, Findings, RuleName};
 use crate::graphs::Observation;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{FindingId, State};
+use crate::graphs::Tube;
 
 /// Platt scaling: a line through the log-odds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,22 @@ pub struct Thresholds {
     pub present_from: f32,
 }
 
+/// From each lung's part in a finding to its side.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SideLimits {
+    /// It is bilateral if the weaker lung by itself has this probability.
+    pub both_from: f32,
+    /// Otherwise it is on the stronger side, if that has this share of the evidence.
+    pub one_from: f32,
+}
+
+/// Those of a bundle that states none.
+impl Default for SideLimits {
+    fn default() -> Self {
+        Self { both_from: Thresholds::NEVER, one_from: 0.85 }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
     pub finding: FindingId,
@@ -28,6 +45,11 @@ pub struct Rule {
     pub proposes_side: bool,
     pub proposes_severity: bool,
     pub proposes_zone: bool,
+    #[serde(default)]
+    pub sides: SideLimits,
+    /// The score from which each [`Tube`] is named, if it ever is.
+    #[serde(default)]
+    pub tubes_from: [Option<f32>; Tube::ALL.len()],
 }
 
 pub fn log_odds(probability: f32) -> f32 {
@@ -58,6 +80,8 @@ impl Rule {
             proposes_side: false,
             proposes_severity: false,
             proposes_zone: false,
+            sides: SideLimits::default(),
+            tubes_from: Default::default(),
         }
     }
 

@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
+use super::Rule;
 use crate::anatomy::{Evidence, Flaw, RatioLines, Zone};
 use crate::findings::{Severity, Side};
-use crate::graphs::{HeatMap, Observation, ViewScores};
+use crate::graphs::{HeatMap, Observation, Tube, ViewScores};
 use crate::reading::ChestView;
 
-/// A modifier is proposed only when the network gives it this much.
+/// A zone or a severity is proposed only when the network gives it this much.
 const MODIFIER_CONFIDENCE: f32 = 0.85;
+/// However high the score, less evidence than this is what spills over from the other lung.
+const LEAST_SHARE_OF_A_SIDE: f32 = 0.12;
 
 /// A study's distinct views. There is at least one frontal.
 #[derive(Clone, Debug)]
@@ -96,10 +99,24 @@ impl Frontal {
         self.view.share_of_evidence(self.heat(observation))
     }
 
-    /// The side that holds nearly all of the evidence, if one does.
-    pub fn side(&self, observation: Observation) -> Option<Side> {
+    /// Each lung is scored by itself. A score pools the evidence by its exponentials, so the odds
+    /// of one lung alone are its share of the whole image's.
+    pub fn side(&self, observation: Observation, rule: &Rule) -> Option<Side> {
         let Evidence { right, left, .. } = self.evidence(observation);
-        confident([Side::Right, Side::Left], [right, left])
+        let (score, weaker) = (self.score(observation), right.min(left));
+        let alone = score * weaker / (score * weaker + 1.0 - score).max(f32::EPSILON);
+        if weaker >= LEAST_SHARE_OF_A_SIDE && rule.calibration.apply(alone) >= rule.sides.both_from {
+            return Some(Side::Bilateral);
+        }
+        let stronger = if right > left { Side::Right } else { Side::Left };
+        (right.max(left) >= rule.sides.one_from).then_some(stronger)
+    }
+
+    /// The likeliest of those that the rule would name.
+    pub fn tube(&self, rule: &Rule) -> Option<Tube> {
+        let scored = Tube::ALL.into_iter().zip(&self.view.scores.tubes);
+        let named = scored.filter(|&(tube, &score)| rule.tubes_from[tube as usize].is_some_and(|it| score >= it));
+        named.max_by(|a, b| a.1.total_cmp(b.1)).map(|(tube, _)| tube)
     }
 
     pub fn zone(&self, observation: Observation) -> Option<Zone> {
