@@ -32,11 +32,11 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     Ok(studies)
 }
 
-/// What holds of nearly all such images, for training alone.
+/// What holds of nearly all such images.
 fn presume(Study { labels, groups, .. }: &mut Study) {
     let is_like = LIKE_TUBERCULOSIS.iter().any(|name| labels.is_raised(name) != Some(false));
-    if let Some(id) = labels.find("tuberculosis").filter(|_| !is_like) {
-        labels[id].target = StateSet::NOT_RAISED;
+    if !is_like {
+        labels.set("tuberculosis", StateSet::NOT_RAISED.into());
     }
     // A patient who stands for a PA view is not ventilated.
     if groups.contains(&"PA") {

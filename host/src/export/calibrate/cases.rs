@@ -38,6 +38,13 @@ impl<'a> Cases<'a> {
         Self(studies.iter().filter_map(case).collect())
     }
 
+    /// Without the negatives that have `wider`. A report may call a consolidation an opacity, so
+    /// asserting one there is no false alarm.
+    pub fn undisputed(&self, wider: Option<FindingId>) -> Self {
+        let has_wider = |study: &Study| wider.is_some_and(|id| study.labels[id].reference.truth() == Some(true));
+        Self(self.0.iter().filter(|(study, (_, truth))| *truth || !has_wider(study)).copied().collect())
+    }
+
     fn of(&self, is_wanted: impl Fn(SourceId) -> bool) -> Vec<Case> {
         self.0.iter().filter(|(study, _)| is_wanted(study.source)).map(|&(_, case)| case).collect()
     }

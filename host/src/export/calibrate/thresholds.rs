@@ -11,16 +11,34 @@ use crate::metrics::statistics::{Case, positives};
 const NEVER_RULED_OUT: [&str; 1] = ["lung_lesion"];
 /// A question is worth a reader's time from this probability on.
 const SUSPICION: f32 = 0.17;
-const URGENT_SUSPICION: f32 = 0.1;
+/// Most of it is a thin band, which is not worth a question. A collapse is asked about as an opacity.
+const NEVER_ASKED: [&str; 1] = ["atelectasis"];
+/// At any hospital and in either projection, one negative in so many may get an urgent assertion.
+const FALSELY_ASSERTED_ONE_IN: usize = 33;
+/// Likewise an urgent question, and the question about a diagnosis.
+const FALSELY_ASKED_ONE_IN: usize = 6;
+const FALSELY_SUSPECTED_ONE_IN: usize = 8;
 /// Of the positives that a radiologist sees, one in so many may be denied.
 const DENIED_ONE_IN: usize = 20;
-/// Of an urgent finding's positives, one in so many may go without a question. It also limits the
-/// denials among a clinic's positives, some of which the image does not show.
-const MISSED_ONE_IN: usize = 10;
+/// Of an urgent finding's positives, one in so many may go without a question: as a rule, and at
+/// worst, where some hospital would be asked all the time. The first also limits the denials among
+/// a clinic's positives, some of which the image does not show.
+const MISSED_ONE_IN: [usize; 2] = [10, 8];
 /// Above a half, because the lowest threshold that passes has had some luck.
 const MIN_CLINIC_PRECISION: f32 = 0.55;
 /// A clinic has few assertions of a rare finding, so the probability counts as this many more.
 const PRIOR_ASSERTIONS: f32 = 2.0;
+
+/// Cases that hold probabilities.
+#[derive(Default)]
+struct Evidence {
+    reference: Vec<Case>,
+    /// Whether the reference was read from the images.
+    is_trusted: bool,
+    clinics: Vec<Vec<Case>>,
+    /// The negatives of each hospital and projection.
+    settings: Vec<Vec<Case>>,
+}
 
 /// The thresholds are `None` if the cases cannot give any.
 pub fn fit(kind: &FindingKind, cases: &Cases) -> (Calibration, Option<Thresholds>) {
@@ -30,18 +48,18 @@ pub fn fit(kind: &FindingKind, cases: &Cases) -> (Calibration, Option<Thresholds
     let calibrated = |cases: Vec<Case>| -> Vec<Case> {
         cases.into_iter().map(|(score, truth)| (calibration.apply(score), truth)).collect()
     };
-    let clinics: Vec<_> = cases.of_each_clinic().into_iter().map(calibrated).collect();
-    let thresholds = choose(kind, &calibrated(reference), trusted.is_some(), &clinics);
-    (calibration, thresholds.filter(|_| calibration.slope > 0.0))
+    let undisputed = cases.undisputed(kind.part_of);
+    let evidence = Evidence {
+        reference: calibrated(reference),
+        is_trusted: trusted.is_some(),
+        clinics: undisputed.of_each_clinic().into_iter().map(calibrated).collect(),
+        settings: undisputed.negatives_of_each_setting().into_iter().map(calibrated).collect(),
+    };
+    (calibration, choose(kind, &evidence).filter(|_| calibration.slope > 0.0))
 }
 
-/// The cases hold probabilities.
-fn choose(
-    kind: &FindingKind,
-    reference: &[Case],
-    is_trusted: bool,
-    clinics: &[Vec<Case>],
-) -> Option<Thresholds> {
+fn choose(kind: &FindingKind, evidence: &Evidence) -> Option<Thresholds> {
+    let Evidence { reference, is_trusted, clinics, settings } = evidence;
     if kind.signer_only {
         return Some(Thresholds {
             absent_below: 0.0,
@@ -49,23 +67,27 @@ fn choose(
             present_from: Thresholds::NEVER,
         });
     }
-    let holds_in_clinics =
-        |&from: &f32| clinics.iter().all(|cases| precision(cases, from) >= MIN_CLINIC_PRECISION);
-    let present_from =
-        (50..100_u8).map(|percent| f32::from(percent) / 100.0).find(holds_in_clinics);
-    let present_from = present_from.unwrap_or(Thresholds::NEVER);
+    let sparing = |one_in| settings.iter().map(|it| sparing_negatives(it, one_in)).fold(0.0, f32::max);
+    let least = if kind.urgent { sparing(FALSELY_ASSERTED_ONE_IN) } else { 0.0 };
+    let holds = |&from: &f32| {
+        from >= least && clinics.iter().all(|cases| precision(cases, from) >= MIN_CLINIC_PRECISION)
+    };
+    let present_from = (50..100_u8).map(|percent| f32::from(percent) / 100.0).find(holds);
+    let present_from = present_from.filter(|_| !kind.asked_only).unwrap_or(Thresholds::NEVER);
 
-    let undecided_from = match (kind.incidental, kind.urgent) {
-        (true, _) => present_from,
-        (_, true) if is_trusted => {
-            keeping_positives(reference, MISSED_ONE_IN)?.min(URGENT_SUSPICION)
-        }
-        (_, true) => URGENT_SUSPICION,
-        (_, false) => SUSPICION,
+    let undecided_from = if kind.incidental || NEVER_ASKED.contains(&kind.id.as_str()) {
+        present_from
+    } else if kind.asked_only {
+        sparing(FALSELY_SUSPECTED_ONE_IN).max(SUSPICION)
+    } else if kind.urgent && *is_trusted {
+        let [wanted, least] = MISSED_ONE_IN.map(|one_in| keeping_positives(reference, one_in));
+        wanted?.max(sparing(FALSELY_ASKED_ONE_IN).min(least?)).min(SUSPICION)
+    } else {
+        SUSPICION
     };
 
     let telling = clinics.iter().filter(|cases| positives(cases) >= MIN_POSITIVES);
-    let limits = telling.filter_map(|cases| keeping_positives(cases, MISSED_ONE_IN));
+    let limits = telling.filter_map(|cases| keeping_positives(cases, MISSED_ONE_IN[0]));
     let absent_below = match NEVER_RULED_OUT.contains(&kind.id.as_str()) {
         true => 0.0,
         false => limits.fold(keeping_positives(reference, DENIED_ONE_IN)?, f32::min),
@@ -99,6 +121,13 @@ fn keeping_positives(cases: &[Case], one_in: usize) -> Option<f32> {
     let mut scores: Vec<f32> = cases.iter().filter(|case| case.1).map(|case| case.0).collect();
     scores.sort_by(f32::total_cmp);
     scores.get(((scores.len() + 1) / one_in).saturating_sub(1)).copied()
+}
+
+/// The lowest score that no more than one of these negatives in `one_in` reaches.
+fn sparing_negatives(negatives: &[Case], one_in: usize) -> f32 {
+    let mut scores: Vec<f32> = negatives.iter().map(|case| case.0).collect();
+    scores.sort_by(|a, b| b.total_cmp(a));
+    scores.get(scores.len() / one_in).map_or(0.0, |score| score.next_up())
 }
 
 #[cfg(test)]
