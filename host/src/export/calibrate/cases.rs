@@ -81,7 +81,10 @@ impl<'a> Cases<'a> {
 
     fn telling_sources(&self) -> Vec<SourceId> {
         let mut sources = self.sources();
-        sources.retain(|&own| positives(&self.of(|source| source == own)) >= MIN_POSITIVES);
+        sources.retain(|&own| {
+            let cases = self.of(|source| source == own);
+            (MIN_POSITIVES..cases.len()).contains(&positives(&cases))
+        });
         sources
     }
 

@@ -70,7 +70,8 @@ pub fn with_modifiers(decisions: &Decisions, scheme: &Scheme, studies: &[&Scored
     });
     let worth = |&limits: &SideLimits| sides_by(limits).concat().into_iter().map(side_worth).sum::<i32>();
     let limits = candidates.max_by_key(worth).unwrap_or_default();
-    let sides = sides_by(limits);
+    let mut sides = sides_by(limits);
+    sides.iter_mut().for_each(|pairs| pairs.retain(|pair| !is_partly_right(pair)));
     let all_sides = Proposals::of(&sides.concat(), Side::ALL);
     let rule = |((observation, rule), sides): ((Observation, &Rule), &Vec<_>)| {
         let id = rule.finding;
@@ -105,13 +106,18 @@ fn with_sides(rule: &Rule, limits: SideLimits, studies: &[&Scored]) -> Rule {
     Rule { sides: SideLimits { both_from, ..limits }, ..*rule }
 }
 
-/// One side too many or too few costs a reader a click, as a missing side does. The wrong one could harm.
+/// Whether it has one side too many or too few. That costs a reader a click, as a missing side does.
+fn is_partly_right(&(proposal, truth): &Pair<Side>) -> bool {
+    proposal.is_some_and(|side| (side == Side::Bilateral) != (truth == Side::Bilateral))
+}
+
+/// The opposite side could do harm.
 fn side_worth((proposal, truth): Pair<Side>) -> i32 {
     match proposal {
         None => 0,
-        Some(side) if side == truth => 1,
-        Some(side) if side == Side::Bilateral || truth == Side::Bilateral => -1,
-        Some(_) => -4,
+        Some(side) if side == truth => 2,
+        _ if is_partly_right(&(proposal, truth)) => -1,
+        _ => -8,
     }
 }
 

@@ -24,8 +24,7 @@ const DENIED_ONE_IN: usize = 20;
 /// worst, where some hospital would be asked all the time. The first also limits the denials among
 /// a clinic's positives, some of which the image does not show.
 const MISSED_ONE_IN: [usize; 2] = [10, 8];
-/// Above a half, because the lowest threshold that passes has had some luck.
-const MIN_CLINIC_PRECISION: f32 = 0.55;
+const MIN_CLINIC_PRECISION: f32 = 0.5;
 /// A clinic has few assertions of a rare finding, so the probability counts as this many more.
 const PRIOR_ASSERTIONS: f32 = 2.0;
 
@@ -68,7 +67,9 @@ fn choose(kind: &FindingKind, evidence: &Evidence) -> Option<Thresholds> {
         });
     }
     let sparing = |one_in| settings.iter().map(|it| sparing_negatives(it, one_in)).fold(0.0, f32::max);
-    let least = if kind.urgent { sparing(FALSELY_ASSERTED_ONE_IN) } else { 0.0 };
+    // The kinds of an opacity shade into each other, and one that is missed is still seen as an opacity.
+    let is_critical = kind.urgent && kind.part_of.is_none();
+    let least = if is_critical { sparing(FALSELY_ASSERTED_ONE_IN) } else { 0.0 };
     let holds = |&from: &f32| {
         from >= least && clinics.iter().all(|cases| precision(cases, from) >= MIN_CLINIC_PRECISION)
     };
@@ -79,9 +80,11 @@ fn choose(kind: &FindingKind, evidence: &Evidence) -> Option<Thresholds> {
         present_from
     } else if kind.asked_only {
         sparing(FALSELY_SUSPECTED_ONE_IN).max(SUSPICION)
-    } else if kind.urgent && *is_trusted {
+    } else if is_critical && *is_trusted {
         let [wanted, least] = MISSED_ONE_IN.map(|one_in| keeping_positives(reference, one_in));
         wanted?.max(sparing(FALSELY_ASKED_ONE_IN).min(least?)).min(SUSPICION)
+    } else if is_critical {
+        SUSPICION / 2.0
     } else {
         SUSPICION
     };
