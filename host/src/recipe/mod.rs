@@ -266,6 +266,7 @@ mod tests {
             "tuned-teacher",
             "companion",
             "fine-tune",
+            "other-hospitals",
         ] {
             let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
             let (recipe, _) = Recipe::read(file.as_ref()).unwrap();
