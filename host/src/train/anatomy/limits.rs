@@ -42,6 +42,8 @@ pub fn choose(
 ) -> Result<GateSettings> {
     let mut max_strangeness = [0.0; 2];
     let (mut adults, mut doubts) = (Vec::new(), Vec::new());
+    // A source that gives no ages may hold some children, who would lift the limit above all others.
+    let has_ages = held_out.iter().any(|it| it.listed.age_years.is_some() && !it.listed.is_child());
     for (view, content) in [Content::Frontal, Content::Lateral].into_iter().enumerate() {
         let [training, held_out] = [training, held_out]
             .map(|all| Vec::from_iter(all.iter().filter(|it| it.listed.content == content)));
@@ -59,7 +61,9 @@ pub fn choose(
             strangeness.extend(Vec::<f32>::try_from(whitening.strangeness(&outputs.pooled))?);
             for (subject, row) in part.iter().zip(0..).filter(|(it, _)| it.is_child == Some(false))
             {
-                adults.push(outputs.signs.double_value(&[row, Sign::Child as i64]) as f32);
+                if subject.listed.age_years.is_some() || !has_ages {
+                    adults.push(outputs.signs.double_value(&[row, Sign::Child as i64]) as f32);
+                }
                 if subject.listed.anteroposterior != Some(true) {
                     doubts.push(doubt(&Vec::try_from(outputs.maps.get(row).flatten(0, -1))?));
                 }
