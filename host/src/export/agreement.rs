@@ -13,7 +13,7 @@ fn tolerance(precision: Precision) -> f32 {
     match precision {
         Precision::F32 => 1e-3,
         Precision::F16 => 0.02,
-        Precision::Int8 => 0.05,
+        Precision::Int8 | Precision::SomeInt8 => 0.05,
     }
 }
 
@@ -52,8 +52,9 @@ pub fn checked_graph<N: Exported>(
     // Full precision first: there, a slip in the graph cannot pass for rounding.
     let exact = checked(Precision::F32)
         .with_context(|| format!("tract and tch disagree on the {} graph", N::NAME))?;
-    let coarsest_first =
-        [Precision::Int8, Precision::F16].into_iter().skip_while(|&other| other != precision);
+    let coarsest_first = [Precision::Int8, Precision::SomeInt8, Precision::F16]
+        .into_iter()
+        .skip_while(|&other| other != precision);
     let mut rounded = coarsest_first.filter_map(|precision| {
         checked(precision)
             .inspect_err(|cause| eprintln!("{}: needs more precision: {cause}", N::NAME))

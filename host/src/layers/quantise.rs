@@ -4,11 +4,15 @@ use half::f16;
 
 /// Smaller tensors are sensitive to int8 and add little to the file.
 const MIN_INT8_VALUES: usize = 100_000;
+const MIN_VERY_LARGE_VALUES: usize = 250_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Precision {
     /// Per-channel int8 for large weights, f16 for the rest.
     Int8,
+    /// Likewise, but only for the very largest.
+    #[value(skip)]
+    SomeInt8,
     F16,
     F32,
 }
@@ -27,7 +31,10 @@ impl Precision {
     pub(super) fn store(self, values: Vec<f32>, rows: usize) -> Stored {
         match self {
             Self::Int8 if values.len() >= MIN_INT8_VALUES => per_row_int8(&values, rows),
-            Self::Int8 | Self::F16 => Stored::F16(values.into_iter().map(f16::from_f32).collect()),
+            Self::SomeInt8 if values.len() >= MIN_VERY_LARGE_VALUES => per_row_int8(&values, rows),
+            Self::Int8 | Self::SomeInt8 | Self::F16 => {
+                Stored::F16(values.into_iter().map(f16::from_f32).collect())
+            }
             Self::F32 => Stored::F32(values),
         }
     }
