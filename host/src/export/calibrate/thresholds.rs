@@ -17,7 +17,7 @@ const NEVER_ASKED: [&str; 1] = ["atelectasis"];
 const FALSELY_ASSERTED_ONE_IN: usize = 33;
 /// Likewise an urgent question, and the question about a diagnosis.
 const FALSELY_ASKED_ONE_IN: usize = 6;
-const FALSELY_SUSPECTED_ONE_IN: usize = 8;
+const FALSELY_SUSPECTED_ONE_IN: usize = 12;
 /// Of the positives that a radiologist sees, one in so many may be denied.
 const DENIED_ONE_IN: usize = 20;
 /// Of an urgent finding's positives, one in so many may go without a question: as a rule, and at

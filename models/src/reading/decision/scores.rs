@@ -11,7 +11,7 @@ use crate::reading::ChestView;
 /// A zone or a severity is proposed only when the network gives it this much.
 const MODIFIER_CONFIDENCE: f32 = 0.85;
 /// However high the score, less evidence than this is what spills over from the other lung.
-const LEAST_SHARE_OF_A_SIDE: f32 = 0.12;
+const LEAST_SHARE_OF_A_SIDE: f32 = 0.3;
 
 /// A study's distinct views. There is at least one frontal.
 #[derive(Clone, Debug)]
