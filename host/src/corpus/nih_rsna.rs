@@ -30,7 +30,12 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     // The size of a public copy can give its label away, which would flatter validation.
     studies.retain(|study| study.split == Split::Train || study.images[0].thumbnail_side.is_none());
 
-    relabel(&mut studies, &folder.join("rsna_labels.csv"), &[&["class"], &BOX[..]].concat(), apply_class)?;
+    relabel(
+        &mut studies,
+        &folder.join("rsna_labels.csv"),
+        &[&["class"], &BOX[..]].concat(),
+        apply_class,
+    )?;
     let panel = folder.join("four_findings_expert_labels.csv");
     if panel.exists() {
         relabel(&mut studies, &panel, &PANEL.map(|(column, _)| column), apply_panel)?;

@@ -94,18 +94,30 @@ mod tests {
             entries += &format!("{name}.png,Pneumothorax,1\n");
         }
         write("Data_Entry_2017_v2020.csv", &entries);
-        write("BBox_List_2017.csv", "Image Index,Finding Label,Bbox [x,y,w,h]\nb.png,Pneumothorax,1,1,9,9\n");
-        write("rsna_labels.csv", "Image Index,class,x,y,width,height\nd.png,Lung Opacity,0,0,400,400\n");
-        write("siim_labels.csv", "Image Index;Pneumothorax;EncodedPixels\na.png;1;900000 90\nb.png;0;\n");
+        write(
+            "BBox_List_2017.csv",
+            "Image Index,Finding Label,Bbox [x,y,w,h]\nb.png,Pneumothorax,1,1,9,9\n",
+        );
+        write(
+            "rsna_labels.csv",
+            "Image Index,class,x,y,width,height\nd.png,Lung Opacity,0,0,400,400\n",
+        );
+        write(
+            "siim_labels.csv",
+            "Image Index;Pneumothorax;EncodedPixels\na.png;1;900000 90\nb.png;0;\n",
+        );
         write("siim_model_labels.csv", "Image Index;probability\nc.png;0,9\n");
         write("chest_drains.csv", "Image Index,chest_drain\nb.png,1\n");
         let scheme = Scheme::standard();
         let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
-        let (source, rules) = ("nih=nih-siim:.".parse().unwrap(), LabelRules::new(&scheme, &language));
+        let (source, rules) =
+            ("nih=nih-siim:.".parse().unwrap(), LabelRules::new(&scheme, &language));
         let studies = corpus::read(data.path(), &[source], &rules).unwrap();
 
         let id = FindingId::of("pneumothorax");
-        let found = |it: &Study| (it.labels[id].target.is_raised(), it.labels[id].reference.truth(), it.side_of(id));
+        let found = |it: &Study| {
+            (it.labels[id].target.is_raised(), it.labels[id].reference.truth(), it.side_of(id))
+        };
         let expected = [
             (Some(true), Some(true), Some(Side::Left)),
             (Some(false), Some(false), None),

@@ -105,7 +105,8 @@ fn bands(mask: &Pixels) -> Vec<Region> {
     let Some(whole) = mask.iter().map(region).reduce(Region::joined) else { return Vec::new() };
     let count = (whole.height() / BAND_HEIGHT).round().max(1.0);
     let band = |number: usize| {
-        let is_in = |it: &Region| ((it.top - whole.top) / whole.height() * count) as usize == number;
+        let is_in =
+            |it: &Region| ((it.top - whole.top) / whole.height() * count) as usize == number;
         mask.iter().map(region).filter(is_in).reduce(Region::joined)
     };
     (0..count as usize).filter_map(band).collect()

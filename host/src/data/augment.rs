@@ -90,7 +90,8 @@ pub fn reframed(images: &Tensor, framing: &Framing, size: usize) -> Tensor {
 /// bands of detail, strengthen the fine ones and flatten the coarse one, each to their own taste.
 pub fn reprocessed(images: &Tensor, share: f64) -> Tensor {
     let scale = images.size()[3] as f64 / REPROCESSED_SIDE;
-    let [fine, coarse] = [(0.8, 3.0), (7.0, 24.0)].map(|(low, high)| uniform(images, low, high) * scale);
+    let [fine, coarse] =
+        [(0.8, 3.0), (7.0, 24.0)].map(|(low, high)| uniform(images, low, high) * scale);
     let (smooth, broad) = (gaussian(images, &fine), gaussian(images, &coarse));
     let gain = |low: f64, high: f64| uniform(images, low.ln(), high.ln()).exp();
     let detail = (images - &smooth) * gain(0.6, 3.4) + (smooth - &broad) * gain(0.75, 2.3);
@@ -98,7 +99,8 @@ pub fn reprocessed(images: &Tensor, share: f64) -> Tensor {
     let contrast = gaussian(&detail.abs(), &coarse) + 0.01;
     let evening = (contrast.mean_dim([2, 3].as_slice(), true, Kind::Float) / contrast)
         .pow(&uniform(images, -0.8, 0.7).clamp_min(0.0));
-    let noise = compute::normal(&images.size(), images.device()) * uniform(images, -0.01, 0.022).clamp_min(0.0);
+    let noise = compute::normal(&images.size(), images.device())
+        * uniform(images, -0.01, 0.022).clamp_min(0.0);
     let changed = (broad - 0.5) * uniform(images, 0.25, 1.05) + 0.5 + detail * evening + noise;
     let toned = changed.clamp(1e-4, 1.0).pow(&gain(0.7, 1.45));
     images.lerp_tensor(&toned, &sometimes(images, share))

@@ -64,9 +64,11 @@ const RATIOS: [Ratio; 19] = [
     ("pneumothoraces_raised", "Pneumothoraces asserted or asked about", |one| {
         in_state(one, "pneumothorax", true, State::is_in_question)
     }),
-    ("false_pneumothoraces_raised", "Studies without one, in which one is asserted or asked about", |one| {
-        in_state(one, "pneumothorax", false, State::is_in_question)
-    }),
+    (
+        "false_pneumothoraces_raised",
+        "Studies without one, in which one is asserted or asked about",
+        |one| in_state(one, "pneumothorax", false, State::is_in_question),
+    ),
     ("false_pneumothoraces_asserted", "Studies without one, in which one is asserted", |one| {
         in_state(one, "pneumothorax", false, State::is_raised)
     }),
@@ -164,7 +166,8 @@ fn among(
 
 /// Counts the study if that is the truth about this finding.
 fn in_state((study, found): &Assessed, name: &str, truth: bool, holds: fn(State) -> bool) -> Part {
-    let id = study.labels.find(name).filter(|&id| study.labels[id].reference.truth() == Some(truth));
+    let id =
+        study.labels.find(name).filter(|&id| study.labels[id].reference.truth() == Some(truth));
     id.map_or([0, 0], |id| when(true, holds(found.findings.state(id))))
 }
 

@@ -55,7 +55,8 @@ fn per_row_int8(floats: &[f32], rows: usize) -> Stored {
 /// zero, so their sum would shift every output. The values nearest to a tie are rounded the other way.
 fn rounded_evenly(exact: Vec<f32>) -> Vec<i8> {
     let mut rounded = Vec::from_iter(exact.iter().map(|value| value.round() as i8));
-    let errors = Vec::from_iter(exact.iter().zip(&rounded).map(|(exact, &own)| f32::from(own) - exact));
+    let errors =
+        Vec::from_iter(exact.iter().zip(&rounded).map(|(exact, &own)| f32::from(own) - exact));
     let excess: f32 = errors.iter().sum();
     let mut worst_first = Vec::from_iter(0..exact.len());
     worst_first.sort_by(|&a, &b| (errors[b] * excess).total_cmp(&(errors[a] * excess)));

@@ -106,7 +106,8 @@ impl Classifier {
         if self.leans {
             let shares = l.parameter(Self::LEANING, &[observations, 1], Init::Constant(0.0));
             let any_finding = l.narrow(&logits.states, 1, observations - 1, 1);
-            logits.states = l.add(&logits.states, &l.mul(&l.sub(&any_finding, &logits.states), &shares));
+            logits.states =
+                l.add(&logits.states, &l.mul(&l.sub(&any_finding, &logits.states), &shares));
         }
         (logits, grid)
     }
@@ -145,7 +146,8 @@ impl Classifier {
         let features = self.backbone.widened(l, prefix, &grid);
         // A companion's image is too small for a tube.
         let tubes = (self.names_tubes && prefix.is_empty()).then(|| {
-            let cells = l.conv(Self::TUBE_HEAD, &features, Conv::pointwise(self.head.channels, TUBES));
+            let cells =
+                l.conv(Self::TUBE_HEAD, &features, Conv::pointwise(self.head.channels, TUBES));
             l.reshape(&l.soft_max_pool(&cells), &[TUBES])
         });
         (Logits { tubes, ..self.head.forward(l, prefix, features) }, grid)

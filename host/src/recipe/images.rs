@@ -209,7 +209,10 @@ impl ClassifierRecipe {
         check_share("disturbed_share", self.disturbed_share)?;
         let tables = [&self.repeats, &self.boxed_repeats, &self.emphasis];
         let mut factors = tables.into_iter().flat_map(BTreeMap::values);
-        ensure!(factors.all(|it| (0.0..=20.0).contains(it)), "repeats and emphasis must be from 0 to 20");
+        ensure!(
+            factors.all(|it| (0.0..=20.0).contains(it)),
+            "repeats and emphasis must be from 0 to 20"
+        );
         check_share("thumbnail_share", self.thumbnail_share)?;
         self.schedule.check()
     }

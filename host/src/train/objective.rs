@@ -62,14 +62,20 @@ impl Objective {
                 // A source without the label has no prevalence of its own. Nor has one whose
                 // labels are all alike, since an offset would then leave it nothing to teach.
                 let (yes, no) = (count(true), count(false));
-                if yes + no == 0.0 || pool.is_some() && yes * no == 0.0 { f32::NAN } else { ((yes + 1.0) / (no + 1.0)).ln() }
+                if yes + no == 0.0 || pool.is_some() && yes * no == 0.0 {
+                    f32::NAN
+                } else {
+                    ((yes + 1.0) / (no + 1.0)).ln()
+                }
             };
             Tensor::from_slice(&(0..=scheme.kinds().len()).map(of).collect::<Vec<_>>()).to(device)
         };
         let prior = log_odds(None).nan_to_num(0.0, None, None);
         let pools = Vec::from_iter(BTreeSet::from_iter(samples.iter().map(pool_of)));
         let offset = |&pool: &Pool| {
-            (log_odds(Some(pool)) - &prior).nan_to_num(0.0, None, None).clamp(-MAX_OFFSET, MAX_OFFSET)
+            (log_odds(Some(pool)) - &prior)
+                .nan_to_num(0.0, None, None)
+                .clamp(-MAX_OFFSET, MAX_OFFSET)
         };
         let pool_offsets = Tensor::stack(&pools.iter().map(offset).collect::<Vec<_>>(), 0);
         Self { prior, pool_offsets, pools, wording_weight }
@@ -140,7 +146,8 @@ fn tube_loss(logits: &Tensor, samples: &[Sample]) -> Tensor {
     });
     let (known, there): (Vec<f32>, Vec<f32>) =
         labels.map(|label| (f32::from(label.is_some()), f32::from(label == Some(true)))).unzip();
-    let [known, there] = [known, there].map(|it| Tensor::from_slice(&it).send(logits.device()).view_as(logits));
+    let [known, there] =
+        [known, there].map(|it| Tensor::from_slice(&it).send(logits.device()).view_as(logits));
     logits.binary_cross_entropy_with_logits(&there, Some(&known), None, Reduction::Sum)
 }
 

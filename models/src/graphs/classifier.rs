@@ -46,7 +46,8 @@ pub enum Tube {
 }
 
 impl Tube {
-    pub const ALL: [Self; 4] = [Self::Endotracheal, Self::Enteric, Self::CentralLine, Self::ChestDrain];
+    pub const ALL: [Self; 4] =
+        [Self::Endotracheal, Self::Enteric, Self::CentralLine, Self::ChestDrain];
     /// The finding that each is a kind of.
     pub const FINDING: &str = "support_devices";
 

@@ -17,7 +17,9 @@ use std::path::Path;
 
 use contain::contain;
 pub use dates::parse_date;
-pub use dicom::{Header, Origin, PixelSpacing, Selection, SpecialView, Tags, ViewPosition, Window, is_decoded};
+pub use dicom::{
+    Header, Origin, PixelSpacing, Selection, SpecialView, Tags, ViewPosition, Window, is_decoded,
+};
 pub use error::ReadError;
 pub use patient::PatientIdentity;
 use raster::Purpose;

@@ -72,7 +72,13 @@ fn show(mut raster: Raster, orientation: Orientation) -> Radiograph {
         raster.precision = used.ilog2() + 1;
     }
     let (picture, colour::Colouring { colourful, tinted }) = colour::to_grey(raster);
-    Radiograph { picture: orient(picture, orientation), window: None, colourful, tinted, tags: None }
+    Radiograph {
+        picture: orient(picture, orientation),
+        window: None,
+        colourful,
+        tinted,
+        tags: None,
+    }
 }
 
 fn orient(picture: Image, orientation: Orientation) -> Image {

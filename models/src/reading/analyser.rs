@@ -145,7 +145,8 @@ impl Analyser {
                 Some(ViewPosition::Lateral) | None => None,
             };
             let found = Anatomy::new(&outputs, &limits, input.frame, tagged);
-            anatomy = Some(Box::new(if special.is_some() { found.in_special_view() } else { found }));
+            anatomy =
+                Some(Box::new(if special.is_some() { found.in_special_view() } else { found }));
         }
         if self.in_thorax_frame {
             input = InputImage::in_frame(&upright, thorax, self.input_size);

@@ -49,9 +49,9 @@ impl Analysis {
     /// What a reader of the study's draft should know about this image, which is called `name`.
     pub fn note<'a>(&self, name: &str, study: impl Iterator<Item = &'a Self>) -> Option<String> {
         match (&self.failure, &self.outcome) {
-            _ if self.yields_in(study) => {
-                Some(format!("Left out {name}: it was made from another image, and only the original is read."))
-            }
+            _ if self.yields_in(study) => Some(format!(
+                "Left out {name}: it was made from another image, and only the original is read."
+            )),
             (Some(cause), _) => Some(format!("Left out {name}: {cause}.")),
             (_, Err(refusal)) => Some(format!("Left out {name}: {refusal}.")),
             (_, Ok(view)) => {
@@ -59,9 +59,13 @@ impl Analysis {
                 let flipped = format!("Flipped {name}, since its tags say that it was mirrored.");
                 let turned =
                     format!("Turned {name} by {degrees} degrees clockwise to set it upright.");
-                let special = view.special.map(|special| format!("Its tags say that {name} is {special}."));
-                let notes =
-                    [special, view.stored_mirrored.then_some(flipped), (degrees > 0).then_some(turned)];
+                let special =
+                    view.special.map(|special| format!("Its tags say that {name} is {special}."));
+                let notes = [
+                    special,
+                    view.stored_mirrored.then_some(flipped),
+                    (degrees > 0).then_some(turned),
+                ];
                 notes.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
             }
         }

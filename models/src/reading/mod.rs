@@ -13,7 +13,8 @@ pub use self::analysis::Analysis;
 pub use self::chest_view::ChestView;
 pub(crate) use self::decision::described;
 pub use self::decision::{
-    Assessment, Calibration, Decisions, Frontal, Rule, SideLimits, StudyScores, Thresholds, log_odds,
+    Assessment, Calibration, Decisions, Frontal, Rule, SideLimits, StudyScores, Thresholds,
+    log_odds,
 };
 pub use self::refusal::{MIN_AGE_YEARS, MIN_IMAGE_SIDE, Refusal, Term};
 pub use self::study::study_scores;

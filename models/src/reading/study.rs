@@ -27,9 +27,8 @@ pub fn study_scores<'a>(
     let mut scores = StudyScores::new(views).ok_or(refusal)?;
     // An object with no image in it, such as a dose report, hides nothing. Nor does a subtraction.
     let hides = |refusal: &Refusal| !matches!(refusal, Refusal::NoImage | Refusal::Subtraction);
-    let is_lost = |image: &Analysis| {
-        image.failure.is_some() || image.outcome.as_ref().is_err_and(hides)
-    };
+    let is_lost =
+        |image: &Analysis| image.failure.is_some() || image.outcome.as_ref().is_err_and(hides);
     scores.is_whole = !analyses.clone().any(is_lost);
     Ok(scores)
 }

@@ -69,7 +69,9 @@ fn no_linear_window_changes_what_the_model_gets() {
                 let shown = decode_shown(&windowed.file()).unwrap().pixels;
                 // Where a sigmoid is flat, several values share one shade of the model's.
                 let allowed = u16::from(function == "SIGMOID");
-                assert!(pixels.iter().zip(shown).all(|(own, shown)| own.abs_diff(shown) <= allowed));
+                assert!(
+                    pixels.iter().zip(shown).all(|(own, shown)| own.abs_diff(shown) <= allowed)
+                );
             }
         }
         assert_ne!(bare.clone().window("2000", "1970").shown(), bare.shown());

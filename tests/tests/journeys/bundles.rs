@@ -20,7 +20,10 @@ fn the_default_bundle_is_small_and_comes_from_the_committed_recipe() {
     let committed = |file| fs::read_to_string(in_repository(file)).unwrap();
     assert_eq!(own, committed("host/recipes/timer-small.toml"));
     let carried: toml::Table = carried.parse().unwrap();
-    assert_eq!(carried["classifier"].as_str().unwrap(), committed("models/default.toml"));
+    assert_eq!(
+        carried["classifier"].as_str().unwrap(),
+        committed("host/recipes/other-hospitals.toml")
+    );
     assert!(
         Bundle::parse(&default_bundle().to_bytes()).unwrap().manifest == default_bundle().manifest
     );

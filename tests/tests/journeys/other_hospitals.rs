@@ -22,8 +22,12 @@ fn drafted<const N: usize>(films: &[PathBuf], changes: [&str; N]) -> (Vec<Value>
     let plain = draft(&format!("--masks {}", masks.display()), films);
     let changed = |change: &str| {
         let own = folder.path().join(change);
-        run(peer("other_hospitals.py").arg(change).arg(&own).arg(&masks).args(films)).expect_code(0);
-        draft("", films.iter().map(|film| own.join(film.file_name().unwrap()).with_extension("png")))
+        run(peer("other_hospitals.py").arg(change).arg(&own).arg(&masks).args(films))
+            .expect_code(0);
+        draft(
+            "",
+            films.iter().map(|film| own.join(film.file_name().unwrap()).with_extension("png")),
+        )
     };
     (plain, changes.map(changed))
 }
@@ -84,7 +88,11 @@ fn real_data_as_a_pair_or_a_photograph_is_refused_with_the_cause() {
     let (_, changed) = drafted(&normal_films(4), ["pair", "photograph"]);
     for (answers, cause) in changed.iter().zip(["more than one chest", "photograph"]) {
         for answer in answers {
-            assert!(answer["reason"].as_str().is_some_and(|it| it.contains(cause)), "{}", answer["reason"]);
+            assert!(
+                answer["reason"].as_str().is_some_and(|it| it.contains(cause)),
+                "{}",
+                answer["reason"]
+            );
         }
     }
 }
@@ -92,7 +100,10 @@ fn real_data_as_a_pair_or_a_photograph_is_refused_with_the_cause() {
 /// One study of DICOM files with these attributes. `other.png` is a chest unlike `chest.png`.
 fn study(folder: &Path, files: Value) -> Value {
     let mut other = composite();
-    other.enumerate_pixels_mut().filter(|(x, y, _)| x % 40 < 3 && *y > 60).for_each(|it| it.2.0 = [255]);
+    other
+        .enumerate_pixels_mut()
+        .filter(|(x, y, _)| x % 40 < 3 && *y > 60)
+        .for_each(|it| it.2.0 = [255]);
     other.save(folder.join("other.png")).unwrap();
     composite().save(folder.join("chest.png")).unwrap();
     run(peer("dicom_files.py").arg(files.to_string()).current_dir(folder)).expect_code(0);
@@ -118,10 +129,18 @@ fn an_original_outranks_what_was_made_from_it() {
 fn a_special_view_is_named_and_denies_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let denials = |answer: &Value| {
-        answer["findings"].as_object().unwrap().values().filter(|it| it["state"] == "absent").count()
+        answer["findings"]
+            .as_object()
+            .unwrap()
+            .values()
+            .filter(|it| it["state"] == "absent")
+            .count()
     };
     assert!(denials(&study(folder.path(), json!({"a.dcm": {"ViewPosition": "PA"}}))) > 0);
     let lying = study(folder.path(), json!({"a.dcm": {"ViewPosition": "LLD"}}));
     assert!(lying["notes"].to_string().contains("decubitus"), "{lying}");
-    assert_eq!((denials(&lying), &lying["measurements"]["cardiothoracic_ratio"]), (0, &Value::Null));
+    assert_eq!(
+        (denials(&lying), &lying["measurements"]["cardiothoracic_ratio"]),
+        (0, &Value::Null)
+    );
 }

@@ -85,7 +85,10 @@ pub fn tuberculosis(canvas: &mut Canvas, lungs: &Canvas, rng: &mut Random) -> Op
         for at in canvas.indices(around(centre, 2.0 * size)) {
             let distance = distance(canvas.position(at));
             let value = &mut canvas.values[at];
-            absorb(value, wall * lungs.values[at] * (1.0 - ramp((distance - 1.0).abs(), 0.0, 0.35)));
+            absorb(
+                value,
+                wall * lungs.values[at] * (1.0 - ramp((distance - 1.0).abs(), 0.0, 0.35)),
+            );
             *value *= 1.0 - 0.2 * (1.0 - ramp(distance, 0.6, 0.9));
         }
     }
@@ -108,7 +111,13 @@ fn oval(centre: Position, radius: f32, rng: &mut Random) -> impl Fn(Position) ->
     }
 }
 
-fn ball(canvas: &mut Canvas, centre: Position, radius: f32, density: f32, rng: &mut Random) -> Region {
+fn ball(
+    canvas: &mut Canvas,
+    centre: Position,
+    radius: f32,
+    density: f32,
+    rng: &mut Random,
+) -> Region {
     let distance = oval(centre, radius, rng);
     let lobes = canvas.clouds(((1.2 / radius) as usize).min(96), rng);
     let (roughness, softness) = (rng.random_range(0.1..0.6), rng.random_range(0.15..0.6));
@@ -117,7 +126,10 @@ fn ball(canvas: &mut Canvas, centre: Position, radius: f32, density: f32, rng: &
     for at in canvas.indices(around(centre, 3.0 * radius)) {
         let distance = distance(canvas.position(at)) * (1.0 + roughness * (lobes.values[at] - 0.5));
         let edge = 1.0 - ramp(distance, 1.0 - softness, 1.0 + softness);
-        absorb(&mut canvas.values[at], density * edge * (1.0 - thinning * distance * distance).max(0.0));
+        absorb(
+            &mut canvas.values[at],
+            density * edge * (1.0 - thinning * distance * distance).max(0.0),
+        );
     }
     around(centre, radius)
 }

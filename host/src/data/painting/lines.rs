@@ -52,14 +52,16 @@ pub fn tube(canvas: &mut Canvas, tube: Tube, rng: &mut Random) {
             (vec![start, bend, (0.42, 0.3), (0.42, between(0.36, 0.55))], 0.004)
         }
         Tube::ChestDrain => {
-            let (entry, tip) = (between(0.45, 0.8), (0.5 + side * between(0.1, 0.25), between(0.13, 0.6)));
+            let (entry, tip) =
+                (between(0.45, 0.8), (0.5 + side * between(0.1, 0.25), between(0.13, 0.6)));
             let wall = (0.5 + side * 0.38, entry);
             let bend = ((wall.0 + tip.0) / 2.0 + side * 0.03, (entry + tip.1) / 2.0);
             (vec![(0.5 + side * 0.55, entry + between(0.0, 0.25)), wall, bend, tip], 0.012)
         }
     };
     let shift = between(-0.025, 0.025);
-    let mut moved = |(x, y): Position| (x + shift + between(-0.008, 0.008), y + between(-0.015, 0.015));
+    let mut moved =
+        |(x, y): Position| (x + shift + between(-0.008, 0.008), y + between(-0.015, 0.015));
     let line = curve(&Vec::from_iter(knots.into_iter().map(&mut moved)));
     let (radius, density) = (radius * between(0.7, 1.25), between(0.18, 0.5));
     if tube == Tube::CentralLine {
@@ -81,7 +83,8 @@ pub fn cables(canvas: &mut Canvas, rng: &mut Random) {
     };
     // Leads from one monitor are alike, and run side by side before they part.
     let trunk = [draw_origin(rng), anywhere(rng)];
-    let (usual_radius, usual_density) = (rng.random_range(0.0013..0.008), log_uniform(0.15..0.7, rng));
+    let (usual_radius, usual_density) =
+        (rng.random_range(0.0013..0.008), log_uniform(0.15..0.7, rng));
     for _ in 0..rng.random_range(1..=8) {
         let mut knots = vec![draw_origin(rng)];
         if rng.random_bool(0.6) {
@@ -97,7 +100,8 @@ pub fn cables(canvas: &mut Canvas, rng: &mut Random) {
             (along(start.0, end.0), along(start.1, end.1))
         };
         knots.extend((1..=bends).map(bend).chain([end]));
-        let (radius, density) = (usual_radius * rng.random_range(0.8..1.2), usual_density * rng.random_range(0.8..1.2));
+        let (radius, density) =
+            (usual_radius * rng.random_range(0.8..1.2), usual_density * rng.random_range(0.8..1.2));
         wire(canvas, &curve(&knots), radius, density);
         if has_electrode {
             let size = rng.random_range(0.008..0.026);
@@ -111,7 +115,9 @@ pub fn cables(canvas: &mut Canvas, rng: &mut Random) {
 pub fn marks(canvas: &mut Canvas, rng: &mut Random) {
     let (ink, radius) = (f32::from(rng.random_bool(0.8)), rng.random_range(0.002..0.007));
     let mut draw = |line: &[Position], radius: f32| {
-        canvas.stroke(line, radius + EDGE, |value, off| *value += (ink - *value) * cover(off, radius));
+        canvas.stroke(line, radius + EDGE, |value, off| {
+            *value += (ink - *value) * cover(off, radius)
+        });
     };
     for _ in 0..rng.random_range(1..=3) {
         let (x, y) = anywhere(rng);

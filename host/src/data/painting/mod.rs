@@ -91,7 +91,13 @@ const MOTIFS: [Motif; 10] = [
         repeat: 0.3,
         weight: 4,
     },
-    Motif { paint: lesions::opacity, findings: &["lung_opacity"], unsettled: SHADOWS, repeat: 0.3, weight: 3 },
+    Motif {
+        paint: lesions::opacity,
+        findings: &["lung_opacity"],
+        unsettled: SHADOWS,
+        repeat: 0.3,
+        weight: 3,
+    },
     Motif {
         paint: lesions::consolidation,
         findings: &["consolidation", "lung_opacity"],
@@ -158,7 +164,10 @@ impl Painting {
         // Boxes are kept on the untrimmed image, so the view becomes the whole of a new one.
         let mut image = ImageFile { thumbnail_side: sample.thumbnail_side, ..sample.image.clone() };
         image.boxes.iter_mut().for_each(|(_, region)| *region = region.within(view.frame));
-        Some(Self { study: Study { images: vec![image], ..sample.study.clone() }, canvas: Canvas::of(view) })
+        Some(Self {
+            study: Study { images: vec![image], ..sample.study.clone() },
+            canvas: Canvas::of(view),
+        })
     }
 
     pub fn sample(&self) -> Sample<'_> {
@@ -180,7 +189,8 @@ impl Painting {
             self.unsettle(motif.unsettled.iter().filter(|name| !motif.findings.contains(name)));
             let Study { labels, images, .. } = &mut self.study;
             for id in Vec::from_iter(motif.findings.iter().filter_map(|name| labels.find(name))) {
-                let severity = severity.filter(|_| id == motif.findings[0]).max(labels[id].severity);
+                let severity =
+                    severity.filter(|_| id == motif.findings[0]).max(labels[id].severity);
                 labels[id] = Label { severity, ..Label::firm(StateSet::RAISED) };
                 images[0].boxes.push((id, region));
             }
@@ -309,12 +319,16 @@ mod tests {
 
     #[test]
     fn only_a_tuberculosis_of_one_lung_is_healed_and_then_it_is_gone() {
-        let (well, rng) = (Study::made_up(&Scheme::standard(), StateSet::NOT_RAISED), &mut Random::seed_from_u64(1));
+        let (well, rng) = (
+            Study::made_up(&Scheme::standard(), StateSet::NOT_RAISED),
+            &mut Random::seed_from_u64(1),
+        );
         let id = well.labels.find(TUBERCULOSIS).unwrap();
         let right = Region { left: 0.25, top: 0.25, right: 0.38, bottom: 0.4 };
         let left = Region { left: 0.62, right: 0.75, ..right };
         for (boxes, can_heal) in [(vec![right], true), (vec![right, left], false)] {
-            let image = ImageFile { boxes: boxes.iter().map(|&it| (id, it)).collect(), ..frontal() };
+            let image =
+                ImageFile { boxes: boxes.iter().map(|&it| (id, it)).collect(), ..frontal() };
             let mut painting = Painting::on(&Sample::new(&well, &image), &phantom()).unwrap();
             painting.study.labels[id] = StateSet::RAISED.into();
             painting.canvas.indices(right).for_each(|at| painting.canvas.values[at] = 1.0);

@@ -72,7 +72,10 @@ pub fn pneumothorax(canvas: &mut Canvas, lungs: &Canvas, rng: &mut Random) -> Op
     fill_with_air(canvas, lungs, &side, (distance, width), [bareness, crowding], rng);
     let severity = if kept > 0.82 { Severity::Mild } else { Severity::Moderate };
     let depth = side.height() * (2.0 * (1.0 - kept)).max(0.3);
-    Some(Mark { region: side.region([0.15, 1.0], side.top, side.top + depth), severity: Some(severity) })
+    Some(Mark {
+        region: side.region([0.15, 1.0], side.top, side.top + depth),
+        severity: Some(severity),
+    })
 }
 
 /// The lung is a stump at its hilum, and under tension the mediastinum gives way.
@@ -118,7 +121,10 @@ fn fill_with_air(
 pub fn effusion(canvas: &mut Canvas, lungs: &Canvas, rng: &mut Random) -> Option<Mark> {
     let (side, level) = (Hemithorax::random(lungs, rng)?, log_uniform(0.06..0.7, rng));
     let severity = Severity::ALL[[0.2, 0.5].iter().filter(|&&limit| level > limit).count()];
-    Some(Mark { region: fill_with_fluid(canvas, lungs, &side, level, rng), severity: Some(severity) })
+    Some(Mark {
+        region: fill_with_fluid(canvas, lungs, &side, level, rng),
+        severity: Some(severity),
+    })
 }
 
 /// Fluid pushes the mediastinum away, and a collapse pulls it over.
@@ -137,9 +143,11 @@ fn fill_with_fluid(
     level: f32,
     rng: &mut Random,
 ) -> Region {
-    let (broad, near, spread) = (canvas.smoothed(0.03), canvas.smoothed(0.16), lungs.smoothed(0.05));
+    let (broad, near, spread) =
+        (canvas.smoothed(0.03), canvas.smoothed(0.16), lungs.smoothed(0.05));
     let white = broad.at((0.5, side.bottom)) - rng.random_range(0.0..0.12);
-    let (meniscus, fade) = (rng.random_range(0.04..0.16), rng.random_range(0.015..0.05 + 0.2 * level));
+    let (meniscus, fade) =
+        (rng.random_range(0.04..0.16), rng.random_range(0.015..0.05 + 0.2 * level));
     let (surface, ribs) = (side.bottom - level * side.height(), rng.random_range(0.15..0.45));
     for at in (0..canvas.values.len()).filter(|&at| spread.values[at] > 0.0) {
         let (x, y) = canvas.position(at);

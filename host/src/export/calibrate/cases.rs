@@ -41,8 +41,16 @@ impl<'a> Cases<'a> {
     /// Without the negatives that have `wider`. A report may call a consolidation an opacity, so
     /// asserting one there is no false alarm.
     pub fn undisputed(&self, wider: Option<FindingId>) -> Self {
-        let has_wider = |study: &Study| wider.is_some_and(|id| study.labels[id].reference.truth() == Some(true));
-        Self(self.0.iter().filter(|(study, (_, truth))| *truth || !has_wider(study)).copied().collect())
+        let has_wider = |study: &Study| {
+            wider.is_some_and(|id| study.labels[id].reference.truth() == Some(true))
+        };
+        Self(
+            self.0
+                .iter()
+                .filter(|(study, (_, truth))| *truth || !has_wider(study))
+                .copied()
+                .collect(),
+        )
     }
 
     fn of(&self, is_wanted: impl Fn(SourceId) -> bool) -> Vec<Case> {

@@ -65,10 +65,11 @@ pub fn with_modifiers(decisions: &Decisions, scheme: &Scheme, studies: &[&Scored
         };
         Vec::from_iter(decisions.observations().map(of))
     };
-    let candidates = ONE_SIDE_FROM.into_iter().flat_map(|one_from| {
-        BOTH_SIDES_FROM.map(|both_from| SideLimits { both_from, one_from })
-    });
-    let worth = |&limits: &SideLimits| sides_by(limits).concat().into_iter().map(side_worth).sum::<i32>();
+    let candidates = ONE_SIDE_FROM
+        .into_iter()
+        .flat_map(|one_from| BOTH_SIDES_FROM.map(|both_from| SideLimits { both_from, one_from }));
+    let worth =
+        |&limits: &SideLimits| sides_by(limits).concat().into_iter().map(side_worth).sum::<i32>();
     let limits = candidates.max_by_key(worth).unwrap_or_default();
     let mut sides = sides_by(limits);
     sides.iter_mut().for_each(|pairs| pairs.retain(|pair| !is_partly_right(pair)));
@@ -122,11 +123,18 @@ fn side_worth((proposal, truth): Pair<Side>) -> i32 {
 }
 
 /// The lowest score from which naming the tube shows skill.
-fn tube_limit(tube: Tube, observation: Observation, rule: &Rule, studies: &[&Scored]) -> Option<f32> {
+fn tube_limit(
+    tube: Tube,
+    observation: Observation,
+    rule: &Rule,
+    studies: &[&Scored],
+) -> Option<f32> {
     let studies = if rule.finding == Tube::FINDING { studies } else { &[] };
     let shows_skill = |&from: &f32| {
-        let named = |it: &Frontal| (*it.view.scores.tubes.get(tube as usize)? >= from).then_some(true);
-        let pairs = pairs(studies, observation, rule, named, |it| it.study.labels.tubes[tube as usize]);
+        let named =
+            |it: &Frontal| (*it.view.scores.tubes.get(tube as usize)? >= from).then_some(true);
+        let pairs =
+            pairs(studies, observation, rule, named, |it| it.study.labels.tubes[tube as usize]);
         Proposals::of(&pairs, &[]).shows_skill()
     };
     TUBE_FROM.into_iter().find(shows_skill)

@@ -29,7 +29,6 @@ const MIN_CLINIC_PRECISION: f32 = 0.5;
 const PRIOR_ASSERTIONS: f32 = 2.0;
 
 /// Cases that hold probabilities.
-#[derive(Default)]
 struct Evidence {
     reference: Vec<Case>,
     /// Whether the reference was read from the images.
@@ -66,7 +65,8 @@ fn choose(kind: &FindingKind, evidence: &Evidence) -> Option<Thresholds> {
             present_from: Thresholds::NEVER,
         });
     }
-    let sparing = |one_in| settings.iter().map(|it| sparing_negatives(it, one_in)).fold(0.0, f32::max);
+    let sparing =
+        |one_in| settings.iter().map(|it| sparing_negatives(it, one_in)).fold(0.0, f32::max);
     // The kinds of an opacity shade into each other, and one that is missed is still seen as an opacity.
     let is_critical = kind.urgent && kind.part_of.is_none();
     let least = if is_critical { sparing(FALSELY_ASSERTED_ONE_IN) } else { 0.0 };
@@ -141,9 +141,23 @@ mod tests {
 
     /// 99 positives, with probabilities from 0.005 to 0.495.
     fn of(id: &str, clinic: &[Case]) -> Thresholds {
+        beside(id, clinic, Vec::new())
+    }
+
+    fn beside(id: &str, clinic: &[Case], ward: Vec<Case>) -> Thresholds {
         let reference: Vec<Case> =
             (1..100_u8).map(|rank| (f32::from(rank) / 200.0, true)).collect();
-        choose(Scheme::standard().kind(id).unwrap(), &reference, true, &[clinic.to_vec()]).unwrap()
+        let (clinics, settings) = (vec![clinic.to_vec()], vec![ward]);
+        let evidence = Evidence { reference, is_trusted: true, clinics, settings };
+        choose(Scheme::standard().kind(id).unwrap(), &evidence).unwrap()
+    }
+
+    #[test]
+    fn a_ward_full_of_false_alarms_raises_the_thresholds_but_costs_few_true_findings() {
+        let found = beside("pneumothorax", &[], vec![(0.645, false); 60]);
+        assert_eq!((found.undecided_from, found.present_from), (0.06, 0.65));
+        let found = beside("tuberculosis", &[], vec![(0.4, false); 60]);
+        assert!(found.undecided_from > 0.4 && found.present_from == Thresholds::NEVER);
     }
 
     #[test]
@@ -168,7 +182,9 @@ mod tests {
     #[test]
     fn a_nodule_is_never_denied_scarring_never_asked_and_pneumonia_never_named() {
         assert_eq!(of("lung_lesion", &[]).absent_below, 0.0);
-        assert_eq!(of("scarring", &[]).undecided_from, of("scarring", &[]).present_from);
+        for unasked in ["scarring", "atelectasis"].map(|id| of(id, &[])) {
+            assert_eq!(unasked.undecided_from, unasked.present_from);
+        }
         let pneumonia = of("pneumonia", &[]);
         assert!(
             pneumonia.absent_below == 0.0

@@ -42,7 +42,8 @@ pub fn whiten_lungs(image: &mut Plane, outlines: &Outlines, rng: &mut impl Rng) 
 pub fn blacken_lung(image: &mut Plane, outlines: &Outlines, rng: &mut impl Rng) {
     let size = image.size;
     let mask = outlines.lungs[rng.random_range(0..2)].mask(size, size);
-    let inside = Plane { size, values: mask.into_iter().map(|it| f32::from(it) / 255.0).collect() }.blurred(1);
+    let inside = Plane { size, values: mask.into_iter().map(|it| f32::from(it) / 255.0).collect() }
+        .blurred(1);
     let black = image.values.iter().zip(&inside.values).filter(|it| *it.1 > 0.5).map(|it| *it.0);
     let (black, depth) = (black.fold(1.0, f32::min), rng.random_range(0.3..0.85));
     image.change(|x, y, value| value + (black - value) * depth * inside.at(x, y));
@@ -63,9 +64,8 @@ pub fn shift_mediastinum(image: &mut Plane, outlines: &mut Outlines, rng: &mut i
     };
     let before = image.clone();
     image.change(|x, y, _| before.at(x - shift(x, y), y));
-    *outlines = outlines.moved(|Point { x, y }| {
-        Point { x: (0..8).fold(x, |guess, _| x + shift(guess, y)), y }
-    });
+    *outlines = outlines
+        .moved(|Point { x, y }| Point { x: (0..8).fold(x, |guess, _| x + shift(guess, y)), y });
 }
 
 /// Another detector, processing and tone curve, which may wash out the whites or the blacks.

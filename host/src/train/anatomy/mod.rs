@@ -78,8 +78,7 @@ pub fn train(stage: &Stage, run: &Run, images: &[AnatomyImage], device: Device) 
 }
 
 fn read<'a>(data: &Path, images: &'a [AnatomyImage], split: Split) -> Result<Vec<Subject<'a>>> {
-    let chosen: Vec<_> =
-        images.iter().filter(|it| it.split == split).collect();
+    let chosen: Vec<_> = images.iter().filter(|it| it.split == split).collect();
     let bar = progress::bar("images", chosen.len());
     chosen.par_iter().inspect(|_| bar.inc(1)).map(|image| Subject::read(data, image)).collect()
 }

@@ -41,7 +41,11 @@ impl Role {
         match subject.listed.content {
             Content::Frontal if subject.listed.masks.is_some() => Self::Outlined,
             Content::Frontal if subject.listed.is_child() => {
-                if subject.listed.age_years < Some(ADOLESCENT_YEARS) { Self::Child } else { Self::Adolescent }
+                if subject.listed.age_years < Some(ADOLESCENT_YEARS) {
+                    Self::Child
+                } else {
+                    Self::Adolescent
+                }
             }
             Content::Frontal => Self::Adult,
             Content::Lateral => Self::Lateral,

@@ -33,9 +33,14 @@ pub struct BaseTeacher {
 
 impl BaseTeacher {
     pub fn new(bundle: &Bundle, scheme: &Scheme) -> Result<Self> {
-        let (onnx, findings) = (bundle.graph(graphs::Classifier::GRAPH)?, bundle.manifest.decisions.rules.len());
+        let (onnx, findings) =
+            (bundle.graph(graphs::Classifier::GRAPH)?, bundle.manifest.decisions.rules.len());
         let classifier = graphs::Classifier::load(onnx, findings, Runtime::F32)?;
-        Ok(Self { classifier, rows: observations(bundle, scheme).collect(), opinions: Mutex::default() })
+        Ok(Self {
+            classifier,
+            rows: observations(bundle, scheme).collect(),
+            opinions: Mutex::default(),
+        })
     }
 
     pub fn knows(&self, row: usize) -> bool {
@@ -49,8 +54,10 @@ impl BaseTeacher {
             if let Some(known) = opinions().get(&showing.row) {
                 return known.clone();
             }
-            let scores = self.classifier.score(view).expect("a bundle scores images of its own size");
-            let of = |row: &Option<Observation>| row.map_or(0.0, |it| log_odds(scores.raised[it.row()]));
+            let scores =
+                self.classifier.score(view).expect("a bundle scores images of its own size");
+            let of =
+                |row: &Option<Observation>| row.map_or(0.0, |it| log_odds(scores.raised[it.row()]));
             let opinion = Vec::from_iter(self.rows.iter().map(of));
             opinions().insert(showing.row, opinion.clone());
             opinion

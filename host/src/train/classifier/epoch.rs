@@ -63,11 +63,17 @@ pub fn showings(all: &[Sample], recipe: &ClassifierRecipe, rng: &mut impl Rng) -
 
 /// Each as often as the recipe says, in the same order. Fractions add up from a random start, so
 /// that every epoch has others of them, and as many.
-fn repeated(once: &[Showing], all: &[Sample], recipe: &ClassifierRecipe, rng: &mut impl Rng) -> Vec<Showing> {
+fn repeated(
+    once: &[Showing],
+    all: &[Sample],
+    recipe: &ClassifierRecipe,
+    rng: &mut impl Rng,
+) -> Vec<Showing> {
     let repeats = |showing: &Showing| {
         let Sample { study, image, .. } = all[showing.row];
         let boxed = image.boxes.iter().filter_map(|(id, _)| recipe.boxed_repeats.get(id.as_str()));
-        recipe.repeats.get(study.source.name()).unwrap_or(&1.0) * boxed.copied().reduce(f64::max).unwrap_or(1.0)
+        recipe.repeats.get(study.source.name()).unwrap_or(&1.0)
+            * boxed.copied().reduce(f64::max).unwrap_or(1.0)
     };
     let total: f64 = once.iter().map(repeats).sum();
     if once.iter().all(|showing| repeats(showing) == 1.0) {
@@ -98,7 +104,8 @@ mod tests {
         let study = Study::made_up(&Scheme::standard(), StateSet::RAISED);
         let image = ImageFile::new("made-up.png".into(), false);
         let all = [Sample::new(&study, &image); 10];
-        let recipe: Recipe = toml::from_str(include_str!("../../../recipes/fine-tune.toml")).unwrap();
+        let recipe: Recipe =
+            toml::from_str(include_str!("../../../recipes/fine-tune.toml")).unwrap();
         let repeats = [("iu-xray".to_owned(), 1.25)].into();
         let recipe = ClassifierRecipe { repeats, ..recipe.classifier.unwrap() };
         for seed in 0..8 {

@@ -31,7 +31,8 @@ fn is_trained(recipe: &ClassifierRecipe) -> impl Fn(&str) -> bool + use<> {
     // On a CPU their gradients cost a fifth of a step, and a finished network hardly changes them.
     let keeps_depthwise = recipe.pretrained.is_none();
     move |name| {
-        let own = name.strip_prefix(Classifier::COMPANION).filter(|_| trains_companion).unwrap_or(name);
+        let own =
+            name.strip_prefix(Classifier::COMPANION).filter(|_| trains_companion).unwrap_or(name);
         let is_fixed = own.starts_with(Classifier::SOFTENING)
             || own.starts_with(Classifier::COMPANION)
             || [Classifier::COMPANION_SHARES, Classifier::LEANING].contains(&name)
@@ -49,7 +50,8 @@ pub fn train(
     device: Device,
 ) -> Result<Weights> {
     let recipe = section(&run.recipe.classifier);
-    for id in recipe.emphasis.keys().chain(recipe.boxed_repeats.keys()).chain(recipe.leaning.keys()) {
+    for id in recipe.emphasis.keys().chain(recipe.boxed_repeats.keys()).chain(recipe.leaning.keys())
+    {
         ensure!(run.scheme.kind(id).is_some(), "the recipe names {id}, which is no finding");
     }
     let weights = match &recipe.pretrained {
@@ -72,7 +74,9 @@ pub fn train(
     let network = network_of(run, &weights);
     let mut training = Training::new(stage, run, recipe.clone(), &network, samples, device);
     if let Some(base) = run.fine_tuned_bundle() {
-        training.check_fit(&weights).context("the bundle's classifier is not of this architecture")?;
+        training
+            .check_fit(&weights)
+            .context("the bundle's classifier is not of this architecture")?;
         if recipe.trains_companion {
             base::open_new_findings_to_companion(&weights, base, &run.scheme);
         }

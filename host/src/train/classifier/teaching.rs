@@ -56,7 +56,13 @@ impl Teaching {
 
     /// `stored` are the views before any change, and `images` those after it, in the unit range.
     /// The pupil's evidence has `side` cells each way.
-    pub fn opinion(&self, batch: &[Showing], stored: &[InputImage], images: &Tensor, side: i64) -> Opinion {
+    pub fn opinion(
+        &self,
+        batch: &[Showing],
+        stored: &[InputImage],
+        images: &Tensor,
+        side: i64,
+    ) -> Opinion {
         let teachers = match self {
             Self::Live(teachers) => teachers,
             Self::Base(base) => {

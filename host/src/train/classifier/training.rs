@@ -14,7 +14,9 @@ use super::network::{FindingNetwork, HEAD_PACE};
 use super::teaching::{TEACHER_SHARE, Teaching};
 use crate::compute::Transfer;
 use crate::corpus::Split;
-use crate::data::augment::{Framing, as_thumbnails, reframed, reprocessed, resaved, roughened, some_resaved};
+use crate::data::augment::{
+    Framing, as_thumbnails, reframed, reprocessed, resaved, roughened, some_resaved,
+};
 use crate::data::dataset::{self, ImageDataset, Sample};
 use crate::data::painting::Painting;
 use crate::layers::{Torch, Weights};
@@ -89,7 +91,12 @@ impl<'a> Training<'a> {
         Tensor::cat(&Vec::from_iter(batches.map(score)), 0)
     }
 
-    fn paint(&self, samples: &[Sample], views: &[InputImage], progress: f64) -> Vec<Option<Painting>> {
+    fn paint(
+        &self,
+        samples: &[Sample],
+        views: &[InputImage],
+        progress: f64,
+    ) -> Vec<Option<Painting>> {
         let seed: u64 = self.stage.rng("painting", progress.to_bits() as usize).random();
         let ClassifierRecipe { painted_share, tube_share, disturbed_share, .. } = self.recipe;
         let (cache, in_thorax_frame) = (&self.samples.loader.cache, self.in_thorax_frame);
@@ -151,9 +158,14 @@ impl Task for Training<'_> {
 
     fn pace(&self, parameter: &str) -> f64 {
         let own = parameter.trim_start_matches(Classifier::COMPANION);
-        let is_head = [FindingHead::PREFIX, Classifier::TUBE_HEAD].iter().any(|it| own.starts_with(it));
+        let is_head =
+            [FindingHead::PREFIX, Classifier::TUBE_HEAD].iter().any(|it| own.starts_with(it));
         // Under a finished network, a head may have findings to learn from nothing.
-        if is_head && self.recipe.pretrained.is_none() { HEAD_PACE / 2.0 } else { self.network.pace(parameter) }
+        if is_head && self.recipe.pretrained.is_none() {
+            HEAD_PACE / 2.0
+        } else {
+            self.network.pace(parameter)
+        }
     }
 
     fn loss(&self, weights: &Weights, batch: &[Showing], progress: f64) -> Tensor {
@@ -188,7 +200,10 @@ impl Task for Training<'_> {
         let images = roughened(&images);
 
         let taught = self.taught_shares(&shown, &stored, device);
-        let emphasis = self.scheme.ids().map(|id| *self.recipe.emphasis.get(id.as_str()).unwrap_or(&1.0) as f32);
+        let emphasis = self
+            .scheme
+            .ids()
+            .map(|id| *self.recipe.emphasis.get(id.as_str()).unwrap_or(&1.0) as f32);
         let emphasis = Tensor::from_slice(&Vec::from_iter(emphasis.chain([1.0]))).send(device);
         let label_weights = (-&taught + 1.0) * emphasis;
         let supervised = |logits: &Logits<Tensor>| {

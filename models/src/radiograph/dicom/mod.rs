@@ -51,7 +51,9 @@ pub fn decode(bytes: &[u8], purpose: Purpose) -> Result<Radiograph, ReadError> {
     let (dataset, stored) = read_image(&container, min_side)?;
     let opening = Opening::of(&dataset, stored.raster.size)?;
     let ((mut picture, window), Colouring { colourful, tinted }) = match stored.raster.channels {
-        Channels::Grey => (greyscale::show(&dataset, stored, opening.as_ref(), purpose), Colouring::default()),
+        Channels::Grey => {
+            (greyscale::show(&dataset, stored, opening.as_ref(), purpose), Colouring::default())
+        }
         Channels::Rgb | Channels::YCbCr => {
             let (mut picture, colouring) = colour::to_grey(stored.raster);
             // A grey image that a converter compressed as colour keeps its polarity.

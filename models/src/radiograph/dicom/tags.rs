@@ -32,14 +32,18 @@ impl Origin {
     /// Many units call their ordinary images DERIVED\PRIMARY (C.7.6.1.1.2), so that alone says nothing.
     fn of(dataset: &Dataset, sop_class: Option<&str>) -> Self {
         let kind = dataset.code(tags::IMAGE_TYPE).unwrap_or_default();
-        let is_capture = sop_class.is_some_and(|it| it.starts_with(uids::SECONDARY_CAPTURE_IMAGE_STORAGE));
+        let is_capture =
+            sop_class.is_some_and(|it| it.starts_with(uids::SECONDARY_CAPTURE_IMAGE_STORAGE));
         let described = [tags::IMAGE_TYPE, tags::SERIES_DESCRIPTION, tags::DERIVATION_DESCRIPTION];
         let is_subtraction = |text: String| SUBTRACTIONS.iter().any(|word| text.contains(word));
         let source = dataset.items.get(&tags::SOURCE_IMAGE_SEQUENCE);
         let source = source.and_then(|item| item.text(tags::REFERENCED_SOP_CLASS_UID));
         let is_of_a_finished_image = source.is_some_and(|class| {
-            [uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION, uids::COMPUTED_RADIOGRAPHY_IMAGE_STORAGE]
-                .contains(&&*class)
+            [
+                uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PRESENTATION,
+                uids::COMPUTED_RADIOGRAPHY_IMAGE_STORAGE,
+            ]
+            .contains(&&*class)
         });
         if !is_capture && !kind.starts_with("DERIVED") {
             Self::Exposure

@@ -54,8 +54,12 @@ impl SpecialView {
     pub(super) fn of(dataset: &Dataset) -> Option<Self> {
         let places = [tags::VIEW_POSITION, tags::VIEW_CODE_SEQUENCE, tags::SERIES_DESCRIPTION];
         let posture = dataset.items.get(&tags::PATIENT_ORIENTATION_CODE_SEQUENCE).into_iter();
-        let posture = posture.flat_map(|it| words(it, tags::PATIENT_ORIENTATION_MODIFIER_CODE_SEQUENCE));
-        first_named(&SPECIAL_VIEWS, places.into_iter().flat_map(|tag| words(dataset, tag)).chain(posture))
+        let posture =
+            posture.flat_map(|it| words(it, tags::PATIENT_ORIENTATION_MODIFIER_CODE_SEQUENCE));
+        first_named(
+            &SPECIAL_VIEWS,
+            places.into_iter().flat_map(|tag| words(dataset, tag)).chain(posture),
+        )
     }
 }
 
@@ -68,12 +72,16 @@ impl fmt::Display for SpecialView {
 /// Of a text, or of a coded sequence's value and meaning. They are in upper case.
 fn words(dataset: &Dataset, tag: Tag) -> Vec<String> {
     let coded = dataset.items.get(&tag).into_iter();
-    let coded = coded.flat_map(|item| [tags::CODE_VALUE, tags::CODE_MEANING].map(|it| item.code(it)));
+    let coded =
+        coded.flat_map(|item| [tags::CODE_VALUE, tags::CODE_MEANING].map(|it| item.code(it)));
     let text = Vec::from_iter(coded.chain([dataset.code(tag)]).flatten()).join(" ");
     let compounds = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
     compounds.flat_map(|it| [it].into_iter().chain(it.split('-'))).map(str::to_owned).collect()
 }
 
-fn first_named<T: Copy>(names: &[(T, &[&str])], mut words: impl Iterator<Item = String>) -> Option<T> {
+fn first_named<T: Copy>(
+    names: &[(T, &[&str])],
+    mut words: impl Iterator<Item = String>,
+) -> Option<T> {
     words.find_map(|word| Some(names.iter().find(|(_, own)| own.contains(&&*word))?.0))
 }

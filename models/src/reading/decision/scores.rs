@@ -105,7 +105,8 @@ impl Frontal {
         let Evidence { right, left, .. } = self.evidence(observation);
         let (score, weaker) = (self.score(observation), right.min(left));
         let alone = score * weaker / (score * weaker + 1.0 - score).max(f32::EPSILON);
-        if weaker >= LEAST_SHARE_OF_A_SIDE && rule.calibration.apply(alone) >= rule.sides.both_from {
+        if weaker >= LEAST_SHARE_OF_A_SIDE && rule.calibration.apply(alone) >= rule.sides.both_from
+        {
             return Some(Side::Bilateral);
         }
         let stronger = if right > left { Side::Right } else { Side::Left };
@@ -115,7 +116,8 @@ impl Frontal {
     /// The likeliest of those that the rule would name.
     pub fn tube(&self, rule: &Rule) -> Option<Tube> {
         let scored = Tube::ALL.into_iter().zip(&self.view.scores.tubes);
-        let named = scored.filter(|&(tube, &score)| rule.tubes_from[tube as usize].is_some_and(|it| score >= it));
+        let named = scored
+            .filter(|&(tube, &score)| rule.tubes_from[tube as usize].is_some_and(|it| score >= it));
         named.max_by(|a, b| a.1.total_cmp(b.1)).map(|(tube, _)| tube)
     }
 
