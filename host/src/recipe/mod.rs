@@ -267,6 +267,7 @@ mod tests {
             "companion",
             "fine-tune",
             "other-hospitals",
+            "writer",
         ] {
             let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
             let (recipe, _) = Recipe::read(file.as_ref()).unwrap();

@@ -34,6 +34,7 @@ fn frontal(shown: &[(&str, f32, usize)]) -> ChestView {
         HeatMap::from_evidence(2, &[0, 1, 2, 3].map(|at| if at == cell { 9.0 } else { 0.0 }))
     };
     let mut scores = ViewScores {
+        tubes: Vec::new(),
         raised: vec![0.01; count],
         severities: vec![[1.0, 0.0, 0.0]; count],
         heat: vec![heat(UPPER_RIGHT); count],

@@ -17,13 +17,21 @@ fn the_default_bundle_is_small_and_comes_from_the_committed_recipe() {
     // The recipes of the parts that it carried over follow its own.
     let recipe = default_bundle().manifest.recipe;
     let (own, carried) = recipe.split_once("\n[carried_recipes]\n").unwrap();
-    let committed = |file| fs::read_to_string(in_repository(file)).unwrap();
-    assert_eq!(own, committed("host/recipes/timer-small.toml"));
     let carried: toml::Table = carried.parse().unwrap();
-    assert_eq!(
-        carried["classifier"].as_str().unwrap(),
-        committed("host/recipes/other-hospitals.toml")
-    );
+    for (part, section, file) in [
+        ("gate", "anatomy", "other-hospitals"),
+        ("classifier", "classifier", "other-hospitals"),
+        ("writer", "writer", "writer"),
+        ("timer", "generator", "timer-small"),
+    ] {
+        let used = carried.get(part).map_or(own, |it| it.as_str().unwrap());
+        let committed = fs::read_to_string(in_repository(&format!("host/recipes/{file}.toml")));
+        let [used, committed] =
+            [used, &committed.unwrap()].map(|it| it.parse::<toml::Table>().unwrap());
+        for key in ["seed", "sources", section] {
+            assert_eq!(used[key], committed[key], "{part}");
+        }
+    }
     assert!(
         Bundle::parse(&default_bundle().to_bytes()).unwrap().manifest == default_bundle().manifest
     );
