@@ -1,7 +1,7 @@
 //! Plainfilm's host: corpora, networks, training, export and evaluation.
 //!
-//! Each module uses only those that follow it in this list: `cli`, `ablation`, `publish`, `eval`,
-//! `export`, `train`, `metrics`, `data`, `run`, `recipe`, `corpus`, `networks`, `layers`.
+//! Each module uses only those that follow it in this list: `cli`, `ablation`, `publish`, `import`,
+//! `eval`, `export`, `train`, `metrics`, `data`, `run`, `recipe`, `corpus`, `networks`, `layers`.
 
 pub mod ablation;
 mod atomic;
@@ -11,6 +11,7 @@ pub mod corpus;
 pub mod data;
 pub mod eval;
 pub mod export;
+pub mod import;
 pub mod layers;
 pub mod metrics;
 pub mod networks;

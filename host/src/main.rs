@@ -12,7 +12,7 @@ use plainfilm_host::compute::{self, DeviceChoice};
 use plainfilm_host::corpus::Split;
 use plainfilm_host::layers::Precision;
 use plainfilm_host::run::Run;
-use plainfilm_host::{ablation, eval, export, publish};
+use plainfilm_host::{ablation, eval, export, import, publish};
 
 /// Trains, exports, evaluates and publishes Plainfilm's models. Research software, not a medical device.
 #[derive(Parser)]
@@ -47,6 +47,8 @@ enum Command {
         #[arg(long, default_value = "int8")]
         precision: Precision,
     },
+    /// Make a bundle of your own ONNX classifier, with thresholds from your validation studies
+    Import(import::Request),
     /// Score a bundle, through the device's own code, or any system's predictions
     Eval(eval::Request),
     /// Read the findings in reports, one report on each line of standard input
@@ -126,6 +128,7 @@ fn execute(cli: Cli) -> Result<()> {
             run.data = data.unwrap_or(run.data.clone());
             export::export(&run, &out, &model_version, precision)
         }
+        Command::Import(request) => print(&import::import(&request)?),
         Command::Eval(request) => print(&eval::evaluate(&request)?),
         Command::AblateTimer(request) => {
             print(&ablation::timer::ablate(&request, request.device.announce()?)?)

@@ -21,12 +21,9 @@ pub fn heat_maps(
     draft: &Draft,
 ) -> Result<Vec<PathBuf>> {
     let preview = enlarged(&preview(image, view));
-    let maps = draft.with_heat_maps().into_iter().map(|(entry, observation)| {
-        folder.write(
-            source,
-            &entry.id,
-            overlay(&preview, view, &view.scores.heat[observation.row()]).into(),
-        )
+    let maps = draft.with_heat_maps().into_iter().filter_map(|(entry, observation)| {
+        let heat = view.scores.heat.get(observation.row())?;
+        Some(folder.write(source, &entry.id, overlay(&preview, view, heat).into()))
     });
     maps.collect()
 }

@@ -383,6 +383,13 @@ pub fn study_key(id: &str) -> String {
     iu::uid_of(id).filter(|_| key.contains("_im")).map_or(key, |uid| uid.to_string())
 }
 
+/// By their ids, their names and what NIH and CheXpert call them, each made [`plain`].
+pub fn findings_by_name(scheme: &Scheme) -> Result<HashMap<String, FindingId>> {
+    let names = finding_names::read(STANDARD_FINDING_NAMES, scheme)?;
+    let places = finding_names::places(scheme, &names).into_iter();
+    Ok(places.map(|(name, place)| (name, scheme.kinds()[place].id)).collect())
+}
+
 /// The findings that CheXbert labels.
 pub fn chexbert_findings(scheme: &Scheme) -> Result<Vec<FindingId>> {
     let names = finding_names::read(STANDARD_FINDING_NAMES, scheme)?;

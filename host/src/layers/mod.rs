@@ -8,7 +8,7 @@ mod quantise;
 mod torch;
 mod weights;
 
-pub use onnx::{Onnx, read_weights};
+pub use onnx::{IMPORTED, Onnx, graph, read_weights};
 pub use quantise::Precision;
 pub use torch::Torch;
 pub use weights::{Init, Weights};

@@ -181,7 +181,7 @@ fn finding_figures(
 fn pointing(scored: &Scored, id: FindingId, observation: Observation) -> Option<[bool; 2]> {
     let boxes: Vec<Region> = scored.study.boxes_of(id).collect();
     let frontal = &scored.scores.frontals()[0];
-    let (x, y) = frontal.heat(observation).peak();
+    let (x, y) = frontal.heat(observation)?.peak();
     let peak = boxes.iter().any(|region| region.within(frontal.view.frame).contains(x, y));
     (!boxes.is_empty()).then(|| [peak, boxes.iter().any(|region| region.contains(0.5, 0.5))])
 }

@@ -1,6 +1,7 @@
-//! The classifier graph: `image [1, 1, S, S]` to `states [1, O, 4]`, `severities [1, O, 3]` and
-//! `evidence [1, O, G, G]`, over the findings that it was trained on and then "any finding at all".
-//! It may also give `features [1, F]` for TIMER, and `tubes [1, 4]`, the probability of each [`Tube`].
+//! The classifier graph: a standardised `image [1, 1, S, S]`, or else its `shades` from 0 to 1, to
+//! `states [1, O, 4]`, over the findings that it was trained on and then "any finding at all".
+//! It may also give `severities [1, O, 3]`, `evidence [1, O, G, G]`, `features [1, F]` for TIMER,
+//! and `tubes [1, 4]`, the probability of each [`Tube`].
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -57,7 +58,8 @@ impl Tube {
     }
 }
 
-/// The first three fields have one entry for each observation.
+/// The first three fields have one entry for each observation. An imported classifier may leave the
+/// severities and the heat maps empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ViewScores {
     /// The probability of present or uncertain.
@@ -81,6 +83,8 @@ pub struct HeatMap {
 
 impl Classifier {
     pub const GRAPH: &str = "classifier";
+    /// The input of a graph that takes the image as it is displayed, and not standardised.
+    pub const SHADES: &str = "shades";
 
     pub fn load(onnx: &[u8], findings: usize, runtime: Runtime) -> Result<Self> {
         Ok(Self {
@@ -90,32 +94,43 @@ impl Classifier {
         })
     }
 
+    pub fn takes_shades(&self) -> bool {
+        self.graph.has_input(Self::SHADES)
+    }
+
+    pub fn gives(&self, output: &str) -> bool {
+        self.graph.has_output(output)
+    }
+
     pub fn score(&self, input: &InputImage) -> Result<ViewScores> {
-        let outputs = self.graph.run_on_image(&input.standardised())?;
-        let (states, severities) = (outputs.floats("states")?, outputs.floats("severities")?);
-        let evidence = outputs.floats("evidence")?;
-        let optional = |name| self.graph.has_output(name).then(|| outputs.floats(name)).transpose();
-        let (features, tubes) = (optional("features")?, optional("tubes")?.unwrap_or_default());
-        let (states, severities) = (states.as_chunks::<4>().0, severities.as_chunks::<3>().0);
-        let side = (evidence.len() / self.observations).isqrt();
+        let pixels = if self.takes_shades() { input.shades() } else { input.standardised() };
+        let outputs = self.graph.run_on_image(&pixels)?;
+        let optional = |name| self.gives(name).then(|| outputs.floats(name)).transpose();
+        let (states, severities) = (outputs.floats("states")?, optional("severities")?);
+        let (evidence, features) = (optional("evidence")?, optional("features")?);
+        let states = states.as_chunks::<4>().0;
+        let side = evidence.as_ref().map_or(1, |it| (it.len() / self.observations).isqrt());
+        let has_rows_of = |values: &Option<Vec<f32>>, length: usize| {
+            values.as_ref().is_none_or(|it| length > 0 && it.len() == length * self.observations)
+        };
         ensure!(
             states.len() == self.observations
-                && severities.len() == self.observations
-                && side > 0
-                && side * side * self.observations == evidence.len(),
+                && has_rows_of(&severities, 3)
+                && has_rows_of(&evidence, side * side),
             "the classifier's outputs do not fit the bundle's findings"
         );
         let raised =
             |states: &[f32; 4]| states[State::Present as usize] + states[State::Uncertain as usize];
         Ok(ViewScores {
             raised: states.iter().map(raised).collect(),
-            severities: severities.to_vec(),
+            severities: severities.unwrap_or_default().as_chunks().0.to_vec(),
             heat: evidence
+                .unwrap_or_default()
                 .chunks(side * side)
                 .map(|cells| HeatMap::from_evidence(side, cells))
                 .collect(),
             features,
-            tubes,
+            tubes: optional("tubes")?.unwrap_or_default(),
         })
     }
 }

@@ -19,9 +19,11 @@ pub fn expand_weights(graph: &mut GraphProto) {
         stays
     });
     graph.initializer.extend(expanded);
-    graph
-        .initializer
-        .retain(|tensor| graph.node.iter().any(|node| node.input.contains(&tensor.name)));
+    // A branch or a loop can read a weight without listing it among its inputs.
+    let may_read = |node: &NodeProto, name: &String| {
+        node.input.contains(name) || node.attribute.iter().any(|it| it.g.is_some())
+    };
+    graph.initializer.retain(|tensor| graph.node.iter().any(|node| may_read(node, &tensor.name)));
 }
 
 fn evaluate(node: &NodeProto, stored: &HashMap<&str, &TensorProto>) -> Option<TensorProto> {

@@ -40,6 +40,10 @@ impl Graph {
         load().with_context(|| format!("cannot load the {name} graph"))
     }
 
+    pub fn has_input(&self, name: &str) -> bool {
+        self.inputs.iter().any(|own| own == name)
+    }
+
     pub fn has_output(&self, name: &str) -> bool {
         self.outputs.iter().any(|own| own == name)
     }
@@ -60,12 +64,12 @@ impl Graph {
         Ok(Outputs { graph: self, values: self.plan.run(inputs)? })
     }
 
-    /// For a graph whose one input, `image`, is square and grey.
+    /// For a graph whose one input is a square, grey image.
     pub fn run_on_image(&self, pixels: &[f32]) -> Result<Outputs<'_>> {
         let side = pixels.len().isqrt();
         let image = Tensor::from_shape(&[1, 1, side, side], pixels)?;
         let image = image.cast_to_dt(self.plan.input_fact(0)?.datum_type)?.into_owned();
-        self.run([("image", image.into())])
+        self.run([(self.inputs[0].as_str(), image.into())])
     }
 }
 

@@ -141,6 +141,11 @@ impl InputImage {
         Image { width: self.size as u32, height: self.size as u32, pixels: self.pixels.clone() }
     }
 
+    /// A network's input: 0 for black and 1 for white.
+    pub fn shades(&self) -> Vec<f32> {
+        self.pixels.iter().map(|&pixel| f32::from(pixel) / f32::from(u16::MAX)).collect()
+    }
+
     /// A network's input: mean 0 and deviation 1, or all zeros for a blank image.
     pub fn standardised(&self) -> Vec<f32> {
         let count = self.pixels.len() as f64;

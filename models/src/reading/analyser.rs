@@ -93,7 +93,8 @@ impl Analyser {
 
     fn analyse_pixels(&self, radiograph: &Radiograph) -> Result<Result<ChestView, Refusal>> {
         let (image, tags) = (&radiograph.picture, radiograph.tags.as_ref());
-        let size = if self.in_thorax_frame { SURVEY_SIZE } else { self.input_size };
+        // So that such a gate judges an image alike, whichever classifier comes after it.
+        let size = if self.gate.settings.anatomy.is_some() { SURVEY_SIZE } else { self.input_size };
         let mut input = InputImage::of(image, size);
         if self.is_a_pair(image, input.frame)? {
             return Ok(Err(Refusal::SeveralChests));
@@ -148,8 +149,9 @@ impl Analyser {
             anatomy =
                 Some(Box::new(if special.is_some() { found.in_special_view() } else { found }));
         }
-        if self.in_thorax_frame {
-            input = InputImage::in_frame(&upright, thorax, self.input_size);
+        if self.in_thorax_frame || size != self.input_size {
+            let frame = if self.in_thorax_frame { thorax } else { input.frame };
+            input = InputImage::in_frame(&upright, frame, self.input_size);
         }
         Ok(Ok(ChestView {
             lateral,

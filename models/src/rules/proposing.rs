@@ -99,7 +99,9 @@ impl<'a> Proposing<'a> {
 
     fn is_one_shadow(&self, own: Observation, other: Observation) -> bool {
         let frontal = self.scores.strongest(other);
-        let (first, second) = (frontal.heat(own), frontal.heat(other));
+        let Some((first, second)) = frontal.heat(own).zip(frontal.heat(other)) else {
+            return false;
+        };
         let ((x, y), (other_x, other_y)) = (first.peak(), second.peak());
         let is_near = (x - other_x).hypot(y - other_y) <= SAME_SHADOW_DISTANCE;
         self.is_only_beside(own, other) && (is_near || first.overlap(second) >= SAME_SHADOW_OVERLAP)

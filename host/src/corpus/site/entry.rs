@@ -1,6 +1,5 @@
 //! One row or line of a manifest, as people fill it in.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -9,7 +8,7 @@ use plainfilm_models::findings::{Edits, Findings, Scheme, State};
 
 use crate::corpus::completion::{Given, is_blank};
 use crate::corpus::table::plain;
-use crate::corpus::{self, Label, ReaderContext, Split, StateSet};
+use crate::corpus::{self, Label, ReaderContext, Split, StateSet, finding_names};
 
 pub const PATH_NAMES: &str = "path|image|image path|file|file path|file name";
 /// The earlier of two names for one thing wins.
@@ -75,18 +74,9 @@ impl Columns {
         let ranked = NAMES.iter().flat_map(|&(names, column)| {
             names.split('|').enumerate().map(move |(rank, name)| (name, (rank, column)))
         });
-        // A later entry wins. NIH's "Mass" is also a kind of opacity, so the narrowest findings come last.
-        let mut kinds =
-            Vec::from_iter(context.scheme.kinds().iter().zip(context.names).enumerate());
-        kinds.sort_by_key(|(_, (_, names))| Reverse(names.nih.len()));
-        let others = kinds.iter().flat_map(|&(place, (_, names))| {
-            names.nih.iter().chain(&names.chexbert).map(move |name| (name.as_str(), place))
-        });
-        let own = kinds.iter().flat_map(|&(place, (kind, _))| {
-            [kind.name.as_str(), kind.id.as_str()].map(|name| (name, place))
-        });
-        let findings = others.chain(own).map(|(name, place)| (name, (0, Column::Finding(place))));
-        Self(ranked.chain(findings).map(|(name, column)| (plain(name), column)).collect())
+        let findings = finding_names::places(context.scheme, context.names).into_iter();
+        let findings = findings.map(|(name, place)| (name, (0, Column::Finding(place))));
+        Self(ranked.map(|(name, column)| (plain(name), column)).chain(findings).collect())
     }
 
     /// What each of these names stands for, if anything.

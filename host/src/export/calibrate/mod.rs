@@ -79,6 +79,14 @@ pub fn refit_abnormal(decisions: &mut Decisions, studies: &[&Scored], least: usi
     }
 }
 
+/// Leaves no probability of any finding, and so no likely normal study, unless it shows skill.
+pub fn require_skill_at_abnormal(decisions: &mut Decisions, studies: &[Scored]) {
+    let (studies, any) = (Vec::from_iter(studies), decisions.any_finding());
+    if !Cases::new(&studies, None, any, decisions.lateral_weight).has_skill() {
+        (decisions.abnormal, decisions.likely_normal_below) = (None, 0.0);
+    }
+}
+
 /// Each study of `source`, assessed with probabilities and thresholds that were fitted without its
 /// patient. Which findings are assessed at all, and their modifiers, stay as in `decisions`.
 pub fn cross_validated<'a>(

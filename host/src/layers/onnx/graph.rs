@@ -97,6 +97,10 @@ impl Graph {
         self.tensor(&self.fresh_name("integers"), DataType::Int64, &[values.len() as i64], bytes)
     }
 
+    pub fn into_proto(self) -> GraphProto {
+        self.proto.into_inner()
+    }
+
     pub fn encode(self, name: &str) -> Vec<u8> {
         let model = ModelProto {
             ir_version: IR_VERSION,

@@ -1,7 +1,7 @@
 //! The backend that writes a network down as a standard ONNX graph.
 
 mod attention;
-mod graph;
+pub mod graph;
 mod read;
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use tch::Tensor;
 use tract_onnx::pb::tensor_proto::DataType;
 
 use self::graph::{Graph, int, ints};
-pub use self::read::read_weights;
+pub use self::read::{IMPORTED, read_weights};
 use super::quantise::Stored;
 use super::{Conv, Focus, Init, Layers, Pool, Precision, Share, Weights};
 

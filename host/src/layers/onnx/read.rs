@@ -1,6 +1,6 @@
 //! Reading the weights back out of a graph that this backend wrote.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use prost::Message;
 use tch::{Device, Kind, Tensor};
 use tract_onnx::pb::tensor_proto::DataType;
@@ -8,9 +8,17 @@ use tract_onnx::pb::{ModelProto, TensorProto};
 
 use crate::layers::Weights;
 
+/// The name of a graph that holds somebody else's network.
+pub const IMPORTED: &str = "imported";
+
 /// By their checkpoint names. Each batch norm stays folded into its convolution.
 pub fn read_weights(onnx: &[u8], device: Device) -> Result<Weights> {
-    let stored = ModelProto::decode(onnx)?.graph.context("the file holds no graph")?.initializer;
+    let graph = ModelProto::decode(onnx)?.graph.context("the file holds no graph")?;
+    ensure!(
+        graph.name != IMPORTED,
+        "the bundle's classifier was imported, so the host cannot train it; `recalibrate` fits its thresholds to a site"
+    );
+    let stored = graph.initializer;
     let values = |proto: &TensorProto| {
         let kinds = [
             (DataType::Float, Kind::Float),

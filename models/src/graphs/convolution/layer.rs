@@ -83,11 +83,9 @@ impl EvalOp for LayerOp {
     fn eval(&self, _: &EvalContext, inputs: TVec<TValue>) -> TractResult<TVec<TValue>> {
         let inputs = inputs.iter().map(|input| input.try_as_plain_ram()?.as_slice());
         let inputs: TVec<&[f32]> = inputs.collect::<TractResult<_>>()?;
-        // SAFETY: every layer writes each value of its outputs before it reads it.
-        let blank = |shape: [usize; 4]| unsafe { Tensor::uninitialized::<f32>(&shape) };
-        let mut outputs: TVec<Tensor> =
-            self.0.output_shapes().into_iter().map(blank).collect::<TractResult<_>>()?;
-        // SAFETY: they were just made of f32.
+        let outputs = self.0.output_shapes().into_iter().map(|shape| Tensor::zero::<f32>(&shape));
+        let mut outputs: TVec<Tensor> = outputs.collect::<TractResult<_>>()?;
+        // SAFETY: they were just made of f32, and filled.
         let mut values: TVec<&mut [f32]> =
             outputs.iter_mut().map(|output| unsafe { output.as_slice_mut_unchecked() }).collect();
         self.0.run(&inputs, &mut values);

@@ -91,18 +91,18 @@ impl Frontal {
         self.view.scores.raised[observation.row()]
     }
 
-    pub fn heat(&self, observation: Observation) -> &HeatMap {
-        &self.view.scores.heat[observation.row()]
+    pub fn heat(&self, observation: Observation) -> Option<&HeatMap> {
+        self.view.scores.heat.get(observation.row())
     }
 
-    fn evidence(&self, observation: Observation) -> Evidence {
-        self.view.share_of_evidence(self.heat(observation))
+    fn evidence(&self, observation: Observation) -> Option<Evidence> {
+        Some(self.view.share_of_evidence(self.heat(observation)?))
     }
 
     /// Each lung is scored by itself. A score pools the evidence by its exponentials, so the odds
     /// of one lung alone are its share of the whole image's.
     pub fn side(&self, observation: Observation, rule: &Rule) -> Option<Side> {
-        let Evidence { right, left, .. } = self.evidence(observation);
+        let Evidence { right, left, .. } = self.evidence(observation)?;
         let (score, weaker) = (self.score(observation), right.min(left));
         let alone = score * weaker / (score * weaker + 1.0 - score).max(f32::EPSILON);
         if weaker >= LEAST_SHARE_OF_A_SIDE && rule.calibration.apply(alone) >= rule.sides.both_from
@@ -122,11 +122,14 @@ impl Frontal {
     }
 
     pub fn zone(&self, observation: Observation) -> Option<Zone> {
-        confident(Zone::ALL, self.evidence(observation).zones)
+        confident(Zone::ALL, self.evidence(observation)?.zones)
     }
 
     pub fn severity(&self, observation: Observation) -> Option<Severity> {
-        confident(Severity::ALL.iter().copied(), self.view.scores.severities[observation.row()])
+        confident(
+            Severity::ALL.iter().copied(),
+            *self.view.scores.severities.get(observation.row())?,
+        )
     }
 }
 
