@@ -56,7 +56,9 @@ def by_the_manual(weights: str, film: Path) -> dict[str, Any]:
     exec(script.replace(DENSENET, weights).replace('"densenet.', '"model.'), made)
     model, effusion, maps = made["model"], made["names"].index("Effusion"), []
     last, linear = (
-        (model.model.layer4, model.model.fc) if weights == RESNET else (model.features, model.classifier)
+        (model.model.layer4, model.model.fc)
+        if weights == RESNET
+        else (model.features, model.classifier)
     )
     last.register_forward_hook(lambda _layer, _input, output: maps.append(output.relu()))
     probability = model(image)[0, effusion].sigmoid().item()
@@ -70,12 +72,30 @@ def vit(film: Path) -> dict[str, Any]:
     torch.nn.init.normal_(model.heads.head.weight, std=0.2)
     image = torchvision.transforms.Normalize(MEAN, STD)(shades(film, 112).repeat(1, 3, 1, 1))
     batch = torch.export.Dim("batch")
-    torch.onnx.export(model, (image.repeat(2, 1, 1, 1),), "model.onnx", dynamic_shapes=({0: batch},))
+    torch.onnx.export(
+        model, (image.repeat(2, 1, 1, 1),), "model.onnx", dynamic_shapes=({0: batch},)
+    )
     Path("model.toml").write_text(
         f'size = 112\nrange = [0, 1]\nmean = {MEAN}\nstd = {STD}\nscores = "logits"\n'
         'findings = ["No Finding", "Pleural Effusion", "Cardiomegaly"]\n'
     )
-    return {"probability": model(image)[0, 1].sigmoid().item(), "peak": None}
+    no_finding, effusion, _ = model(image)[0].sigmoid().tolist()
+    return {"probability": effusion, "no_finding": no_finding, "peak": None}
+
+
+class Determinant(torch.nn.Module):
+    """It needs an operator that tract lacks."""
+
+    def forward(self, image: torch.Tensor) -> Any:
+        return torch.linalg.det(image)
+
+
+def determinant(film: Path) -> dict[str, Any]:
+    torch.onnx.export(Determinant(), (shades(film, 32),), "model.onnx", dynamo=False)
+    Path("model.toml").write_text(
+        'size = 32\nrange = [0, 1]\nscores = "logits"\nfindings = ["Edema"]'
+    )
+    return {}
 
 
 def main() -> None:
@@ -88,7 +108,8 @@ def main() -> None:
         (folder / name).mkdir()
         torch.manual_seed(1)
         with contextlib.chdir(folder / name), contextlib.redirect_stdout(sys.stderr):
-            answers[name] = vit(film) if name == "vit" else by_the_manual(name, film)
+            own = {"vit": vit, "determinant": determinant}.get(name)
+            answers[name] = own(film) if own else by_the_manual(name, film)
     json.dump(answers, sys.stdout)
 
 

@@ -3,7 +3,7 @@ use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::graphs::Graph;
-use plainfilm_tests::{binary, default_bundle, peer, run};
+use plainfilm_tests::{binary, default_bundle, draft, in_data, peer, run};
 use serde_json::{Value, from_value};
 use tract_onnx::prelude::{TValue, Tensor};
 
@@ -58,7 +58,7 @@ fn onnxruntime_accepts_the_default_graphs_and_agrees_with_tract() {
 #[ignore = "needs the Python peers"]
 fn the_extracted_model_gives_its_known_answers_in_python() {
     let folder = tempfile::tempdir().unwrap();
-    let (out, image) = (folder.path().join("model"), folder.path().join("sample.png"));
+    let out = folder.path().join("model");
     let extract = || run(binary("plainfilm", "model --extract").arg(&out));
     extract().expect_code(0);
     assert!(extract().expect_code(1).stderr.contains("is not empty"));
@@ -66,11 +66,40 @@ fn the_extracted_model_gives_its_known_answers_in_python() {
     for (name, onnx) in &bundle.graphs {
         assert!(fs::read(out.join(format!("{name}.onnx"))).unwrap() == **onnx, "{name}");
     }
-    let (side, pixels) = (bundle.manifest.input_size as u32, &bundle.manifest.known_answer.pixels);
-    image::save_buffer(&image, pixels, side, side, image::ColorType::L8).unwrap();
-    let theirs = run(peer("extracted.py").args([&out, &image])).expect_code(0).json().remove(0);
+    let theirs = run(peer("extracted.py").arg(&out)).expect_code(0).json().remove(0);
     assert!(
         bundle.manifest.known_answer.is_close_to(&from_value(theirs.clone()).unwrap()),
         "{theirs}"
     );
+}
+
+#[test]
+#[ignore = "needs the real data and the Python peers"]
+fn real_data_gets_the_states_of_draft_by_the_extracted_description() {
+    let folder = tempfile::tempdir().unwrap();
+    run(binary("plainfilm", "model --extract").arg(folder.path())).expect_code(0);
+    let mut films = Vec::new();
+    for (source, step) in [("nih-experts/images", 12), ("bedside/images", 6)] {
+        let all = fs::read_dir(in_data(source)).unwrap().map(|entry| entry.unwrap().path());
+        films.extend(BTreeSet::from_iter(all).into_iter().step_by(step));
+    }
+    let mut answers = draft("", &films);
+    answers.retain(|answer| answer["status"] == "drafted");
+    assert!(answers.len() > 30);
+    let files = answers.iter().map(|answer| answer["files"][0].as_str().unwrap());
+    let theirs = run(peer("extracted.py").arg(folder.path()).args(files)).expect_code(0).json();
+    assert_eq!(theirs.len(), answers.len() + 1);
+    for (ours, theirs) in answers.iter().zip(&theirs[1..]) {
+        for (id, finding) in ours["findings"].as_object().unwrap() {
+            let probabilities = [&finding["probability"], &theirs["probabilities"][id]];
+            let gap = probabilities[0].as_f64().map(|it| it - probabilities[1].as_f64().unwrap());
+            assert!(
+                finding["state"] == theirs["states"][id] && gap.is_none_or(|it| it.abs() < 0.005),
+                "{id} of {}: {finding}, and not {} at {}",
+                ours["files"],
+                theirs["states"][id],
+                probabilities[1]
+            );
+        }
+    }
 }

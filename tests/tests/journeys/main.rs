@@ -7,6 +7,7 @@ mod describing;
 mod drafting;
 mod evaluating;
 mod graphs;
+mod importing;
 mod labelling;
 mod names;
 mod node;
