@@ -53,7 +53,7 @@ def by_the_manual(weights: str, film: Path) -> dict[str, Any]:
 
     script = MANUAL.read_text().split("```python\n")[1].split("```")[0]
     made: dict[str, Any] = {}
-    exec(script.replace(DENSENET, weights).replace('"densenet.', '"model.'), made)
+    exec(script.replace(DENSENET, weights).replace('"densenet.', '"model.'), made)  # noqa: S102
     model, effusion, maps = made["model"], made["names"].index("Effusion"), []
     last, linear = (
         (model.model.layer4, model.model.fc)
