@@ -34,6 +34,8 @@ pub mod radiograph;
 pub mod reading;
 pub mod release;
 pub mod rules;
+pub mod statistics;
+pub mod table;
 pub mod text;
 
 pub use self::model::{Model, ModelError, Parts};

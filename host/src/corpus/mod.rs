@@ -21,7 +21,6 @@ mod r2gen;
 mod siim;
 mod site;
 mod source;
-pub mod table;
 mod tuberculosis;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -33,6 +32,7 @@ use anyhow::{Context, Result, ensure};
 use plainfilm_models::findings::{FindingId, Scheme, Side};
 use plainfilm_models::image::{Image, InputImage, Region};
 use plainfilm_models::radiograph;
+pub use plainfilm_models::table;
 use plainfilm_models::text::Language;
 use rayon::prelude::{IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator};
 use serde::Serialize;

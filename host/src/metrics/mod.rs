@@ -7,4 +7,5 @@ pub mod overlap;
 pub mod probabilities;
 pub mod r2gen_tokens;
 pub mod scoring;
-pub mod statistics;
+
+pub use plainfilm_models::statistics;

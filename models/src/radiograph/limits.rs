@@ -8,6 +8,8 @@ pub const MAX_BYTES: u64 = 512 << 20;
 pub const MAX_PIXELS: u64 = 100_000_000;
 /// DICOM sequences inside sequences.
 pub const MAX_NESTING: usize = 64;
+/// The text of one report. A long one has 5,000 bytes.
+pub const MAX_REPORT_BYTES: usize = 128 << 10;
 pub const MAX_SHUTTER_VERTICES: usize = 1_000;
 /// Marker segments in one JPEG.
 pub const MAX_SEGMENTS: usize = 10_000;

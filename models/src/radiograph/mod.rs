@@ -18,7 +18,8 @@ use std::path::Path;
 use contain::contain;
 pub use dates::parse_date;
 pub use dicom::{
-    Header, Origin, PixelSpacing, Selection, SpecialView, Tags, ViewPosition, Window, is_decoded,
+    Document, Header, Origin, PixelSpacing, Selection, SpecialView, Tags, ViewPosition, Window,
+    is_decoded,
 };
 pub use error::ReadError;
 pub use patient::PatientIdentity;
@@ -111,6 +112,12 @@ pub fn parse_attributes(bytes: &[u8]) -> Result<Header, ReadError> {
 pub fn read_selection(path: &Path) -> Result<Selection, ReadError> {
     let file = Opened::whole(path)?;
     contain(|| dicom::selection(&file.bytes))
+}
+
+/// Reads a structured report.
+pub fn read_document(path: &Path) -> Result<Document, ReadError> {
+    let file = Opened::whole(path)?;
+    contain(|| dicom::document(&file.bytes))
 }
 
 /// Whether a file is DICOM that ends too soon, as one that is still being written does.

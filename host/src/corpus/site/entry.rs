@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use plainfilm_models::findings::{Edits, Findings, Scheme, State};
 
 use crate::corpus::completion::{Given, is_blank};
-use crate::corpus::table::plain;
+use crate::corpus::table::{identifier, plain};
 use crate::corpus::{self, Label, ReaderContext, Split, StateSet, finding_names};
 
 pub const PATH_NAMES: &str = "path|image|image path|file|file path|file name";
@@ -97,25 +97,6 @@ impl Columns {
         };
         names.map(place).collect()
     }
-}
-
-/// One spelling for `1234`, `001234`, `1234.0` and `1,234`, and for any letter case, since it decides the split.
-pub fn identifier(cell: &str) -> Result<String> {
-    let cell = cell.trim().trim_start_matches(['\'', '=']).trim_matches('"').to_lowercase();
-    let is_rounded = cell.contains("e+") && cell.replace(',', ".").parse::<f64>().is_ok();
-    ensure!(
-        !is_rounded,
-        "a spreadsheet has rounded the ID {cell}; format the column as text, and enter the IDs again"
-    );
-    let whole =
-        [".0", ",0", ".00", ",00"].iter().find_map(|zero| cell.strip_suffix(zero)).unwrap_or(&cell);
-    let mut groups = whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']);
-    let is_grouped = groups.next().is_some() && groups.all(|group| group.len() == 3);
-    let digits = plain(whole)
-        .parse::<u128>()
-        .ok()
-        .filter(|_| is_grouped && !whole.contains(['-', '_', '/']));
-    Ok(digits.map_or(cell.clone(), |number| number.to_string()))
 }
 
 fn label(cell: &str, place: usize, scheme: &Scheme) -> Result<Option<Label>> {
@@ -244,22 +225,5 @@ impl Entry {
             }
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_id_has_one_spelling() {
-        for cell in ["1234", "001234", "1234.0", "1,234", "1 234", "'01234", "1,234.00"] {
-            assert_eq!(identifier(cell).unwrap(), "1234", "{cell}");
-        }
-        assert_eq!(
-            ["MRN-07", "1.2.34", "12-345"].map(|cell| identifier(cell).unwrap()),
-            ["mrn-07", "1.2.34", "12-345"]
-        );
-        assert!(identifier("1.23457E+11").is_err());
     }
 }

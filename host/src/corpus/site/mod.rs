@@ -12,7 +12,8 @@ use dicom_dictionary_std::tags;
 use plainfilm_models::radiograph;
 use rayon::prelude::{IntoParallelIterator, IntoParallelRefMutIterator, ParallelIterator};
 
-use self::entry::{Entry, ListedImage, identifier};
+use self::entry::{Entry, ListedImage};
+use super::table::identifier;
 use super::{ImageFile, ReaderContext, Split, Study};
 
 /// Of the patients: validation, and test.

@@ -8,6 +8,7 @@ use dicom_core::{DataDictionary, Tag, VR};
 use dicom_dictionary_std::{StandardDataDictionary, tags};
 
 use super::charset;
+use super::elements::Encoding;
 
 pub struct Element<'a> {
     pub vr: VR,
@@ -46,6 +47,8 @@ pub struct Dataset<'a> {
     pub items: BTreeMap<Tag, Dataset<'a>>,
     /// Each Referenced SOP Instance UID in its evidence and content, however deep.
     pub referenced: Vec<&'a [u8]>,
+    /// Its Content Sequence, still to be parsed.
+    pub content: Option<(&'a [u8], Encoding)>,
     /// The pixel data came in fragments, which have been joined.
     pub encapsulated: bool,
     /// The file ends without the mark that closes those fragments.

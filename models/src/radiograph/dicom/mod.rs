@@ -3,6 +3,7 @@
 mod charset;
 mod container;
 mod dataset;
+mod document;
 mod elements;
 mod geometry;
 mod greyscale;
@@ -29,6 +30,7 @@ use super::{Radiograph, ReadError, colour};
 use container::Container;
 pub use container::recognise;
 use dataset::Dataset;
+pub use document::{Document, document};
 pub use geometry::PixelSpacing;
 pub use greyscale::Window;
 pub use header::Header;

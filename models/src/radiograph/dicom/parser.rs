@@ -88,10 +88,18 @@ fn value<'a>(
     let is_read = depth < 2 && SEQUENCES_READ.contains(&tag);
     let is_searched = SEQUENCES_OF_REFERENCES[..if depth == 0 { 2 } else { 4 }].contains(&tag);
     let bytes = match len.get() {
-        None if is_searched => return references(rest, inner, depth + 1, dataset),
-        Some(length) if is_searched => {
-            // Its length says where to go on, whatever is wrong inside.
-            let _ = references(&mut take(rest, length)?, inner, depth + 1, dataset);
+        length if is_searched => {
+            let start = *rest;
+            match length {
+                // Its length says where to go on, whatever is wrong inside.
+                Some(length) => {
+                    drop(references(&mut take(rest, length)?, inner, depth + 1, dataset))
+                }
+                None => references(rest, inner, depth + 1, dataset)?,
+            }
+            if tag == tags::CONTENT_SEQUENCE {
+                dataset.content = Some((&start[..start.len() - rest.len()], inner));
+            }
             return Ok(());
         }
         Some(length) if tag == tags::REFERENCED_SOP_INSTANCE_UID && depth > 0 => {
@@ -153,6 +161,14 @@ fn references<'a>(
         dataset.referenced.extend(item.referenced.into_iter().take(room));
     }
     Ok(())
+}
+
+/// The items of a document's Content Sequence, one at a time.
+pub fn content<'a>(dataset: &Dataset<'a>) -> impl Iterator<Item = Result<Dataset<'a>, ReadError>> {
+    let (mut rest, encoding) = dataset.content.unwrap_or((&[], Encoding::Implicit));
+    std::iter::from_fn(move || {
+        (!rest.is_empty()).then(|| item(&mut rest, encoding, 1))?.transpose()
+    })
 }
 
 /// Takes one item, or gives `None` at the sequence's end. Writers forget the marks that close both.

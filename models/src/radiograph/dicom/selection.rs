@@ -7,7 +7,7 @@ use super::container::Container;
 use super::dataset::Dataset;
 use crate::radiograph::ReadError;
 
-const AFTER_CONTENT: Tag = Tag(0x0040, 0xA731);
+pub(super) const AFTER_CONTENT: Tag = Tag(0x0040, 0xA731);
 
 pub struct Selection {
     /// The value of its code in the scheme DCM.

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use flate2::read::MultiGzDecoder;
 use walkdir::WalkDir;
@@ -31,6 +31,25 @@ pub struct Row<'a> {
 /// Letters and digits alone, in lower case.
 pub fn plain(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// One spelling for `1234`, `001234`, `1234.0` and `1,234`, and for any letter case.
+pub fn identifier(cell: &str) -> Result<String> {
+    let cell = cell.trim().trim_start_matches(['\'', '=']).trim_matches('"').to_lowercase();
+    let is_rounded = cell.contains("e+") && cell.replace(',', ".").parse::<f64>().is_ok();
+    ensure!(
+        !is_rounded,
+        "a spreadsheet has rounded the ID {cell}; format the column as text, and enter the IDs again"
+    );
+    let whole =
+        [".0", ",0", ".00", ",00"].iter().find_map(|zero| cell.strip_suffix(zero)).unwrap_or(&cell);
+    let mut groups = whole.split([',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}']);
+    let is_grouped = groups.next().is_some() && groups.all(|group| group.len() == 3);
+    let digits = plain(whole)
+        .parse::<u128>()
+        .ok()
+        .filter(|_| is_grouped && !whole.contains(['-', '_', '/']));
+    Ok(digits.map_or(cell.clone(), |number| number.to_string()))
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
@@ -280,5 +299,17 @@ mod tests {
             error("Image Index,Size\na,1\nb,big\n")
                 .ends_with("line 3: Size is \"big\", not a number")
         );
+    }
+
+    #[test]
+    fn an_id_has_one_spelling() {
+        for cell in ["1234", "001234", "1234.0", "1,234", "1 234", "'01234", "1,234.00"] {
+            assert_eq!(identifier(cell).unwrap(), "1234", "{cell}");
+        }
+        assert_eq!(
+            ["MRN-07", "1.2.34", "12-345"].map(|cell| identifier(cell).unwrap()),
+            ["mrn-07", "1.2.34", "12-345"]
+        );
+        assert!(identifier("1.23457E+11").is_err());
     }
 }
