@@ -4,12 +4,13 @@
 use toml::{Table, Value};
 
 /// The keys of a finding that only the labeller uses, and that hold phrases.
-const READ: [&str; 9] = [
+const READ: [&str; 10] = [
     "phrases",
     "suggestions",
     "denials",
     "hints",
     "context",
+    "unless",
     "sites",
     "wider_sites",
     "signs",

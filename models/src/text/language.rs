@@ -64,6 +64,7 @@ pub struct Language {
 pub(super) struct Known {
     pub entry: Entry,
     pub context: Phrases<()>,
+    pub unless: Phrases<()>,
     pub sweeping: Phrases<()>,
 }
 
@@ -97,8 +98,9 @@ impl Language {
             let entry = source.finding.get(&id).filter(|entry| !entry.phrases.trim().is_empty());
             let entry = entry.ok_or_else(|| LanguageError::Missing(id.to_string()))?.clone();
             let context = patterns.set(&format!("{id}.context"), &entry.context)?;
+            let unless = patterns.set(&format!("{id}.unless"), &entry.unless)?;
             let sweeping = patterns.set(&format!("{id}.sweeping"), &entry.sweeping.phrases)?;
-            findings.insert(id, Known { entry, context, sweeping });
+            findings.insert(id, Known { entry, context, unless, sweeping });
         }
         let verdict = |Verdict { keys, others }: &Verdict<String>| {
             Ok(Verdict {

@@ -177,8 +177,9 @@ impl Language {
             sides.zip(said.side()).is_some_and(|(known, said)| known.and(said) != known);
         let is_wrong_state = !claim.is_given
             && !claims.iter().any(|claim| raised().any(|it| it.state == claim.state));
-        let mut grades =
-            self.scheme.groups_of(id).filter(|group| group.summary == Summary::Highest);
+        let mut grades = self.scheme.groups_of(id).filter(|group| {
+            group.summary == Summary::Highest || group.words.iter().any(|&it| self.is_change(it))
+        });
         let is_wrong_grade = grades.any(|group| {
             let agrees = |claim: &&Occurrence| {
                 let word = group.among(&claim.modifiers);

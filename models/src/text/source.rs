@@ -112,6 +112,8 @@ pub(super) struct Entry {
     pub denials: String,
     pub hints: String,
     pub context: String,
+    pub unless: String,
+    pub implied_by: Option<Modifier>,
     pub recasts: Option<Recast>,
     pub positions: Vec<Positions>,
     pub organ: String,

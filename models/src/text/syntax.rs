@@ -33,6 +33,12 @@ pub(super) enum Class {
     Distance,
     Amount,
     Measuring,
+    Neither,
+    Both,
+    Echo,
+    Substitute,
+    Bygone,
+    Subordinating,
 }
 
 /// The classes of one word.
@@ -58,6 +64,16 @@ impl Phrases<Class> {
         for (phrase, classes) in self.find(words) {
             all[phrase].fill(Classes::of(classes));
         }
+        // "In 2019" is a year, and "at 2019" a time.
+        for at in (1..words.len()).filter(|&at| is_year(&words[at])) {
+            if words[at - 1] != "at" {
+                all[at] = Classes::of(&[Class::Earlier]);
+            }
+        }
         all
     }
+}
+
+fn is_year(word: &str) -> bool {
+    word.len() == 4 && word.parse().is_ok_and(|year: u16| (1950..2100).contains(&year))
 }

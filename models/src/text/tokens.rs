@@ -41,6 +41,7 @@ const SIDES: &[&str] = &["left", "right", "lt", "rt"];
 /// And so are the people after whom things are named.
 const EPONYMS: &[&str] = &[
     "broviac",
+    "dobbhoff",
     "dobhoff",
     "groshong",
     "hickman",
@@ -51,6 +52,7 @@ const EPONYMS: &[&str] = &[
     "ryles",
     "swan",
     "swan-ganz",
+    "vas-cath",
     "vascath",
 ];
 const ANSWERS: &[&str] = &["yes", "no", "none", "nil"];
@@ -75,6 +77,9 @@ pub(super) fn marked_sentences(text: &str) -> (Vec<Vec<String>>, usize) {
         loop {
             // A bare "ve" is what is left of "-ve".
             rest = rest.strip_prefix("+ve").unwrap_or(rest);
+            if let Some(after) = rest.strip_prefix("(-)") {
+                rest = splitter.word("negative", after);
+            }
             let Some(first) = rest.chars().next() else { break };
             let (word, after) = rest.split_at(word_length(rest));
             if word.is_empty() {
@@ -267,6 +272,7 @@ impl Splitter {
                 self.words.pop_if(|last| last == "and");
                 self.push("or".into());
             }
+            '\u{b1}' if has_words => self.words.extend(["or".into(), "-".into()]),
             '&' if has_words => self.push("and".into()),
             '#' if !after.starts_with(|next: char| next.is_ascii_digit()) => self.push("#".into()),
             ':' | '=' | '-' | '\u{2013}' | '\u{2014}' if has_words => {

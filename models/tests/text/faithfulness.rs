@@ -67,8 +67,9 @@ proptest! {
 
         let text = LANGUAGE.choose(&topic, &candidates).text;
         let read = LANGUAGE.label(&text);
-        // A device's tip may imply that it is misplaced.
-        let is_implied = |other: FindingId| id == "support_devices" && other == "misplaced_tube";
+        // A device's tip may imply that it is misplaced, and what is cavitating has a cavity.
+        let is_cavitating = given.modifiers.iter().any(|&word| word == "cavitating");
+        let is_implied = |other: FindingId| id == "support_devices" && other == "misplaced_tube" || is_cavitating && other == "cavity";
         let read: Vec<_> = read.iter().filter(|(other, _)| !is_implied(*other)).flat_map(|(id, it)| it.occurrences().iter().map(move |one| (id, SCHEME.completed(id, one)))).collect();
         prop_assert_eq!(read, [(id, SCHEME.completed(id, &given))], "{}", text);
     }

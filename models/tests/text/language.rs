@@ -49,14 +49,10 @@ fn a_faulty_language_is_refused_with_its_cause() {
     for (from, to, cause) in [
         ("[cues]", "[cues", "is not valid"),
         ("format = 3", "format = 4", "it has format 4"),
-        ("phrases = \"cardiomegaly\"", "", "no phrases for cardiomegaly"),
+        ("phrases = \"kyphosis|kyphotic|kyphoscoliosis\"", "", "no phrases for kyphosis"),
         ("\npatchy = \"patchy\"", "", "no phrases for patchy"),
         ("[finding.edema]", "[finding.gout]", "gout, which is not in the scheme"),
-        (
-            "phrases = \"cardiomegaly\"",
-            "phrases = \"(big\"",
-            "cardiomegaly.phrases has an unclosed",
-        ),
+        ("phrases = \"cardiomegaly", "phrases = \"(big", "cardiomegaly.phrases has an unclosed"),
         ("say.noun = \"osteopenia\"", "say.noun = \"{noun}\"", "slot noun that fills itself"),
         ("say.noun = \"osteopenia\"", "say.noun = \"{nuon}\"", "osteopenia.say has no slot nuon"),
         (

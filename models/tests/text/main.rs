@@ -8,6 +8,7 @@ mod labeller;
 mod language;
 mod real_data;
 mod review;
+mod sentences;
 mod writable;
 
 use std::sync::LazyLock;

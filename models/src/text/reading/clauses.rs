@@ -80,6 +80,15 @@ impl<'a> Sentence<'a> {
         (0..word).rfind(|&before| !self.is(before, passed))
     }
 
+    /// The first word after `word` that is of none of the classes.
+    pub fn word_after(&self, word: usize, passed: &[Class]) -> Option<usize> {
+        (word + 1..self.words.len()).find(|&after| !self.is(after, passed))
+    }
+
+    pub fn term_at(&self, word: usize) -> Option<&Term<'a>> {
+        self.terms.iter().find(|term| term.words.contains(&word))
+    }
+
     /// Whether the joint at `joint` is within a list that "or" closes: "no edema, mass or scar".
     pub fn is_in_or_list(&self, joint: usize) -> bool {
         let ends = [Cue::Stop, Cue::With, Cue::Negation, Cue::Explanation, Cue::Hedge];
@@ -163,7 +172,7 @@ impl<'a> Sentence<'a> {
 
     fn lacks_subject(&self, joint: usize) -> bool {
         let Range { start, end } = self.terms[joint].words;
-        let first = (end..self.words.len()).find(|&word| !self.is(word, &[Class::Adverb]));
+        let first = self.word_after(end - 1, &[Class::Adverb]);
         self.is(start, &[Class::Pronoun])
             || end == start + 1
                 && first.is_some_and(|word| {
@@ -220,7 +229,7 @@ impl<'a> Sentence<'a> {
                 && (is_fresh || subject[0].is_anatomy());
         }
         // "No effusion, pneumothorax is seen" may be one denial, carelessly put.
-        let next = (verb + 1..self.words.len()).find(|&word| !self.is(word, &[Class::Adverb]));
+        let next = self.word_after(verb, &[Class::Adverb]);
         let only_says_seen = next.is_some_and(|word| self.is(word, &[Class::Presence]));
         let is_list = before.iter().skip(1).any(|term| term.is(&[Cue::Comma]));
         let is_comma = !terms[joint].is(&[Cue::And]);

@@ -2,6 +2,7 @@
 
 use super::clauses::{Sentence, Standing, VERBS};
 use crate::findings::{FindingId, State};
+use crate::text::language::Known;
 use crate::text::lexicon::{Cue, Role, Term};
 use crate::text::syntax::Class;
 
@@ -38,7 +39,13 @@ impl Sentence<'_> {
                         state => Some((id, at, state)),
                     },
                     Role::Hint(id)
-                        if !mentions.iter().any(|earlier| self.is_kind_of(earlier.id, id)) =>
+                        if !mentions.iter().any(|earlier| {
+                            self.is_kind_of(earlier.id, id)
+                                && self
+                                    .clauses_from(earlier.term)
+                                    .iter()
+                                    .any(|it| it.terms.contains(&at))
+                        }) =>
                     {
                         self.is_hinted(id, at).then(|| (id, at, named(id)))
                     }
@@ -96,13 +103,15 @@ impl Sentence<'_> {
         let start = terms[..at].iter().rfind(ends_clause).map_or(0, |term| term.words.end);
         let end = terms[at..].iter().find(ends_clause).map_or(words.len(), |term| term.words.start);
         let next = terms[at + 1..].iter().find(|term| !term.is_modifier() || term.names());
-        let context = &self.language.findings[&id].context;
+        let Known { context, unless, .. } = &self.language.findings[&id];
         let is_adjective = next.is_some_and(|next| {
             next.names()
                 && !context.occur_in(&words[next.words.clone()])
                 && next.words.start - terms[at].words.end <= MAX_GAP_BEFORE_SITE
         });
-        !is_adjective && context.occur_in(&words[start..end])
+        let clauses = self.clauses_from(at);
+        let around = &words[start..end.min(clauses[clauses.len() - 1].words.end)];
+        !is_adjective && context.occur_in(around) && !unless.occur_in(around)
     }
 
     /// A "calcified left nodule" is a granuloma, and a tube that "is misplaced" a misplaced tube.
@@ -111,6 +120,10 @@ impl Sentence<'_> {
         for (at, term) in terms.iter().enumerate() {
             for role in term.roles {
                 let Role::Recast(id) = *role else { continue };
+                // "The previously misplaced tube".
+                if self.is(term.words.start.wrapping_sub(1), &[Class::Earlier]) {
+                    continue;
+                }
                 let from = self.language.entry(id).recasts.as_ref().map(|recast| recast.finding);
                 let is_joined = |mention: &&mut Mention| {
                     let between = &terms[mention.term.min(at)..mention.term.max(at)];
@@ -158,12 +171,16 @@ impl Sentence<'_> {
 
         let clauses = self.clauses_from(site);
         let (start, end) = (clauses[0].terms.start, clauses[clauses.len() - 1].terms.end);
-        let before = (start..site).rfind(ends_search).filter(fits).filter(|&at| leads(terms, at));
-        let after = (site + 1..end).find(ends_search).filter(fits).filter(|&at| {
+        let before = (start..site).rfind(ends_search).filter(fits).filter(|&at| self.leads(at));
+        // "The heart was normal last year, but is now enlarged".
+        let is_today = |&at: &usize| clauses.len() == 1 || !self.is_past(self.clause(at));
+        let mut rest = (site + 1..end).filter(ends_search);
+        let after = rest.find(is_today).filter(fits).filter(|&at| {
             let near = self.between(site, at).len() <= MAX_GAP_AFTER_SITE
-                && !terms[site..at].iter().any(|term| term.is(&[Cue::Comma]));
+                && !terms[site..at].iter().any(|term| term.is(&[Cue::Comma]))
+                || at >= clauses[0].terms.end && self.has(self.between(site, at), &[Class::Now]);
             // "Normal" reaches back over a whole list; a sign does not.
-            !leads(terms, at) && (normal(at) || near)
+            !self.leads(at) && (normal(at) || near)
         });
         let adjacent = before.filter(|&at| !terms[at..site].iter().any(Term::divides));
         let by = adjacent.or(after).or(before.filter(|&at| normal(at)))?;
@@ -181,23 +198,25 @@ impl Sentence<'_> {
         };
         Some((by, state))
     }
-}
 
-/// Whether the description at `at` stands before its noun, as in "normal heart size".
-fn leads(terms: &[Term], at: usize) -> bool {
-    let is_noun = |term: &Term| {
-        let is_normal = terms[at].is(&[Cue::Normal]);
-        term.is(&[Cue::Other])
-            || if is_normal { term.is_anatomy() } else { term.is_site() || term.names() }
-    };
-    let is_passed =
-        |term: &&Term| !is_noun(term) && (term.is_modifier() || term.is(&[Cue::Definite]));
-    let next = terms[at + 1..].iter().find(|term| !is_passed(term));
-    next.is_some_and(|next| {
-        let is_heading =
-            terms.iter().any(|it| it.words.start == next.words.end && it.is(&[Cue::Colon]));
-        is_noun(next)
-            && !is_heading
-            && next.words.start - terms[at].words.end <= MAX_GAP_BEFORE_SITE
-    })
+    /// Whether the description at `at` stands before its noun, as in "normal heart size".
+    fn leads(&self, at: usize) -> bool {
+        let terms = &self.terms;
+        let is_noun = |term: &Term| {
+            let is_normal = terms[at].is(&[Cue::Normal]);
+            term.is(&[Cue::Other])
+                || if is_normal { term.is_anatomy() } else { term.is_site() || term.names() }
+        };
+        let is_passed =
+            |term: &&Term| !is_noun(term) && (term.is_modifier() || term.is(&[Cue::Definite]));
+        let next = terms[at + 1..].iter().find(|term| !is_passed(term));
+        next.is_some_and(|next| {
+            let is_heading =
+                terms.iter().any(|it| it.words.start == next.words.end && it.is(&[Cue::Colon]));
+            is_noun(next)
+                && !is_heading
+                && !self.has(terms[at].words.end..next.words.start, &[Class::Aside])
+                && next.words.start - terms[at].words.end <= MAX_GAP_BEFORE_SITE
+        })
+    }
 }

@@ -8,6 +8,7 @@ mod modifiers;
 mod owners;
 mod positions;
 mod qualifiers;
+mod restating;
 mod scope;
 mod shorthand;
 mod states;
@@ -19,6 +20,8 @@ use crate::findings::{Finding, FindingId, Findings, Modifier, Occurrence, State}
 
 /// Reading a sentence takes more than linear time, so an endless one is read in pieces.
 const MAX_SENTENCE_WORDS: usize = 200;
+/// Each makes a sentence longer, and has it parsed again.
+const MAX_RESTATEMENTS: usize = 3;
 
 /// What a sentence says of one occurrence.
 #[derive(Clone, Debug)]
@@ -66,14 +69,21 @@ impl Language {
     pub(super) fn read(&self, words: &[String]) -> Reading {
         let mut reading = Reading::default();
         for words in words.chunks(MAX_SENTENCE_WORDS) {
-            let terms = self.lexicon.terms(words);
-            if terms.is_empty() {
-                continue;
-            }
-            let sentence = Sentence::new(self, words, terms);
-            sentence.add_statements(&sentence.mentions(), &mut reading);
+            self.read_into(&mut reading, words, MAX_RESTATEMENTS);
         }
         reading
+    }
+
+    fn read_into(&self, reading: &mut Reading, words: &[String], restatements: usize) {
+        let terms = self.lexicon.terms(words);
+        if terms.is_empty() {
+            return;
+        }
+        let sentence = Sentence::new(self, words, terms);
+        match sentence.restated().filter(|_| restatements > 0) {
+            Some(plain) => self.read_into(reading, &plain, restatements - 1),
+            None => sentence.add_statements(&sentence.mentions(), reading),
+        }
     }
 
     /// The statement as a person would code it.
@@ -98,6 +108,12 @@ impl Language {
             for statement in reading.statements.iter().chain(&reading.implied) {
                 let (id, coded) = (statement.id, self.coded(statement));
                 last_raised = coded.state.is_raised().then(|| (id, coded.clone())).or(last_raised);
+                for (&other, known) in self.findings.iter().filter(|_| coded.state.is_raised()) {
+                    if known.entry.implied_by.is_some_and(|word| coded.modifiers.contains(&word)) {
+                        let implied = self.scheme.pruned(other, coded.clone());
+                        findings.set(other, self.joined(other, &findings[other], implied));
+                    }
+                }
                 findings.set(id, self.joined(id, &findings[id], coded));
             }
             if let Some(((id, raised), &advice)) = last_raised.clone().zip(reading.advice.first()) {

@@ -3,7 +3,7 @@
 use super::clauses::{Sentence, Standing};
 use super::mentions::Mention;
 use super::{Reading, Statement};
-use crate::findings::{FindingId, Modifier, ModifierGroup, Occurrence, State, Summary};
+use crate::findings::{FindingId, Lies, Modifier, ModifierGroup, Occurrence, Side, State, Summary};
 use crate::text::lexicon::{Cue, Role, Term};
 use crate::text::syntax::Class;
 
@@ -12,6 +12,7 @@ impl Sentence<'_> {
         let (language, terms) = (self.language, &self.terms);
         // For each mention, its modifiers phrase by phrase.
         let mut phrases = vec![Vec::<(usize, Modifier)>::new(); mentions.len()];
+        let mut shared = Vec::new();
         for (at, term) in terms.iter().enumerate().filter(|(_, term)| term.is_modifier()) {
             let is_advice = |word: &Modifier| language.advice.contains(word);
             if let Some(advice) = term.modifiers().find(is_advice) {
@@ -19,6 +20,8 @@ impl Sentence<'_> {
                 continue;
             }
             let (owner, mut is_taken) = (self.owner(mentions, at), false);
+            let fellows = owner.map(|owner| self.fellows(mentions, at, owner));
+            shared.extend(fellows.into_iter().flatten().map(|fellow| (fellow, at)));
             let phrase = terms[..at].iter().filter(|term| term.divides()).count();
             for (own, mention) in phrases.iter_mut().zip(mentions) {
                 for word in term.modifiers().filter(|_| Some(mention.term) == owner) {
@@ -33,6 +36,22 @@ impl Sentence<'_> {
             reading.is_muddled |= !is_taken && !has_other_role;
         }
 
+        for (fellow, at) in shared {
+            for (own, mention) in phrases.iter_mut().zip(mentions).filter(|it| it.1.term == fellow)
+            {
+                let is_change = |word: &Modifier| language.is_change(*word);
+                let fits = |&word: &Modifier| {
+                    let group = language.scheme.group_holding(mention.id, word);
+                    group.is_some_and(|group| self.holds_now(*mention, at, word, group))
+                };
+                if !own.iter().any(|(_, word)| is_change(word)) {
+                    own.extend(
+                        terms[at].modifiers().filter(is_change).find(fits).map(|it| (0, it)),
+                    );
+                }
+            }
+        }
+
         let mut all: Vec<Vec<Occurrence>> = Vec::new();
         for (mention, own) in mentions.iter().zip(&phrases) {
             let lists = self.split_into_occurrences(mention.id, own, &mut reading.is_muddled);
@@ -41,7 +60,9 @@ impl Sentence<'_> {
         self.share_places(mentions, &mut all);
         for (at, (mention, occurrences)) in mentions.iter().zip(all).enumerate() {
             let (id, before) = (mention.id, &terms[..mention.term]);
-            let excepts = before.iter().any(|term| term.is(&[Cue::Except]));
+            // "Elsewhere" may also end the clause.
+            let last = self.term_at(self.clause(mention.term).words.end - 1);
+            let excepts = before.iter().chain(last).any(|term| term.is(&[Cue::Except]));
             let is_given = mention.state == State::Present && self.is_given(mention.term);
             let is_of_organ = mention.is_of_organ;
             for said in occurrences.into_iter().filter(|said| said.state != State::Omitted) {
@@ -71,9 +92,13 @@ impl Sentence<'_> {
             };
             groups.clone().filter_map(summary).collect()
         };
+        // "Bilateral effusions, large on the right and small on the left".
+        let has = |side: Side| modifiers.iter().any(|&(_, word)| word == side.word());
+        let is_itemised = has(Side::Left) && has(Side::Right);
         let mut all = vec![Vec::new()];
         for phrase in modifiers.chunk_by(|a, b| a.0 == b.0) {
-            let phrase: Vec<_> = phrase.iter().map(|&(_, word)| word).collect();
+            let mut phrase: Vec<_> = phrase.iter().map(|&(_, word)| word).collect();
+            phrase.retain(|&word| !(is_itemised && word == Side::Bilateral.word()));
             let (new, last) = (one_of_each(&phrase), all.last_mut().expect("there is one"));
             *is_muddled |= new.len() < phrase.len() || new.iter().any(|word| last.contains(word));
             // Of the places along a tube's course, the last is its tip.
@@ -99,6 +124,20 @@ impl Sentence<'_> {
         all
     }
 
+    /// "Left basal collapse and consolidation" lie together, but edema lies on both sides.
+    fn is_pair(&self, first: Mention, second: Mention) -> bool {
+        let kinds = [first, second].map(|it| self.language.scheme.kind(&it.id));
+        let [Some(one), Some(other)] = kinds else { return false };
+        second.term == first.term + 2
+            && self.terms[first.term + 1].is(&[Cue::And])
+            && self.between(first.term, second.term).len() == 1
+            && self.clause(first.term).terms.contains(&second.term)
+            && one.part_of.is_some()
+            && [one, other].iter().all(|kind| kind.lies != Lies::Centrally && !kind.own_question)
+            && one.part_of == other.part_of
+            && self.language.entry(first.id).positions.is_empty()
+    }
+
     /// In "left basal opacity, likely atelectasis or scarring", all three are at the left base.
     fn share_places(&self, mentions: &[Mention], occurrences: &mut [Vec<Occurrence>]) {
         let scheme = &self.language.scheme;
@@ -112,7 +151,10 @@ impl Sentence<'_> {
                 || between.iter().any(|term| term.is(&[Cue::Explanation, Cue::Or])))
                 && !between.iter().any(|term| term.is(&[Cue::With]))
                 && self.clauses_from(first.term).iter().any(|it| it.terms.contains(&second.term));
-            if !(is_same_thing && first.state.is_raised() && second.state.is_raised()) {
+            if !((is_same_thing || self.is_pair(first, second))
+                && first.state.is_raised()
+                && second.state.is_raised())
+            {
                 continue;
             }
             for (from, to) in [(next - 1, next), (next, next - 1)] {

@@ -1,8 +1,8 @@
 //! Which mention a modifier describes.
 
-use super::clauses::{Clause, Sentence, VERBS};
+use super::clauses::{Sentence, VERBS};
 use super::mentions::Mention;
-use crate::findings::{Modifier, Side, Summary};
+use crate::findings::{Modifier, Severity, Side, Summary};
 use crate::text::lexicon::{Cue, Role, Term};
 use crate::text::syntax::Class;
 
@@ -14,7 +14,9 @@ impl Sentence<'_> {
         let is_sign = terms[at].roles.iter().any(|role| matches!(role, Role::Sign(_)));
         if places().any(|term| term == at) {
             // "Large" in "the heart is large" is no severity, but "borderline" is.
-            let is_large = is_sign && terms[at].modifiers().any(|word| word == "severe");
+            let is_grade = |word: Modifier| Severity::from_word(&word).is_some();
+            let is_large =
+                is_sign && terms[at].words.len() == 1 && terms[at].modifiers().any(is_grade);
             return (!is_large).then_some(at);
         }
         let (next, previous) = (places().find(|&term| term > at), self.spoken_of(mentions, at));
@@ -44,6 +46,10 @@ impl Sentence<'_> {
             ahead.filter(|&next| is_joined(at, next)),
             previous.filter(|&previous| is_joined(previous, at)),
         );
+        // "The effusion pushes the heart to the right".
+        let is_of_organ = self.is(terms[at].words.start, &[Class::Linking])
+            && terms[..at].last().is_some_and(Term::is_anatomy);
+        let behind = behind.filter(|&term| !(is_of_organ && terms[term].names()));
         if near_ahead.is_some() || behind.is_some() {
             let behind = behind
                 .filter(|&term| !self.needs_its_noun(mentions, term, at) || self.stands_alone(at));
@@ -54,15 +60,46 @@ impl Sentence<'_> {
                     self.is(word, &[Class::Linking]) && self.is(word + 1, &[Class::Indefinite])
                 };
                 self.has(words.clone(), VERBS)
-                    || self.has(words.clone(), &[Class::Locative, Class::Aside])
+                    || self.has(words.clone(), &[Class::Locative, Class::Aside, Class::Now])
                     || words.clone().any(opens_phrase)
             };
             let near_ahead = near_ahead.filter(|&next| behind.is_none() || !is_cut_off(next));
             return near_ahead.filter(takes).or(behind);
         }
         ahead
-            .filter(|&next| self.leads_to(at, next, previous))
+            .filter(|&next| self.leads_to(at, next, previous) || self.is_fronted(at, next))
             .or(previous.filter(|&previous| self.trails(previous, at)))
+    }
+
+    /// The other mentions that a change is said of: "the edema and the effusion have improved", and
+    /// "improvement in the edema and the effusion".
+    pub fn fellows(&self, mentions: &[Mention], at: usize, owner: usize) -> Vec<usize> {
+        let (terms, clause) = (&self.terms, self.clause(owner));
+        if !terms[at].modifiers().any(|word| self.language.is_change(word)) {
+            return Vec::new();
+        }
+        let is_list = |first: usize, last: usize| {
+            let mut joints = terms[first..last].iter().filter(|term| term.divides());
+            joints.clone().all(|term| term.is(&[Cue::And, Cue::Comma]))
+                && joints.next_back().is_some_and(|term| term.is(&[Cue::And]))
+                && !self.has(self.between(first, last), VERBS)
+        };
+        let is_fellow = |&other: &usize| match owner < at {
+            true => {
+                other < owner
+                    && self.has(terms[owner].words.end..terms[at].words.end, &[Class::Plural])
+                    && !self.has(clause.words.start..terms[other].words.start, VERBS)
+                    && is_list(other, owner)
+            }
+            false => {
+                other > owner
+                    && self.is(terms[at].words.end - 1, &[Class::Linking, Class::Locative])
+                    && !terms[owner..other].iter().any(|term| term.is(&[Cue::Asserting]))
+                    && is_list(owner, other)
+            }
+        };
+        let others = mentions.iter().map(|mention| mention.term);
+        others.filter(|other| clause.terms.contains(other)).filter(is_fellow).collect()
     }
 
     /// The mention before `at`. After a verb, that is the subject: "the air around the drain has grown".
@@ -97,17 +134,17 @@ impl Sentence<'_> {
 
     /// Whether no noun of its own follows the modifier.
     fn stands_alone(&self, at: usize) -> bool {
-        if self.terms[at].is(&[Cue::NegationAfter]) {
+        let end = self.terms[at].words.end;
+        if self.terms[at].is(&[Cue::NegationAfter]) || self.is(end - 1, &[Class::Now]) {
             return true;
         }
-        let end = self.terms[at].words.end;
         let next = self.terms.get(at + 1).filter(|next| next.words.start == end);
         match (self.words.get(end), next) {
             (None, _) => true,
             (Some(word), None) => {
                 self.language.filler.has_word(word)
                     || self.is(end, VERBS)
-                    || self.is(end, &[Class::Adverb])
+                    || self.is(end, &[Class::Adverb, Class::Linking])
                     || self.is(end, &[Class::Locative, Class::Aside, Class::Earlier, Class::Now])
             }
             (_, Some(next)) if next.is_modifier() => self.stands_alone(at + 1),
@@ -140,22 +177,24 @@ impl Sentence<'_> {
         is_list && (previous.is_none() || is_fresh && !has_comma)
     }
 
+    /// "In the right upper lobe there is a nodule".
+    fn is_fronted(&self, at: usize, next: usize) -> bool {
+        let terms = &self.terms;
+        let start = terms[..at].iter().rfind(|term| term.divides()).map_or(0, |it| it.words.end);
+        let mut joints = terms[at..next].iter().filter(|it| it.divides() && !it.is(&[Cue::Comma]));
+        let is_there = |joint: &Term| {
+            self.is(joint.words.end - 1, VERBS) && !self.has(start..joint.words.start, VERBS)
+        };
+        self.is_place(at)
+            && self.is(start, &[Class::Locative])
+            && joints.next().is_some_and(is_there)
+            && joints.next().is_none()
+    }
+
     fn is_place(&self, at: usize) -> bool {
         let is_place =
             |word: Modifier| Side::from_word(&word).is_some() || self.language.is_place(word);
         self.terms[at].modifiers().any(is_place)
-    }
-
-    /// "The right effusion is larger, whereas the left is smaller".
-    fn leaves_out_its_noun(&self, clause: &Clause) -> bool {
-        let terms = &self.terms[clause.terms.clone()];
-        let is_subject = |term: &Term| {
-            term.modifiers().any(|word| Side::from_word(&word).is_some())
-                && self.is(term.words.end, VERBS)
-        };
-        let is_change =
-            |word: Modifier| self.language.is_change(word) && word != Modifier::RESOLVED;
-        terms.iter().any(is_subject) && terms.iter().flat_map(Term::modifiers).any(is_change)
     }
 
     /// "Effusion, small, on the left" and "a line with its tip in the SVC".
@@ -166,14 +205,13 @@ impl Sentence<'_> {
             |term: &Term| (term.is(&[Cue::Other]) || term.is_site()) && !term.is_modifier();
         let is_new_clause = !self.clauses_from(previous).iter().any(|it| it.terms.contains(&at))
             && !self.has(self.clause(at).words.clone(), &[Class::Tip])
-            && !self.leaves_out_its_noun(self.clause(at))
             || terms[previous..at].iter().any(|term| term.is(&[Cue::Negation]));
         // "Pneumothorax, the trachea lying to the left".
         let opening = terms[start].words.end;
         let has_own_noun = terms[start].is(&[Cue::Comma])
             && self.is(opening, &[Class::Definite])
-            && !self.has(opening..terms[at].words.start, &[Class::Tip])
-            && !self.leaves_out_its_noun(self.clause(at));
+            && !self.is(opening + 1, VERBS)
+            && !self.has(opening..terms[at].words.start, &[Class::Tip]);
         !is_new_clause
             && !has_own_noun
             && !terms[start..at].iter().any(is_noun)

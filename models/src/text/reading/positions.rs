@@ -83,7 +83,9 @@ impl Sentence<'_> {
         });
         let is_passed = position != Position::Fault
             && governor.is_some_and(|word| !self.is(word, &[Class::Locative]));
-        if !is_placed || is_passed || self.is_past(clause) {
+        let is_former =
+            self.has(leads.clone(), &[Class::Earlier]) && !self.has(leads, &[Class::Now]);
+        if !is_placed || is_passed || is_former || self.is_past(clause) {
             return None;
         }
         let has = |cues: &[Cue]| before[joint.unwrap_or(0)..].iter().any(|it: &Term| it.is(cues));

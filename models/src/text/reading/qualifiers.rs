@@ -1,8 +1,10 @@
 //! Whether a modifier is true of its finding today, and is not denied, outdated or a distance.
 
+use std::ops::Range;
+
 use super::clauses::{Sentence, Standing, VERBS};
 use super::mentions::Mention;
-use crate::findings::{Modifier, ModifierGroup, Severity, Summary};
+use crate::findings::{Modifier, ModifierGroup, Severity, Side, Summary};
 use crate::text::lexicon::{Cue, Role, Term};
 use crate::text::syntax::Class;
 
@@ -42,15 +44,43 @@ impl Sentence<'_> {
         let is_far = group.needs.is_none()
             && self.is(self.terms[at].words.end, &[Class::Distance])
             && !self.follows(at, Class::Measuring);
-        let is_distance = group.millimetres && (is_far || self.follows(at, Class::Amount));
+        let is_distance = match group.millimetres {
+            true => is_far || self.follows(at, Class::Amount) || self.is_growth(mention.term, at),
+            false => self.language.is_place(word) && mention.term < at && self.is_landmark(at),
+        };
         let is_place = group.locates && !self.language.tips.contains(&word);
         let is_outdated = !is_place && self.is_past(self.clause(at)) || self.is_former(at, group);
-        !(is_distance || is_outdated || self.is_denied(mention.term, at))
+        // "A left line crosses into the right subclavian vein" is still a left one.
+        let is_side = |term: &Term| term.modifiers().any(|word| Side::from_word(&word).is_some());
+        let is_second_side = Side::from_word(&word).is_some()
+            && mention.term < at
+            && self.terms[..mention.term].last().is_some_and(is_side)
+            && self.has(self.between(mention.term, at), VERBS)
+            && !self.terms[mention.term..at].iter().any(Term::divides);
+        !(is_distance || is_second_side || is_outdated || self.is_denied(mention.term, at))
     }
 
     fn follows(&self, at: usize, class: Class) -> bool {
         let before = self.word_before(self.terms[at].words.start, &[Class::Adverb]);
         before.is_some_and(|word| self.is(word, &[class]))
+    }
+
+    /// "The nodule is 5 mm larger" and "has grown 5 mm".
+    fn is_growth(&self, mention: usize, at: usize) -> bool {
+        let Range { start, end } = self.terms[at].words;
+        let grows = |term: &Term| term.modifiers().any(|it| it == "worse" || it == "improved");
+        mention < at
+            && (self.term_at(start - 1).is_some_and(grows)
+                || self.is(start - 1, VERBS) && self.term_at(end).is_some_and(grows))
+    }
+
+    /// The place of "above the right hilum" is not the finding's own.
+    fn is_landmark(&self, at: usize) -> bool {
+        let is_lead = |&word: &usize| {
+            !self.is(word, &[Class::Definite]) && !self.term_at(word).is_some_and(Term::is_modifier)
+        };
+        let lead = (0..self.terms[at].words.start).rfind(is_lead);
+        lead.is_some_and(|word| self.is(word, &[Class::Distance]))
     }
 
     /// The first of "from 8 mm to 14 mm", and the second of "small, previously large".
@@ -64,7 +94,7 @@ impl Sentence<'_> {
         };
         (group.summary == Summary::Highest || group.millimetres)
             && (0..start).rfind(is_lead).is_some_and(|word| self.is(word, &[Class::Former]))
-            && self.terms.iter().enumerate().any(is_rival)
+            && (group.millimetres || self.terms.iter().enumerate().any(is_rival))
     }
 
     /// "Pneumothorax without tension" and "no tension component to the pneumothorax".
@@ -84,7 +114,7 @@ impl Sentence<'_> {
                     mention < cue && (from..word).all(is_empty)
                 }
                 Standing::Definite => mention < cue,
-                Standing::Open => true,
+                Standing::Open => mention < cue || !self.has(from..terms[at].words.start, VERBS),
             }
         })
     }

@@ -49,7 +49,11 @@ impl Sentence<'_> {
                 && !self.is_in_or_list(joint)
                 && (self.is_complete(cue, joint) || self.asserts(cue, joint))
         };
+        // "A patient with no history has a mass".
+        let is_in_subject =
+            cue > 0 && terms[cue - 1].is(&[Cue::With]) && self.has(self.between(cue, at), VERBS);
         !is_answer
+            && !is_in_subject
             && !is_spent
             && self.escapes(cue, at) == Standing::Open
             && !(cue + 1..at).any(|it| begins_afresh(it) || runs_on(it))

@@ -1,10 +1,11 @@
 //! Radiologists' shorthand and measurements, put as the words that the lexicon knows.
 
 use super::MAX_SENTENCE_WORDS;
-use crate::findings::Modifier;
+use super::clauses::VERBS;
+use crate::findings::{Modifier, Side};
 use crate::text::Language;
-use crate::text::lexicon::Term;
-use crate::text::syntax::Class;
+use crate::text::lexicon::Cue;
+use crate::text::syntax::{Class, Classes};
 use crate::text::tokens::{MAX_HEADING_WORDS, marked_sentences};
 
 const UNITS: [(&str, &[&str]); 2] = [
@@ -33,7 +34,7 @@ impl Language {
             at > preamble || !is_referral
         });
         sentences.dedup_by(|words, previous| {
-            let goes_on = self.goes_on_about_tip(previous, words);
+            let goes_on = self.goes_on(previous, words);
             if goes_on {
                 previous.push(",".into());
                 previous.append(words);
@@ -43,17 +44,29 @@ impl Language {
         sentences
     }
 
-    /// "A tube is in place. Its tip is in the stomach" is read as one sentence.
-    fn goes_on_about_tip(&self, previous: &[String], words: &[String]) -> bool {
-        let names_device = |words: &[String]| {
-            let is_device = |word| self.positions.iter().any(|it| it.device == word);
-            self.lexicon.terms(words).iter().flat_map(Term::modifiers).any(is_device)
+    /// A sentence that names nothing may go on about the one before, and is then read with it: "It has
+    /// grown", "The left is unchanged", "Its tip is in the stomach" and "Advance by 5 cm".
+    fn goes_on(&self, previous: &[String], words: &[String]) -> bool {
+        let opening = self.syntax.classes(&words[..words.len().min(4)]);
+        let is = |at: usize, classes: &[Class]| {
+            opening.get(at).is_some_and(|own| own.meets(Classes::of(classes)))
         };
-        let opening = self.syntax.find(&words[..words.len().min(2)]);
-        opening.iter().any(|(_, classes)| classes.contains(&Class::Tip))
-            && previous.len() < MAX_SENTENCE_WORDS
-            && names_device(previous)
-            && !names_device(words)
+        let is_side = || Side::from_word(&words[1]).is_some();
+        let refers = is(0, &[Class::Pronoun]) && is(1, VERBS)
+            || is(0, &[Class::Definite]) && is(2, VERBS) && is_side()
+            || is(0, &[Class::Indefinite]) && is(2, &[Class::Substitute]) && is(3, VERBS);
+        let is_of_tube = (0..2).any(|at| is(at, &[Class::Tip, Class::Amount]));
+        if !refers && !is_of_tube || previous.len() >= MAX_SENTENCE_WORDS {
+            return false;
+        }
+        let is_device = |word| self.positions.iter().any(|it| it.device == word);
+        let names = |words: &[String]| {
+            self.lexicon.terms(words).iter().any(|term| match refers {
+                true => term.names() || term.is_anatomy() || term.is(&[Cue::Normal]),
+                false => term.modifiers().any(is_device),
+            })
+        };
+        names(previous) && !names(words)
     }
 }
 

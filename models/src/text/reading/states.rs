@@ -1,5 +1,7 @@
 //! Whether the cues of its clause assert, doubt or deny a mention.
 
+use std::ops::Range;
+
 use super::clauses::{Clause, Sentence, Standing, VERBS};
 use crate::findings::State;
 use crate::text::language::DevicePositions;
@@ -18,14 +20,19 @@ impl Sentence<'_> {
 
         if self.is_elsewhere(at) || self.is_supposed(at) {
             State::Omitted
-        } else if let Some(state) = verdict.or_else(|| self.explained_away(at)) {
+        } else if let Some(state) = verdict.filter(|_| self.condition(at).is_none()) {
             state
         } else if last(Cue::Negation).is_some_and(|cue| self.negation_reaches(cue, at)) {
             // "No pneumothorax on the prior study" says nothing of this one.
             let mut rest = terms[at..clause.terms.end].iter().take_while(|it| !ends_phrase(it));
             let is_earlier = rest.any(|term| term.is(&[Cue::Earlier])) || self.is_past(clause);
             if is_earlier { State::Omitted } else { State::Absent }
-        } else if self.is_past(clause) && self.clauses_from(at).iter().all(|it| self.is_past(it)) {
+        } else if terms[at].is_resolved() {
+            // "Extubated" names a finding and its end in one word.
+            State::Absent
+        } else if let Some(state) = self.explained_away(at) {
+            state
+        } else if self.clauses_from(at).iter().all(|it| self.is_past(it)) || self.is_bygone(at) {
             State::Omitted
         } else if last(Cue::Hedge).is_some_and(|cue| self.hedge_reaches(cue, at))
             || self.is_alternative(at)
@@ -62,12 +69,33 @@ impl Sentence<'_> {
         let is_now = |word: usize| {
             self.is(word, &[Class::Now]) || self.is(word, VERBS) && !self.is(word, &[Class::Past])
         };
+        // "The prior film, which showed an effusion".
+        let is_about_earlier = || {
+            let Range { start, end } = clause.words;
+            let pronoun = self.find(start..end.min(start + 2), &[Class::Pronoun]);
+            pronoun.is_some() && self.has(start.saturating_sub(2)..start, &[Class::Earlier])
+        };
         has(&[Class::Past])
-            && has(&[Class::Earlier])
+            && (has(&[Class::Earlier]) || is_about_earlier())
             && !clause.words.clone().any(is_now)
             && !self.terms[clause.terms.clone()]
                 .iter()
                 .any(|term| changes(term) && (term.words.len() > 1 || term.is(&[Cue::Negation])))
+    }
+
+    /// "Scarring from previous pneumonia". What is urgent is over by then, as a fracture is not.
+    fn is_bygone(&self, at: usize) -> bool {
+        let (terms, clause) = (&self.terms, self.clause(at));
+        let mut phrase = (clause.words.start..terms[at].words.start).rev();
+        let lead = phrase.find(|&word| !self.term_at(word).is_some_and(Term::is_modifier));
+        let is_urgent = |role: &Role| matches!(role, Role::Name(id) if self.language.scheme.kind(id).is_some_and(|it| it.urgent));
+        let changes = |term: &Term| term.modifiers().any(|word| self.language.is_change(word));
+        lead.is_some_and(|word| self.is(word, &[Class::Bygone]))
+            && terms[at].roles.iter().any(is_urgent)
+            && !self.is_definite(at)
+            && !self.has(clause.words.clone(), &[Class::Now])
+            && !self.has(terms[at].words.end..clause.words.end, VERBS)
+            && !terms[at..].iter().any(changes)
     }
 
     /// "Recommend a chest drain" reports no drain, but "recommend CT for the nodule" reports a nodule.
@@ -99,18 +127,21 @@ impl Sentence<'_> {
 
     /// "Return if pneumonia develops" reports none, but "if the effusion grows" reports one.
     fn is_supposed(&self, at: usize) -> bool {
+        self.condition(at).is_some() && !self.is_definite(at)
+    }
+
+    /// The "if" or "to ensure" under which the finding stands. What is said of it there is not so yet.
+    fn condition(&self, at: usize) -> Option<usize> {
         let (terms, word) = (&self.terms, self.terms[at].words.start);
         let opens = |&it: &usize| {
             // Not the "if" of "unclear if".
             self.is(it, &[Class::Condition])
                 && !terms.iter().any(|term| term.words.start < it && term.words.contains(&it))
         };
-        let Some(condition) = (self.clause(at).words.start..word).rfind(opens) else {
-            return false;
-        };
+        let condition = (self.clause(at).words.start..word).rfind(opens)?;
         let mut within = (0..at).filter(|&it| terms[it].words.start > condition);
-        !self.is_definite(at)
-            && !within.any(|it| terms[it].is(&[Cue::Comma]) && !self.is_in_or_list(it))
+        let is_over = within.any(|it| terms[it].is(&[Cue::Comma]) && !self.is_in_or_list(it));
+        (!is_over).then_some(condition)
     }
 
     /// Whether the finding is one arm of "atelectasis or scarring".

@@ -1,6 +1,6 @@
 //! What a clause goes on to say of its subject.
 
-use super::clauses::{Sentence, Standing, VERBS};
+use super::clauses::{Clause, Sentence, Standing, VERBS};
 use crate::findings::State;
 use crate::text::lexicon::{Cue, Term};
 use crate::text::syntax::Class;
@@ -27,7 +27,22 @@ impl Sentence<'_> {
         }?;
         // "The tube's tip is not seen" denies no tube.
         let is_of_tip = self.has(self.between(at, by), &[Class::Tip]) && !terms[by].is_resolved();
-        if is_of_tip || self.is_given(at) {
+        // What is not seen on one view "but is visible" on another is there, and so is
+        // what "was not seen in 2019".
+        let is_seen = |clause: &Clause| {
+            clause.terms.start > by
+                && self.has(clause.words.clone(), &[Class::Presence])
+                && !self.is_past(clause)
+                && !terms[clause.terms.clone()]
+                    .iter()
+                    .any(|it| it.names() || it.is(&[Cue::Negation, Cue::NegationAfter, Cue::Hedge]))
+        };
+        let is_there = terms[by].is(&[Cue::NegationAfter])
+            && !terms[by].is_resolved()
+            && (later.iter().any(is_seen) || self.is_past(self.clause(by)));
+        if is_there {
+            return Some(State::Present);
+        } else if is_of_tip || self.is_given(at) {
             return None;
         }
         Some(if terms[by].is(&[Cue::HedgeAfter]) { State::Uncertain } else { State::Absent })
@@ -45,6 +60,7 @@ impl Sentence<'_> {
         };
         let mut rest = terms[by + 1..].iter().take_while(|term| !term.divides());
         terms[by].is_resolved()
+            && !terms[by].names()
             && self.between(at, by).all(is_bare)
             && !rest.any(|term| {
                 term.is(&[Cue::ElsewhereAfter]) || term.names() && terms[by].is(&[Cue::Negation])
@@ -76,11 +92,14 @@ impl Sentence<'_> {
         let end = self.clauses_from(at).last()?.terms.end;
         let mut rest = (at + 1..end).take_while(|&it| !terms[it].names());
         let artefact = rest.find(|&it| terms[it].is(&[Cue::Artefact]))?;
-        let passed = [Class::Definite, Class::Indefinite, Class::Adverb];
-        let lead = (at + 1..=artefact).rfind(|&it| {
-            !terms[it - 1].is_modifier() || terms[it - 1].words.end < terms[it].words.start
-        });
-        let link = self.word_before(terms[lead.unwrap_or(artefact)].words.start, &passed)?;
+        // The word that the artefact's phrase hangs on: the "be" of "to be an overlying electrode".
+        let ends_phrase = |&word: &usize| {
+            self.is(word, &[Class::Copula, Class::Locative, Class::Linking, Class::Aside])
+                || self.is(word, &[Class::Distance, Class::Presence])
+                || self.is(word, VERBS)
+                || self.term_at(word).is_some_and(|it| it.divides() || it.is(&[Cue::Hedge]))
+        };
+        let link = (terms[at].words.end..terms[artefact].words.start).rfind(ends_phrase)?;
         let between = &terms[at + 1..artefact];
         let is_equated = self.is(link, &[Class::Copula])
             || between
@@ -90,10 +109,7 @@ impl Sentence<'_> {
         let is_doubted = has(Cue::Hedge)
             || has(Cue::Likely)
             || terms.get(artefact + 1).is_some_and(|next| next.is(&[Cue::Or]));
-        (is_equated && !has(Cue::Negation) && !self.is_given(at)).then_some(if is_doubted {
-            State::Uncertain
-        } else {
-            State::Omitted
-        })
+        (is_equated && !has(Cue::Negation) && !has(Cue::With) && !self.is_given(at))
+            .then_some(if is_doubted { State::Uncertain } else { State::Omitted })
     }
 }
