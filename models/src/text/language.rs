@@ -43,6 +43,8 @@ pub struct Language {
     pub(super) acute: Phrases<()>,
     /// The modifiers that are recommendations.
     pub(super) advice: Vec<Modifier>,
+    /// A modifier, and the finding that it brings with it.
+    pub(super) implications: Vec<(Modifier, FindingId)>,
     pub(super) exceptional: Vec<Modifier>,
     changes: Vec<Modifier>,
     /// Where a tube may end.
@@ -125,6 +127,11 @@ impl Language {
             grammar: patterns.parse("sentence", &writing.sentence)?,
             plainer: patterns.rewrites("plainer", writing.plainer.iter().chain([deletions]))?,
             advice: advice.flat_map(|group| group.words.iter().copied()).collect(),
+            implications: source
+                .finding
+                .iter()
+                .filter_map(|(&id, it)| Some((it.implied_by?, id)))
+                .collect(),
             exceptional: source.reading.exceptional,
             changes: source.reading.changes,
             tips: source.reading.tips,

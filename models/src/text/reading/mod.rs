@@ -108,8 +108,8 @@ impl Language {
             for statement in reading.statements.iter().chain(&reading.implied) {
                 let (id, coded) = (statement.id, self.coded(statement));
                 last_raised = coded.state.is_raised().then(|| (id, coded.clone())).or(last_raised);
-                for (&other, known) in self.findings.iter().filter(|_| coded.state.is_raised()) {
-                    if known.entry.implied_by.is_some_and(|word| coded.modifiers.contains(&word)) {
+                for &(word, other) in &self.implications {
+                    if coded.state.is_raised() && coded.modifiers.contains(&word) {
                         let implied = self.scheme.pruned(other, coded.clone());
                         findings.set(other, self.joined(other, &findings[other], implied));
                     }

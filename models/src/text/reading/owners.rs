@@ -143,6 +143,8 @@ impl Sentence<'_> {
             (None, _) => true,
             (Some(word), None) => {
                 self.language.filler.has_word(word)
+                    || word.ends_with("ly")
+                        && self.is(self.terms[at].words.start.wrapping_sub(1), VERBS)
                     || self.is(end, VERBS)
                     || self.is(end, &[Class::Adverb, Class::Linking])
                     || self.is(end, &[Class::Locative, Class::Aside, Class::Earlier, Class::Now])

@@ -8,7 +8,13 @@ use crate::text::syntax::Class;
 impl Sentence<'_> {
     /// `None` if the sentence is plain already, as most are.
     pub fn restated(&self) -> Option<Vec<String>> {
+        let signs =
+            [Class::Neither, Class::Echo, Class::Substitute, Class::Subordinating, Class::Both];
+        let may_hide = |&word: &usize| {
+            self.is(word, &signs) || self.is(word + 1, VERBS) || self.words[word].ends_with("'s")
+        };
         (0..self.words.len())
+            .filter(may_hide)
             .find_map(|word| {
                 self.with_negated_verb(word)
                     .or_else(|| self.with_predicate(word))
@@ -115,7 +121,11 @@ impl Sentence<'_> {
         let gap = if is_substitute {
             let ends = [Class::Locative, Class::Now, Class::Presence];
             let is_last = word + 1 == words.len() || self.is(word + 1, &ends);
-            (is_last || self.is(word + 1, VERBS)).then_some(word..word + 1)?
+            // "That on the left", but not "a nodule that is new".
+            let is_relative = self.is(word, &[Class::Embedding])
+                && !(self.is(word + 1, &[Class::Locative])
+                    && self.term_at(word.wrapping_sub(1)).is_some_and(Term::divides));
+            (!is_relative && (is_last || self.is(word + 1, VERBS))).then_some(word..word + 1)?
         } else {
             let is_side = |it: &&Term| it.modifiers().any(|it| Side::from_word(&it).is_some());
             let side = self.term_at(word).filter(is_side).filter(|it| it.words.len() == 1)?;
