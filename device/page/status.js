@@ -69,7 +69,9 @@ function queueEntries({ queues, given_up, unqueued, has_destination }) {
 }
 
 /** @param {Status["updates"]} updates */
-function updateEntries({ release, trial, enrolled, channel, last_check, last_outcome, last_check_refused, rejected }) {
+function updateEntries(updates) {
+  const { release, trial, enrolled, channel, last_check, last_outcome, last_check_refused, rejected, revoked } =
+    updates;
   if (!enrolled) return entry("Not enrolled", "The model changes only with the program.");
   return [
     ...entry(`Channel ${channel}`, release ? `Release ${release}${trial ? `, on trial: ${trial}` : ""}` : "No release"),
@@ -79,6 +81,15 @@ function updateEntries({ release, trial, enrolled, channel, last_check, last_out
     ...rejected
       .slice(-2)
       .flatMap((it) => entry(`Release ${it.release}`, capitalised(it.failure ?? "rolled back"), "warning")),
+    ...revoked
+      .filter((it) => it.signed_reports > 0 || it.release > (release ?? 0))
+      .flatMap((it) =>
+        entry(
+          `Release ${it.release}`,
+          `Revoked, with ${counted(it.signed_reports, "report")} signed from its drafts`,
+          "warning",
+        ),
+      ),
   ];
 }
 

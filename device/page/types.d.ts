@@ -109,7 +109,7 @@ withdrawal: boolean, destination: string,
  */
 delivered: boolean, queued: string, attempts: number, next_attempt: string | null, last_error: string | null, formats: Array<FormatOutcome>, };
 
-type DeploymentStatus = { model: string, release: number | null, trial: string | null, previous_release: number | null, enrolled: boolean, channel: string, rejected: Array<Rejection>, last_check: string | null, last_outcome: string | null, last_check_refused: boolean, version: string, };
+type DeploymentStatus = { model: string, release: number | null, trial: string | null, previous_release: number | null, enrolled: boolean, channel: string, rejected: Array<Rejection>, revoked: Array<Revocation>, last_check: string | null, last_outcome: string | null, last_check_refused: boolean, refusal_kind: string | null, version: string, };
 
 type DicomAddress = { ae_title: string, listen: string, port: number, };
 
@@ -316,6 +316,12 @@ critical: boolean,
  * Who was told of a critical result, as the report says it.
  */
 communication: string | null, };
+
+type Revocation = { release: number, model: string,
+/**
+ * Those that were signed from its drafts.
+ */
+signed_reports: number, };
 
 type Section = { heading: string, text: string,
 /**

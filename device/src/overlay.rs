@@ -61,16 +61,21 @@ fn fitted(picture: &Image, part: Region, max_scale: f32) -> Image {
     Image { width, height, pixels: resample(picture, part, width as usize, height as usize) }
 }
 
-/// To lay over the whole preview: one colour, as opaque as the evidence is strong.
-pub fn heat_layer(chest: &ChestView, heat: &HeatMap, [width, height]: [u32; 2]) -> RgbaImage {
+/// A heat map at another size, row by row, with its peak at full scale.
+pub fn strengths(heat: &HeatMap, [width, height]: [u32; 2]) -> Vec<u16> {
     let peak = heat.shares.iter().copied().fold(0.0, f32::max);
     let cells =
         heat.shares.iter().map(|share| (share / peak * f32::from(u16::MAX)) as u16).collect();
     let cells = Image { width: heat.side as u32, height: heat.side as u32, pixels: cells };
+    resample(&cells, Region::WHOLE, width as usize, height as usize)
+}
+
+/// To lay over the whole preview: one colour, as opaque as the evidence is strong.
+pub fn heat_layer(chest: &ChestView, heat: &HeatMap, [width, height]: [u32; 2]) -> RgbaImage {
     let part = chest.frame.within(pictured(chest));
     let pixels = |share: f32, side: u32| (share * side as f32).round();
     let (across, down) = (pixels(part.width(), width) as u32, pixels(part.height(), height) as u32);
-    let strengths = resample(&cells, Region::WHOLE, across as usize, down as usize);
+    let strengths = strengths(heat, [across, down]);
     let [red, green, blue] = HEAT_COLOUR;
     let map = RgbaImage::from_fn(across, down, |x, y| {
         let strength = f32::from(strengths[(y * across + x) as usize] >> 8);

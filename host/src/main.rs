@@ -38,7 +38,7 @@ enum Command {
         run: PathBuf,
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
-        #[arg(long, value_name = "VERSION", default_value = "unreleased", value_parser = export::model_version)]
+        #[arg(long, value_name = "VERSION", default_value = export::UNRELEASED, value_parser = export::model_version)]
         model_version: String,
         /// Where the run's data is now, if it has moved
         #[arg(long, value_name = "DIR")]
@@ -65,12 +65,12 @@ enum Command {
     Keys(publish::rotation::Command),
     /// Offer a bundle to devices, as a new release
     Publish(publish::Publish),
-    /// Widen, narrow or halt a release
+    /// Widen, narrow, halt or revoke a release
     Rollout(publish::Rollout),
     /// Sign the repository again before it expires. Mostly, the timestamp key is enough
     Renew(publish::RepositoryFolders),
-    /// List the repository's releases
-    Releases(publish::RepositoryFolders),
+    /// List the repository's releases. It needs no keys
+    Releases(publish::Releases),
     /// Compare ways of training the writer, over several seeds; resumes if interrupted
     AblateWriter {
         #[arg(value_name = "RECIPE.toml")]

@@ -23,6 +23,9 @@ pub struct ReleaseMetadata {
     pub bundle_format: u32,
     /// Validation AUROCs in thousandths: the value, then its interval.
     pub figures: BTreeMap<String, [u32; 3]>,
+    /// Devices leave it for good. Its share is 0, so one that does not know this key takes it for halted.
+    #[serde(default)]
+    pub revoked: bool,
 }
 
 pub fn channel_name(text: &str) -> Result<String, &'static str> {

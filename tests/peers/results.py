@@ -30,6 +30,22 @@ def findings(path: str) -> dict[str, Any]:
     return found
 
 
+def regions(path: str) -> dict[str, Any]:
+    import highdicom
+
+    document: Any = highdicom.sr.srread(path)
+    found = {}
+    for group in document.content.get_planar_roi_measurement_groups():
+        points = group.roi.value
+        found[group.tracking_identifier] = {
+            "finding": group.finding_type and group.finding_type.value,
+            "image": group.roi.ContentSequence[0].referenced_sop_instance_uid,
+            "closed": bool((points[0] == points[-1]).all()),
+            "bounds": [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()],
+        }
+    return found
+
+
 def dicom(*paths: str) -> None:
     import pydicom
 
@@ -48,6 +64,7 @@ def dicom(*paths: str) -> None:
         texts = [element.value for element in data.iterall() if element.keyword == "TextValue"]
         result = {
             "class": data.SOPClassUID.keyword,
+            "series": data.get("SeriesDescription"),
             "uid": data.SOPInstanceUID,
             "revision": int(data.get("InstanceNumber", 0)),
             "study": data.StudyInstanceUID,
@@ -85,7 +102,7 @@ def dicom(*paths: str) -> None:
                 [columns.mean() / data.Columns, rows.mean() / data.Columns] if len(rows) else None
             )
         elif "ContentTemplateSequence" in data:
-            result["findings"] = findings(path)
+            result |= {"findings": findings(path), "regions": regions(path)}
         print(json.dumps(result))
 
 
@@ -111,9 +128,14 @@ def hl7(*paths: str) -> None:
             field.name: field.to_er7() for segment in segments for field in segment[0].children
         }
         observations = [observation.obx for observation in order.oru_r01_observation]
+        read["timing"] = [one.tq1.tq1_9.to_er7() for one in order.oru_r01_timing_qty]
+        read["statuses"] = "".join(one.obx_11.to_er7() for one in observations)
         read["names"] = [name.to_er7() for name in patient.pid.pid_5]
         read["text"] = " ".join(
-            one.obx_5.to_er7() for one in observations if one.obx_2.to_er7() == "TX"
+            line.to_er7()
+            for one in observations
+            if one.obx_2.to_er7() == "TX"
+            for line in one.obx_5
         )
         read["codes"] = [
             " ".join(field.to_er7() for field in [one.obx_3, one.obx_5, *one.obx_8])

@@ -140,6 +140,18 @@ impl Site {
         self.write("own.bundle", bundle.to_bytes());
     }
 
+    /// Likewise, but it asserts these findings in every image.
+    pub fn assert_only(&self, asserted: &[&str]) {
+        self.ask_only(asserted);
+        let mut bundle = Bundle::read(&self.path("own.bundle")).expect("it opens");
+        let rules = bundle.manifest.decisions.rules.iter_mut();
+        for rule in rules.filter(|rule| asserted.contains(&rule.finding.as_str())) {
+            rule.thresholds = rule.thresholds.map(|it| Thresholds { present_from: 0.0, ..it });
+        }
+        bundle.manifest.known_answer.report = None;
+        self.write("own.bundle", bundle.to_bytes());
+    }
+
     /// DICOM files, by name: the attributes in which each differs from a plain DX of the composite.
     pub fn make(&self, files: Value) {
         self.run(peer("dicom_files.py").arg(files.to_string())).expect_code(0);

@@ -59,7 +59,7 @@ impl StatusLine {
         });
         Ok(Self {
             faults: clock.into_iter().chain(damage).chain(store.read(restoring::fault)?).collect(),
-            deployment: DeploymentStatus::new(&deployment, model.version()),
+            deployment: store.read(|db| DeploymentStatus::new(db, &deployment, model.version()))?,
             runtime: in_use.unwrap_or(runtime).to_string(),
         })
     }
@@ -77,6 +77,13 @@ impl StatusLine {
         rows.extend(status.rejected.iter().map(|it| {
             let cause = it.failure.as_deref().unwrap_or("rolled back");
             ("rejected", Some(format!("release {}: {cause}", it.release)))
+        }));
+        rows.extend(status.revoked.iter().map(|it| {
+            let signed = match it.signed_reports {
+                0 => String::new(),
+                count => format!("; `studies --revoked` lists the {count} signed from its drafts"),
+            };
+            ("revoked", Some(format!("release {}, model {}{signed}", it.release, it.model)))
         }));
         rows.extend([
             ("last check", status.last_check),

@@ -1,5 +1,6 @@
 //! `studies`: the stored studies, for a person or as JSON.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -15,6 +16,7 @@ use crate::clock;
 use crate::log::printable;
 use crate::report::Body;
 use crate::review::obstacles::{self, Obstacle};
+use crate::store::deployment::{self, Deployment};
 use crate::store::integrity::Depth;
 use crate::store::queue::{self, Delivery, DeliveryView};
 use crate::store::withdrawals::{self, WithdrawalView};
@@ -31,6 +33,9 @@ pub struct Arguments {
     /// Only this study
     #[arg(value_name = "STUDY")]
     study: Option<StudyId>,
+    /// Only those that were signed from the draft of a release that is now revoked
+    #[arg(long, conflicts_with = "study")]
+    revoked: bool,
     /// Show the patients' names and IDs
     #[arg(long)]
     identify: bool,
@@ -177,7 +182,15 @@ fn spaced(parts: impl IntoIterator<Item = impl ToString>) -> String {
     parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(" ")
 }
 
-pub fn run(Arguments { place, study, identify, json }: &Arguments) -> Result<()> {
+fn signed_from_revoked(db: &Connection) -> Result<BTreeSet<StudyId>> {
+    let (deployment, mut ids) = (Deployment::read(db)?, BTreeSet::new());
+    for revoked in deployment.revoked.iter().filter_map(|it| deployment.revocation_of(&it.key())) {
+        ids.extend(deployment::signed_from(db, &revoked.key())?);
+    }
+    Ok(ids)
+}
+
+pub fn run(Arguments { place, study, revoked, identify, json }: &Arguments) -> Result<()> {
     let store = if study.is_some() { place.open() } else { place.open_or_create() }?;
     let read = |db: &Connection, id| StudyLine::read(&store, db, id, *identify);
     let print =
@@ -185,6 +198,10 @@ pub fn run(Arguments { place, study, identify, json }: &Arguments) -> Result<()>
     if let Some(id) = *study {
         store.check_images(id, Depth::Every)?;
         return Ok(print(&store.read(|db| read(db, id)).context(format!("study {id}"))?)?);
+    }
+    if *revoked {
+        let ids = store.read(signed_from_revoked)?;
+        return ids.into_iter().try_for_each(|id| Ok(print(&store.read(|db| read(db, id))?)?));
     }
     let mut last = StudyId::default();
     loop {

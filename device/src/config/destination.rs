@@ -65,6 +65,8 @@ pub enum Format {
     Text,
     Pdf,
     Capture,
+    /// A draft's counterpart of the capture.
+    Overlay,
 }
 
 #[derive(Deserialize)]
@@ -86,8 +88,9 @@ struct Written {
 }
 
 impl Format {
-    pub const ALL: [Self; 4] = [Self::Findings, Self::Text, Self::Pdf, Self::Capture];
-    const USUAL: [Self; 3] = [Self::Findings, Self::Text, Self::Pdf];
+    pub const ALL: [Self; 5] =
+        [Self::Findings, Self::Text, Self::Pdf, Self::Capture, Self::Overlay];
+    const USUAL: [Self; 4] = [Self::Findings, Self::Text, Self::Pdf, Self::Overlay];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -95,6 +98,7 @@ impl Format {
             Self::Text => "text",
             Self::Pdf => "pdf",
             Self::Capture => "capture",
+            Self::Overlay => "overlay",
         }
     }
 }

@@ -34,6 +34,7 @@ const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub name: Option<String>,
     pub bundle: Option<PathBuf>,
     pub runtime: Runtime,
     pub send_drafts: bool,
@@ -120,6 +121,7 @@ impl Default for Config {
             Default::default();
         let (quiet_seconds, institution) = (Seconds::whole(15), UNSTATED_INSTITUTION.to_owned());
         Self {
+            name: None,
             bundle,
             runtime: Runtime::DEFAULT,
             send_drafts: false,

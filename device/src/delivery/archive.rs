@@ -1,5 +1,6 @@
 //! Sending to a DICOM archive, each format by itself.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,8 +42,8 @@ impl Archive {
     }
 
     pub fn send(&self, parcel: &Parcel, fonts: &Fonts, outcomes: &mut Outcomes) -> Result<()> {
-        let proposals =
-            Format::ALL.map(|format| Proposal::uncompressed(objects::sop_class(format)));
+        let classes = BTreeSet::from(Format::ALL.map(objects::sop_class));
+        let proposals = Vec::from_iter(classes.into_iter().map(Proposal::uncompressed));
         let mut association = self.associate(&proposals)?;
         let is_taken = |format: Format| association.takes(objects::sop_class(format));
         let mut formats = match &parcel.content {

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Source;
 use super::bundle_folder::{self, BundleFolder};
 use super::trust::Offer;
+use super::{RefusalKind, Source};
 use crate::store::disk::sync_folder;
 
 const CHUNK_BYTES: u64 = 4 << 20;
@@ -29,7 +29,8 @@ pub fn fetch(
     let kept = file.metadata()?.len();
     ensure!(
         store.free_bytes()? + kept >= offer.length + reserve,
-        "the disk is too full for it, with limits.min_free_mib kept for images"
+        RefusalKind::Disk
+            .because("the disk is too full for it, with limits.min_free_mib kept for images")
     );
     complete(&mut file, source, offer)?;
     let mut is_whole = bundle_folder::has_hash(&partial, &offer.sha256)?;
@@ -41,7 +42,7 @@ pub fn fetch(
     }
     if !is_whole {
         fs::remove_file(&partial)?;
-        bail!("the bundle is not the one that was signed");
+        bail!(RefusalKind::Untrusted.because("the bundle is not the one that was signed"));
     }
     file.sync_all()?;
     let path = store.bundle_file(&offer.sha256);
@@ -73,7 +74,9 @@ fn transfer(file: &mut File, source: &Source, offer: &Offer, offset: u64) -> Res
         length += chunk.len() as u64;
         if length > offer.length {
             file.set_len(0)?;
-            bail!("the bundle is longer than the one that was signed");
+            bail!(
+                RefusalKind::Untrusted.because("the bundle is longer than the one that was signed")
+            );
         }
         file.write_all(&chunk).context("cannot store the bundle")?;
         let broken = || {

@@ -8,7 +8,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use plainfilm_models::release::{ISSUED, ReleaseMetadata};
 use serde_json::{Value, json};
@@ -21,8 +21,8 @@ use tough::{
 };
 use url::Url;
 
-use super::Source;
 use super::bundle_folder::BundleFolder;
+use super::{RefusalKind, Source};
 use crate::store::deployment::Deployment;
 use crate::store::disk;
 
@@ -89,7 +89,7 @@ fn load(
         .transport(source.clone())
         .datastore(scratch.path());
     let loaded = tokio::runtime::Builder::new_current_thread().build()?.block_on(loader.load());
-    Ok((loaded.map_err(|error| anyhow!(in_words(&error))), scratch))
+    Ok((loaded.map_err(|error| kind_of(&error).because(in_words(&error))), scratch))
 }
 
 /// Whether the repository verifies from this root. Nothing is kept.
@@ -124,13 +124,14 @@ pub fn offers(bundles: &BundleFolder, source: &Source) -> Result<Vec<Offer>> {
         })?;
     }
     let repository = loaded?;
-    check_clock(&repository)?;
+    check_clock(&repository).map_err(|error| RefusalKind::Expired.unless_known(error))?;
     let offer = |(name, target): (&tough::TargetName, &tough::schema::Target)| {
         let release = serde_json::from_value(json!(target.custom));
         let sha256 = disk::hex(&target.hashes.sha256);
         Ok(Offer {
             release: release
-                .context("the list of releases is too new for this program; upgrade the package")?,
+                .context("the list of releases is too new for this program; upgrade the package")
+                .map_err(|error| RefusalKind::TooNew.unless_known(error))?,
             path: format!("targets/{sha256}.{}", name.resolved()),
             length: target.length,
             sha256,
@@ -147,6 +148,12 @@ fn version(metadata: &str) -> Option<u64> {
     serde_json::from_str::<Value>(metadata).ok()?["signed"]["version"].as_u64()
 }
 
+/// When the last repository that this box saw has to be renewed by.
+pub fn expiry(deployment: &Deployment) -> Option<DateTime<Utc>> {
+    let timestamp: Value = serde_json::from_str(deployment.metadata.get("timestamp.json")?).ok()?;
+    timestamp["signed"]["expires"].as_str()?.parse().ok()
+}
+
 /// With a clock that is behind, expired metadata would pass.
 fn check_clock(repository: &Repository) -> Result<()> {
     let issued = repository.timestamp().signed._extra.get(ISSUED).and_then(Value::as_str);
@@ -159,6 +166,22 @@ fn check_clock(repository: &Repository) -> Result<()> {
         issued.format("%F")
     );
     Ok(())
+}
+
+fn kind_of(error: &Error) -> RefusalKind {
+    match error {
+        Error::ExpiredMetadata { .. } | Error::SystemTimeSteppedBackward { .. } => {
+            RefusalKind::Expired
+        }
+        // A wrong hash or length comes as a failure of the transport.
+        Error::Transport { source, .. }
+            if !std::error::Error::source(source).is_some_and(|cause| cause.is::<Error>()) =>
+        {
+            RefusalKind::Unreachable
+        }
+        Error::DatastoreCreate { .. } | Error::DatastoreOpen { .. } => RefusalKind::Disk,
+        _ => RefusalKind::Untrusted,
+    }
 }
 
 fn in_words(error: &Error) -> String {

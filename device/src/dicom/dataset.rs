@@ -61,7 +61,7 @@ impl Dataset {
     pub fn has_only_ascii_text(&self) -> bool {
         self.0.iter().all(|(&tag, value)| match value {
             Value::Bytes(bytes) => {
-                bytes.is_ascii() || matches!(vr(tag), VR::OB | VR::OW | VR::UL | VR::US)
+                bytes.is_ascii() || matches!(vr(tag), VR::OB | VR::OW | VR::UL | VR::US | VR::FL)
             }
             Value::Items(items) => items.iter().all(Self::has_only_ascii_text),
         })

@@ -47,7 +47,10 @@ pub fn news(model: &Model, old: &Revision, new: &Revision) -> Vec<String> {
         changed.split_at(changed.partition_point(|it| it.urgent && it.state().is_in_question()));
 
     let mut lines: Vec<String> = urgent.iter().map(line).collect();
-    lines.push("The images have changed, and the draft was made again.".to_owned());
+    lines.push(match old.images == new.images && old.record.model != new.record.model {
+        true => format!("Model {} is out of use, and the draft was made again.", old.record.model),
+        false => "The images have changed, and the draft was made again.".to_owned(),
+    });
     let is_normal =
         |revision: &Revision| revision.draft().is_some_and(|it: &Draft| it.rest == Rest::Normal);
     if is_normal(old) && !is_normal(new) {

@@ -14,7 +14,7 @@ use crate::node::Node;
 use crate::panics::contained;
 use crate::review::derive::derive;
 use crate::store::actions::Change;
-use crate::store::deployment::Deployment;
+use crate::store::deployment::{self, Deployment};
 use crate::store::history;
 use crate::store::images::{self, StoredImage};
 use crate::store::revision::Revision;
@@ -45,7 +45,10 @@ pub fn revise(node: &Node, Assignment { study, key, model }: &Assignment) -> Res
         && (0..quiet).contains(&(clock::now() - study.last_received));
     let is_revised = node.store.write(|db| {
         let now = studies::get(db, study.id)?;
-        if images::ids(db, study.id)? != revision.images || now.pending.len() != study.pending.len()
+        // Its model may have been revoked meanwhile.
+        if deployment::model_of(db, study.id)?.as_ref() != Some(key)
+            || images::ids(db, study.id)? != revision.images
+            || now.pending.len() != study.pending.len()
         {
             return Ok(false);
         }

@@ -61,6 +61,25 @@ pub fn marker(
     text(picture, [x - radius * (width - 0.4) / 2.0, y + 0.4 * radius], radius, label, colour);
 }
 
+/// A closed line, with a dark rim so that it shows on white too.
+pub fn outline(picture: &mut RgbImage, corners: &[[f32; 2]], colour: Colour) {
+    for (reach, colour) in [(2.8_f32, [0; 3]), (1.6, colour)] {
+        for (&[x, y], &[to_x, to_y]) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+            let (dx, dy) = (to_x - x, to_y - y);
+            let span = |a: f32, b: f32| (a.min(b) - reach) as i32..=(a.max(b) + reach) as i32;
+            for (column, row) in
+                span(x, to_x).flat_map(|it| span(y, to_y).map(move |row| (it, row)))
+            {
+                let (across, down) = (column as f32 + 0.5 - x, row as f32 + 0.5 - y);
+                let along =
+                    ((across * dx + down * dy) / (dx * dx + dy * dy).max(1e-6)).clamp(0.0, 1.0);
+                let distance = (across - along * dx).hypot(down - along * dy);
+                blend(picture, [column as f32, row as f32], colour, reach - distance);
+            }
+        }
+    }
+}
+
 /// A level line with a tick at each end.
 pub fn measure(picture: &mut RgbImage, [left, y]: [f32; 2], right: f32, colour: Colour) {
     for x in left as i32..=right as i32 {

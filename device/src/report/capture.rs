@@ -1,10 +1,10 @@
-//! The frontal view with the signed findings and measurements drawn on it, for viewers that show no SR.
+//! The frontal view with findings and measurements drawn on it, for viewers that show no SR.
 
 use anyhow::{Context, Result};
 use dicom_dictionary_std::tags;
 use image::{ImageFormat, Rgb, RgbImage, imageops};
 use plainfilm_models::anatomy::{Point, Span, Structure, Zone};
-use plainfilm_models::findings::{Occurrence, Side};
+use plainfilm_models::findings::{Occurrence, Side, State};
 use plainfilm_models::image::Image;
 use plainfilm_models::reading::ChestView;
 
@@ -12,15 +12,21 @@ use super::body::communication;
 use super::canvas::{self, Colour};
 use super::fonts::Fonts;
 use super::names::{listed, spoken};
-use super::outgoing::{OutgoingReport, Standing};
+use super::outgoing::{Frontal, OutgoingReport, Standing};
 use super::statements::in_words;
-use crate::wording::SIGNED_NOTICE;
+use super::triage;
+use crate::wording::{NOTICE, SIGNED_NOTICE};
 use crate::{clock, overlay};
 
 const WHITE: Colour = [255, 255, 255];
 const GREY: Colour = [175, 175, 175];
 const AMBER: Colour = [255, 200, 60];
 const CYAN: Colour = [90, 220, 255];
+const RED: Colour = [255, 110, 110];
+const BANNER: Colour = [150, 20, 20];
+const BANNER_WORDS: &str = "UNREVIEWED AI DRAFT";
+const BANNER_HEIGHT: u32 = 44;
+const BANNER_TEXT_SIZE: f32 = 26.0;
 const MARGIN: f32 = 14.0;
 const TEXT_SIZE: f32 = 16.0;
 const LINE_HEIGHT: f32 = 22.0;
@@ -28,32 +34,16 @@ const MARKER_RADIUS: f32 = 14.0;
 /// More would not be read, and the report has them all.
 const MAX_LINES: usize = 60;
 
+/// A signed report's.
 pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
-    let (revision, identity) = (&outgoing.revision, &outgoing.identity);
+    let revision = &outgoing.revision;
     let frontal = outgoing.frontal.as_ref().context("the study has no frontal view")?;
-    let mut picture = background(&frontal.preview)?;
-    let (chest, width, height) = (&frontal.chest, picture.width() as f32, picture.height() as f32);
-    let pixel = |Point { x, y }| {
-        let frame = overlay::pictured(chest);
-        let across = (x - frame.left) / frame.width();
-        [
-            if frontal.is_flipped { 1.0 - across } else { across } * width,
-            (y - frame.top) / frame.height() * height,
-        ]
-    };
-
-    let name = listed(identity.text(tags::PATIENT_NAME)).find(|name| fonts.can_print(name));
-    let mut legend =
-        vec![(WHITE, format!("{} {}", name.unwrap_or_default(), identity.text(tags::PATIENT_ID)))];
+    let (chest, mut picture) = (&frontal.chest, background(&frontal.preview)?);
+    let pixel = projection(frontal, picture.dimensions());
+    let mut legend = vec![(WHITE, patient(outgoing, fonts))];
     legend.extend(communication(revision).map(|communication| (AMBER, communication)));
-    if let Some(lines) = outgoing.ratio_lines() {
-        for Span { left, right, y } in [lines.heart, lines.thorax] {
-            let [[from, y], [to, _]] = [left, right].map(|x| pixel(Point { x, y }));
-            canvas::measure(&mut picture, [from.min(to), y], from.max(to), CYAN);
-        }
-        legend.push((CYAN, format!("Cardiothoracic ratio {}", lines.stated())));
-    }
-    let (typesetter, mut marked) = (fonts.typesetter(true), Vec::<[f32; 2]>::new());
+    legend.extend(draw_ratio(outgoing, frontal, &mut picture));
+    let mut marked = Vec::new();
     let mut statements = outgoing.statements();
     statements.sort_by_key(|statement| !statement.entry.urgent);
     for (number, statement) in (1..).zip(statements.iter().filter(|it| it.occurrence.is_reported()))
@@ -65,13 +55,7 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
         // On a mirror image, or one of several, a mark could lie on the wrong side or the wrong view.
         let is_markable = frontal.is_alone && !chest.looks_mirrored();
         for place in places(chest, statement.occurrence).filter(|_| is_markable) {
-            let mut at = pixel(place);
-            while marked.contains(&at) {
-                at[1] += 2.2 * MARKER_RADIUS;
-            }
-            marked.push(at);
-            let label = typesetter.lines(&number.to_string(), f32::MAX).remove(0);
-            canvas::marker(&mut picture, at, MARKER_RADIUS, &label, AMBER);
+            draw_number(&mut picture, &mut marked, pixel(place), (AMBER, number), fonts);
         }
     }
     let signer = spoken(revision.signer.as_deref().unwrap_or_default());
@@ -86,6 +70,129 @@ pub fn render(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
     }
     legend.push((GREY, format!("Reduced; not for diagnosis. {SIGNED_NOTICE}")));
     Ok(with_legend(&picture, &legend, fonts))
+}
+
+/// A draft's, under a banner that even a thumbnail shows.
+pub fn overlay(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
+    let (revision, frontal) = (&outgoing.revision, outgoing.outlined.as_ref());
+    let (draft, frontal) = revision.draft().zip(frontal).context("there is no draft to outline")?;
+    let mut picture = background(&frontal.preview)?;
+    let pixel = projection(frontal, picture.dimensions());
+    let mut legend = vec![(WHITE, patient(outgoing, fonts))];
+    legend
+        .extend(triage::of(revision).map(|it| (WHITE, format!("Priority: {}", it.code.meaning()))));
+    let ratio = draw_ratio(outgoing, frontal, &mut picture);
+
+    let (mut statements, mut marked, mut numbers) = (outgoing.statements(), Vec::new(), Vec::new());
+    statements.sort_by_key(|statement| !statement.entry.urgent);
+    let raised = statements.iter().filter(|it| it.occurrence.state.is_raised());
+    for (number, statement) in (1..).zip(raised) {
+        let colour = if statement.entry.urgent { RED } else { AMBER };
+        let own = outgoing.regions.iter().filter(|it| it.finding == statement.entry.id);
+        let (here, elsewhere): (Vec<_>, Vec<_>) = own.partition(|it| it.image == frontal.image);
+        for region in &here {
+            let corners: Vec<_> = region.outline.points().map(&pixel).collect();
+            canvas::outline(&mut picture, &corners, colour);
+            let top = corners.into_iter().min_by(|a, b| a[1].total_cmp(&b[1]));
+            numbers.extend(
+                top.map(|[x, y]| ([x, (y - MARKER_RADIUS).max(MARKER_RADIUS)], (colour, number))),
+            );
+        }
+        let note = match (&here[..], &elsewhere[..]) {
+            ([], []) => " (not outlined)",
+            ([], _) => " (on another image)",
+            _ => "",
+        };
+        legend.push((
+            colour,
+            format!("{number}. {}{note}", in_words(statement.entry, statement.occurrence)),
+        ));
+    }
+    for (at, number) in numbers {
+        draw_number(&mut picture, &mut marked, at, number, fonts);
+    }
+    let questions = draft.names_in(State::Undecided);
+    legend.extend(
+        (!questions.is_empty())
+            .then(|| (AMBER, format!("Needs a look, not outlined: {questions}."))),
+    );
+    legend.extend(ratio);
+    let flaws = Vec::from_iter(draft.quality.iter().map(ToString::to_string)).join(", ");
+    legend.extend((!flaws.is_empty()).then(|| (AMBER, format!("Image quality: {flaws}."))));
+    if !marked.is_empty() {
+        legend.push((
+            GREY,
+            "An outline shows roughly where the evidence is, not a lesion's edge.".into(),
+        ));
+    }
+    legend.push((GREY, "What is not marked is not ruled out. The image is reduced.".into()));
+    let (model, made) = (&revision.record.model, clock::local(revision.created).format("%F %R"));
+    let replaces =
+        if outgoing.delivered.is_empty() { "" } else { " It replaces the earlier draft." };
+    legend.push((GREY, format!("Plainfilm model {model}, {made}.{replaces}")));
+    legend.push((GREY, NOTICE.to_owned()));
+    Ok(under_banner(&with_legend(&picture, &legend, fonts), fonts))
+}
+
+fn under_banner(picture: &RgbImage, fonts: &Fonts) -> RgbImage {
+    let mut whole =
+        RgbImage::from_pixel(picture.width(), picture.height() + BANNER_HEIGHT, Rgb(BANNER));
+    imageops::replace(&mut whole, picture, 0, BANNER_HEIGHT.into());
+    let line = fonts.typesetter(true).lines(BANNER_WORDS, f32::MAX).remove(0);
+    let width: f32 = line.iter().map(|run| run.width).sum();
+    let size = BANNER_TEXT_SIZE.min(picture.width() as f32 / width);
+    let at = [(picture.width() as f32 - size * width) / 2.0, 0.72 * BANNER_HEIGHT as f32];
+    canvas::text(&mut whole, at, size, &line, WHITE);
+    whole
+}
+
+fn patient(OutgoingReport { identity, .. }: &OutgoingReport, fonts: &Fonts) -> String {
+    let name = listed(identity.text(tags::PATIENT_NAME)).find(|name| fonts.can_print(name));
+    format!("{} {}", name.unwrap_or_default(), identity.text(tags::PATIENT_ID))
+}
+
+/// From the upright image to a picture of its preview.
+fn projection(frontal: &Frontal, (width, height): (u32, u32)) -> impl Fn(Point) -> [f32; 2] {
+    let frame = overlay::pictured(&frontal.chest);
+    move |Point { x, y }| {
+        let across = (x - frame.left) / frame.width();
+        [
+            if frontal.is_flipped { 1.0 - across } else { across } * width as f32,
+            (y - frame.top) / frame.height() * height as f32,
+        ]
+    }
+}
+
+/// If it was measured on this view. Gives its line of the legend.
+fn draw_ratio(
+    outgoing: &OutgoingReport,
+    frontal: &Frontal,
+    picture: &mut RgbImage,
+) -> Option<(Colour, String)> {
+    let is_measured = outgoing.frontal.as_ref().is_some_and(|it| it.image == frontal.image);
+    let lines = outgoing.ratio_lines().filter(|_| is_measured)?;
+    let pixel = projection(frontal, picture.dimensions());
+    for Span { left, right, y } in [lines.heart, lines.thorax] {
+        let [[from, y], [to, _]] = [left, right].map(|x| pixel(Point { x, y }));
+        canvas::measure(picture, [from.min(to), y], from.max(to), CYAN);
+    }
+    Some((CYAN, format!("Cardiothoracic ratio {}", lines.stated())))
+}
+
+/// Below any that is there already.
+fn draw_number(
+    picture: &mut RgbImage,
+    marked: &mut Vec<[f32; 2]>,
+    mut at: [f32; 2],
+    (colour, number): (Colour, u32),
+    fonts: &Fonts,
+) {
+    while marked.iter().any(|[x, y]| (x - at[0]).hypot(y - at[1]) < 2.0 * MARKER_RADIUS) {
+        at[1] += 2.2 * MARKER_RADIUS;
+    }
+    marked.push(at);
+    let label = fonts.typesetter(true).lines(&number.to_string(), f32::MAX).remove(0);
+    canvas::marker(picture, at, MARKER_RADIUS, &label, colour);
 }
 
 fn background(preview: &[u8]) -> Result<RgbImage> {

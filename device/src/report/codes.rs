@@ -34,6 +34,11 @@ fn listed([value, scheme, meaning]: &[String; 3]) -> Code<'_> {
     Code(value, scheme, meaning)
 }
 
+/// Whether the finding is the size of the heart.
+pub fn is_of_heart(id: FindingId) -> bool {
+    SCHEME.kind(&id).is_some_and(|kind| kind.raises_ratio)
+}
+
 pub fn finding<'a>(entry: &'a Entry, occurrence: &Occurrence) -> Code<'a> {
     let words = SCHEME.completed(entry.id, occurrence).modifiers;
     let keys = words.iter().map(|word| format!("{} {word}", entry.id));

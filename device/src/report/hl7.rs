@@ -3,18 +3,23 @@
 use std::collections::BTreeSet;
 
 use dicom_dictionary_std::tags;
+use plainfilm_models::findings::State;
 use textwrap::WordSplitter;
 
 use super::addressee::Addressee;
 use super::codes::{
-    CARDIOTHORACIC_RATIO, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING, IMAGING_REPORT,
+    CARDIOTHORACIC_RATIO, CHEST_X_RAY, CRITICAL_RESULT, Code, FINDING, IMAGING_REPORT, OWN_SCHEME,
 };
 use super::notice::Notice;
 use super::outgoing::{OutgoingReport, Standing};
+use super::sections::Section;
+use super::statements::Statement;
+use super::triage::{self, Triage};
 use crate::clock::{self, Moment};
 use crate::config::Hl7Target;
 use crate::store::identity::{Identity, name_groups};
 use crate::store::withdrawals::Withdrawal;
+use crate::wording::NOTICE;
 
 /// Receivers show each OBX as a line, and many cut a long one.
 const LINE_WIDTH: usize = 80;
@@ -24,6 +29,12 @@ const MAX_LOCATION_LETTERS: usize = 20;
 const CRITICAL_FLAG: &str = "AA";
 /// The sub-IDs of findings lie from here up to twice this, above those of the lines of prose.
 const FIRST_FINDING_GROUP: u128 = 1_000_000_000;
+
+const PRIORITY: Code = Code("priority", OWN_SCHEME, "Worklist priority");
+const RANK: Code = Code("rank", OWN_SCHEME, "Worklist rank, 1 first");
+const ABNORMAL: Code = Code("abnormal", OWN_SCHEME, "Probability of any finding");
+/// Table 0485, most pressing first.
+const PRIORITIES: [(char, &str); 3] = [('S', "Stat"), ('A', "ASAP"), ('R', "Routine")];
 
 /// One OBX, less its number and status.
 struct Observation {
@@ -49,7 +60,8 @@ struct Heading<'a> {
     /// OBR-25.
     status: &'static str,
     signer: Option<&'a str>,
-    is_critical: bool,
+    /// The result's own. The order's counts if that is more pressing.
+    priority: Option<char>,
 }
 
 impl Observation {
@@ -68,15 +80,22 @@ pub fn observation_result(outgoing: &OutgoingReport, target: &Hl7Target, held: &
         Standing::Draft => ("R", "R"),
         Standing::NotAnalysed => ("I", "X"),
     };
-    let revision = &outgoing.revision;
+    let (revision, triage) = (&outgoing.revision, triage::of(&outgoing.revision));
+    let priority = match &triage {
+        Some(triage) => Some(triage.priority),
+        None if revision.critical.is_some() => Some('S'),
+        // An empty field would leave a draft's priority standing.
+        None => held.iter().any(|key| key.contains(&coded(PRIORITY))).then_some('R'),
+    };
     let heading = Heading {
         uuid: outgoing.revision_uuid("hl7", revision),
         made: revision.created,
         status: order_status,
         signer: revision.signer.as_deref(),
-        is_critical: revision.critical.is_some(),
+        priority,
     };
-    message((outgoing.addressee(), target), &heading, (observations(outgoing), status), (held, "D"))
+    let said = triage.map_or_else(|| of_signed(outgoing), |triage| of_draft(outgoing, &triage));
+    message((outgoing.addressee(), target), &heading, (said, status), (held, "D"))
 }
 
 /// It marks every observation as wrong, and repeats none of their values.
@@ -87,9 +106,9 @@ pub fn withdrawal(notice: &Notice, target: &Hl7Target, held: &[&str]) -> Message
         made: *at,
         status: "C",
         signer: person.as_deref(),
-        is_critical: false,
+        priority: None,
     };
-    let said = study_and_prose(addressee.identity, lines(&notice.text()), None);
+    let said = study_and_prose(addressee.identity, lines(&notice.text()).collect(), None);
     Message { keys: Vec::new(), ..message((addressee, target), &heading, (said, "W"), (held, "W")) }
 }
 
@@ -141,8 +160,8 @@ fn patient(identity: &Identity) -> String {
     )
 }
 
-/// PV1, ORC and OBR.
-fn order(addressee: Addressee, heading: &Heading, made: String) -> [String; 3] {
+/// PV1, ORC, OBR and, with a priority, TQ1.
+fn order(addressee: Addressee, heading: &Heading, made: String) -> Vec<String> {
     let (identity, order) = (addressee.identity, addressee.identity.order());
     let cut = |text: &Option<String>, letters| {
         escaped(&text.iter().flat_map(|it| it.chars()).take(letters).collect::<String>())
@@ -166,16 +185,17 @@ fn order(addressee: Addressee, heading: &Heading, made: String) -> [String; 3] {
     let offset = identity.utc_offset().map(|offset| offset.to_string().replace(':', ""));
     let time = identity.study_time().map(|time| time + &offset.unwrap_or_default());
     let taken = taken.map_or(String::new(), |date| date + &time.unwrap_or_default());
-    let priority = match order.priority.as_deref() {
-        _ if heading.is_critical => "^^^^^S",
-        Some("STAT") => "^^^^^S",
-        Some("HIGH") => "^^^^^A",
-        Some("ROUTINE") => "^^^^^R",
-        _ => "",
+    let ordered = match order.priority.as_deref() {
+        Some("STAT") => Some('S'),
+        Some("HIGH") => Some('A'),
+        Some("ROUTINE") => Some('R'),
+        _ => None,
     };
+    let priority =
+        PRIORITIES.iter().find(|(code, _)| [ordered, heading.priority].contains(&Some(*code)));
     let reason = if reason.is_empty() { reason } else { format!("^{reason}") };
     let location = cut(&order.location, MAX_LOCATION_LETTERS);
-    [
+    let mut segments = vec![
         // The patient's class is unknown.
         segment("PV1", &[(1, "1"), (2, "U"), (3, &location), (8, &referrer), (19, &visit)]),
         segment("ORC", &[(1, "RE"), (2, &placer), (3, &filler), (12, &referrer)]),
@@ -193,17 +213,24 @@ fn order(addressee: Addressee, heading: &Heading, made: String) -> [String; 3] {
                 (22, &made),
                 (24, "RAD"),
                 (25, heading.status),
-                (27, priority),
+                (27, &priority.map_or(String::new(), |(code, _)| format!("^^^^^{code}"))),
                 (31, &reason),
                 (32, &signer),
             ],
         ),
-    ]
+    ];
+    segments.extend(
+        priority.map(|(code, name)| {
+            segment("TQ1", &[(1, "1"), (9, &format!("{code}^{name}^HL70485"))])
+        }),
+    );
+    segments
 }
 
-fn lines(text: &str) -> Vec<String> {
+/// Escaped.
+fn lines(text: &str) -> impl Iterator<Item = String> {
     let options = textwrap::Options::new(LINE_WIDTH).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
+    textwrap::wrap(text, options).into_iter().map(|line| escaped(&line))
 }
 
 fn study_and_prose(
@@ -215,41 +242,96 @@ fn study_and_prose(
         Observation::new("ST", Code("113014", "DCM", "Study"), 1, escaped(identity.study_uid()));
     let prose = (2..).zip(lines).map(|(group, line)| Observation {
         flag,
-        ..Observation::new("TX", IMAGING_REPORT, group, escaped(&line))
+        ..Observation::new("TX", IMAGING_REPORT, group, line)
     });
     [study].into_iter().chain(prose).collect()
 }
 
-/// The study's UID, the prose, then the codes. What is about one occurrence of a finding has one
-/// sub-ID, which stays the same whatever else a correction changes.
-fn observations(outgoing: &OutgoingReport) -> Vec<Observation> {
-    let critical = outgoing.revision.critical.as_ref().map(|_| CRITICAL_FLAG);
+/// What is about one thing has one sub-ID, which stays the same whatever else a correction changes.
+fn about(
+    outgoing: &OutgoingReport,
+    key: &str,
+    kind: &str,
+    name: Code,
+    value: String,
+) -> Observation {
+    let group =
+        FIRST_FINDING_GROUP + outgoing.study_uuid(&format!("obx {key}")) % FIRST_FINDING_GROUP;
+    Observation::new(kind, name, group, value)
+}
+
+/// The study's UID, the prose, then the codes.
+fn of_signed(outgoing: &OutgoingReport) -> Vec<Observation> {
+    let flag = outgoing.revision.critical.as_ref().map(|_| CRITICAL_FLAG);
     let prose = outgoing.sections.iter().flat_map(|(section, text)| {
         [format!("{}:", section.heading())].into_iter().chain(lines(text))
     });
-    let mut all = study_and_prose(&outgoing.identity, prose.collect(), critical);
-    let mut add = |key: &str, kind, name, value, unit, flag| {
-        let group =
-            FIRST_FINDING_GROUP + outgoing.study_uuid(&format!("obx {key}")) % FIRST_FINDING_GROUP;
-        all.push(Observation { unit, flag, ..Observation::new(kind, name, group, value) });
+    let mut all = study_and_prose(&outgoing.identity, prose.collect(), flag);
+    if flag.is_some() {
+        all.push(Observation {
+            flag,
+            ..about(outgoing, "critical", "CE", FINDING, coded(CRITICAL_RESULT))
+        });
+    }
+    all.extend(findings(outgoing, &outgoing.statements()));
+    all
+}
+
+/// For a worklist: three passages of prose, what to sort by, and only the findings that are in question.
+fn of_draft(outgoing: &OutgoingReport, triage: &Triage) -> Vec<Observation> {
+    let (record, draft) = (&outgoing.revision.record, outgoing.revision.draft());
+    let section = |wanted| {
+        let (_, text) = outgoing.sections.iter().find(|(section, _)| *section == wanted)?;
+        Some(format!("{}: {text}", wanted.heading()))
     };
-    if critical.is_some() {
-        add("critical", "CE", FINDING, coded(CRITICAL_RESULT), "", critical);
+    let unassessed =
+        draft.map(|draft| draft.in_state(State::NotAssessed).count()).filter(|&it| it > 0);
+    let limits = unassessed.map(|count| {
+        format!("The model has not assessed {count} of the findings that a reader looks for.")
+    });
+    let comment = [format!("{NOTICE} Plainfilm model {}.", record.model)]
+        .into_iter()
+        .chain(limits)
+        .chain(record.notes_of_fact().cloned());
+    let passages = [
+        Some(Vec::from_iter(comment).join(" ")),
+        section(Section::Impression),
+        section(Section::Findings),
+    ];
+    // Each repetition of a text field is a line.
+    let passages = passages.iter().flatten().map(|text| Vec::from_iter(lines(text)).join("~"));
+    let mut all = study_and_prose(&outgoing.identity, passages.collect(), None);
+    let sorting = |kind, name, value| about(outgoing, "triage", kind, name, value);
+    all.push(Observation {
+        flag: triage.abnormal_flag,
+        ..sorting("CE", PRIORITY, coded(triage.code))
+    });
+    all.push(sorting("NM", RANK, triage.rank.to_string()));
+    let probability = draft.and_then(|draft| draft.abnormal_probability);
+    all.extend(probability.map(|it| sorting("NM", ABNORMAL, format!("{it:.3}"))));
+    let mut statements = outgoing.statements();
+    statements.retain(|it| it.occurrence.state.is_in_question());
+    all.extend(findings(outgoing, &statements));
+    all
+}
+
+/// Each with its modifiers, and then the ratio.
+fn findings(outgoing: &OutgoingReport, statements: &[Statement]) -> Vec<Observation> {
+    let mut all = Vec::new();
+    for statement in statements {
+        let own = |kind, name, value| about(outgoing, &statement.key, kind, name, value);
+        let flag = statement.abnormal_flag();
+        all.push(Observation { flag, ..own("CE", statement.finding(), coded(statement.state)) });
+        all.extend(statement.modifiers().map(|(name, value)| own("CE", name, coded(value))));
+        all.extend(statement.millimetres().map(|(name, millimetres)| Observation {
+            unit: "mm^^UCUM",
+            ..own("NM", name, millimetres.to_string())
+        }));
     }
-    let statements = outgoing.statements();
-    for statement in &statements {
-        let key = &statement.key;
-        add(key, "CE", statement.finding(), coded(statement.state), "", statement.abnormal_flag());
-        for (name, value) in statement.modifiers() {
-            add(key, "CE", name, coded(value), "", None);
-        }
-        if let Some((name, millimetres)) = statement.millimetres() {
-            add(key, "NM", name, millimetres.to_string(), "mm^^UCUM", None);
-        }
-    }
-    if let Some(lines) = outgoing.ratio_lines() {
-        add("ratio", "NM", CARDIOTHORACIC_RATIO, lines.ratio().to_string(), "{ratio}^^UCUM", None);
-    }
+    all.extend(outgoing.ratio_lines().map(|lines| Observation {
+        unit: "{ratio}^^UCUM",
+        ..about(outgoing, "ratio", "NM", CARDIOTHORACIC_RATIO, lines.ratio().to_string())
+    }));
     all
 }
 

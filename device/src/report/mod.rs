@@ -17,9 +17,11 @@ pub mod objects;
 mod outgoing;
 mod pdf;
 mod references;
+mod regions;
 mod sections;
 mod sr;
 mod statements;
+mod triage;
 
 pub use self::addressee::Addressee;
 pub use self::body::{Body, communication, drafted_impression};

@@ -55,9 +55,11 @@ impl Notice {
 
     /// An archive deletes nothing, so it gets the notice in each kind of document that it is sent.
     pub fn formats(wanted: &[Format]) -> Vec<Format> {
-        let has = |kinds: [Format; 2]| kinds.iter().any(|kind| wanted.contains(kind));
-        let text = has([Format::Findings, Format::Text]).then_some(Format::Text);
-        text.into_iter().chain(has([Format::Pdf, Format::Capture]).then_some(Format::Pdf)).collect()
+        let has = |kinds: &[Format]| kinds.iter().any(|kind| wanted.contains(kind));
+        let text = has(&[Format::Findings, Format::Text]).then_some(Format::Text);
+        text.into_iter()
+            .chain(has(&[Format::Pdf, Format::Capture, Format::Overlay]).then_some(Format::Pdf))
+            .collect()
     }
 
     pub(super) fn uuid(&self, purpose: &str) -> u128 {

@@ -7,7 +7,7 @@ use image::RgbImage;
 use super::codes::IMAGING_REPORT;
 use super::fonts::Fonts;
 use super::notice::{Notice, TITLE};
-use super::outgoing::{OutgoingReport, Standing};
+use super::outgoing::{Frontal, OutgoingReport, Standing};
 pub use super::references::sop_class;
 use super::references::{code, hierarchy, predecessors, reference, verification_flag};
 use super::{capture, pdf, sr};
@@ -24,7 +24,10 @@ pub fn object(outgoing: &OutgoingReport, format: Format, fonts: &Fonts) -> Resul
     let content = match format {
         Format::Findings | Format::Text => sr::document(outgoing, format),
         Format::Pdf => encapsulated(outgoing, pdf::render(outgoing, fonts)?),
-        Format::Capture => secondary_capture(outgoing, &capture::render(outgoing, fonts)?),
+        Format::Capture => secondary_capture(&outgoing.frontal, &capture::render(outgoing, fonts)?),
+        Format::Overlay => {
+            secondary_capture(&outgoing.outlined, &capture::overlay(outgoing, fonts)?)
+        }
     };
     let standing = match outgoing.standing() {
         Standing::Addendum => "addendum",
@@ -135,9 +138,9 @@ fn encapsulated_pdf(document: Vec<u8>, title: &str, is_signed: bool) -> Dataset 
         .with(tags::ENCAPSULATED_DOCUMENT, document)
 }
 
-fn secondary_capture(outgoing: &OutgoingReport, picture: &RgbImage) -> Dataset {
+fn secondary_capture(frontal: &Option<Frontal>, picture: &RgbImage) -> Dataset {
     let word = |number: u32| (number as u16).to_le_bytes();
-    let source = outgoing.frontal.iter().map(|frontal| reference(&frontal.instance));
+    let source = frontal.iter().map(|frontal| reference(&frontal.instance));
     Dataset::new()
         .with(tags::MODALITY, "OT")
         .with(tags::CONVERSION_TYPE, "WSD")

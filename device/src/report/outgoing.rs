@@ -9,15 +9,17 @@ use super::addressee::{self, Addressee};
 use super::content::Report;
 pub(super) use super::content::Standing;
 use super::fonts::Fonts;
+use super::regions::{self, Region};
 use super::sections::Section;
 use super::statements::{self, Statement};
 use crate::config::{Config, Format};
 use crate::overlay;
+use crate::store::evidence::Evidence;
 use crate::store::identity::Identity;
 use crate::store::images::{self, Instance};
 use crate::store::queue::{self, Delivery};
 use crate::store::revision::Revision;
-use crate::store::{Seed, Store, StudyId, evidence, studies};
+use crate::store::{ImageId, Seed, Store, StudyId, evidence, studies};
 
 pub struct OutgoingReport {
     pub revision: Revision,
@@ -32,13 +34,17 @@ pub struct OutgoingReport {
     pub(super) sections: Vec<(Section, String)>,
     /// Each with the UID of the study that it came under.
     pub(super) instances: Vec<(String, Instance)>,
+    /// The view that was measured, or else the first.
     pub(super) frontal: Option<Frontal>,
+    /// Only a draft has these: what it raises, and the view that shows the most pressing of that.
+    pub(super) regions: Vec<Region>,
+    pub(super) outlined: Option<Frontal>,
     pub(super) institution: String,
     critical_findings: Vec<FindingId>,
 }
 
-/// The frontal view that was measured, or else the first.
 pub(super) struct Frontal {
+    pub image: ImageId,
     pub instance: Instance,
     pub chest: ChestView,
     /// JPEG.
@@ -80,7 +86,12 @@ impl OutgoingReport {
                 images.iter().filter_map(|image| Some((image, image.chest.as_ref()?))).collect();
             let frontals: Vec<_> = views.iter().filter(|(_, chest)| !chest.lateral).collect();
             let measured = frontals.iter().find(|(_, chest)| chest.ratio_lines().is_some());
-            let frontal = measured.or(frontals.first()).map(|&&(image, chest)| {
+            let usual = measured.or(frontals.first());
+            let draft = revision.draft().filter(|_| revision.signer.is_none());
+            let regions = draft.map(|draft| regions::of(store, draft, &images)).unwrap_or_default();
+            let pressing =
+                regions.first().and_then(|first| frontals.iter().find(|it| it.0.id == first.image));
+            let load = |&&(image, chest): &&(&Evidence, &ChestView)| {
                 let (instance, preview) = (image.instance.clone(), images::preview(db, image.id)?);
                 let answer = revision.draft().and_then(|draft| draft.orientation);
                 let is_flipped = chest.looks_mirrored() && answer == Some(Orientation::Mirrored);
@@ -88,13 +99,15 @@ impl OutgoingReport {
                 let aspect =
                     overlay::aspect(&store.image_file(image.id), chest.turns).unwrap_or(1.0);
                 anyhow::Ok(Frontal {
+                    image: image.id,
                     instance,
                     chest: chest.clone(),
                     preview: overlay::set_right(preview, is_flipped, aspect)?,
                     is_flipped,
                     is_alone: frontals.len() == 1,
                 })
-            });
+            };
+            let (frontal, outlined) = (usual.map(load), draft.and(pressing.or(usual)).map(load));
             let mut instances: Vec<(String, Instance)> = Vec::new();
             for image in &images {
                 // A unit may have given two images one UID.
@@ -109,6 +122,8 @@ impl OutgoingReport {
                 sections: report.sections.iter().map(|part| (part.section, part.whole())).collect(),
                 report,
                 frontal: frontal.transpose()?,
+                regions,
+                outlined: outlined.transpose()?,
                 revision,
                 identity: stored.identity,
                 seed: store.seed,
@@ -144,11 +159,17 @@ impl OutgoingReport {
     ) -> Vec<Format> {
         let has_codes = self.revision.coded_findings().is_some();
         let mut formats = wanted.to_vec();
+        // An archive deletes nothing, so the signed picture has to stand beside a draft's.
+        let has_overlay = self.delivered.iter().any(|(_, format)| *format == Format::Overlay);
+        if has_overlay && !wanted.contains(&Format::Capture) {
+            formats.push(Format::Capture);
+        }
         formats.retain(|format| match format {
             Format::Findings => has_codes,
             Format::Capture => {
                 has_codes && self.revision.signer.is_some() && self.frontal.is_some()
             }
+            Format::Overlay => self.outlined.is_some(),
             Format::Pdf if self.standing() == Standing::NotAnalysed => {
                 !(wanted.contains(&Format::Text) && is_taken(Format::Text))
             }
@@ -156,7 +177,7 @@ impl OutgoingReport {
         });
         let loses_words = || self.sections.iter().any(|(_, text)| !fonts.can_print(text));
         let is_only_printed =
-            formats.iter().all(|format| matches!(format, Format::Pdf | Format::Capture));
+            !formats.iter().any(|format| matches!(format, Format::Findings | Format::Text));
         if formats.is_empty() || is_only_printed && loses_words() {
             formats.push(Format::Text);
         }

@@ -20,7 +20,7 @@ pub fn sop_class(format: Format) -> &'static str {
         Format::Findings => uids::COMPREHENSIVE3_DSR_STORAGE,
         Format::Text => uids::BASIC_TEXT_SR_STORAGE,
         Format::Pdf => uids::ENCAPSULATED_PDF_STORAGE,
-        Format::Capture => uids::SECONDARY_CAPTURE_IMAGE_STORAGE,
+        Format::Capture | Format::Overlay => uids::SECONDARY_CAPTURE_IMAGE_STORAGE,
     }
 }
 

@@ -12,6 +12,7 @@ use super::codes::{
 use super::notice::Notice;
 use super::outgoing::OutgoingReport;
 use super::references::{code, hierarchy, predecessors, reference, request, verification_flag};
+use super::regions::Region;
 use super::sections::Section;
 use super::statements::Statement;
 use crate::clock::{self, Moment};
@@ -122,11 +123,20 @@ fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
         let ratio = number(CARDIOTHORACIC_RATIO, lines.ratio(), Code("{ratio}", "UCUM", "ratio"));
         measurement_group(
             outgoing,
-            CARDIOTHORACIC_RATIO.0,
+            (CARDIOTHORACIC_RATIO.0, "1501"),
             source(outgoing, true).into_iter().chain([ratio]),
         )
     });
-    let groups = statements.iter().map(|statement| finding_group(outgoing, statement)).chain(ratio);
+    let places =
+        statements.iter().filter(|it| it.occurrence.state.is_raised()).flat_map(|statement| {
+            let own = outgoing
+                .regions
+                .iter()
+                .filter(|it| it.finding == statement.entry.id && !it.pixels.is_empty());
+            (1..).zip(own).map(move |place| finding_group(outgoing, statement, Some(place)))
+        });
+    let findings = statements.iter().map(|statement| finding_group(outgoing, statement, None));
+    let groups = places.chain(findings).chain(ratio);
     // The codes cannot say what a person typed, so then the prose comes along.
     let has_typed = revision.signer.is_some() && !revision.typed.is_blank();
     let comments = outgoing.sections.iter().filter_map(|(section, words)| match section {
@@ -156,8 +166,13 @@ fn measurement_report(outgoing: &OutgoingReport) -> Dataset {
     .and(template("1500"))
 }
 
-/// Only a finding that is present is a "Finding", so that no reader takes a denial for one.
-fn finding_group(outgoing: &OutgoingReport, statement: &Statement) -> Dataset {
+/// Only a finding that is present is a "Finding", so that no reader takes a denial for one. With a
+/// numbered region it is a planar group, which holds no more than one.
+fn finding_group(
+    outgoing: &OutgoingReport,
+    statement: &Statement,
+    place: Option<(u32, &Region)>,
+) -> Dataset {
     let is_present = statement.occurrence.state == State::Present;
     let (sites, others): (Vec<_>, Vec<_>) =
         statement.modifiers().partition(|it| it.0 == FINDING_SITE);
@@ -167,6 +182,7 @@ fn finding_group(outgoing: &OutgoingReport, statement: &Statement) -> Dataset {
     ];
     let mut items =
         Vec::from_iter(is_present.then(|| coded(CONTAINS, FINDING, statement.finding())));
+    items.extend(place.map(|(_, region)| image_region(region)));
     // TID 1501 has the side only under a site.
     let side = others.iter().find(|(name, _)| name.0 == LATERALITY);
     let whole = side.filter(|_| sites.is_empty()).map(|_| (FINDING_SITE, CHEST));
@@ -174,7 +190,7 @@ fn finding_group(outgoing: &OutgoingReport, statement: &Statement) -> Dataset {
         let side = side.map(|&(name, side)| coded(MODIFIES, name, side));
         coded(MODIFIES, name, site).with_any_items(tags::CONTENT_SEQUENCE, side)
     }));
-    items.extend(source(outgoing, false));
+    items.extend(source(outgoing, false).filter(|_| place.is_none()));
     items.extend(
         statement
             .millimetres()
@@ -187,12 +203,29 @@ fn finding_group(outgoing: &OutgoingReport, statement: &Statement) -> Dataset {
     items.push(coded(CONTAINS, statement.finding(), statement.state));
     items.extend(others.into_iter().map(|(name, value)| coded(CONTAINS, name, value)));
     items.extend(statement.sentence.map(|sentence| text(CONTAINS, COMMENT, sentence)));
-    measurement_group(outgoing, &statement.key, items)
+    match place {
+        Some((number, _)) => measurement_group(
+            outgoing,
+            (&format!("{} region {number}", statement.key), "1410"),
+            items,
+        ),
+        None => measurement_group(outgoing, (&statement.key, "1501"), items),
+    }
+}
+
+/// A polyline that ends where it began is closed.
+fn image_region(Region { pixels, instance, .. }: &Region) -> Dataset {
+    let closed = pixels.iter().chain(pixels.first()).flatten();
+    let source = image(instance, Some(Code("260753009", "SCT", "Source")));
+    item(CONTAINS, "SCOORD", Code("111030", "DCM", "Image Region"))
+        .with(tags::GRAPHIC_TYPE, "POLYLINE")
+        .with(tags::GRAPHIC_DATA, Vec::from_iter(closed.flat_map(|it| it.to_le_bytes())))
+        .with_items(tags::CONTENT_SEQUENCE, [source.with(tags::RELATIONSHIP_TYPE, "SELECTED FROM")])
 }
 
 fn measurement_group(
     outgoing: &OutgoingReport,
-    key: &str,
+    (key, template_id): (&str, &str),
     items: impl IntoIterator<Item = Dataset>,
 ) -> Dataset {
     let tracking = [
@@ -201,7 +234,7 @@ fn measurement_group(
             .with(tags::UID, outgoing.uid(&format!("finding {key}"))),
     ];
     container(Code("125007", "DCM", "Measurement Group"), tracking.into_iter().chain(items))
-        .and(template("1501"))
+        .and(template(template_id))
 }
 
 /// Of several frontal views, only the one that was measured is known.

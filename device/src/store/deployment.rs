@@ -11,7 +11,7 @@ use rusqlite::{Connection, ToSql};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Json, Store, StudyId, audit};
+use super::{Json, Store, StudyId, audit, queue};
 use crate::clock::Moment;
 
 /// A trial ends well after this many drafted studies.
@@ -60,6 +60,8 @@ pub struct Deployment {
     /// The last is in use, and the others are what it falls back on.
     pub installed: Vec<Installed>,
     pub rejected: Vec<Rejection>,
+    /// All that the repository has revoked, whether or not this box ran them.
+    pub revoked: Vec<Revoked>,
     /// The hashes of the last bundles that passed a trial. A return to one needs none.
     pub proven: Vec<String>,
     pub last_check: Option<Check>,
@@ -91,14 +93,30 @@ pub struct Rejection {
     pub failure: Option<String>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Revoked {
+    pub release: u64,
+    pub model: String,
+    pub sha256: String,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Check {
     pub at: Moment,
     pub is_refusal: bool,
+    /// The kind of a refusal, as one word.
+    #[serde(default)]
+    pub kind: Option<String>,
     pub outcome: String,
 }
 
 impl Installed {
+    pub fn key(&self) -> ModelKey {
+        ModelKey::Released(self.sha256.clone())
+    }
+}
+
+impl Revoked {
     pub fn key(&self) -> ModelKey {
         ModelKey::Released(self.sha256.clone())
     }
@@ -145,7 +163,14 @@ impl Deployment {
         self.installed.iter().rfind(|it| it.trial.is_none()).map_or(ModelKey::Base, Installed::key)
     }
 
-    /// No release up to this one is installed again.
+    /// The release that this model was revoked as, unless one that stands has brought it here too.
+    pub fn revocation_of(&self, key: &ModelKey) -> Option<&Revoked> {
+        let stands = self.installed.iter().any(|it| it.key() == *key);
+        self.revoked.iter().rfind(|it| it.key() == *key && !stands)
+    }
+
+    /// No release up to this one is installed again. A revoked one does not count, so that a box that
+    /// lacks the good one before it can fetch that.
     pub fn floor(&self) -> u64 {
         let installed = self.installed.iter().map(|it| it.release);
         installed.chain(self.rejected.iter().map(|it| it.release)).max().unwrap_or(0)
@@ -220,13 +245,32 @@ pub fn begin_again(db: &Connection, study: StudyId) -> Result<()> {
     Ok(())
 }
 
-/// Likewise, for all that this model began.
+/// Likewise, for all that this model began, and none of its drafts leaves meanwhile. There may be
+/// thousands, so those that have a draft wait for any new study, and the newest go first.
 pub fn take_studies_from(db: &Connection, key: &ModelKey) -> Result<()> {
-    db.execute(
-        "UPDATE studies SET model = NULL, due = 0 WHERE model = ? AND status != 'signed'",
-        [key],
+    let mut taken = db.prepare(
+        "UPDATE studies SET model = NULL, due = CASE status WHEN 'drafted' THEN -last_received ELSE 0 END
+         WHERE model = ? AND status != 'signed' RETURNING id",
     )?;
-    Ok(())
+    let taken: Vec<StudyId> =
+        taken.query_map([key], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    taken.into_iter().try_for_each(|study| queue::cancel(db, study))
+}
+
+/// A study whose signature is gone must not come back to the worklist with a revoked model's draft.
+pub(super) fn leave_revoked(db: &Connection, study: StudyId) -> Result<()> {
+    match model_of(db, study)? {
+        Some(key) if Deployment::read(db)?.revocation_of(&key).is_some() => begin_again(db, study),
+        _ => Ok(()),
+    }
+}
+
+/// The studies that were signed from this model's drafts.
+pub fn signed_from(db: &Connection, key: &ModelKey) -> Result<Vec<StudyId>> {
+    let mut query = db.prepare_cached(
+        "SELECT id FROM studies WHERE status = 'signed' AND model = ? ORDER BY id",
+    )?;
+    Ok(query.query_map([key], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 /// Those of the installed releases, and of the models that began an unsigned study.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::doubts::{self, DoubtKind};
 use super::revision::Revision;
 use super::studies::{Author, Person, Refused, Study};
-use super::{Json, agreement, audit, listeners, queue, trusted_time, worklist};
+use super::{Json, agreement, audit, deployment, listeners, queue, trusted_time, worklist};
 use crate::clock;
 
 /// `study` must have been read in this transaction.
@@ -33,7 +33,8 @@ pub(super) fn reopen(
         "UPDATE studies SET amendment = NULL, late_images = 0, late_corrections = 0, leaves_at = NULL WHERE id = ?",
         [study.id],
     )?;
-    append(db, study, content, Author::Editor(person))
+    append(db, study, content, Author::Editor(person))?;
+    deployment::leave_revoked(db, study.id)
 }
 
 fn append(db: &Connection, study: &Study, content: Revision, author: Author) -> Result<()> {

@@ -149,7 +149,7 @@ pub(super) fn gain(db: &Connection, study: &Study, count: usize) -> Result<()> {
     db.prepare_cached(
         "UPDATE studies SET last_received = ?1, dismissed = NULL, joined_into = NULL,
              late_images = late_images + ?3 * (status = 'signed'),
-             due = CASE WHEN status != 'signed' THEN min(coalesce(due, ?1), ?1) END WHERE id = ?2",
+             due = CASE WHEN status != 'signed' THEN iif(due >= 0, min(due, ?1), ?1) END WHERE id = ?2",
     )?
     .execute((clock::now(), study.id, count as i64))?;
     if study.joined_into.is_some() {

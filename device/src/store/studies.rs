@@ -239,11 +239,13 @@ pub fn counts(db: &Connection) -> Result<BTreeMap<StudyStatus, i64>> {
 }
 
 /// The study that has waited longest for the drafter. Nothing is put off by more than `horizon`
-/// milliseconds, so a later time only means that the clock has been set back.
+/// milliseconds, so a later time only means that the clock has been set back. A time below
+/// zero waits for all others.
 pub fn next_due(db: &Connection, horizon: i64) -> Result<Option<StudyId>> {
     let mut query = db.prepare_cached(
         "SELECT coalesce((SELECT id FROM studies WHERE due > ?1 + ?2),
-                         (SELECT id FROM studies WHERE due <= ?1 ORDER BY due))",
+                         (SELECT id FROM studies WHERE due BETWEEN 0 AND ?1 ORDER BY due),
+                         (SELECT id FROM studies WHERE due < 0 ORDER BY due))",
     )?;
     Ok(query.query_row([clock::now(), horizon], |row| row.get(0))?)
 }

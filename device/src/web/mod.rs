@@ -1,5 +1,6 @@
 //! The node's HTTP side.
 
+mod metrics;
 mod monitoring;
 mod review;
 mod stow;

@@ -24,10 +24,11 @@ use plainfilm_models::graphs::{Classifier, Gate};
 use plainfilm_models::reading::Decisions;
 
 use self::assembly::Assembly;
-pub use self::output::model_version;
+pub use self::output::{UNRELEASED, model_version};
 use crate::corpus::{self, Split, Study};
 use crate::layers::Precision;
-use crate::metrics::{figures, scoring};
+use crate::metrics::figures;
+use crate::metrics::scoring::{self, Scoring};
 use crate::recipe::Part;
 use crate::run::Run;
 
@@ -73,6 +74,7 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         terms: assembly.terms(),
         recipe: assembly.recipe()?,
         metrics,
+        measured_with: carried.and_then(|base| base.measured_with.clone()),
         scheme: run.carrier_of(Part::Writer).map_or(&run.scheme, |base| &base.scheme).clone(),
         language,
         input_size: run.image_size(),
@@ -93,6 +95,12 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     let mut bundle = assembly.into_bundle(manifest);
     if carried.is_none() || run.recipe.carry_over.as_ref().is_some_and(|it| it.recalibrate) {
         calibrate_on_validation(&mut bundle, run, &all_studies)?;
+    } else if !bundle.has_own_figures() {
+        eprintln!(
+            "the carried figures were measured with other graphs, so they are measured again"
+        );
+        let validation = score_validation(&bundle, run, &all_studies)?;
+        record_figures(&mut bundle, run, &validation)?;
     }
     output::write_bundle(bundle, out)
 }
@@ -112,18 +120,32 @@ fn sample(run: &Run, studies: &[Study]) -> Result<KnownAnswer> {
 }
 
 /// Through the quantised graphs, as the device will run them.
+fn score_validation<'a>(
+    bundle: &Bundle<'static>,
+    run: &Run,
+    studies: &'a [Study],
+) -> Result<Scoring<'a>> {
+    ensure!(
+        bundle.manifest.decisions.rules.iter().all(|it| run.scheme.kind(&it.finding).is_some()),
+        "the run was begun for other findings than its classifier has; train it in a new folder"
+    );
+    scoring::score(Model::new(bundle.clone()).analyser()?, studies, Split::Val)
+}
+
+fn record_figures(bundle: &mut Bundle, run: &Run, validation: &Scoring) -> Result<()> {
+    let figures = figures::figures(&run.scheme, &bundle.manifest.decisions, validation);
+    bundle.set_figures(serde_json::to_string(&figures)?);
+    Ok(())
+}
+
 fn calibrate_on_validation(
     bundle: &mut Bundle<'static>,
     run: &Run,
     studies: &[Study],
 ) -> Result<()> {
-    let validation = scoring::score(Model::new(bundle.clone()).analyser()?, studies, Split::Val)?;
+    let validation = score_validation(bundle, run, studies)?;
     let findings: Vec<_> =
         bundle.manifest.decisions.rules.iter().map(|rule| rule.finding).collect();
-    ensure!(
-        findings.iter().all(|id| run.scheme.kind(id).is_some()),
-        "the run was begun for other findings than its classifier has; train it in a new folder"
-    );
     let mut decisions = calibrate::decisions(&run.scheme, &findings, &validation.scored);
     if let Some(base) = run.fine_tuned_bundle() {
         let before = scoring::score(Model::new(base.clone()).analyser()?, studies, Split::Val)?;
@@ -141,8 +163,6 @@ fn calibrate_on_validation(
         validation.refused.len(),
         decisions.rules.len()
     );
-    bundle.manifest.metrics =
-        serde_json::to_string(&figures::figures(&run.scheme, &decisions, &validation))?;
     bundle.manifest.decisions = decisions;
-    Ok(())
+    record_figures(bundle, run, &validation)
 }

@@ -8,6 +8,9 @@ use plainfilm_models::bundle::Bundle;
 
 use crate::atomic;
 
+/// The version of a bundle that was given none.
+pub const UNRELEASED: &str = "unreleased";
+
 pub fn model_version(text: &str) -> Result<String, &'static str> {
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+_".contains(c));
     let fits = is_plain && (1..=64).contains(&text.len());

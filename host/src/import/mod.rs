@@ -106,8 +106,8 @@ pub fn import(request: &Request) -> Result<String> {
 
     let mut bundle = model.bundle().clone();
     bundle.manifest.model_version.clone_from(&request.model_version);
-    bundle.manifest.metrics = serde_json::to_string(&figures)?;
     bundle.manifest.decisions = decisions;
+    bundle.set_figures(serde_json::to_string(&figures)?);
     output::write_bundle(bundle, &request.out)?;
     Ok(parts.join("\n"))
 }

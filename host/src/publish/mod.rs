@@ -6,7 +6,6 @@ mod keys;
 mod repository;
 pub mod rotation;
 
-use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
@@ -16,9 +15,12 @@ use plainfilm_models::bundle::{self, Bundle};
 use plainfilm_models::release::{self, DEFAULT_CHANNEL, ReleaseMetadata, channel_name};
 
 use self::repository::Repository;
+use crate::export::{UNRELEASED, model_version};
 
-/// For each channel, besides the newest that is offered to all.
+/// For each channel, besides the newest that is offered to all and those that are revoked.
 const LISTED_RELEASES: usize = 10;
+const STALE_FIGURES: &str =
+    "its figures were measured with another gate or classifier; `export` measures them again";
 
 #[derive(clap::Args)]
 pub struct RepositoryFolders {
@@ -43,7 +45,10 @@ pub struct Publish {
     /// Offer it to this percentage of the channel's devices
     #[arg(long, value_name = "PERCENT", default_value = "100", value_parser = share)]
     share: u8,
-    /// Publish despite a regression, or a failed self-test
+    /// Publish it under this version, in place of its own
+    #[arg(long, value_name = "VERSION", value_parser = model_version)]
+    model_version: Option<String>,
+    /// Publish despite what is wrong with it
     #[arg(long)]
     force: bool,
 }
@@ -55,11 +60,24 @@ pub struct Rollout {
     #[command(flatten)]
     place: RepositoryFolders,
     /// Offer it to this percentage of the channel's devices
-    #[arg(long, value_name = "PERCENT", value_parser = share, required_unless_present = "halt")]
+    #[arg(long, value_name = "PERCENT", value_parser = share, required_unless_present_any = ["halt", "revoke"])]
     share: Option<u8>,
     /// Offer it to no more devices. Those that have it keep it
     #[arg(long, conflicts_with = "share")]
     halt: bool,
+    /// Take it off every device for good. They draft its unsigned studies again
+    #[arg(long, conflicts_with_all = ["share", "halt"])]
+    revoke: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Releases {
+    /// The folder that is served to devices
+    #[arg(long, value_name = "DIR")]
+    repo: PathBuf,
+    /// Check the repository against the root in this folder, in place of its own
+    #[arg(long, value_name = "DIR")]
+    keys: Vec<PathBuf>,
 }
 
 fn share(text: &str) -> Result<u8, &'static str> {
@@ -69,16 +87,22 @@ fn share(text: &str) -> Result<u8, &'static str> {
 
 /// `show` gets the comparison, even if the release is then refused.
 pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Result<String> {
-    let Publish { bundle: file, place, channel, share, force } = request;
+    let Publish { bundle: file, place, channel, share, model_version, force } = request;
     let mut repository = Repository::open(place)?;
     let name = || file.display().to_string();
     ensure!(
         fs::metadata(file).with_context(name)?.len() <= bundle::MAX_BYTES,
         bundle::BundleError::TooLarge
     );
-    let bytes = fs::read(file).with_context(name)?;
-    let bundle = Bundle::parse(&bytes).with_context(name)?;
-    let releases = repository.releases()?;
+    let mut bundle = Bundle::read(file).with_context(name)?;
+    let bytes = match model_version {
+        Some(version) => {
+            bundle.manifest.model_version.clone_from(version);
+            bundle.to_bytes()
+        }
+        None => fs::read(file).with_context(name)?,
+    };
+    let (releases, has_own_figures) = (repository.releases()?, bundle.has_own_figures());
     let release = ReleaseMetadata {
         format: release::FORMAT,
         number: releases.last().map_or(1, |newest| newest.number + 1),
@@ -86,19 +110,32 @@ pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Resu
         share: *share,
         model: bundle.manifest.model_version.clone(),
         bundle_format: bundle::format_of(&bytes)?,
-        figures: figures::of(&bundle.manifest.metrics),
+        figures: figures::of(if has_own_figures { &bundle.manifest.metrics } else { "" }),
+        revoked: false,
     };
 
-    let offered = |channel: &str| releases.iter().rfind(|it| it.channel == channel && it.share > 0);
+    // One that was forced without figures must not let the next through unchecked.
+    let offered = |channel: &str| {
+        releases.iter().rfind(|it| it.channel == channel && it.share > 0 && !it.figures.is_empty())
+    };
     let current = offered(channel).or_else(|| offered(DEFAULT_CHANNEL));
     show(&figures::table(current, &release))?;
-    let is_return = repository.has_had(channel, &bytes)?;
-    let regressions =
-        current.filter(|_| !is_return).map(|current| figures::regressions(current, &release));
-    let mut faults = regressions.unwrap_or_default();
-    faults.extend(
-        Model::new(Bundle::read(file)?).self_test().err().map(|error| format!("{error:#}")),
-    );
+    let earlier = repository.releases_of(&bytes)?;
+    let is_return = earlier.iter().any(|it| it.channel == *channel && it.share == 100);
+    let mut faults = match current {
+        _ if !has_own_figures => vec![STALE_FIGURES.to_owned()],
+        Some(current) if !is_return => figures::regressions(current, &release),
+        _ => Vec::new(),
+    };
+    if release.model.to_ascii_lowercase().starts_with(UNRELEASED) {
+        faults.push(format!(
+            "its version is `{}`; give it a real one with --model-version",
+            release.model
+        ));
+    }
+    let revoked = earlier.iter().rfind(|it| it.revoked);
+    faults.extend(revoked.map(|it| format!("this bundle was revoked as release {}", it.number)));
+    faults.extend(Model::new(bundle).self_test().err().map(|error| format!("{error:#}")));
     ensure!(
         *force || faults.is_empty(),
         "not published: {}. --force overrides this",
@@ -106,8 +143,9 @@ pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Resu
     );
 
     repository.add(&release, &bytes)?;
-    let own: Vec<_> =
-        releases.iter().chain([&release]).filter(|it| it.channel == *channel).collect();
+    // A device learns of a revocation from the list, however long it has been away.
+    let standing = releases.iter().chain([&release]).filter(|it| !it.revoked);
+    let own: Vec<_> = standing.filter(|it| it.channel == *channel).collect();
     let for_all = own.iter().rfind(|it| it.share == 100).map(|it| it.number);
     let old = own.iter().rev().skip(LISTED_RELEASES).filter(|it| Some(it.number) != for_all);
     old.for_each(|release| repository.unlist(release.number));
@@ -115,29 +153,56 @@ pub fn publish(request: &Publish, show: impl FnOnce(&str) -> Result<()>) -> Resu
     Ok(line(&release))
 }
 
-pub fn rollout(Rollout { release: number, place, share, .. }: &Rollout) -> Result<String> {
-    let mut repository = Repository::open(place)?;
-    let release = repository.releases()?.into_iter().find(|release| release.number == *number);
-    let release = ReleaseMetadata {
-        share: share.unwrap_or(0),
-        ..release.context("there is no such release")?
+pub fn rollout(request: &Rollout) -> Result<String> {
+    let mut repository = Repository::open(&request.place)?;
+    let release = repository.releases()?.into_iter().find(|it| it.number == request.release);
+    let release = release.context("there is no such release")?;
+    let report = if request.revoke {
+        revoke(&mut repository, &release)?
+    } else {
+        ensure!(!release.revoked, "release {} is revoked, and stays so", release.number);
+        let release = ReleaseMetadata { share: request.share.unwrap_or(0), ..release };
+        repository.change(&release).map(|()| line(&release))?
     };
-    repository.change(&release)?;
-    repository.save().map(|()| line(&release))
+    repository.save().map(|()| report)
+}
+
+/// Its bundle goes from other channels and later releases too, or devices would fall back on the same
+/// model. What its own channel had before it is what that channel goes back to, so that only gets a note.
+fn revoke(repository: &mut Repository, bad: &ReleaseMetadata) -> Result<String> {
+    let mut report = String::new();
+    for twin in repository.twins_of(bad.number)? {
+        if twin.channel == bad.channel && twin.number < bad.number && !twin.revoked {
+            let number = twin.number;
+            report += &format!(
+                "release {number} has the same bundle, and stands until you revoke it too\n"
+            );
+        } else {
+            let revoked = ReleaseMetadata { share: 0, revoked: true, ..twin };
+            repository.change(&revoked)?;
+            report += &line(&revoked);
+        }
+    }
+    Ok(report)
 }
 
 pub fn renew(place: &RepositoryFolders) -> Result<String> {
     let mut repository = Repository::open(place)?;
-    repository.save().map(|()| repository.validity())
+    repository.save().map(|()| validity(repository.expiry()))
 }
 
-pub fn releases(place: &RepositoryFolders) -> Result<String> {
-    let repository = Repository::open(place)?;
-    let mut text: String = repository.releases()?.iter().map(line).collect();
-    write!(text, "{}", repository.validity())?;
-    Ok(text)
+pub fn releases(Releases { repo, keys }: &Releases) -> Result<String> {
+    let (releases, expiry) = repository::as_served(repo, keys)?;
+    Ok(releases.iter().map(line).chain([validity(expiry)]).collect())
 }
 
-fn line(ReleaseMetadata { number, model, channel, share, .. }: &ReleaseMetadata) -> String {
-    format!("release {number}: model {}, for {share}% of {channel}\n", model.escape_debug())
+fn validity(expiry: jiff::Timestamp) -> String {
+    format!("valid until {expiry}; `renew` it before then\n")
+}
+
+fn line(
+    ReleaseMetadata { number, model, channel, share, revoked, .. }: &ReleaseMetadata,
+) -> String {
+    let offer = if *revoked { "revoked from".to_owned() } else { format!("for {share}% of") };
+    format!("release {number}: model {}, {offer} {channel}\n", model.escape_debug())
 }

@@ -90,11 +90,7 @@ impl<'a> Repository<'a> {
     /// is never signed. Expiry is not checked: this is how it is mended.
     pub fn open(place: &'a RepositoryFolders) -> Result<Self> {
         let (_lock, metadata) = (lock(&place.repo)?, place.repo.join("metadata"));
-        for folder in &place.keys {
-            ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-        }
-        let home = place.keys.iter().find(|folder| folder.join(ROOT_FILE).exists());
-        let home = home.context("no --keys folder has a root.json; `keys new` makes one")?;
+        let home = home(&place.keys)?;
         let (roots, bytes) = roots(home, &metadata)?;
         let own = home
             .join(OWN_LIST)
@@ -125,26 +121,19 @@ impl<'a> Repository<'a> {
         Ok(Self { place, root, home, version, targets, timestamp, is_changed, _lock })
     }
 
-    fn listed(&self) -> impl Iterator<Item = Result<(ReleaseMetadata, &Target)>> {
-        self.targets
-            .targets
-            .values()
-            .map(|target| Ok((serde_json::from_value(json!(target.custom))?, target)))
-    }
-
-    /// Oldest first.
     pub fn releases(&self) -> Result<Vec<ReleaseMetadata>> {
-        let mut releases = self.listed().map(|listed| Ok(listed?.0)).collect::<Result<Vec<_>>>()?;
-        releases.sort_by_key(|release| release.number);
-        Ok(releases)
+        listed(&self.targets, None)
     }
 
-    /// Whether all of a channel's devices were offered this very bundle before.
-    pub fn has_had(&self, channel: &str, bundle: &[u8]) -> Result<bool> {
-        let (listed, hashes) = (self.listed().collect::<Result<Vec<_>>>()?, hashes(bundle));
-        Ok(listed.iter().any(|(it, target)| {
-            it.channel == channel && it.share == 100 && target.hashes == hashes
-        }))
+    /// Those of this very bundle.
+    pub fn releases_of(&self, bundle: &[u8]) -> Result<Vec<ReleaseMetadata>> {
+        listed(&self.targets, Some(&hashes(bundle)))
+    }
+
+    /// A release, and any others of its bundle.
+    pub fn twins_of(&self, number: u64) -> Result<Vec<ReleaseMetadata>> {
+        let target = self.targets.targets.get(&target_name(number)).context("it is not listed")?;
+        listed(&self.targets, Some(&target.hashes))
     }
 
     fn file_of(&self, name: &TargetName, hashes: &Hashes) -> PathBuf {
@@ -240,10 +229,39 @@ impl<'a> Repository<'a> {
         Ok(())
     }
 
-    pub fn validity(&self) -> String {
-        let ends = self.timestamp.expires.min(self.targets.expires).min(self.root.content.expires);
-        format!("valid until {ends}; `renew` it before then\n")
+    pub fn expiry(&self) -> Time {
+        expiry(&self.root.content, &self.targets, &self.timestamp)
     }
+}
+
+fn expiry(root: &Root, targets: &Targets, timestamp: &Timestamp) -> Time {
+    timestamp.expires.min(targets.expires).min(root.expires)
+}
+
+/// Oldest first: all, or those of one bundle.
+fn listed(targets: &Targets, bundle: Option<&Hashes>) -> Result<Vec<ReleaseMetadata>> {
+    let chosen = targets.targets.values().filter(|it| bundle.is_none_or(|own| *own == it.hashes));
+    let releases = chosen.map(|target| serde_json::from_value(json!(target.custom)));
+    let mut releases: Vec<ReleaseMetadata> = releases.collect::<Result<_, _>>()?;
+    releases.sort_by_key(|release| release.number);
+    Ok(releases)
+}
+
+/// The releases that devices are shown, and until when. Without `keys`, the repository's own root is trusted.
+pub fn as_served(repo: &Path, keys: &[PathBuf]) -> Result<(Vec<ReleaseMetadata>, Time)> {
+    let (home, metadata) =
+        (if keys.is_empty() { repo } else { home(keys)? }, repo.join("metadata"));
+    let (roots, _) = roots(home, &metadata)?;
+    let (targets, timestamp, _) = served(&metadata, &roots)?;
+    Ok((listed(&targets, None)?, expiry(&roots[roots.len() - 1], &targets, &timestamp)))
+}
+
+fn home(keys: &[PathBuf]) -> Result<&Path> {
+    for folder in keys {
+        ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+    }
+    let home = keys.iter().find(|folder| folder.join(ROOT_FILE).exists());
+    Ok(home.context("no --keys folder has a root.json; `keys new` makes one")?)
 }
 
 fn blank_timestamp() -> Timestamp {

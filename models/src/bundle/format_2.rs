@@ -125,6 +125,7 @@ impl From<Manifest> for manifest::Manifest {
             terms: old.terms,
             recipe: old.recipe,
             metrics: old.metrics,
+            measured_with: None,
             language: old.language,
             input_size: old.view_size,
             in_thorax_frame: false,

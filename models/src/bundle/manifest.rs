@@ -23,6 +23,8 @@ pub struct Manifest {
     pub recipe: String,
     /// JSON: figures on the validation split.
     pub metrics: String,
+    /// A hash of what those were measured with. See [`super::Bundle::has_own_figures`].
+    pub measured_with: Option<String>,
     pub scheme: Scheme,
     /// TOML for [`crate::text::Language`].
     pub language: String,

@@ -4,6 +4,7 @@
 //! in postcard, then the manifest's sections in JSON and the graphs in ONNX, in the table's order.
 //! Numbers are little-endian.
 
+mod figures;
 pub mod format_2;
 mod manifest;
 
@@ -94,7 +95,7 @@ impl<'a> Bundle<'a> {
         let length = u32::from_le_bytes(take_array(&mut rest)?).into();
         let sha256 = take_array(&mut rest)?;
         let contents = take_checked(&mut rest, "manifest", length, sha256)?;
-        let (entries, manifest) = if format > OLDEST_FORMAT {
+        let (entries, mut manifest) = if format > OLDEST_FORMAT {
             let Contents { sections, graphs } = from_postcard(contents)?;
             (graphs, manifest_of(take_all(&mut rest, sections, "section")?)?)
         } else {
@@ -102,6 +103,11 @@ impl<'a> Bundle<'a> {
             (graphs, manifest.into())
         };
         manifest.check().map_err(corrupt)?;
+        if manifest.measured_with.is_none() {
+            // An older bundle is taken at its word, and any change from here on is noticed.
+            let hashes = entries.iter().map(|entry| (entry.name.as_str(), entry.sha256));
+            manifest.measured_with = Some(figures::fingerprint(&manifest, hashes));
+        }
         let graphs = take_all(&mut rest, entries, "graph")?;
         if !rest.is_empty() {
             return Err(corrupt("there are bytes after its last graph"));

@@ -73,15 +73,17 @@ impl ChestView {
         self.landmarks().evidence(&heat.shares, self.frame)
     }
 
+    /// Where a point of the upright image lies in the file's own pixels.
+    pub fn in_file(&self, upright: Point) -> Point {
+        let turned_back = |Point { x, y }, _| Point { x: y, y: 1.0 - x };
+        let Point { x, y } = (0..self.turns).fold(upright, turned_back);
+        Point { x: if self.stored_mirrored { 1.0 - x } else { x }, y }
+    }
+
     /// 255 inside and 0 outside, row by row, in the size and orientation of the file's own pixels.
     pub fn mask(&self, structure: Structure, width: u32, height: u32) -> Option<Vec<u8>> {
-        let in_file = |upright: Point| {
-            let turned_back = |Point { x, y }, _| Point { x: y, y: 1.0 - x };
-            let Point { x, y } = (0..self.turns).fold(upright, turned_back);
-            Point { x: if self.stored_mirrored { 1.0 - x } else { x }, y }
-        };
         let outline = self.anatomy.as_ref()?.outline(structure);
-        Some(outline.moved(in_file).mask(width as usize, height as usize))
+        Some(outline.moved(|it| self.in_file(it)).mask(width as usize, height as usize))
     }
 }
 

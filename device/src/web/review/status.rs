@@ -18,7 +18,7 @@ use crate::panics::locked;
 use crate::store::agreement::{self, Agreement};
 use crate::store::deployment::Deployment;
 use crate::store::{StudyStatus, queue, worklist};
-use crate::web::monitoring;
+use crate::web::metrics;
 
 #[derive(Serialize, TS)]
 pub struct Status {
@@ -90,7 +90,7 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
             .read(|db| Ok((worklist::statuses(db)?, queue::backlog(db)?, agreement::all(db)?)))?;
         let ((unqueued, given_up), uncommunicated) =
             node.store.read(|db| Ok((worklist::unsent(db)?, worklist::uncommunicated(db)?)))?;
-        let queues = monitoring::every_queue(node, backlog).into_iter().map(|queue| QueueStatus {
+        let queues = metrics::every_queue(node, backlog).into_iter().map(|queue| QueueStatus {
             destination: queue.destination,
             waiting: queue.waiting,
             failing: queue.failing,
@@ -108,7 +108,9 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
                 port: dicom.port,
             },
             faults: node.faults(),
-            updates: DeploymentStatus::new(&node.store.read(Deployment::read)?, model.version()),
+            updates: node
+                .store
+                .read(|db| DeploymentStatus::new(db, &Deployment::read(db)?, model.version()))?,
             panel: locked(&node.panel).clone(),
             free_bytes: node.store.free_bytes()?,
             studies,

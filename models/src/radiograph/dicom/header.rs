@@ -21,6 +21,11 @@ impl Header {
         self.dataset.unpadded(tag)
     }
 
+    /// An unsigned short, such as the number of rows.
+    pub fn word(&self, tag: Tag) -> Option<u16> {
+        self.dataset.word(tag)
+    }
+
     /// With all but printable ASCII escaped.
     pub fn text(&self, tag: Tag) -> Option<String> {
         self.dataset.text(tag)

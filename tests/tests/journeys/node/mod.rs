@@ -10,3 +10,4 @@ mod resending;
 pub mod sending;
 mod shuffling;
 mod surviving;
+mod triaging;

@@ -197,7 +197,8 @@ impl Hospital {
         let mut results: BTreeMap<_, (Vec<Vec<String>>, BTreeMap<_, String>)> = BTreeMap::new();
         let knows_all = !self.site.query::<bool>("SELECT count(*) FROM studies WHERE untracked");
         for message in self.hl7_messages() {
-            let (head, observations) = message.split_at(5);
+            let (head, observations) =
+                message.split_at(message.partition_point(|it| it[0] != "OBX"));
             let (kept, held) = results.entry([head[1][3].clone(), head[4][3].clone()]).or_default();
             *kept = head.to_vec();
             for obx in observations {

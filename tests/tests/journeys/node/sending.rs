@@ -118,7 +118,7 @@ fn drafts_go_unverified_on_request_with_names_as_they_came() {
     let _orthanc = archive.start(&site);
     let _node = site.serve(&format!("{} --send-drafts --quiet-seconds 0", archive.forward()));
     site.send("f0 f1 f2 child");
-    let drafts = results(&site, &archive, 10);
+    let drafts = results(&site, &archive, 13);
     let originals =
         site.run(peer("results.py").args(["dicom", "f0", "f1", "f2"])).expect_code(0).json();
     for (original, (_, name)) in originals.iter().zip(&names) {
@@ -144,13 +144,13 @@ fn drafts_go_unverified_on_request_with_names_as_they_came() {
     );
 
     // Our own output is acknowledged, and not taken in.
-    site.send(&archive.download(&site, 10).join(" "));
+    site.send(&archive.download(&site, 13).join(" "));
     assert_eq!(site.studies().len(), 4);
 
     drop(_node);
     let _node = site.serve(&archive.forward());
     site.sign(1, "Müller^Ada");
-    let all = results(&site, &archive, 13);
+    let all = results(&site, &archive, 17);
     let signed = one(&all, TEXT, "flags", "FINAL COMPLETE VERIFIED");
     assert_eq!(
         (&signed["name"], &signed["replaces"][0]),
@@ -174,7 +174,7 @@ fn a_sloppy_header_still_gives_valid_results() {
         free_port()
     ));
     site.send("a");
-    archive.download(&site, 3);
+    archive.download(&site, 4);
     site.sign(1, "Søren^K");
     let is_signed = |study: &Value| {
         study["status"] == "signed"

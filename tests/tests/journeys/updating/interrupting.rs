@@ -17,25 +17,32 @@ fn between_releases() -> Site {
     site
 }
 
-fn traced_update(site: &Site, injection: &[&str]) -> Finished {
+pub fn traced_update(site: &Site, injection: &[&str]) -> Finished {
     let update = binary("plainfilm", "update --data-dir store/data --from repo --config node.toml");
     let mut strace = Command::new("strace");
     strace.args(["-o", "calls", "-e", &format!("trace={WRITES}")]).args(injection);
     site.run(strace.arg(update.get_program()).args(update.get_args()))
 }
 
+/// Of an update that runs to its end: each call that writes, and which of its kind it is.
+pub fn writes(site: &Site) -> Vec<(String, usize)> {
+    traced_update(site, &[]).expect_code(0);
+    let calls = fs::read_to_string(site.path("calls")).unwrap();
+    let calls: Vec<&str> = calls.lines().filter_map(|line| Some(line.split_once('(')?.0)).collect();
+    let numbered = |(step, call): (usize, &&str)| {
+        (call.to_string(), calls[..=step].iter().filter(|other| *other == call).count())
+    };
+    calls.iter().enumerate().map(numbered).collect()
+}
+
 /// `status` names a release only if its bundle has the signed hash.
 fn interrupt_every_write(fault: impl Fn(usize) -> String) {
     let site = between_releases();
     site.copy("store", "before");
-    traced_update(&site, &[]).expect_code(0);
-    let calls = fs::read_to_string(site.path("calls")).unwrap();
-    let calls: Vec<&str> = calls.lines().filter_map(|line| Some(line.split_once('(')?.0)).collect();
-    let mut outcomes = [0, 0];
-    for (step, call) in calls.iter().enumerate() {
+    let (calls, mut outcomes) = (writes(&site), [0, 0]);
+    for (step, (call, number)) in calls.iter().enumerate() {
         site.copy("before", "store");
-        let number = calls[..=step].iter().filter(|other| *other == call).count();
-        traced_update(&site, &["-e", &format!("inject={call}:{}", fault(number))]);
+        traced_update(&site, &["-e", &format!("inject={call}:{}", fault(*number))]);
         let release = site.status()["release"].as_u64().unwrap_or_default();
         assert!(release == 1 || release == 2, "{call} {number}");
         outcomes[release as usize - 1] += 1;

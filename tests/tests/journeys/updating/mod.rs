@@ -1,9 +1,12 @@
 //! Publishing models, and boxes that take them.
 
 mod interrupting;
+mod packages;
 mod publishing;
 mod refusing;
+mod revoking;
 mod serving;
+mod watching;
 
 use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};

@@ -1,7 +1,10 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
+use plainfilm_models::Model;
+use plainfilm_models::bundle::Bundle;
 use plainfilm_tests::node::{Site, free_port, signal, tool, wait_for_port};
 use plainfilm_tests::{binary, peer};
 use serde_json::{Value, json};
@@ -135,6 +138,44 @@ fn a_clear_regression_is_refused_but_a_fleet_can_be_rolled_back() {
     site.plainfilm("rollback").expect_code(0);
     assert!(state()[1].is_null());
     site.plainfilm("rollback").expect_code(1);
+}
+
+#[test]
+fn figures_hold_only_for_their_own_graphs_and_a_release_needs_a_version() {
+    let site = Site::enrolled("");
+    site.publish("one", "");
+    let changes: [fn(&mut Bundle); 3] = [
+        |bundle| bundle.manifest.decisions.rules.swap(0, 1),
+        |bundle| change_weights(bundle, "gate"),
+        |bundle| change_weights(bundle, "classifier"),
+    ];
+    for change in changes {
+        site.write_bundle("changed", |bundle| {
+            change(bundle);
+            let Bundle { manifest, graphs } = bundle.clone();
+            let graphs = graphs.into_iter().map(|(name, it)| (name, it.into_owned().into()));
+            let model = Model::new(Bundle { manifest, graphs: graphs.collect() });
+            bundle.manifest.known_answer = model.sample_answer().unwrap();
+        });
+        let refusal = site.host("publish new.bundle").expect_code(1).stderr;
+        assert!(refusal.ends_with("measures them again. --force overrides this\n"), "{refusal}");
+    }
+    site.host("publish new.bundle --force").expect_code(0);
+
+    site.write_bundle("unreleased", |_| {});
+    let refusal = site.host("publish new.bundle").expect_code(1);
+    assert!(refusal.stderr.contains("give it a real one with --model-version"));
+    assert!(refusal.stdout.contains("one (release 1)"), "the forced one is no yardstick");
+    site.host("publish new.bundle --model-version 2.0").expect_code(0);
+    assert!(site.update("--from repo").expect_code(0).stdout.contains("release 3, model 2.0"));
+}
+
+/// The last bit of a byte among its weights.
+fn change_weights(bundle: &mut Bundle, graph: &str) {
+    let (_, onnx) = bundle.graphs.iter_mut().find(|(name, _)| name == graph).unwrap();
+    let is_varied = |bytes: &[u8]| BTreeSet::from_iter(bytes).len() > 140;
+    let (block, _) = onnx.chunks(1024).enumerate().filter(|it| is_varied(it.1)).nth(50).unwrap();
+    onnx.to_mut()[1024 * block + 512] ^= 1;
 }
 
 #[test]

@@ -1,0 +1,42 @@
+//! A bundle's figures hold only for the networks that they were measured with.
+
+use std::collections::BTreeMap;
+
+use sha2::{Digest, Sha256};
+
+use super::{Bundle, Manifest};
+use crate::graphs::{Classifier, Gate};
+
+/// The gate chooses and crops what the classifier scores.
+const MEASURED_GRAPHS: [&str; 2] = [Gate::GRAPH, Classifier::GRAPH];
+
+/// Of all that decides how studies are ranked for each finding. Thresholds do not, so `recalibrate`
+/// leaves it as it is. Bundles hold this value, so how it is made must never change.
+pub(super) fn fingerprint<'a>(
+    manifest: &Manifest,
+    graphs: impl Iterator<Item = (&'a str, [u8; 32])>,
+) -> String {
+    let (graphs, mut hash) = (BTreeMap::from_iter(graphs), Sha256::new());
+    MEASURED_GRAPHS.iter().filter_map(|name| graphs.get(name)).for_each(|it| hash.update(it));
+    hash.update(format!("{} {}", manifest.input_size, manifest.in_thorax_frame));
+    manifest.decisions.rules.iter().for_each(|rule| hash.update(format!(" {}", rule.finding)));
+    format!("{:x}", hash.finalize())
+}
+
+impl Bundle<'_> {
+    fn fingerprint(&self) -> String {
+        let graphs = self.graphs.iter();
+        let hashes = graphs.map(|(name, onnx)| (name.as_str(), Sha256::digest(onnx).into()));
+        fingerprint(&self.manifest, hashes)
+    }
+
+    /// `metrics` were measured with the bundle as it is now.
+    pub fn set_figures(&mut self, metrics: String) {
+        (self.manifest.metrics, self.manifest.measured_with) = (metrics, Some(self.fingerprint()));
+    }
+
+    /// False once the gate, the classifier or the meaning of its outputs has changed under them.
+    pub fn has_own_figures(&self) -> bool {
+        self.manifest.measured_with == Some(self.fingerprint())
+    }
+}
