@@ -59,9 +59,10 @@ fn reduce(
                     + (wc * f32::from(c) + wd * f32::from(d));
             }
         }
-        output.extend(
-            across.iter().map(|taps| (dot(&sums[taps.first..], &taps.weights) + 0.5) as u16),
-        );
+        // An iterator's closure would be compiled without the caller's instruction set.
+        for taps in &across {
+            output.push((dot(&sums[taps.first..], &taps.weights) + 0.5) as u16);
+        }
     }
     output
 }
@@ -86,10 +87,19 @@ fn reduce_with_avx2(image: &Image, part: [Range<usize>; 2], size: [usize; 2]) ->
     reduce(image, part, size)
 }
 
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw")]
+fn reduce_with_avx512(image: &Image, part: [Range<usize>; 2], size: [usize; 2]) -> Vec<u16> {
+    reduce(image, part, size)
+}
+
 /// `part` is columns, then rows.
 pub fn shrink(image: &Image, part: [Range<usize>; 2], size: [usize; 2]) -> Vec<u16> {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
+    if is_x86_feature_detected!("avx512bw") {
+        // SAFETY: the processor has AVX-512.
+        return unsafe { reduce_with_avx512(image, part, size) };
+    } else if is_x86_feature_detected!("avx2") {
         // SAFETY: the processor has AVX2.
         return unsafe { reduce_with_avx2(image, part, size) };
     }

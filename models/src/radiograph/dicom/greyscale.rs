@@ -92,7 +92,7 @@ fn shades(dataset: &Dataset, stored: &Stored, opening: Option<&Opening>) -> Vec<
     let samples = match padding.is_some() || opening.is_some() || has_table {
         true => occurring(stored, is_open).filter(|&sample| !is_padding(sample)).collect(),
         // Every step then rises or falls throughout, so the gaps between the values decide nothing.
-        false => spanned(stored),
+        false => Vec::from_iter(stored.span.clone().map(|value| value as u16)),
     };
     let value = |sample| modality.apply(stored.value(sample));
     let values: Vec<f64> = samples.iter().copied().map(value).collect();
@@ -126,16 +126,6 @@ fn grid(size: Size, margin: usize) -> impl Iterator<Item = usize> {
     };
     lines(size.height())
         .flat_map(move |row| lines(size.width()).map(move |at| row * size.width() + at))
-}
-
-/// From the least sample to the greatest.
-fn spanned(stored: &Stored) -> Vec<u16> {
-    // Flipped so that a signed comparison, which every processor has in vectors, gives the order.
-    let flip = if stored.signed { 0 } else { 1 << 15 };
-    let keys = stored.raster.samples.iter().map(|sample| (sample ^ flip).cast_signed());
-    let (least, greatest) =
-        keys.fold((i16::MAX, i16::MIN), |(low, high), key| (low.min(key), high.max(key)));
-    (least..=greatest).map(|key| key.cast_unsigned() ^ flip).collect()
 }
 
 fn occurring(stored: &Stored, is_open: impl Fn(usize) -> bool) -> impl Iterator<Item = u16> {

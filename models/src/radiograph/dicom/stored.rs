@@ -1,5 +1,7 @@
 //! From pixel data to stored values (PS3.3 C.7.6.3, PS3.5 section 8).
 
+use std::ops::RangeInclusive;
+
 use dicom_dictionary_std::tags;
 
 use super::container::inflate;
@@ -18,6 +20,8 @@ const INCONSISTENT: ReadError = ReadError::Damaged("the description of its pixel
 pub struct Stored {
     pub raster: Raster,
     pub signed: bool,
+    /// From the least of their values to the greatest.
+    pub span: RangeInclusive<i32>,
 }
 
 /// What the Image Pixel module says.
@@ -81,8 +85,8 @@ impl Stored {
         let is_inexact = syntax.is_lossy() && compression != Compression::None
             || raster.size.pixels() < size.pixels();
         let clamp = is_inexact && signed == extended;
-        keep_stored_bits(&mut raster, signed, clamp);
-        Ok(Self { raster, signed })
+        let span = keep_stored_bits(&mut raster, signed, clamp);
+        Ok(Self { raster, signed, span })
     }
 
     pub fn value(&self, sample: u16) -> i32 {
@@ -96,17 +100,38 @@ impl Stored {
     }
 }
 
-fn keep_stored_bits(raster: &mut Raster, signed: bool, clamp: bool) {
+/// Gives the span of the values that are left.
+fn keep_stored_bits(raster: &mut Raster, signed: bool, clamp: bool) -> RangeInclusive<i32> {
     let (top, unused) = (full_scale(raster.precision), 16 - raster.precision);
-    let half = (top / 2).cast_signed();
-    for sample in &mut raster.samples {
-        *sample = match (signed, clamp) {
-            (false, false) => *sample & top,
-            (false, true) => top.min(*sample),
-            (true, false) => ((*sample << unused).cast_signed() >> unused).cast_unsigned(),
-            (true, true) => sample.cast_signed().clamp(-half - 1, half).cast_unsigned(),
-        };
+    let (half, samples) = ((top / 2).cast_signed(), &mut raster.samples);
+    match (signed, clamp) {
+        (false, false) => change_all(samples, signed, |it| it & top),
+        (false, true) => change_all(samples, signed, |it| top.min(it)),
+        (true, false) => change_all(samples, signed, |it| {
+            ((it << unused).cast_signed() >> unused).cast_unsigned()
+        }),
+        (true, true) => change_all(samples, signed, |it| {
+            it.cast_signed().min(half).max(-half - 1).cast_unsigned()
+        }),
     }
+}
+
+/// Finds the span in the same pass. Inlined into a large function, the loop is not vectorised.
+#[inline(never)]
+fn change_all(
+    samples: &mut [u16],
+    signed: bool,
+    change: impl Fn(u16) -> u16,
+) -> RangeInclusive<i32> {
+    // Moved so that a signed comparison, which every processor has in vectors, gives the order.
+    let offset: u16 = if signed { 0 } else { 1 << 15 };
+    let (mut least, mut greatest) = (i16::MAX, i16::MIN);
+    for sample in samples {
+        *sample = change(*sample);
+        let key = (*sample ^ offset).cast_signed();
+        (least, greatest) = (least.min(key), greatest.max(key));
+    }
+    i32::from(least) + i32::from(offset)..=i32::from(greatest) + i32::from(offset)
 }
 
 impl Layout {
