@@ -2,6 +2,7 @@
 
 use super::activation::Activation;
 use super::panel::{Aligned, Panel, Weights};
+use super::slot::Slot;
 use super::vector::{InstructionSet, Kernel, Vector};
 use super::window::{Shape, Window};
 
@@ -37,7 +38,7 @@ pub struct Tiles<'a> {
     pub channels: &'a [usize],
     /// Laid out as the output is, and added before the activation.
     pub residual: Option<&'a [f32]>,
-    pub output: &'a mut [f32],
+    pub output: &'a mut [Slot],
 }
 
 impl Dense {
@@ -72,7 +73,7 @@ impl Dense {
         input: &[f32],
         scales: Option<&[f32]>,
         residual: Option<&[f32]>,
-        output: &mut [f32],
+        output: &mut [Slot],
     ) {
         let (padded, pitch) = self.window.padded(input, self.input);
         let routes = self.routes(pitch, |y, x| y * self.output.pitch() + x * self.output.channels);

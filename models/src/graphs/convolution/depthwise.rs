@@ -6,6 +6,7 @@ use std::array::from_fn;
 use super::activation::Activation;
 use super::dense::{Dense, Tiles};
 use super::panel::{Aligned, Panel, Weights};
+use super::slot::{self, Slot};
 use super::vector::{Kernel, Vector};
 use super::window::{Shape, Window};
 
@@ -28,7 +29,7 @@ struct Row<'a> {
     panel: &'a Panel,
     /// The padded rows under the window. Each pixel has room for a full panel.
     inputs: &'a [&'a [f32]],
-    output: &'a mut [f32],
+    output: &'a mut [Slot],
     /// Of each of the panel's channels, so far.
     totals: &'a mut [f32],
 }
@@ -44,7 +45,7 @@ impl Depthwise {
     }
 
     /// `totals` gets the sum of each channel, which squeeze-and-excitation starts from.
-    pub fn run(&self, input: &[f32], output: &mut [f32], totals: &mut [f32]) {
+    pub fn run(&self, input: &[f32], output: &mut [Slot], totals: &mut [Slot]) {
         let Self { feeder, window, .. } = self;
         let (set, Shape { height, width, .. }) = (feeder.set, feeder.output);
         let (padded, pitch) = feeder.window.padded(input, feeder.input);
@@ -76,7 +77,8 @@ impl Depthwise {
                         biases: &feeding.biases,
                         channels: &side_by_side[..feeding.channels.len()],
                         residual: None,
-                        output: &mut ring,
+                        // SAFETY: a kernel only stores vectors of values.
+                        output: unsafe { slot::of_values(&mut ring) },
                     });
                     rows_fed += batch;
                 }
@@ -89,7 +91,7 @@ impl Depthwise {
                 set.run(Row { depthwise: self, panel, inputs, output, totals: &mut own_totals });
             }
             for (&channel, own) in panel.channels.iter().zip(own_totals.chunks(set.lanes)) {
-                totals[channel..][..set.lanes].copy_from_slice(own);
+                totals[channel..][..set.lanes].write_copy_of_slice(own);
             }
         }
     }
@@ -138,7 +140,9 @@ impl Row<'_> {
                         total = total.add(sums[pixel]);
                     }
                 }
-                total.add(V::load(&totals[lane..])).store(&mut totals[lane..]);
+                let total = total.add(V::load(&totals[lane..]));
+                // SAFETY: it stores values.
+                total.store(unsafe { slot::of_values(&mut totals[lane..]) });
             }
         }
     }

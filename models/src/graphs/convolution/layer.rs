@@ -1,7 +1,7 @@
 //! Our kernels as one operator of tract. Its maps have the channels last, and a batch of one.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, slice};
 
 use tract_onnx::tract_core::internal::{
     DatumExt, EvalContext, EvalOp, Op, StaticName, TValue, TVec, Tensor, TractResult, TypedFact,
@@ -12,6 +12,7 @@ use tract_onnx::tract_core::{as_op, op_as_typed_op, op_out_of_plan};
 use super::dense::Dense;
 use super::depthwise::Depthwise;
 use super::plane::{Filter, MaxPool};
+use super::slot::Slot;
 use super::window::Shape;
 
 pub enum Layer {
@@ -41,7 +42,7 @@ impl Layer {
         }
     }
 
-    fn run(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
+    fn run(&self, inputs: &[&[f32]], outputs: &mut [&mut [Slot]]) {
         match (self, outputs) {
             (Self::Dense { dense, is_scaled }, [output]) => {
                 let (scales, residual) = inputs[1..].split_at(usize::from(*is_scaled));
@@ -83,15 +84,19 @@ impl EvalOp for LayerOp {
     fn eval(&self, _: &EvalContext, inputs: TVec<TValue>) -> TractResult<TVec<TValue>> {
         let inputs = inputs.iter().map(|input| input.try_as_plain_ram()?.as_slice());
         let inputs: TVec<&[f32]> = inputs.collect::<TractResult<_>>()?;
-        let outputs = self.0.output_shapes().into_iter().map(|shape| Tensor::zero::<f32>(&shape));
-        let mut outputs: TVec<Tensor> = outputs.collect::<TractResult<_>>()?;
-        // SAFETY: they were just made of f32, and filled.
-        let mut values: TVec<&mut [f32]> =
-            outputs.iter_mut().map(|output| unsafe { output.as_slice_mut_unchecked() }).collect();
-        self.0.run(&inputs, &mut values);
-        drop(values);
+        // SAFETY: every layer gives each slot of its outputs a value, before tract can read it.
+        let blank = |shape: [usize; 4]| unsafe { Tensor::uninitialized::<f32>(&shape) };
+        let mut outputs: TVec<Tensor> =
+            self.0.output_shapes().into_iter().map(blank).collect::<TractResult<_>>()?;
+        self.0.run(&inputs, &mut outputs.iter_mut().map(slots).collect::<TractResult<TVec<_>>>()?);
         Ok(outputs.into_iter().map(TValue::from).collect())
     }
+}
+
+fn slots(tensor: &mut Tensor) -> TractResult<&mut [Slot]> {
+    let (length, first) = (tensor.len(), tensor.as_ptr_mut::<f32>()?);
+    // SAFETY: the tensor has room for so many, and stays borrowed.
+    Ok(unsafe { slice::from_raw_parts_mut(first.cast(), length) })
 }
 
 impl TypedOp for LayerOp {

@@ -14,6 +14,7 @@ mod layer;
 mod panel;
 mod pattern;
 mod plane;
+mod slot;
 #[cfg(test)]
 mod tests;
 mod vector;

@@ -1,5 +1,6 @@
 //! Windows that keep the number of channels, and that the compiler vectorises by itself.
 
+use super::slot::{self, Slot};
 use super::vector::{InstructionSet, Kernel, Vector};
 use super::window::{Shape, Window};
 
@@ -11,7 +12,7 @@ pub struct MaxPool {
 }
 
 impl MaxPool {
-    pub fn run(&self, input: &[f32], output: &mut [f32]) {
+    pub fn run(&self, input: &[f32], output: &mut [Slot]) {
         let Self { input: shape, window, floor } = *self;
         let reach = |at: usize, end: usize| {
             let middle = at * window.stride;
@@ -19,7 +20,7 @@ impl MaxPool {
         };
         for (y, row) in output.chunks_mut(window.output(shape).pitch()).enumerate() {
             for (x, peaks) in row.chunks_mut(shape.channels).enumerate() {
-                peaks.fill(floor);
+                let peaks = slot::filled(peaks, floor);
                 for y in reach(y, shape.height) {
                     for x in reach(x, shape.width) {
                         let values =
@@ -46,11 +47,11 @@ pub struct Filter {
 struct Filtering<'a> {
     filter: &'a Filter,
     input: &'a [f32],
-    output: &'a mut [f32],
+    output: &'a mut [Slot],
 }
 
 impl Filter {
-    pub fn run(&self, input: &[f32], output: &mut [f32]) {
+    pub fn run(&self, input: &[f32], output: &mut [Slot]) {
         self.set.run(Filtering { filter: self, input, output });
     }
 }
@@ -61,7 +62,7 @@ impl Kernel for Filtering<'_> {
         let Filter { shape, window, ref kernel, bias, .. } = *self.filter;
         let (padded, pitch) = window.padded(self.input, shape);
         for (y, row) in self.output.chunks_mut(shape.width).enumerate() {
-            row.fill(bias);
+            let row = slot::filled(row, bias);
             for (tap, weight) in kernel.iter().enumerate() {
                 let values =
                     &padded[(y + tap / window.side) * pitch + tap % window.side..][..row.len()];

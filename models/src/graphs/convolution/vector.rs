@@ -5,6 +5,8 @@ use std::arch::aarch64 as arch;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64 as arch;
 
+use super::slot::Slot;
+
 pub trait Vector: Copy {
     const LANES: usize;
     /// How many vectors of channels are summed side by side, which the registers limit.
@@ -13,7 +15,7 @@ pub trait Vector: Copy {
     fn splat(value: f32) -> Self;
     /// The first values of the slice.
     fn load(from: &[f32]) -> Self;
-    fn store(self, to: &mut [f32]);
+    fn store(self, to: &mut [Slot]);
     fn add(self, other: Self) -> Self;
     fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
@@ -126,8 +128,8 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            fn store(self, to: &mut [f32]) {
-                unsafe { arch::$store(to[..$lanes].as_mut_ptr(), self.0) }
+            fn store(self, to: &mut [Slot]) {
+                unsafe { arch::$store(to[..$lanes].as_mut_ptr().cast(), self.0) }
             }
 
             $(
