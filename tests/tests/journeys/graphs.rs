@@ -3,6 +3,7 @@ use std::fs;
 
 use plainfilm_models::bundle::Bundle;
 use plainfilm_models::graphs::Graph;
+use plainfilm_models::reading::Rule;
 use plainfilm_tests::{binary, default_bundle, draft, in_data, peer, run};
 use serde_json::{Value, from_value};
 use tract_onnx::prelude::{TValue, Tensor};
@@ -89,7 +90,7 @@ fn real_data_gets_the_states_of_draft_by_the_extracted_description() {
     let files = answers.iter().map(|answer| answer["files"][0].as_str().unwrap());
     let theirs = run(peer("extracted.py").arg(folder.path()).args(files)).expect_code(0).json();
     assert_eq!(theirs.len(), answers.len() + 1);
-    let mut cut_otherwise = 0;
+    let (rules, mut borderline) = (default_bundle().manifest.decisions.rules, 0);
     for (ours, theirs) in answers.iter().zip(&theirs[1..]) {
         let (findings, film) = (ours["findings"].as_object().unwrap(), &ours["files"]);
         let gaps = findings.iter().filter_map(|(id, finding)| {
@@ -100,14 +101,20 @@ fn real_data_gets_the_states_of_draft_by_the_extracted_description() {
         });
         let gap = gaps.reduce(f64::max).unwrap();
         assert!(gap < 0.05, "{film} is off by {gap}");
-        // A cut that lies halfway between two pixels can fall either way.
-        if gap > 0.001 {
-            cut_otherwise += 1;
+        let straddles = |rule: &Rule| {
+            let id = rule.finding.as_str();
+            let both = [&findings[id]["probability"], &theirs["probabilities"][id]];
+            let [own, other] = both.map(|it| rule.state(it.as_f64().unwrap_or(0.0) as f32));
+            own != other
+        };
+        // A cut between two pixels can fall either way, and so can a probability on a threshold.
+        if gap > 0.001 || rules.iter().any(straddles) {
+            borderline += 1;
             continue;
         }
         for (id, finding) in findings {
             assert_eq!(finding["state"], theirs["states"][id], "{id} of {film}");
         }
     }
-    assert!(cut_otherwise * 10 <= answers.len(), "{cut_otherwise}");
+    assert!(borderline * 10 <= answers.len(), "{borderline}");
 }
