@@ -76,7 +76,10 @@ impl<'a> Dataset<'a> {
             self.items.iter().filter_map(|(tag, item)| Some((tag, item.get(tags::CODE_MEANING)?)));
         let own = self.elements.iter().filter(|(tag, _)| self.unpadded(**tag).is_some());
         elements.extend(own.chain(meanings).map(text));
-        Dataset { elements, ..Dataset::default() }
+        // It tells a copy from an exposure.
+        let source = self.items.get_key_value(&tags::SOURCE_IMAGE_SEQUENCE);
+        let items = source.map(|(&tag, item)| (tag, item.texts())).into_iter().collect();
+        Dataset { elements, items, ..Dataset::default() }
     }
 
     pub fn get(&self, tag: Tag) -> Option<&Element<'a>> {
