@@ -1,8 +1,10 @@
 """Follows the README that `plainfilm model --extract` writes. The numbers in comments are its steps.
 
-Prints the probabilities for the known answer, then each film's probabilities and states.
+Prints the probabilities for the known answer, then a list of readings for each film. It has more than
+one where the last decimal of an outline decides on which pixel the thorax is cut.
 """
 
+import itertools
 import json
 import sys
 from collections.abc import Callable
@@ -25,9 +27,13 @@ def squashed(film: Array, side: int) -> Array:
     return np.asarray(picture).clip(0, 1)
 
 
-def cut(film: Array, box: Array) -> Array:
+def in_pixels(film: Array, box: Array) -> Array:
     """The box is left, top, right and bottom, in shares."""
-    left, top, right, bottom = np.floor(box * (film.shape[::-1] * 2) + 0.5).astype(int)
+    return np.floor(box.clip(0, 1) * (film.shape[::-1] * 2) + 0.5).astype(int)
+
+
+def cut(film: Array, box: Array) -> Array:
+    left, top, right, bottom = in_pixels(film, box)
     return film[top:bottom, left:right]
 
 
@@ -250,7 +256,7 @@ class Extracted:
                 states[kind["part_of"]] = "undecided"
         return states
 
-    def read(self, file: str) -> dict[str, Any]:
+    def read(self, file: str) -> list[dict[str, Any]]:
         frame = framed(np.asarray(Image.open(file).convert("F")) / 255)
         anatomy = self.anatomy(frame)
         if any(len(it) for it in anatomy.lungs):
@@ -258,12 +264,17 @@ class Extracted:
             if list(kept) != [0, 0, 1, 1]:
                 frame = framed(cut(frame, kept))
                 anatomy = self.anatomy(frame)
+        box = np.array([0, 0, 1, 1])
         if self.manifest["in_thorax_frame"] and anatomy.is_plausible():  # 10
             box = box_of(anatomy.heart, *anatomy.lungs)
-            margins = np.tile(box[2:] - box[:2], 2) * [-0.09, -0.11, 0.09, 0.18]
-            frame = cut(frame, (box + margins).clip(0, 1))
-        probabilities, heat = self.scored(frame)
-        return {"probabilities": probabilities, "states": self.states(probabilities, heat, anatomy)}
+            box += np.tile(box[2:] - box[:2], 2) * [-0.09, -0.11, 0.09, 0.18]
+        edges = zip(*(in_pixels(frame, box + it) for it in (-1.4e-4, 1.4e-4)), strict=True)
+        readings = []
+        for left, top, right, bottom in itertools.product(*map(set, edges)):
+            probabilities, heat = self.scored(frame[top:bottom, left:right])
+            states = self.states(probabilities, heat, anatomy)
+            readings.append({"probabilities": probabilities, "states": states})
+        return readings
 
 
 def main() -> None:

@@ -90,31 +90,30 @@ fn real_data_gets_the_states_of_draft_by_the_extracted_description() {
     let files = answers.iter().map(|answer| answer["files"][0].as_str().unwrap());
     let theirs = run(peer("extracted.py").arg(folder.path()).args(files)).expect_code(0).json();
     assert_eq!(theirs.len(), answers.len() + 1);
-    let (rules, mut borderline) = (default_bundle().manifest.decisions.rules, 0);
-    for (ours, theirs) in answers.iter().zip(&theirs[1..]) {
+    let (rules, mut on_a_threshold) = (default_bundle().manifest.decisions.rules, 0);
+    for (ours, readings) in answers.iter().zip(&theirs[1..]) {
         let (findings, film) = (ours["findings"].as_object().unwrap(), &ours["files"]);
-        let gaps = findings.iter().filter_map(|(id, finding)| {
-            Some(
-                (finding["probability"].as_f64()? - theirs["probabilities"][id].as_f64().unwrap())
-                    .abs(),
-            )
-        });
-        let gap = gaps.reduce(f64::max).unwrap();
-        assert!(gap < 0.05, "{film} is off by {gap}");
-        let straddles = |rule: &Rule| {
+        let probabilities = |theirs: &Value, rule: &Rule| {
             let id = rule.finding.as_str();
-            let both = [&findings[id]["probability"], &theirs["probabilities"][id]];
-            let [own, other] = both.map(|it| rule.state(it.as_f64().unwrap_or(0.0) as f32));
-            own != other
+            let own = findings[id]["probability"].as_f64()?;
+            Some([own, theirs["probabilities"][id].as_f64().unwrap()].map(|it| it as f32))
         };
-        // A cut between two pixels can fall either way, and so can a probability on a threshold.
-        if gap > 0.001 || rules.iter().any(straddles) {
-            borderline += 1;
+        let is_close = |theirs: &&Value| {
+            let mut pairs = rules.iter().filter_map(|rule| probabilities(theirs, rule));
+            pairs.all(|[own, other]| (own - other).abs() < 0.001)
+        };
+        let theirs = readings.as_array().unwrap().iter().find(is_close);
+        let theirs = theirs.unwrap_or_else(|| panic!("{film} has other probabilities: {readings}"));
+        let straddles = |rule: &Rule| {
+            probabilities(theirs, rule).is_some_and(|[a, b]| rule.state(a) != rule.state(b))
+        };
+        if rules.iter().any(straddles) {
+            on_a_threshold += 1;
             continue;
         }
         for (id, finding) in findings {
             assert_eq!(finding["state"], theirs["states"][id], "{id} of {film}");
         }
     }
-    assert!(borderline * 10 <= answers.len(), "{borderline}");
+    assert!(on_a_threshold <= 2, "{on_a_threshold}");
 }
