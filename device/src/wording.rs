@@ -1,24 +1,12 @@
 //! Words that the terminal, the page and the outgoing reports share.
 
-use plainfilm_models::draft::{Draft, Entry};
-use plainfilm_models::findings::{Finding, FindingId, Occurrence, Rest, Scheme, State};
+use plainfilm_models::draft::Entry;
+use plainfilm_models::findings::{Finding, FindingId, Occurrence, Scheme, State};
+pub use plainfilm_models::notice::{NOTICE, notice};
 
-pub const NOTICE: &str =
-    "Unreviewed draft for research use. Not a medical device; not for diagnosis.";
 pub const SIGNED_NOTICE: &str =
     "Drafted with research software that is not a certified medical device.";
 pub const NOTHING_STATED: &str = "No finding is stated.";
-const PREVIEWED: &str = "A preview of a signer who answers every question with no and declares the rest normal. Nobody has done so.";
-const UNCHECKED: &str =
-    "TIMER's text is not checked against the findings, and may contradict them.";
-
-pub fn notice(draft: &Draft) -> String {
-    let more = [
-        (!draft.checked).then_some(UNCHECKED),
-        (draft.rest == Rest::PreviewedNormal).then_some(PREVIEWED),
-    ];
-    [NOTICE].into_iter().chain(more.into_iter().flatten()).collect::<Vec<_>>().join("\n")
-}
 
 /// Never 0% or 100%, which no classifier has earned.
 pub fn percent(probability: f32) -> String {

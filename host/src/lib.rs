@@ -1,7 +1,7 @@
 //! Plainfilm's host: corpora, networks, training, export and evaluation.
 //!
-//! Each module uses only those that follow it in this list: `cli`, `ablation`, `publish`, `import`,
-//! `eval`, `export`, `train`, `metrics`, `data`, `run`, `recipe`, `corpus`, `networks`, `layers`.
+//! Each module uses only those that follow it in this list: `cli`, `sample`, `ablation`, `publish`,
+//! `import`, `eval`, `export`, `train`, `metrics`, `data`, `run`, `recipe`, `corpus`, `networks`, `layers`.
 
 pub mod ablation;
 mod atomic;
@@ -20,4 +20,5 @@ mod progress;
 pub mod publish;
 pub mod recipe;
 pub mod run;
+pub mod sample;
 pub mod train;

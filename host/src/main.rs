@@ -12,7 +12,7 @@ use plainfilm_host::compute::{self, DeviceChoice};
 use plainfilm_host::corpus::Split;
 use plainfilm_host::layers::Precision;
 use plainfilm_host::run::Run;
-use plainfilm_host::{ablation, eval, export, import, publish};
+use plainfilm_host::{ablation, eval, export, import, publish, sample};
 
 /// Trains, exports, evaluates and publishes Plainfilm's models. Research software, not a medical device.
 #[derive(Parser)]
@@ -51,15 +51,10 @@ enum Command {
     Import(import::Request),
     /// Score a bundle, through the device's own code, or any system's predictions
     Eval(eval::Request),
-    /// Read the findings in reports, one report on each line of standard input
-    Label {
-        /// Print one JSON object a line
-        #[arg(long)]
-        json: bool,
-        /// Use this bundle's findings and phrases
-        #[arg(long, value_name = "FILE")]
-        bundle: Option<PathBuf>,
-    },
+    /// Read the findings in reports: from a table, from text files or from standard input
+    Label(label::Request),
+    /// Compose the built-in sample image from NIH's normal chests
+    Sample(sample::Request),
     /// Make or rotate the keys of an update repository
     #[command(subcommand)]
     Keys(publish::rotation::Command),
@@ -138,7 +133,8 @@ fn execute(cli: Cli) -> Result<()> {
         Command::Rollout(request) => print(&publish::rollout(&request)?),
         Command::Renew(place) => print(&publish::renew(&place)?),
         Command::Releases(place) => print(&publish::releases(&place)?),
-        Command::Label { json, bundle } => label::label(bundle.as_deref(), json),
+        Command::Sample(request) => print(&sample::write(&request)?),
+        Command::Label(request) => label::label(&request),
         Command::AblateWriter { recipe, data, split, out, device } => {
             print(&ablation::writer::ablate(&recipe, &data, split, &out, device.announce()?)?)
         }

@@ -162,6 +162,14 @@ impl Priority {
 }
 
 impl Outcome {
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Drafted(_) => "drafted",
+            Self::NotAnalysed(_) => "not_analysed",
+            Self::Failed(_) => "failed",
+        }
+    }
+
     /// The draft, or why there is none.
     pub fn draft(&self) -> Result<&Draft, &str> {
         match self {
@@ -211,6 +219,12 @@ impl Draft {
         };
         let otherwise = if self.likely_normal { Priority::LikelyNormal } else { Priority::Routine };
         self.findings.iter().filter_map(of).min().unwrap_or(otherwise)
+    }
+
+    /// In words. It is empty if there is nothing to state.
+    pub fn measurements(&self) -> String {
+        let ratio = self.ratio.map(|it| format!("Cardiothoracic ratio {}.", it.lines.stated()));
+        ratio.unwrap_or_default()
     }
 
     pub fn in_state(&self, state: State) -> impl Iterator<Item = &Entry> {

@@ -22,6 +22,7 @@
 //! ```
 
 pub mod anatomy;
+pub mod batch;
 pub mod bundle;
 pub mod decoding;
 pub mod draft;
@@ -29,7 +30,10 @@ pub mod findings;
 pub mod graphs;
 pub mod image;
 pub mod lines;
+pub mod metrics;
 mod model;
+pub mod notice;
+pub mod overlay;
 pub mod radiograph;
 pub mod reading;
 pub mod release;

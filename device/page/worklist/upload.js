@@ -38,13 +38,16 @@ async function filesIn(dropped) {
   return files;
 }
 
+/** PNG, JPEG, TIFF in its four forms, and BMP. */
+const PICTURE_STARTS = ["\x89PNG", "\xff\xd8\xff", "II*\0", "II+\0", "MM\0*", "MM\0+", "BM"];
+
 /**
  * By content, as the node decides it.
  * @param {File} file
  */
 async function isPicture(file) {
   const head = String.fromCharCode(...new Uint8Array(await file.slice(0, 132).arrayBuffer()));
-  return !head.endsWith("DICM") && (head.startsWith("\x89PNG") || head.startsWith("\xff\xd8\xff"));
+  return !head.endsWith("DICM") && (PICTURE_STARTS.some((start) => head.startsWith(start)) || head.startsWith("WEBP", 8));
 }
 
 /** @param {Blob} content */
@@ -170,7 +173,7 @@ export class Uploads {
     const pictures = files.filter((_, at) => kinds[at]);
     const sent = isLeaving ? [] : await named(pictures);
     if (sent) return this.#store(sent);
-    report("quiet", `Left out: ${counted(pictures.length, "PNG or JPEG file")}.`);
+    report("quiet", `Left out: ${counted(pictures.length, "picture")}.`);
     this.#count(-pictures.length);
   }
 

@@ -4,14 +4,12 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-
+use plainfilm_models::batch::Answer;
 use plainfilm_models::draft::Outcome;
-
 use plainfilm_models::lines::for_each_line;
 
-use super::answer::Answer;
 use super::model::Choice;
-use super::output::Output;
+use super::output::{Layout, Output};
 use super::typed_findings::Preview;
 use crate::model::WRITER;
 
@@ -22,9 +20,8 @@ pub struct Arguments {
     /// With none, each line of standard input is a set of findings
     #[arg(value_name = "FINDING")]
     findings: Vec<String>,
-    /// Print one JSON object a line
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    layout: Layout,
     #[command(flatten)]
     model: Choice,
     #[command(flatten)]
@@ -36,7 +33,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let describe = |typed: &str| {
         anyhow::Ok(Outcome::Drafted(model.describe(&arguments.preview.edits(&model, typed)?)?))
     };
-    let mut output = Output::new(arguments.json);
+    let mut output = Output::new(arguments.layout);
     if !arguments.findings.is_empty() {
         output.give(&Answer::bare(&model, describe(&arguments.findings.join(" "))?))?;
         return Ok(output.exit_code());

@@ -1,22 +1,20 @@
 //! The device's command line.
 
-mod answer;
 mod audit;
+mod demo;
 mod describe;
 mod draft;
 mod drawings;
 mod export_training;
 mod extract;
 mod image_folder;
-mod inputs;
 mod json;
 mod maintenance;
 mod manual;
-
+mod memory;
 mod model;
 mod output;
 mod ownership;
-mod parallel;
 mod place;
 mod queue;
 mod review;
@@ -66,6 +64,8 @@ enum Command {
     /// Write the report for findings that you give
     #[command(after_help = FINDING_HELP)]
     Describe(describe::Arguments),
+    /// Try the review page on a throw-away node, with the sample or your own images
+    Demo(demo::Arguments),
     /// Show the model's version, terms and findings
     Model(model::Show),
     /// Run the DICOM node and the review page: receive images, draft reports, send them once signed
@@ -140,6 +140,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Draft(arguments) => draft::run(&arguments),
         Command::Describe(arguments) => describe::run(&arguments),
+        Command::Demo(arguments) => demo::run(&arguments).map(done),
         Command::Model(arguments) => model::show(&arguments),
         Command::Serve(arguments) => serve::run(&arguments).map(done),
         Command::Config => {
@@ -167,7 +168,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Manual(arguments) => manual::write(Cli::command(), &arguments).map(done),
         Command::Render { turns, file } => pixels::write(&file, turns).map(done),
         Command::Analyse(running) => {
-            parallel::keep_freed_memory();
+            memory::keep_freed_memory();
             drafting::worker::run(running.choice.file(), running.runtime).map(done)
         }
     }

@@ -3,34 +3,40 @@
 use std::io;
 use std::process::ExitCode;
 
+use plainfilm_models::batch::Answer;
 use plainfilm_models::draft::Outcome;
 
-use super::answer::Answer;
-use super::json::{self, DraftLine};
-use super::terminal;
+use super::{json, terminal};
 use crate::log::complain;
 
-pub struct Output {
+#[derive(Clone, Copy, clap::Args)]
+pub struct Layout {
+    /// Also show each finding's probability, and list what was not assessed
+    #[arg(long)]
+    details: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
     json: bool,
+}
+
+pub struct Output {
+    layout: Layout,
     any_failed: bool,
 }
 
 impl Output {
-    pub fn new(json: bool) -> Self {
-        Self { json, any_failed: false }
+    pub fn new(layout: Layout) -> Self {
+        Self { layout, any_failed: false }
     }
 
     pub fn give(&mut self, answer: &Answer) -> io::Result<()> {
         if let Outcome::Failed(cause) = &answer.record.outcome {
             self.fail(cause);
         }
-        if self.json {
-            let mut line = DraftLine::new(&answer.subject, Some(&answer.record));
-            line.heat_maps = json::names(&answer.heat_maps);
-            line.masks = json::names(&answer.masks);
-            json::print(&line)
+        if self.layout.json {
+            json::print(&answer.line())
         } else {
-            terminal::write(&mut anstream::stdout().lock(), answer)
+            terminal::write(&mut anstream::stdout().lock(), answer, self.layout.details)
         }
     }
 

@@ -51,5 +51,5 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     log::start(arguments.log_level);
-    serve::serve(arguments.settings()?, arguments.place.open_or_create()?)
+    serve::serve(arguments.settings()?, arguments.place.open_or_create()?, |_, _| Ok(()))
 }

@@ -90,7 +90,7 @@ impl StudyLine {
         }
         let signed = studies::signed_revisions(db, id, study.revision_number())?;
         if study.is_signed() {
-            (draft.status, draft.notice) = (StudyStatus::Signed, SIGNED_NOTICE.to_owned());
+            (draft.status, draft.notice) = (StudyStatus::Signed.word(), SIGNED_NOTICE.to_owned());
         }
         let addenda = signed.iter().filter_map(|revision| revision.addendum.as_ref());
         let contradictions = study.latest.iter().flat_map(|latest| {

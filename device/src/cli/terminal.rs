@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use plainfilm_models::batch::Answer;
 use plainfilm_models::draft::{Draft, Entry, Outcome};
 use plainfilm_models::findings::State;
 use textwrap::WordSplitter;
 
-use super::answer::Answer;
 use crate::log::printable;
 use crate::report::Body;
 use crate::wording::{NOTHING_STATED, notice, percent};
@@ -19,7 +19,8 @@ const DIM: Style = Style::new().dimmed();
 const ALERT: Style = AnsiColor::Red.on_default().bold();
 const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 
-pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
+/// The report comes first.
+pub fn write(out: &mut impl Write, answer: &Answer, details: bool) -> io::Result<()> {
     let draft = match &answer.record.outcome {
         Outcome::Drafted(draft) => draft,
         Outcome::NotAnalysed(refusal) => {
@@ -29,28 +30,46 @@ pub fn write(out: &mut impl Write, answer: &Answer) -> io::Result<()> {
         Outcome::Failed(_) => return Ok(()),
     };
     heading(out, answer)?;
-    writeln!(out, "{CAUTION}{}{CAUTION:#}\n", textwrap::fill(&notice(draft), WIDTH))?;
+    if !(answer.subject.files.is_empty() && answer.record.notes.is_empty()) {
+        writeln!(out)?;
+    }
     if !draft.quality.is_empty() {
         let flaws: Vec<_> = draft.quality.iter().map(ToString::to_string).collect();
         writeln!(out, "{ALERT}Image quality:{ALERT:#} {}.\n", flaws.join(", "))?;
-    }
-    if draft.findings.iter().any(|entry| entry.probability.is_some()) {
-        table(out, draft)?;
-        let any = |abnormal| format!("Probability of any finding: {}. ", percent(abnormal));
-        let any = draft.abnormal_probability.map(any).unwrap_or_default();
-        writeln!(out, "\n{DIM}{any}Model {}.{DIM:#}\n", answer.record.model)?;
     }
     let title = if draft.checked { "FINDINGS" } else { "FINDINGS (TIMER, NOT CHECKED)" };
     let Body { findings, measurements, impression, .. } = Body::of_draft(draft);
     section(out, title, if findings.is_empty() { NOTHING_STATED } else { &findings })?;
     section(out, "IMPRESSION", &impression)?;
     section(out, "MEASURED", &measurements)?;
-    section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
+    if details {
+        scores(out, draft, &answer.record.model)?;
+        section(out, "NOT ASSESSED", &draft.names_in(State::NotAssessed))?;
+    }
     for (title, files) in [("HEAT MAPS", &answer.heat_maps), ("MASKS", &answer.masks)] {
         let lines = files.iter().map(|path| printable(&path.to_string_lossy()));
         section(out, title, &lines.collect::<Vec<_>>().join("\n"))?;
     }
-    Ok(())
+    let folded = match draft.in_state(State::NotAssessed).count() {
+        _ if details => None,
+        0 => None,
+        1 => Some(format!("Not assessed: {}.", draft.names_in(State::NotAssessed))),
+        count => Some(format!(
+            "{count} findings were not assessed. --details lists them, with the others' scores."
+        )),
+    };
+    folded.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    writeln!(out, "{CAUTION}{}{CAUTION:#}\n", textwrap::fill(&notice(draft), WIDTH))
+}
+
+fn scores(out: &mut impl Write, draft: &Draft, model: &str) -> io::Result<()> {
+    if draft.findings.iter().all(|entry| entry.probability.is_none()) {
+        return Ok(());
+    }
+    table(out, draft)?;
+    let any = |abnormal| format!("Probability of any finding: {}. ", percent(abnormal));
+    let any = draft.abnormal_probability.map(any).unwrap_or_default();
+    writeln!(out, "\n{DIM}{any}Model {model}.{DIM:#}\n")
 }
 
 fn heading(out: &mut impl Write, answer: &Answer) -> io::Result<()> {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use plainfilm_models::Model;
-use plainfilm_models::findings::{EditError, Edits, Findings, Rest};
+use plainfilm_models::batch::preview_edits;
+use plainfilm_models::findings::Edits;
 
 use crate::config::Config;
 
@@ -24,18 +25,7 @@ impl Preview {
         crate::model::with_site_wording(model, config.and_then(|it| it.normal_report))
     }
 
-    /// Nobody signs here, so a typed `rest=normal` is the preview too.
     pub fn edits(&self, model: &Model, typed: &str) -> Result<Edits> {
-        let mut edits = Edits::parse_list(model.scheme(), typed)?;
-        let findings: Findings = edits.iter().map(|edit| (edit.id, edit.finding)).collect();
-        if let Some(found) = model.language()?.review(&findings, &[]).contradictions.pop() {
-            let first = format!("the sentence {:?}", found.sentence);
-            let second = format!("{}={}", found.finding, findings.state(found.finding));
-            return Err(EditError::Contradiction { first, second }.into());
-        }
-        if self.rest_normal || edits.rest == Rest::Normal {
-            edits.rest = Rest::PreviewedNormal;
-        }
-        Ok(edits)
+        preview_edits(model, typed, self.rest_normal)
     }
 }

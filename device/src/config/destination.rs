@@ -24,6 +24,8 @@ pub enum Target {
     Dicom(DicomTarget),
     Fhir(FhirTarget),
     Hl7(Hl7Target),
+    /// Only the demo has one.
+    Folder(PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,6 +3,7 @@
 
 mod archive;
 mod fhir;
+mod folder;
 mod hl7;
 mod parcel;
 mod priors;

@@ -7,6 +7,7 @@ use tracing::{debug, info, warn};
 
 use super::archive::Archive;
 use super::fhir::FhirServer;
+use super::folder::Folder;
 use super::hl7::Hl7Receiver;
 use super::parcel::{Cancelled, Parcel};
 use crate::config::{Config, Destination, Target};
@@ -26,6 +27,7 @@ enum Peer {
     Dicom(Archive, Arc<Fonts>),
     Fhir(FhirServer),
     Hl7(Hl7Receiver),
+    Folder(Folder),
 }
 
 impl Sender {
@@ -37,6 +39,9 @@ impl Sender {
             }
             Target::Fhir(target) => FhirServer::new(config, target, destination).map(Peer::Fhir),
             Target::Hl7(target) => Hl7Receiver::new(config, target, tls).map(Peer::Hl7),
+            Target::Folder(path) => {
+                Ok(Peer::Folder(Folder { path: path.clone(), fonts: fonts.clone() }))
+            }
         };
         Ok(Self { peer: peer.with_context(|| format!("destination {name}"))?, name })
     }
@@ -84,6 +89,11 @@ impl Sender {
             Peer::Dicom(archive, fonts) => archive.send(&parcel, fonts, &mut delivery.formats),
             Peer::Fhir(server) => server.send(&parcel, &mut delivery.formats),
             Peer::Hl7(receiver) => receiver.send(&parcel, &mut delivery.formats),
+            Peer::Folder(folder) => {
+                let kind = if delivery.withdrawal.is_some() { "withdrawal" } else { "report" };
+                let name = format!("study-{}-{kind}-{}", delivery.study, delivery.revision);
+                folder.send(&name, &parcel, &mut delivery.formats)
+            }
         }
     }
 

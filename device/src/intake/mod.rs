@@ -59,7 +59,7 @@ pub struct Upload<'a> {
     bytes: u64,
     /// The UID of the study that it has to belong to.
     study: Option<String>,
-    /// With it, a PNG or JPEG is taken too.
+    /// With it, a picture is taken too.
     identity: Option<Identity>,
     is_prior: bool,
 }

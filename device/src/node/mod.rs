@@ -21,6 +21,7 @@ use crate::panel::Readings;
 use crate::panics::{contained, locked};
 use crate::store::Store;
 use crate::store::deployment::Deployment;
+use crate::store::users::User;
 
 pub const AFTER_FAULT: Duration = Duration::from_secs(1);
 /// How long a stop waits for images and results that are on their way.
@@ -34,6 +35,8 @@ pub struct Node {
     pub models: Models,
     pub associations: Arc<Gauge>,
     pub panel: Mutex<Readings>,
+    /// The secret of a link that logs this user in once. Only the demo makes one.
+    pub invitation: Mutex<Option<(String, User)>>,
 
     working: Arc<Gauge>,
     stopping: AtomicBool,
@@ -68,6 +71,7 @@ impl Node {
             store,
             associations: Arc::default(),
             panel: Mutex::default(),
+            invitation: Mutex::default(),
 
             working: Arc::default(),
             stopping: AtomicBool::new(false),

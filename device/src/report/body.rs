@@ -18,10 +18,9 @@ pub struct Body {
 
 impl Body {
     pub fn of_draft(draft: &Draft) -> Self {
-        let ratio = draft.ratio.map(|it| format!("Cardiothoracic ratio {}.", it.lines.stated()));
         Self {
             findings: draft.report.clone(),
-            measurements: ratio.unwrap_or_default(),
+            measurements: draft.measurements(),
             impression: draft.impression.clone(),
             communication: None,
         }

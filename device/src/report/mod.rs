@@ -29,4 +29,4 @@ pub use self::content::Report;
 pub use self::fonts::Fonts;
 pub use self::notice::Notice;
 pub use self::outgoing::OutgoingReport;
-pub use self::pdf::render as pdf;
+pub use self::pdf::{notice as notice_pdf, render as pdf};

@@ -6,7 +6,7 @@ mod housekeeping;
 mod watchdog;
 
 use std::fs::{self, File};
-use std::net::{IpAddr, TcpListener};
+use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +29,12 @@ use crate::{delivery, web};
 /// How soon an idle part notices what another process, or the clock, has made due.
 const TICK: Duration = Duration::from_millis(250);
 
-pub fn serve(config: Config, store: Store) -> Result<()> {
+/// `started` is told the page's address, before the first request is answered.
+pub fn serve(
+    config: Config,
+    store: Store,
+    started: impl FnOnce(&Arc<Node>, SocketAddr) -> Result<()>,
+) -> Result<()> {
     let _lock = claim(&store)?;
     let server_tls = |tls: &Option<Tls>, key: &'static str| {
         tls.as_ref().map(Tls::server).transpose().context(key)
@@ -85,6 +90,7 @@ pub fn serve(config: Config, store: Store) -> Result<()> {
     if node.config.panel != Default::default() {
         node.start("front panel", TICK, |node| front_panel::run(node))?;
     }
+    started(&node, server.address()?)?;
     watchdog::notify(NotifyState::Ready);
     server.run_until_stopped(watchdog::feed(node.clone()), || stop(&node))
 }

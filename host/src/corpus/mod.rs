@@ -390,17 +390,6 @@ pub fn findings_by_name(scheme: &Scheme) -> Result<HashMap<String, FindingId>> {
     Ok(places.map(|(name, place)| (name, scheme.kinds()[place].id)).collect())
 }
 
-/// The findings that CheXbert labels.
-pub fn chexbert_findings(scheme: &Scheme) -> Result<Vec<FindingId>> {
-    let names = finding_names::read(STANDARD_FINDING_NAMES, scheme)?;
-    Ok(scheme
-        .ids()
-        .zip(names)
-        .filter(|(_, names)| names.chexbert.is_some())
-        .map(|(id, _)| id)
-        .collect())
-}
-
 pub fn read_image(path: &Path) -> Result<Image> {
     Ok(radiograph::read(path).with_context(|| path.display().to_string())?.picture)
 }

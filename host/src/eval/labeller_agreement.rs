@@ -1,11 +1,11 @@
 //! The labeller against IU's two sets of labels, neither of which is free of errors.
 
 use plainfilm_models::findings::{Scheme, State};
+use plainfilm_models::metrics::chexpert_classes;
 use plainfilm_models::text::Language;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::chexpert_classes;
 use crate::corpus::{Split, Study};
 use crate::metrics::clinical::ClinicalF1;
 

@@ -1,12 +1,9 @@
 //! `eval`: a bundle, or any system's predictions, against a split's labels and reports.
 
 mod bundle;
-mod chexpert_classes;
-mod counts;
 mod decisions;
 mod drafts;
 mod labeller_agreement;
-mod mistakes;
 mod page;
 mod predictions;
 pub mod reports;
@@ -95,7 +92,7 @@ pub fn evaluate(request: &Request) -> Result<String> {
     let read = |file: &PathBuf| Predictions::read(file, &studies, &scheme);
     let given = request.predictions.iter().map(read).collect::<Result<Vec<_>>>()?;
     given.iter().try_for_each(|file| keep_predicted(&mut studies, file, request))?;
-    let benchmark = Benchmark::new(&studies, |study| study.split == *split, &scheme, &language)?;
+    let benchmark = Benchmark::new(&studies, |study| study.split == *split, &language);
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
 
     let mut results = match &model {
@@ -146,7 +143,7 @@ pub fn evaluate(request: &Request) -> Result<String> {
                 .iter()
                 .map(|report| crate::metrics::r2gen_tokens::tokens(report))
                 .collect();
-            system.meteor = Some(meteor.score(&texts, &benchmark.references)?);
+            system.meteor = Some(meteor.score(&texts, &benchmark.scorer.references)?);
         }
     }
     let subject =

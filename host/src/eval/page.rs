@@ -78,11 +78,11 @@ fn examples(benchmark: &Benchmark, systems: &[System]) -> Markup {
     let marked = |report: &str, reference: &Tokens| {
         let is_hit = |written: &str| {
             let word = tokens(written).into_iter().next().unwrap_or_default();
-            benchmark.ranks.is_high(&word, 8) == Some(false) && reference.contains(&word)
+            benchmark.scorer.ranks.is_high(&word, 8) == Some(false) && reference.contains(&word)
         };
         html! { @for word in report.split_whitespace() { @if is_hit(word) { mark { (word) } } @else { (word) } " " } }
     };
-    let studies = benchmark.studies.iter().zip(&benchmark.references).enumerate();
+    let studies = benchmark.studies.iter().zip(&benchmark.scorer.references).enumerate();
     html! {
         h2 { "Examples" }
         p { "Evenly spaced over the split, not chosen. The real report's rare words are marked." }

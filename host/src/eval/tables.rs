@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::counts::HIGH_PARTS;
+use plainfilm_models::metrics::counts::HIGH_PARTS;
+
 use super::labeller_agreement::LabellingFigures;
 use super::reports::{Difference, System};
 use super::writing::WritingFigures;

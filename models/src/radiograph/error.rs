@@ -13,7 +13,7 @@ pub enum ReadError {
     Unreadable(io::Error),
     #[error("the file is empty")]
     Empty,
-    #[error("not an image: expected DICOM, PNG or JPEG")]
+    #[error("not an image: expected DICOM, PNG, JPEG, TIFF, BMP or WebP")]
     NotAnImage,
     /// Valid DICOM of a class without pixels: a report, a DICOMDIR, a presentation state.
     #[error("the DICOM object is not an image: it has no pixel data")]

@@ -11,6 +11,8 @@ pub const MAX_NESTING: usize = 64;
 /// The text of one report. A long one has 5,000 bytes.
 pub const MAX_REPORT_BYTES: usize = 128 << 10;
 pub const MAX_SHUTTER_VERTICES: usize = 1_000;
+/// Pages of a TIFF that are counted.
+pub const MAX_PAGES: u32 = 1_000;
 /// Marker segments in one JPEG.
 pub const MAX_SEGMENTS: usize = 10_000;
 /// The JPEG 2000 decoder allocates kilobytes for each tile that a header declares.

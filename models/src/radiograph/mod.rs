@@ -22,7 +22,9 @@ pub use dicom::{
     is_decoded,
 };
 pub use error::ReadError;
+use image::ImageFormat;
 pub use patient::PatientIdentity;
+pub use plain::{from_picture, stretched};
 use raster::Purpose;
 
 use crate::image::Image;
@@ -42,7 +44,7 @@ pub struct Radiograph {
     pub tags: Option<Tags>,
 }
 
-/// Reads a DICOM, PNG or JPEG file. Its content decides which, never its name.
+/// Reads a DICOM file or a picture. Its content decides which, never its name.
 pub fn read(path: &Path) -> Result<Radiograph, ReadError> {
     read_reduced(path, u32::MAX)
 }
@@ -50,7 +52,7 @@ pub fn read(path: &Path) -> Result<Radiograph, ReadError> {
 /// Likewise, but where a codec can save time by halving the image, it does so for as long as both
 /// sides keep `min_side` pixels. The tags still describe the full size.
 pub fn read_reduced(path: &Path, min_side: u32) -> Result<Radiograph, ReadError> {
-    decode_for(Purpose::Model { min_side }, &Opened::whole(path)?.bytes)
+    decode_reduced(&Opened::whole(path)?.bytes, min_side)
 }
 
 /// The picture as a viewer shows it, in full and under the header's window.
@@ -58,9 +60,20 @@ pub fn read_shown(path: &Path) -> Result<Image, ReadError> {
     decode_shown(&Opened::whole(path)?.bytes)
 }
 
-/// Decodes the bytes of a DICOM, PNG or JPEG file.
+/// Decodes the bytes of such a file.
 pub fn decode(bytes: &[u8]) -> Result<Radiograph, ReadError> {
-    decode_for(Purpose::Model { min_side: u32::MAX }, bytes)
+    decode_reduced(bytes, u32::MAX)
+}
+
+/// Likewise, as [`read_reduced`] does.
+pub fn decode_reduced(bytes: &[u8], min_side: u32) -> Result<Radiograph, ReadError> {
+    decode_for(Purpose::Model { min_side }, bytes)
+}
+
+/// Likewise, as [`read_tags`] does.
+pub fn decode_tags(bytes: &[u8]) -> Result<Option<Tags>, ReadError> {
+    let is_dicom = Kind::of(bytes)? == Kind::Dicom;
+    is_dicom.then(|| contain(|| Ok(dicom::header(bytes, true)?.tags()))).transpose()
 }
 
 /// Likewise, as a viewer shows them.
@@ -73,12 +86,12 @@ fn decode_for(purpose: Purpose, bytes: &[u8]) -> Result<Radiograph, ReadError> {
     limits::check_file_size(bytes.len() as u64)?;
     contain(|| match kind {
         Kind::Dicom => dicom::decode(bytes, purpose),
-        Kind::Png => plain::decode_png(bytes),
+        Kind::Picture(format) => plain::decode(bytes, format),
         Kind::Jpeg => plain::decode_jpeg(bytes),
     })
 }
 
-/// Reads only as much of a file as holds its tags. PNG and JPEG have none.
+/// Reads only as much of a file as holds its tags. Only DICOM has any.
 pub fn read_tags(path: &Path) -> Result<Option<Tags>, ReadError> {
     Ok(read_header(path)?.map(|header| header.tags()))
 }
@@ -139,8 +152,9 @@ pub fn stored_pixels(bytes: &[u8]) -> Result<Vec<i32>, ReadError> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Dicom,
-    Png,
     Jpeg,
+    /// One that the image library decodes.
+    Picture(ImageFormat),
 }
 
 impl Kind {
@@ -149,7 +163,18 @@ impl Kind {
             [] => Err(ReadError::Empty),
             // First, because a DICOM preamble may hold another format's signature.
             _ if dicom::recognise(head) => Ok(Self::Dicom),
-            [0x89, b'P', b'N', b'G', ..] => Ok(Self::Png),
+            [0x89, b'P', b'N', b'G', ..] => Ok(Self::Picture(ImageFormat::Png)),
+            // In either byte order. 43 is BigTIFF.
+            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
+                Ok(Self::Picture(ImageFormat::Tiff))
+            }
+            // Two letters would do, but a text can begin with them. The zeros end the header's length.
+            [b'B', b'M', ..] if head.get(15..18) == Some(&[0; 3]) => {
+                Ok(Self::Picture(ImageFormat::Bmp))
+            }
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
+                Ok(Self::Picture(ImageFormat::WebP))
+            }
             [0xFF, 0xD8, 0xFF, ..] => Ok(Self::Jpeg),
             _ => Err(ReadError::NotAnImage),
         }

@@ -9,7 +9,7 @@ use super::{Analysis, ChestView, MIN_IMAGE_SIDE, Refusal};
 use crate::anatomy::{Anatomy, Projection, Sign};
 use crate::graphs::{Classifier, Gate, ImageClass};
 use crate::image::{Image, InputImage, Region, SURVEY_SIZE, turned};
-use crate::radiograph::{self, Origin, Radiograph, ReadError, ViewPosition};
+use crate::radiograph::{self, Origin, Radiograph, ReadError, Tags, ViewPosition};
 
 /// No chest radiograph is more than this much longer one way than the other. Squashing would hide it.
 const MAX_ASPECT: f32 = 2.0;
@@ -29,7 +29,11 @@ pub struct Analyser {
 impl Analyser {
     /// With no more pixels than the networks and a preview need, where that saves time.
     pub fn read(&self, path: &Path) -> Result<Radiograph, ReadError> {
-        radiograph::read_reduced(path, (self.input_size as u32 * 3 / 2).max(MIN_DECODED_SIDE))
+        radiograph::read_reduced(path, self.min_side())
+    }
+
+    pub(crate) fn min_side(&self) -> u32 {
+        (self.input_size as u32 * 3 / 2).max(MIN_DECODED_SIDE)
     }
 
     pub fn analyse(&self, radiograph: &Radiograph) -> Result<Analysis> {
@@ -46,16 +50,26 @@ impl Analyser {
 
     /// With the image, if the file has one that can be read. A failure is part of the analysis.
     pub fn analyse_file(&self, path: &Path) -> (Analysis, Option<Radiograph>) {
-        let analyse = || match self.read(path) {
-            Err(ReadError::NoPixels) => {
-                anyhow::Ok((Analysis::without_pixels(radiograph::read_tags(path)?), None))
-            }
+        self.analyse_read(self.read(path), || radiograph::read_tags(path))
+    }
+
+    /// An image that did not read can still have `tags`.
+    pub(crate) fn analyse_read(
+        &self,
+        read: Result<Radiograph, ReadError>,
+        tags: impl Fn() -> Result<Option<Tags>, ReadError>,
+    ) -> (Analysis, Option<Radiograph>) {
+        let analyse = || match read {
+            Err(ReadError::NoPixels) => anyhow::Ok((Analysis::without_pixels(tags()?), None)),
             read => {
                 let radiograph = read?;
                 Ok((self.analyse(&radiograph)?, Some(radiograph)))
             }
         };
-        analyse().unwrap_or_else(|error| (Analysis::failed(path, format!("{error:#}")), None))
+        analyse().unwrap_or_else(|error| {
+            let failure = Some(format!("{error:#}"));
+            (Analysis { failure, ..Analysis::without_pixels(tags().ok().flatten()) }, None)
+        })
     }
 
     fn shows_a_chest(&self, image: &Image, part: Region) -> Result<bool> {

@@ -31,9 +31,38 @@ pub(super) const MAX_HEADING_WORDS: usize = 3;
 const MIN_MISTYPED_LETTERS: usize = 7;
 /// No sentence ends with one of these, so a line break after it is only wrapping.
 const DANGLING: &[&str] = &[
-    ",", ":", "a", "an", "and", "are", "for", "in", "is", "no", "of", "or", "the", "to", "with",
+    ",",
+    ":",
+    "a",
+    "an",
+    "and",
+    "are",
+    "for",
+    "in",
+    "is",
+    "no",
+    "of",
+    "or",
+    "the",
+    "to",
+    "with",
     "without",
+    "acute",
+    "airspace",
+    "any",
+    "cardiac",
+    "definite",
+    "evidence",
+    "focal",
+    "mediastinal",
+    "nor",
+    "pleural",
+    "pulmonary",
 ];
+/// No sentence begins with one of these.
+const CONTINUING: &[&str] = &["is", "are", "nor", "of", "or"];
+/// A line this long has been wrapped if it lacks the full stop that the text's others have.
+const MIN_WRAPPED_LETTERS: usize = 50;
 const ABBREVIATIONS: &[&str] =
     &["vs", "dr", "approx", "e.g", "i.e", "lt", "rt", "bilat", "sm", "mod", "pulm"];
 /// These are often capitalised in the middle of a sentence.
@@ -71,8 +100,10 @@ pub fn sentences(text: &str) -> Vec<Vec<String>> {
 /// As [`sentences`], with the marks as words, and how many of them come before "Findings:".
 pub(super) fn marked_sentences(text: &str) -> (Vec<Vec<String>>, usize) {
     let mut splitter = Splitter::default();
+    let (has_stops, mut is_full) = (text.contains('.'), false);
     for line in text.lines() {
-        splitter.begin_line(line.trim_start());
+        splitter.begin_line(line.trim_start(), is_full);
+        is_full = has_stops && line.trim().len() >= MIN_WRAPPED_LETTERS && !line.contains(':');
         let mut rest = line;
         loop {
             // A bare "ve" is what is left of "-ve".
@@ -173,8 +204,17 @@ struct Splitter {
 }
 
 impl Splitter {
-    fn begin_line(&mut self, line: &str) {
-        let wrapped = self.began_with_capital && line.starts_with(char::is_lowercase);
+    fn begin_line(&mut self, line: &str, follows_full_line: bool) {
+        let first = &line[..word_length(line)];
+        // In a text that is all in one case, the case says nothing of where a sentence begins.
+        let goes_on = follows_full_line
+            && !line.contains(':')
+            && line.starts_with(char::is_alphabetic)
+            && line.starts_with(char::is_lowercase) == self.after_lower_case
+            && (self.after_lower_case || !line.contains(char::is_lowercase));
+        let wrapped = goes_on
+            || self.began_with_capital && line.starts_with(char::is_lowercase)
+            || CONTINUING.iter().any(|word| word.eq_ignore_ascii_case(first));
         if line.is_empty() || !(wrapped || self.dangles()) {
             self.end_sentence();
         }
@@ -328,6 +368,11 @@ mod tests {
             ("no edema\nbig heart", "no edema | big heart"),
             ("No edema Big heart", "no edema | big heart"),
             ("No edema or pleural\n fluid. Big heart", "no edema or pleural fluid | big heart"),
+            ("no pleural\nfluid\nor mass", "no pleural fluid or mass"),
+            (
+                "THE LUNGS ARE WELL EXPANDED AND SHOW NO EDEMA OR LARGE\nMASS.\nBIG HEART",
+                "the lungs are well expanded and show no edema or large mass | big heart",
+            ),
             ("NO EDEMA OR\r\nMASS", "no edema or mass"),
             ("1. A 1.5 cm mass. 2) Left-sided scar", "a 1.5 cm mass | left-sided scar"),
             ("FINDINGS: Heart: big IMPRESSION: 1. Edema", "heart big | edema"),

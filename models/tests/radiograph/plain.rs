@@ -1,7 +1,11 @@
-//! PNG and JPEG files.
+//! Pictures: every format but DICOM.
 
-use image::{DynamicImage, ImageBuffer, Luma, Rgb, RgbImage, Rgba, RgbaImage, imageops};
-use plainfilm_models::radiograph::decode;
+use std::io::Cursor;
+
+use image::{
+    DynamicImage, ImageBuffer, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage, imageops,
+};
+use plainfilm_models::radiograph::{ReadError, decode};
 
 use crate::builder::shown;
 use crate::encoders::{film, find, jpeg, largest_difference, png, segment};
@@ -24,6 +28,26 @@ fn every_kind_of_png_gives_the_same_picture() {
     for kind in kinds {
         assert_eq!(decode(&png(kind)).unwrap(), plain);
     }
+}
+
+#[test]
+fn tiff_bmp_and_webp_read_as_png_does_and_are_refused_when_cut_short() {
+    let (grey, plain) = (DynamicImage::from(film()), decode(&png(film())).unwrap());
+    for (format, kind) in [
+        (ImageFormat::Tiff, grey.clone()),
+        (ImageFormat::Tiff, grey.to_luma16().into()),
+        (ImageFormat::Tiff, grey.to_rgb16().into()),
+        (ImageFormat::Bmp, grey.clone()),
+        (ImageFormat::Bmp, grey.to_rgb8().into()),
+        (ImageFormat::WebP, grey.clone()),
+    ] {
+        let mut file = Cursor::new(Vec::new());
+        kind.write_to(&mut file, format).unwrap();
+        let file = file.into_inner();
+        assert_eq!(decode(&file).unwrap(), plain, "{format:?}");
+        assert!(decode(&file[..file.len() / 2]).is_err(), "{format:?}");
+    }
+    assert!(matches!(decode(b"BMI of each patient, by ward"), Err(ReadError::NotAnImage)));
 }
 
 fn chunk(name: &[u8], body: &[u8]) -> Vec<u8> {

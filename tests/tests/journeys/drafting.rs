@@ -14,14 +14,32 @@ fn draft_in(arguments: &str, folder: &Path) -> Finished {
 }
 
 #[test]
-fn the_sample_is_called_a_composite_and_an_unreviewed_draft() {
-    let text = run(&mut binary("plainfilm", "draft --sample")).expect_code(0).stdout;
-    for expected in
-        ["composite", "Unreviewed draft for research use", "cardiomegaly", "%", "FINDINGS"]
-    {
-        assert!(text.contains(expected), "{expected} is not in {text}");
+fn the_sample_leads_with_its_report_and_folds_the_rest() {
+    let [short, long] = ["", "--details"].map(|option| {
+        run(&mut binary("plainfilm", &format!("draft --sample {option}"))).expect_code(0).stdout
+    });
+    for text in [&short, &long] {
+        assert!(text.starts_with("Sample: a composite of normal chests"), "{text}");
+        assert_eq!(text.lines().nth(2), Some("FINDINGS"), "{text}");
+        assert!(text.contains("Unreviewed draft for research use"), "{text}");
+        assert!(!text.contains('\u{1b}'), "colour in a pipe");
     }
-    assert!(!text.contains('\u{1b}'), "colour in a pipe");
+    assert!(short.lines().count() < 20 && short.contains("were not assessed"), "{short}");
+    for detail in ["cardiomegaly", "%", "NOT ASSESSED"] {
+        assert!(long.contains(detail) && !short.contains(detail), "{detail}");
+    }
+}
+
+#[test]
+fn the_sample_drafts_as_a_normal_chest() {
+    let answer = draft("", ["--sample"]).remove(0);
+    for (id, finding) in answer["findings"].as_object().unwrap() {
+        let state = finding["state"].as_str().unwrap();
+        assert!(["absent", "omitted", "not_assessed"].contains(&state), "{id} is {state}");
+    }
+    assert_eq!((&answer["quality"], &answer["likely_normal"]), (&json!([]), &json!(true)));
+    let ratio = answer["measurements"]["cardiothoracic_ratio"].as_f64().unwrap();
+    assert!((0.38..0.5).contains(&ratio), "{ratio}");
 }
 
 #[test]
@@ -84,7 +102,7 @@ fn each_bad_file_gets_one_line_and_the_others_their_answers() {
     let expected = [
         "plainfilm: missing.png: no such file",
         "plainfilm: cut.jpg: the file is truncated: it ends before the image does",
-        "plainfilm: text\\u{1b}[2J.dcm: not an image: expected DICOM, PNG or JPEG",
+        "plainfilm: text\\u{1b}[2J.dcm: not an image: expected DICOM, PNG, JPEG, TIFF, BMP or WebP",
         "plainfilm: empty: the folder holds no images",
     ];
     assert_eq!(finished.stderr.lines().collect::<Vec<_>>(), expected);

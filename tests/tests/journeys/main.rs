@@ -3,6 +3,7 @@
 mod anatomy;
 mod bundles;
 mod corpora;
+mod demo;
 mod describing;
 mod drafting;
 mod evaluating;

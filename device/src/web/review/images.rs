@@ -30,7 +30,7 @@ use crate::store::images::{self, StoredImage};
 use crate::store::studies::{self, Refused};
 use crate::store::{ImageId, StudyId};
 
-/// What a PNG or JPEG cannot say for itself. Files with one `batch` and patient are one study.
+/// What a picture cannot say for itself. Files with one `batch` and patient are one study.
 #[derive(Deserialize)]
 pub struct Dropped {
     batch: Option<String>,

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Instant;
 
 use anyhow::Result;
-use axum::extract::{FromRequest, RawQuery, Request, State};
+use axum::extract::{FromRequest, Path, RawQuery, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{RETRY_AFTER, SET_COOKIE};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -23,7 +23,8 @@ use crate::clock;
 use crate::node::Node;
 use crate::panics::locked;
 use crate::review::password;
-use crate::store::{self, audit, restoring, users};
+use crate::store::users::{self, User};
+use crate::store::{self, audit, restoring};
 
 #[derive(Deserialize)]
 struct Credentials {
@@ -93,11 +94,39 @@ pub async fn log_in(
     Ok(([(SET_COOKIE, cookie(node, &secret))], Redirect::to(next)).into_response())
 }
 
-/// Gives the new login's secret.
+/// The demo's link.
+pub async fn accept_invitation(
+    State(review): Shared,
+    Extension(peer): Extension<SocketAddr>,
+    Path(given): Path<String>,
+) -> Answer<Response> {
+    let node = &review.node;
+    let is_right = |(secret, _): &mut (String, User)| {
+        peer.ip().is_loopback() && access::hashed(secret) == access::hashed(&given)
+    };
+    let invited = locked(&node.invitation).take_if(is_right).map(|(_, user)| user);
+    let secret = invited.map(|user| blocking(|| begin(node, Some(user), true, peer)));
+    let Some(secret) = secret.transpose()?.flatten() else {
+        let used = "This link is wrong, or has been used. If you opened it before, <a href=\"/\">go on</a> in that browser.";
+        return Ok(page(StatusCode::UNAUTHORIZED, used));
+    };
+    Ok(([(SET_COOKIE, cookie(node, &secret))], Redirect::to("/")).into_response())
+}
+
 fn admit(node: &Node, name: &str, password: &str, peer: SocketAddr) -> Result<Option<String>> {
     let user = node.store.read(|db| users::find(db, name))?;
     let is_right =
         password::matches(password, user.as_ref().map(|user| user.password_hash.as_str()));
+    begin(node, user, is_right, peer)
+}
+
+/// Gives the new login's secret.
+fn begin(
+    node: &Node,
+    user: Option<User>,
+    is_right: bool,
+    peer: SocketAddr,
+) -> Result<Option<String>> {
     let secret = BASE64_URL_SAFE_NO_PAD.encode(store::random::<32>()?);
     let oldest = clock::now() - clock::millis(node.config.limits.login_seconds.0);
     node.store.write(|db| {

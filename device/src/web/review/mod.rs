@@ -116,6 +116,7 @@ pub fn routes(node: &Arc<Node>) -> Router {
     let login = get(login::form).post(login::log_in).layer(DefaultBodyLimit::max(MAX_LOGIN_BYTES));
     Router::new()
         .route("/login", login)
+        .route("/login/{secret}", get(login::accept_invitation))
         .route("/assets/{version}/{*file}", get(pages::asset))
         .merge(guarded)
         .layer(map_response(with_headers))

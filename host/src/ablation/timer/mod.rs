@@ -112,7 +112,7 @@ pub fn ablate(request: &Request, device: Device) -> Result<String> {
         request,
         run: &run,
         trainer: GeneratorTrainer::new(&run, studies, device)?,
-        benchmark: Benchmark::new(studies, is_shown, &run.scheme, &language)?,
+        benchmark: Benchmark::new(studies, is_shown, &language),
         inputs,
         language: &language,
         settings,

@@ -41,7 +41,7 @@ fn an_upload_loses_no_file_and_the_list_keeps_its_place(engine: Engine) {
 
     browser.drop_files(&site, &["adult", "chest.png"]);
     browser.click("#whose [value='']");
-    browser.wait_for_text("#uploads", "Left out: 1 PNG or JPEG file.");
+    browser.wait_for_text("#uploads", "Left out: 1 picture.");
     assert_eq!(site.studies().len(), 1);
     browser.drop_files(&site, &["adult", "notes.txt"]);
     browser.wait_for_text("#uploads", "Not stored: notes.txt");

@@ -1,10 +1,12 @@
-//! From the paths on the command line to studies.
+//! From files, folders and images in memory to studies.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use plainfilm_models::radiograph::{self, ReadError};
 use walkdir::WalkDir;
+
+use super::source::Source;
+use crate::radiograph::{self, ReadError};
 
 /// Files that lie beside images on a disc or in an export. Any other file that does not read is
 /// an error, since it may be a damaged image.
@@ -14,8 +16,18 @@ const COMPANION_EXTENSIONS: [&str; 16] = [
 ];
 
 pub enum Input {
-    Study { uid: Option<String>, files: Vec<PathBuf> },
+    Study { uid: Option<String>, files: Vec<Source> },
     Unreadable { path: PathBuf, cause: String },
+}
+
+/// Which images are views of one study.
+#[derive(Clone, Copy, Default)]
+pub enum Grouping {
+    /// Those with one Study Instance UID. An image without one is a study of its own.
+    #[default]
+    ByUid,
+    All,
+    None,
 }
 
 #[derive(Default)]
@@ -25,26 +37,30 @@ pub struct Inputs {
     pub companions: Vec<PathBuf>,
     studies_by_key: HashMap<String, usize>,
     seen: HashSet<PathBuf>,
-    one_study: bool,
+    grouping: Grouping,
     own_output: Vec<PathBuf>,
 }
 
 impl Inputs {
+    pub fn new(grouping: Grouping) -> Self {
+        Self { grouping, ..Self::default() }
+    }
+
     /// A walk does not enter `own_output`, whose images would pass for radiographs.
     pub fn gather<'a>(
         paths: &[PathBuf],
-        one_study: bool,
+        grouping: Grouping,
         own_output: impl Iterator<Item = &'a PathBuf>,
     ) -> Self {
         let own_output = own_output.filter_map(|folder| folder.canonicalize().ok()).collect();
-        let mut inputs = Self { one_study, own_output, ..Self::default() };
+        let mut inputs = Self { own_output, ..Self::new(grouping) };
         for path in paths {
             if path.is_dir() { inputs.add_folder(path) } else { inputs.add_file(path) }
         }
         inputs
     }
 
-    fn add_folder(&mut self, folder: &Path) {
+    pub fn add_folder(&mut self, folder: &Path) {
         let is_hidden =
             |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let own_output = self.own_output.clone();
@@ -86,20 +102,27 @@ impl Inputs {
 
     fn add_file(&mut self, path: &Path) {
         // A file that is named twice would get two answers.
-        if !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
-            return;
+        if self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+            self.add(Source::file(path));
         }
+    }
+
+    pub fn add(&mut self, source: Source) {
         // A file without readable tags fails later, where its study can take note of it.
-        let uid = radiograph::read_tags(path).ok().flatten().and_then(|tags| tags.study_uid);
-        let key = if self.one_study { Some(String::new()) } else { uid.clone() };
+        let uid = source.tags().ok().flatten().and_then(|tags| tags.study_uid);
+        let key = match self.grouping {
+            Grouping::ByUid => uid.clone(),
+            Grouping::All => Some(String::new()),
+            Grouping::None => None,
+        };
         let next = self.found.len();
         let index = key.map_or(next, |key| *self.studies_by_key.entry(key).or_insert(next));
         match self.found.get_mut(index) {
             Some(Input::Study { uid: shared, files }) => {
                 shared.take_if(|shared| Some(&*shared) != uid.as_ref());
-                files.push(path.to_owned());
+                files.push(source);
             }
-            _ => self.found.push(Input::Study { uid, files: vec![path.to_owned()] }),
+            _ => self.found.push(Input::Study { uid, files: vec![source] }),
         }
     }
 }

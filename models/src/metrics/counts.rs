@@ -1,8 +1,8 @@
 //! What one report earns against its reference, in a form that adds up over any sample of studies.
 
 use super::mistakes::Mistakes;
-use crate::metrics::clinical::Tally;
-use crate::metrics::overlap::BleuCounts;
+use super::overlap::BleuCounts;
+use super::tally::Tally;
 
 /// The top 1/8, 1/6 and 1/4 of the vocabulary are the high tokens.
 pub const HIGH_PARTS: [usize; 3] = [8, 6, 4];

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use plainfilm_models::findings::{FindingId, Findings, Modifier, Scheme, Side, State};
+use crate::findings::{FindingId, Findings, Modifier, Scheme, Side, State};
 
-use crate::metrics::clinical::Tally;
+use super::tally::Tally;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Mistakes {
@@ -61,7 +61,7 @@ impl Mistakes {
 
 #[cfg(test)]
 mod tests {
-    use plainfilm_models::findings::Edits;
+    use crate::findings::Edits;
 
     use super::*;
 

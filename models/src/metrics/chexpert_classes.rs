@@ -1,6 +1,23 @@
 //! Where CheXpert draws its classes otherwise than the scheme does.
 
-use plainfilm_models::findings::{FindingId, Findings, State};
+use crate::findings::{FindingId, Findings, State};
+
+/// CheXpert's 13 findings.
+pub const FINDINGS: [&str; 13] = [
+    "enlarged_cardiomediastinum",
+    "cardiomegaly",
+    "lung_opacity",
+    "lung_lesion",
+    "edema",
+    "consolidation",
+    "pneumonia",
+    "atelectasis",
+    "pneumothorax",
+    "pleural_effusion",
+    "pleural_other",
+    "fracture",
+    "support_devices",
+];
 
 /// The state that CheXpert's class for `id` has. Its "Lung Opacity" takes in scars, which the scheme
 /// keeps apart: see `phrases/mention/lung_opacity.txt` in `stanfordmlgroup/chexpert-labeler`.
@@ -14,8 +31,8 @@ pub fn state(findings: &Findings, id: FindingId) -> State {
 
 #[cfg(test)]
 mod tests {
-    use plainfilm_models::findings::Scheme;
-    use plainfilm_models::text::{Language, STANDARD_LANGUAGE};
+    use crate::findings::Scheme;
+    use crate::text::{Language, STANDARD_LANGUAGE};
 
     use super::*;
 

@@ -8,16 +8,19 @@ use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::{ParallelBridge, ParallelIterator};
 
-/// Each holds a full-size image twice.
-const MAX_THREADS: usize = 8;
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
 
 /// Hands each result to `give` as soon as those before it are there. If that fails, the rest is not begun.
+/// The threads end with the call, so a process may fork afterwards.
 pub fn in_order<Item: Send, Done: Send>(
     items: Vec<Item>,
+    threads: usize,
     work: impl Fn(Item) -> Done + Sync,
     mut give: impl FnMut(Done) -> Result<()>,
 ) -> Result<()> {
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let threads = threads.max(1);
     let (sender, results) = mpsc::sync_channel(threads);
     ThreadPoolBuilder::new().num_threads(threads).build()?.in_place_scope(|scope| {
         let work = &work;
@@ -35,14 +38,4 @@ pub fn in_order<Item: Send, Done: Send>(
         }
         Ok(())
     })
-}
-
-/// By default glibc returns each image's buffers to the kernel, and the next image pays for every page again.
-pub fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: mallopt only changes the allocator's settings.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
-    }
 }
