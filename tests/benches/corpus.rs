@@ -7,7 +7,7 @@ use std::{env, fs, thread};
 
 use image::imageops::{FilterType, resize};
 use plainfilm_tests::node::{Process, memory};
-use plainfilm_tests::training::first_loss;
+use plainfilm_tests::training::{first_loss, shipped};
 use plainfilm_tests::{binary, composite, corpus, in_repository, peer, run};
 
 const IMAGES: usize = 377_110;
@@ -37,11 +37,13 @@ fn main() {
     println!("check --quick: {:.0} s", start.elapsed().as_secs_f64());
 
     let read = |path| fs::read_to_string(in_repository(path)).expect("the recipe is there");
-    let mut default = "seed = 1\nsources = ['mimic']\n".to_owned();
+    let mut default = format!(
+        "seed = 1\nsources = ['mimic']\ncarry_over.bundle = {:?}\n",
+        in_repository("models/default.bundle")
+    );
     for (file, name) in [
         ("models/default.toml", "writer"),
         ("models/default.toml", "reconstructor"),
-        ("host/recipes/timer.toml", "gate"),
         ("host/recipes/companion.toml", "classifier"),
     ] {
         let mut sections: toml::Table = read(file).parse().expect("it is TOML");
@@ -49,7 +51,7 @@ fn main() {
         default += &sections.to_string();
     }
     // Few CPUs have bfloat16.
-    let timer = read("host/recipes/timer-mimic.toml").replace("mixed_precision = true", "");
+    let timer = shipped("timer-mimic").replace("mixed_precision = true", "");
     let timer = timer.replace("timm/resnet101.tv_in1k", "resnet");
     run(peer("resnet.py").arg(folder.path().join("resnet"))).expect_code(0);
     let wanted: Vec<String> =
@@ -57,7 +59,6 @@ fn main() {
     for (stage, recipe) in [
         ("writer", &default),
         ("reconstructor", &default),
-        ("gate", &default),
         ("classifier", &default),
         ("generator", &timer),
     ] {

@@ -12,12 +12,11 @@ use plainfilm_tests::{binary, composite, corpus, draft, in_repository, peer, run
 use tempfile::TempDir;
 use toml::{Table, Value};
 
-const STAGES: [&str; 10] = [
+const STAGES: [&str; 9] = [
     "writer",
     "reconstructor",
     "reinforcement",
     "writer-adapter",
-    "gate",
     "teacher",
     "classifier",
     "refinement",

@@ -7,11 +7,16 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{binary, corpus};
+use crate::{binary, corpus, in_repository};
 
-pub const RECIPE: &str = r#"
+/// The gate is the built-in one.
+pub const RECIPE: &str = concat!(
+    r#"
 seed = 3
 sources = ["iu", "nih"]
+carry_over.bundle = '"#,
+    env!("CARGO_MANIFEST_DIR"),
+    r#"/../models/default.bundle'
 
 [teacher]
 pretrained = "facebook/dinov2-small"
@@ -29,18 +34,14 @@ wording_weight = 0.5
 steadying_share = 0.25
 schedule = { epochs = 4, batch_size = 8, learning_rate = 1e-4, weight_decay = 0.05 }
 
-[gate]
-pretrained = "timm/efficientnet_b0.ra_in1k"
-films = 8
-schedule = { epochs = 2, batch_size = 16, learning_rate = 1e-3, weight_decay = 0.1 }
-
 [writer]
 embedding = 8
 hidden = 16
 beam_width = 2
 composed_reports = 16
 schedule = { epochs = 4, batch_size = 8, learning_rate = 2e-2, weight_decay = 0.0 }
-"#;
+"#
+);
 pub const REFINEMENT: &str = "
 [refinement]
 softening = 0.8
@@ -132,6 +133,12 @@ inner_steps = 1
 policy_learning_rate = 1e-3
 schedule = { epochs = 1, batch_size = 8, learning_rate = 1e-3, weight_decay = 0.0 }
 "#;
+
+/// One of host/recipes, which finds the default bundle from any folder.
+pub fn shipped(name: &str) -> String {
+    let text = fs::read_to_string(in_repository(&format!("host/recipes/{name}.toml"))).unwrap();
+    text.replace("../../models", in_repository("models").to_str().unwrap())
+}
 
 pub fn workspace(recipe: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();

@@ -1,11 +1,11 @@
 //! The two papers' comparisons of ways to train, each over several seeds.
 
+mod seeds;
 pub mod timer;
 pub mod writer;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use tch::Device;
 
 use crate::layers::Weights;
 use crate::run::Stage;
@@ -13,16 +13,12 @@ use crate::run::Stage;
 const CONTROL: &str = "cross-entropy";
 const MAX_SEEDS: u64 = 100;
 
-/// The stage's weights, which `train` makes unless they are there already.
-fn trained(
-    stage: &Stage,
-    settings: &Value,
-    train: &dyn Fn() -> Result<Weights>,
-) -> Result<Weights> {
+/// Finishes the stage by `train`, unless that has been done.
+fn complete(stage: &Stage, settings: &Value, train: &dyn Fn() -> Result<Weights>) -> Result<()> {
     stage.check_settings(settings)?;
     if !stage.is_finished() {
         stage.begin(settings)?;
-        stage.finish(&train().context(stage.name)?)?;
+        stage.finish(&train().with_context(|| stage.name.clone())?)?;
     }
-    stage.weights(Device::Cpu)
+    Ok(())
 }

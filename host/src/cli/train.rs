@@ -4,10 +4,14 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use tch::Device;
 
 use crate::compute::{self, DeviceChoice};
-use crate::recipe::Recipe;
-use crate::run::{Run, StageName, sweep};
+use crate::corpus::{self, Split, Study};
+use crate::recipe::{Recipe, StageName};
+use crate::run::{Run, sweep};
+use crate::train::Trainer;
+use crate::{atomic, export};
 
 const SLURM_JOB: &str = "SLURM_ARRAY_TASK_ID";
 
@@ -72,5 +76,62 @@ pub fn run(request: &Request) -> Result<String> {
     let device = device.announce()?;
     let recipe = Recipe::parse(&text).with_context(name)?;
     let run = Run::start(&out, (recipe, text), file, data)?;
-    crate::train::train(&run, only, device, crate::export::gate_graph).map(|()| String::new())
+    train(&run, only, device).map(|()| String::new())
+}
+
+/// Each stage in turn that is not finished. An empty `only` means all of them.
+fn train(run: &Run, only: &[StageName], device: Device) -> Result<()> {
+    let (studies, language) = (run.studies()?, run.parsed_language()?);
+    report_counts(run, &studies)?;
+    let (finished, open): (Vec<_>, Vec<_>) =
+        run.plan(&studies)?.into_iter().partition(|it| it.stage.is_finished());
+    finished.iter().for_each(|it| eprintln!("{}: finished already", it.stage.name));
+    let due = Vec::from_iter(open.iter().filter(|it| only.is_empty() || only.contains(&it.name)));
+    ensure!(
+        due.iter().all(|it| it.name != StageName::Gate),
+        "a [gate] can no longer be trained; remove that section, and carry the gate over from a bundle or train [anatomy]"
+    );
+    run.record()?;
+    list_films(run, corpus::unreserved(&studies))?;
+
+    let trainer = Trainer::new(run, &studies, &language, device);
+    for planned in &due {
+        export::keep_gate_graph(run, corpus::unreserved(&studies))?;
+        trainer.train(planned)?;
+    }
+    if due.len() == open.len() && run.image_cache().exists() {
+        fs::remove_dir_all(run.image_cache()).context("cannot remove the run's image cache")?;
+    }
+    Ok(())
+}
+
+/// Fails for a source that training would silently go without.
+fn report_counts(run: &Run, studies: &[Study]) -> Result<()> {
+    for source in &run.recipe.sources {
+        let count = |split| {
+            let counted = |study: &&Study| study.source == source.id && study.split == split;
+            studies.iter().filter(counted).filter(|study| !study.images.is_empty()).count()
+        };
+        let [train, val, test] = [Split::Train, Split::Val, Split::Test].map(count);
+        let name = source.id.name();
+        eprintln!("{name}: {train} training, {val} validation and {test} test studies with images");
+        ensure!(
+            train > 0 || source.id.reader.is_reserved(),
+            "{name} has no training image; docs/data.md shows its layout"
+        );
+    }
+    Ok(())
+}
+
+/// So that somebody else can gather the same ones.
+fn list_films(run: &Run, studies: &[Study]) -> Result<()> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(["source", "split", "film"])?;
+    for study in studies.iter().filter(|study| study.split != Split::Test) {
+        for image in &study.images {
+            let name = image.path.file_stem().unwrap_or_default().to_string_lossy();
+            table.write_record([study.source.name(), study.split.name(), &name])?;
+        }
+    }
+    atomic::write(&run.folder().join("films.csv"), &table.into_inner()?)
 }

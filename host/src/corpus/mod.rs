@@ -18,6 +18,7 @@ mod nih_rsna;
 mod nih_siim;
 mod outside;
 mod r2gen;
+mod rsna;
 mod siim;
 mod site;
 mod source;

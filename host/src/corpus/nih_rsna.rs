@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use plainfilm_models::findings::FindingId;
 use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
 
-use super::table::{Row, Table, plain};
+use super::rsna::{self, Reading};
+use super::table::{Row, Table};
 use super::{ReaderContext, Split, StateSet, Study, image_index, nih};
 
 const IMAGE: &str = "Image Index";
-pub(super) const BOX: [&str; 4] = ["x", "y", "width", "height"];
 const PANEL: [(&str, &str); 4] = [
     ("Fracture", "fracture"),
     ("Pneumothorax", "pneumothorax"),
@@ -30,12 +30,12 @@ pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     // The size of a public copy can give its label away, which would flatter validation.
     studies.retain(|study| study.split == Split::Train || study.images[0].thumbnail_side.is_none());
 
-    relabel(
-        &mut studies,
-        &folder.join("rsna_labels.csv"),
-        &[&["class"], &BOX[..]].concat(),
-        apply_class,
-    )?;
+    let readings = rsna::read(folder)?;
+    for study in &mut studies {
+        if let Some(reading) = readings.get(&study.id) {
+            apply_class(reading, study);
+        }
+    }
     let panel = folder.join("four_findings_expert_labels.csv");
     if panel.exists() {
         relabel(&mut studies, &panel, &PANEL.map(|(column, _)| column), apply_panel)?;
@@ -82,32 +82,29 @@ fn set(study: &mut Study, id: FindingId, states: StateSet) {
     }
 }
 
-/// An image with several boxes has a row for each.
-fn apply_class(row: &Row, study: &mut Study) -> Result<()> {
-    let is = |class: &str| plain(row.text("class")) == plain(class);
-    if is("Normal") {
+fn apply_class(reading: &Reading, study: &mut Study) {
+    match reading {
         // One reader can overlook a nodule that the report names.
-        revise(study, |id, raised| match raised && id == "lung_lesion" {
+        Reading::Normal => revise(study, |id, raised| match raised && id == "lung_lesion" {
             true => Some(StateSet::UNKNOWN),
             false => Some(StateSet::NOT_RAISED),
-        });
-    } else if is("Lung Opacity") {
-        revise(study, |id, raised| {
-            (!raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
-        });
-        if let Some(opacity) = study.labels.find("lung_opacity") {
-            set(study, opacity, StateSet::RAISED);
-            study.images[0].boxes.push((opacity, nih::boxed_region(row, BOX)?));
+        }),
+        Reading::Opacities(regions) => {
+            revise(study, |id, raised| {
+                (!raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
+            });
+            if let Some(opacity) = study.labels.find("lung_opacity") {
+                set(study, opacity, StateSet::RAISED);
+                study.images[0].boxes.extend(regions.iter().map(|&region| (opacity, region)));
+            }
         }
-    } else if is("No Lung Opacity / Not Normal") {
-        revise(study, |id, raised| {
-            (raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
-        });
-    } else {
-        return Err(row.fault(format!("unknown class {:?}", row.text("class"))));
+        Reading::OtherwiseAbnormal => {
+            revise(study, |id, raised| {
+                (raised && PNEUMONIC.contains(&id)).then_some(StateSet::UNKNOWN)
+            });
+        }
     }
-    study.labels.set_any_finding(StateSet::raised_if(!is("Normal")));
-    Ok(())
+    study.labels.set_any_finding(StateSet::raised_if(*reading != Reading::Normal));
 }
 
 fn apply_panel(row: &Row, study: &mut Study) -> Result<()> {

@@ -6,10 +6,12 @@ use std::path::Path;
 
 use anyhow::Result;
 use plainfilm_models::graphs::Tube;
+use plainfilm_models::image::Region;
 
-use super::nih_rsna::{self, BOX, relabel};
-use super::table::{Row, plain};
-use super::{Label, ReaderContext, StateSet, Study, nih, siim};
+use super::nih_rsna::{self, relabel};
+use super::rsna::{self, Reading};
+use super::table::Row;
+use super::{Label, ReaderContext, StateSet, Study, siim};
 
 /// An opacity whose box covers this share of the image is taught as a consolidation.
 const CONSOLIDATED_AREA: f32 = 0.06;
@@ -19,8 +21,12 @@ const LIKE_TUBERCULOSIS: [&str; 2] = ["scarring", "lung_lesion"];
 pub fn read(folder: &Path, context: &ReaderContext) -> Result<Vec<Study>> {
     let mut studies = nih_rsna::read(folder, context)?;
     studies.iter_mut().for_each(presume);
-    let columns = [&["class"], &BOX[..]].concat();
-    relabel(&mut studies, &folder.join("rsna_labels.csv"), &columns, apply_opacity)?;
+    let readings = rsna::read(folder)?;
+    for study in &mut studies {
+        if let Some(Reading::Opacities(regions)) = readings.get(&study.id) {
+            apply_opacities(regions, study);
+        }
+    }
     let mut optional = |name: &str, columns: &[&str], apply| {
         let table = folder.join(name);
         if table.exists() { relabel(&mut studies, &table, columns, apply) } else { Ok(()) }
@@ -51,17 +57,13 @@ fn presume(Study { labels, groups, .. }: &mut Study) {
 }
 
 /// RSNA's readers boxed what looked like pneumonia, which reports call a consolidation only now and then.
-fn apply_opacity(row: &Row, study: &mut Study) -> Result<()> {
-    let is_opacity = plain(row.text("class")) == plain("Lung Opacity");
-    if let Some(id) = study.labels.find("consolidation").filter(|_| is_opacity) {
-        let region = nih::boxed_region(row, BOX)?;
-        if region.width() * region.height() >= CONSOLIDATED_AREA {
-            let label = &mut study.labels[id];
-            *label = Label { reference: label.reference, ..Label::firm(StateSet::RAISED) };
-            study.add_box(&id, region);
-        }
+fn apply_opacities(regions: &[Region], study: &mut Study) {
+    let Some(id) = study.labels.find("consolidation") else { return };
+    for &region in regions.iter().filter(|it| it.width() * it.height() >= CONSOLIDATED_AREA) {
+        let label = &mut study.labels[id];
+        *label = Label { reference: label.reference, ..Label::firm(StateSet::RAISED) };
+        study.add_box(&id, region);
     }
-    Ok(())
 }
 
 fn apply_drain(row: &Row, study: &mut Study) -> Result<()> {

@@ -6,3 +6,4 @@ pub mod dataset;
 pub mod features;
 pub mod loader;
 pub mod painting;
+pub mod picture;

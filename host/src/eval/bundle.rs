@@ -15,7 +15,8 @@ use crate::export::calibrate;
 use crate::metrics::probabilities::{self, StudyProbabilities};
 use crate::metrics::statistics::share;
 use crate::metrics::{figures, scoring};
-use crate::run::{Run, StageName};
+use crate::recipe::StageName;
+use crate::run::Run;
 use crate::train::reconstructor;
 
 pub fn evaluate(

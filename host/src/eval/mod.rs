@@ -10,7 +10,9 @@ pub mod reports;
 pub mod tables;
 pub mod writing;
 
+use std::collections::HashMap;
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -44,6 +46,9 @@ pub struct Request {
     /// The folder for the metrics, the predictions and the page
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// For a quick look: score only so many studies of each source, spread evenly over the split
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
     /// Leave out the studies that a predictions file lacks
     #[arg(long, requires = "predictions")]
     only_predicted: bool,
@@ -92,6 +97,9 @@ pub fn evaluate(request: &Request) -> Result<String> {
     let read = |file: &PathBuf| Predictions::read(file, &studies, &scheme);
     let given = request.predictions.iter().map(read).collect::<Result<Vec<_>>>()?;
     given.iter().try_for_each(|file| keep_predicted(&mut studies, file, request))?;
+    if let Some(limit) = request.limit {
+        thin_out(&mut studies, *split, limit.get());
+    }
     let benchmark = Benchmark::new(&studies, |study| study.split == *split, &language);
     fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
 
@@ -148,7 +156,24 @@ pub fn evaluate(request: &Request) -> Result<String> {
     }
     let subject =
         manifest.map_or("Predictions".to_owned(), |it| format!("Model {}", it.model_version));
-    results.write(&subject, &benchmark, request)
+    let limited = request.limit.map(|it| format!(", on at most {it} studies of each source"));
+    results.metrics["limit"] = json!(request.limit);
+    results.write(&(subject + &limited.unwrap_or_default()), &benchmark, request)
+}
+
+/// Corpora are often sorted by their labels, so their first studies would be no fair sample.
+fn thin_out(studies: &mut Vec<Study>, split: Split, limit: usize) {
+    let mut counts: HashMap<_, [usize; 2]> = HashMap::new();
+    for study in studies.iter().filter(|study| study.split == split) {
+        counts.entry(study.source).or_default()[0] += 1;
+    }
+    studies.retain(|study| {
+        study.split != split || {
+            let [all, seen] = counts.get_mut(&study.source).expect("it was counted");
+            *seen += 1;
+            *seen * limit / *all > (*seen - 1) * limit / *all
+        }
+    });
 }
 
 fn corpus_studies(data: &Path, wanted: &[Source], rules: &LabelRules) -> Result<Vec<Study>> {

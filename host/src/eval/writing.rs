@@ -1,12 +1,11 @@
 //! How well texts that were written from the corpus's own labels say them, with no check or repair.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::slice;
 
 use anyhow::Result;
 use plainfilm_models::decoding::Writer;
 use plainfilm_models::findings::{FindingId, Findings, State};
-use plainfilm_models::text::{Brief, Language, Topic, Wording, prose, sentences};
+use plainfilm_models::text::{Brief, Language, Topic, Wording, sentences};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 use serde::Serialize;
 
@@ -50,8 +49,6 @@ pub struct Reading {
     /// The mean F1 of a text's labels, denials and modifiers included. The reconstructor's is CRS.
     pub label_f1: Option<f64>,
     pub clinical_f1: ClinicalF1,
-    #[serde(skip)]
-    pub found: Vec<FactSet>,
 }
 
 pub fn assignments(studies: &[Study], split: Split, language: &Language) -> Vec<Assignment> {
@@ -68,7 +65,7 @@ pub fn assignments(studies: &[Study], split: Split, language: &Language) -> Vec<
 }
 
 /// A text for each assignment, in which every topic has the sentences that `word` gives it.
-pub fn written(
+fn written(
     language: &Language,
     assignments: &[Assignment],
     word: impl Fn(&Topic) -> Result<Sentences> + Sync,
@@ -108,26 +105,21 @@ pub fn figures(
     let tokens: Vec<_> = pairs.map(|(text, one)| [text, &one.reference].map(tokens)).collect();
     let tokens: Vec<_> =
         tokens.iter().map(|[text, reference]| (&text[..], &reference[..])).collect();
-    let labelled = reports.iter().map(|report| facts::of(&language.label(report))).collect();
-    // It learns modifiers sentence by sentence, and so it reads.
-    let reconstructed = |reader: &Reconstructor| {
-        let each: Vec<_> = written.iter().flatten().map(|it| prose(slice::from_ref(it))).collect();
-        let mut found = reader.read(&each).into_iter();
-        written.iter().map(|text| found.by_ref().take(text.len()).flatten().collect()).collect()
-    };
+    let labelled: Vec<_> =
+        reports.iter().map(|report| facts::of(&language.label(report))).collect();
     WritingFigures {
         studies: texts.len(),
         distinct_texts: reports.iter().collect::<BTreeSet<_>>().len(),
         bleu: bleu(&tokens),
         rouge_l: mean(tokens.iter().map(|(text, reference)| rouge_l(text, reference))),
         faithful: share(texts.iter().map(|text| text.is_faithful)),
-        by_labeller: Reading::new(assignments, labelled),
+        by_labeller: Reading::new(assignments, &labelled),
         by_reconstructor: reconstructor
-            .map(|reader| Reading::new(assignments, reconstructed(reader))),
+            .map(|reader| Reading::new(assignments, &reader.read(&written))),
     }
 }
 
-fn tokens(text: &Sentences) -> Vec<&str> {
+pub fn tokens(text: &Sentences) -> Vec<&str> {
     let words = text.iter().flat_map(|words| words.iter().map(String::as_str).chain(["."]));
     words.filter(|word| *word != ",").collect()
 }
@@ -153,13 +145,12 @@ impl Assignment {
 }
 
 impl Reading {
-    fn new(assignments: &[Assignment], found: Vec<FactSet>) -> Self {
+    fn new(assignments: &[Assignment], found: &[FactSet]) -> Self {
         let places = assignments.first().map_or(0, |one| one.ids.len());
-        let pairs = || assignments.iter().zip(&found);
+        let pairs = || assignments.iter().zip(found);
         Self {
             label_f1: mean(pairs().map(|(one, found)| one.label_f1(found))),
             clinical_f1: ClinicalF1::of(places, pairs().flat_map(|(one, found)| one.cases(found))),
-            found,
         }
     }
 }

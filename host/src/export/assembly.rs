@@ -11,7 +11,7 @@ use super::agreement::NamedGraph;
 use super::{provenance, timer};
 use crate::corpus::Study;
 use crate::layers::Precision;
-use crate::recipe::{Part, section};
+use crate::recipe::{Part, Role};
 use crate::run::Run;
 
 /// The graphs of the bundle that is being put together.
@@ -36,12 +36,11 @@ impl<'a> Assembly<'a> {
         trained: impl FnOnce() -> Result<(S, G)>,
         carried: impl FnOnce(&Manifest) -> S,
     ) -> Result<S> {
-        if self.run.recipe.trains(part) {
+        let Some(base) = self.run.bundle(Role::Carried(part)) else {
             let (settings, graphs) = trained()?;
             self.graphs.extend(graphs);
             return Ok(settings);
-        }
-        let base = section(&self.run.base);
+        };
         for (name, onnx) in base.graphs.iter().filter(|(name, _)| names.contains(&name.as_str())) {
             eprintln!("{name}: carried over from model {}", base.manifest.model_version);
             self.graphs.push((name.clone(), onnx.to_vec()));
@@ -57,7 +56,9 @@ impl<'a> Assembly<'a> {
         precision: Precision,
     ) -> Result<Option<TimerSettings>> {
         let run = self.run;
-        let is_carried = run.carried_classifier().is_some_and(|base| base.manifest.timer.is_some());
+        let is_carried = run
+            .bundle(Role::Carried(Part::Classifier))
+            .is_some_and(|base| base.manifest.timer.is_some());
         if !run.recipe.trains(Part::Timer) && !is_carried {
             return Ok(None);
         }
@@ -72,11 +73,9 @@ impl<'a> Assembly<'a> {
     }
 
     fn base(&self) -> Option<&Manifest> {
-        let is_used = !self.carried.is_empty()
-            || self.run.fine_tuned_bundle().is_some()
-            || self.run.fine_tuned_gate().is_some()
-            || self.run.recipe.companion.is_some();
-        self.run.base.as_ref().filter(|_| is_used).map(|base| &base.manifest)
+        let others = [Role::Start(Part::Classifier), Role::Start(Part::Gate), Role::Companion];
+        let mut roles = self.carried.iter().copied().map(Role::Carried).chain(others);
+        roles.find_map(|role| self.run.bundle(role)).map(|base| &base.manifest)
     }
 
     /// Carried weights keep their terms.

@@ -11,14 +11,15 @@ use crate::corpus::Study;
 use crate::layers::Precision;
 use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::gate::GateNetwork;
-use crate::run::{LIMITS, Run, StageName};
+use crate::recipe::Part;
+use crate::run::{LIMITS, Run};
 
 pub fn export(
     run: &Run,
     studies: &[Study],
     precision: Precision,
 ) -> Result<(GateSettings, [NamedGraph; 1])> {
-    let stage = run.last_stage_of(&[StageName::Gate, StageName::Anatomy]);
+    let stage = run.maker_of(Part::Gate);
     let weights = stage.weights(Device::Cpu)?;
     let settings: GateSettings = stage.load_json(LIMITS)?;
     let graph = match settings.anatomy {

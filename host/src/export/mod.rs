@@ -25,18 +25,19 @@ use plainfilm_models::reading::Decisions;
 
 use self::assembly::Assembly;
 pub use self::output::{UNRELEASED, model_version};
+use crate::atomic;
 use crate::corpus::{self, Split, Study};
 use crate::layers::Precision;
 use crate::metrics::figures;
 use crate::metrics::scoring::{self, Scoring};
-use crate::recipe::Part;
-use crate::run::Run;
+use crate::recipe::{Part, Role, StageName};
+use crate::run::{GATE_GRAPH, Run};
 
 pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) -> Result<()> {
     output::check_destination(out)?;
     let all_studies = run.studies()?;
     // With another split, thresholds could be chosen on studies that were trained on.
-    run.checked_stages(&all_studies)?;
+    run.plan(&all_studies)?;
     let studies = corpus::unreserved(&all_studies);
 
     let mut assembly = Assembly::new(run);
@@ -64,7 +65,7 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     )?;
 
     // What was measured of a classifier stays with it.
-    let carried = run.carrier_of(Part::Classifier);
+    let carried = run.bundle(Role::Carried(Part::Classifier)).map(|it| &it.manifest);
     let (decisions, known_answer, metrics) = match carried {
         Some(base) => (base.decisions.clone(), base.known_answer.clone(), base.metrics.clone()),
         None => (Decisions::uncalibrated(run.scheme.ids()), sample(run, studies)?, String::new()),
@@ -75,7 +76,10 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
         recipe: assembly.recipe()?,
         metrics,
         measured_with: carried.and_then(|base| base.measured_with.clone()),
-        scheme: run.carrier_of(Part::Writer).map_or(&run.scheme, |base| &base.scheme).clone(),
+        scheme: run
+            .bundle(Role::Carried(Part::Writer))
+            .map_or(&run.scheme, |it| &it.manifest.scheme)
+            .clone(),
         language,
         input_size: run.image_size(),
         in_thorax_frame: run.in_thorax_frame(),
@@ -105,15 +109,20 @@ pub fn export(run: &Run, out: &Path, model_version: &str, precision: Precision) 
     output::write_bundle(bundle, out)
 }
 
-/// The ONNX graph of the gate that a run has trained.
-pub fn gate_graph(run: &Run, studies: &[Study]) -> Result<Vec<u8>> {
-    let (_, [(_, onnx)]) = gate::export(run, studies, Precision::Int8)?;
-    Ok(onnx)
+/// Puts the graph of a gate that the run has just trained where its later stages look for it.
+pub fn keep_gate_graph(run: &Run, studies: &[Study]) -> Result<()> {
+    let stage = run.stage(StageName::Anatomy);
+    let is_needed = run.in_thorax_frame() && run.recipe.trains(Part::Gate) && stage.is_finished();
+    if is_needed && !stage.file(GATE_GRAPH).exists() {
+        let (_, [(_, onnx)]) = gate::export(run, studies, Precision::Int8)?;
+        atomic::write(&stage.file(GATE_GRAPH), &onnx)?;
+    }
+    Ok(())
 }
 
 /// A fine-tuned bundle keeps its sample, so that it holds none of a hospital's own pixels.
 fn sample(run: &Run, studies: &[Study]) -> Result<KnownAnswer> {
-    match run.fine_tuned_bundle() {
+    match run.bundle(Role::Start(Part::Classifier)) {
         Some(base) => Ok(base.manifest.known_answer.clone()),
         None => composite::composite(studies, run.image_size()),
     }
@@ -147,7 +156,7 @@ fn calibrate_on_validation(
     let findings: Vec<_> =
         bundle.manifest.decisions.rules.iter().map(|rule| rule.finding).collect();
     let mut decisions = calibrate::decisions(&run.scheme, &findings, &validation.scored);
-    if let Some(base) = run.fine_tuned_bundle() {
+    if let Some(base) = run.bundle(Role::Start(Part::Classifier)) {
         let before = scoring::score(Model::new(base.clone()).analyser()?, studies, Split::Val)?;
         calibrate::inherit(
             &mut decisions,

@@ -8,8 +8,8 @@ use tch::{Device, Tensor};
 use super::agreement::{NamedGraph, checked_graph};
 use super::graphs::{Decoder, Encoder, Exported};
 use crate::layers::{Precision, Torch, Weights};
-use crate::recipe::section;
-use crate::run::{Run, StageName};
+use crate::recipe::{Part, StageName, section};
+use crate::run::Run;
 use crate::train::writer::model::{MAX_TOKENS, WriterModel, prompt_tensors};
 use crate::train::writer::text::TextDataset;
 
@@ -18,15 +18,14 @@ const CHECKED_TOPICS: usize = 8;
 
 /// Of the run's last writer.
 pub fn export(run: &Run, precision: Precision) -> Result<(WriterSettings, [NamedGraph; 2])> {
-    let stages = [StageName::Writer, StageName::Reinforcement, StageName::WriterAdapter];
     let (recipe, weights) =
-        (section(&run.recipe.writer), run.last_stage_of(&stages).weights(Device::Cpu)?);
+        (section(&run.recipe.writer), run.maker_of(Part::Writer).weights(Device::Cpu)?);
     let language = Language::parse(&run.language, &run.scheme)?;
     let model = crate::train::writer::model_of(&run.stage(StageName::Writer), recipe, &language)?;
     graphs(&model, &weights, recipe.beam_width, precision)
 }
 
-pub fn graphs(
+fn graphs(
     model: &WriterModel,
     weights: &Weights,
     beam_width: usize,

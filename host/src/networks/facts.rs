@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use plainfilm_models::findings::{FindingId, Findings, Modifier, Scheme, Severity, Side, State};
-use plainfilm_models::text::{Language, Topic};
+use plainfilm_models::findings::{
+    FindingId, Findings, Modifier, Occurrence, Scheme, Severity, Side, State,
+};
+use plainfilm_models::text::Topic;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -68,37 +70,55 @@ pub fn f1(given: &FactSet, found: &FactSet) -> f64 {
     }
 }
 
-/// RL-DA: one more label, drawn uniformly from those that contradict none and that supplement only
-/// what is there. That is a further modifier for an occurrence, or a further denial beside others.
-pub fn augmented(language: &Language, topic: &Topic, rng: &mut impl Rng) -> Topic {
-    let (scheme, (id, occurrence)) = (language.scheme(), &topic.statements[0]);
-    let candidates: Vec<Topic> = if topic.is_denial() {
-        let denied = || topic.statements.iter().map(|&(id, _)| id);
-        let mut others = language.denied_with(*id);
-        others
-            .retain(|other| denied().len() < Topic::MAX_DENIALS && denied().all(|id| id != *other));
-        let with = |other| {
-            let ids = scheme.ids().filter(|&id| id == other || denied().any(|own| own == id));
-            Topic::denying(ids, topic.may_sweep)
-        };
-        others.into_iter().map(with).collect()
-    } else {
+/// Without the modifiers.
+pub fn states(mut facts: FactSet) -> FactSet {
+    facts.retain(|fact| matches!(fact, Fact::State(..)));
+    facts
+}
+
+/// RL-DA (section 3.5): the topic with one more of the corpus's `labels`. It is drawn uniformly,
+/// however rare it is, from those that contradict none and that supplement only what is there.
+pub fn augmented(scheme: &Scheme, labels: &FactSet, topic: &Topic, rng: &mut impl Rng) -> Topic {
+    let (given, mut additions) = (topic.findings(), Vec::new());
+    let is_contradicted = |id: FindingId, state: State| {
+        let state_of = |other| if other == id { state } else { given.state(other) };
+        let mut pairs = scheme.parts().filter(|&(part, whole)| id == part || id == whole);
+        given.state(id) != State::Omitted
+            || pairs
+                .any(|(part, whole)| state_of(part).is_raised() && state_of(whole) == State::Absent)
+    };
+    for label in labels {
+        if let &Fact::State(id, state) = label
+            && !is_contradicted(id, state)
+        {
+            additions.push((topic.statements.len(), id, Occurrence::new(state, [])));
+        }
+    }
+    let raised = topic.statements.iter().enumerate().filter(|(_, it)| it.1.state.is_raised());
+    for (place, (id, occurrence)) in raised {
         let with = |modifier| {
             let mut richer = occurrence.clone();
             let is_open = scheme.group_holding(*id, modifier)?.among(&richer.modifiers).is_none();
             richer.modifiers.push(modifier);
             let fits = is_open && scheme.conflict(*id, &richer).is_none();
-            fits.then(|| Topic::of(*id, scheme.completed(*id, &richer)))
+            fits.then(|| (place, *id, scheme.completed(*id, &richer)))
         };
-        modifiers(scheme, *id).filter_map(with).collect()
-    };
-    candidates.choose(rng).unwrap_or(topic).clone()
+        let known = modifiers(scheme, *id).filter(|&word| labels.contains(&Fact::of(*id, word)));
+        additions.extend(known.filter_map(with));
+    }
+    let mut longer = topic.clone();
+    if let Some((place, id, occurrence)) = additions.choose(rng).cloned() {
+        let replaced = place..topic.statements.len().min(place + 1);
+        longer.statements.splice(replaced, [(id, occurrence)]);
+    }
+    longer
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use plainfilm_models::findings::Edits;
-    use plainfilm_models::text::STANDARD_LANGUAGE;
     use rand::SeedableRng;
     use rand_chacha::ChaCha8Rng;
 
@@ -119,26 +139,23 @@ mod tests {
     }
 
     #[test]
-    fn augmenting_adds_every_label_that_the_two_rules_allow_and_no_other() {
-        let language = Language::parse(STANDARD_LANGUAGE, &Scheme::standard()).unwrap();
-        let mut rng = ChaCha8Rng::seed_from_u64(1);
-        let mut reached = |line: &str| {
-            let findings = typed(line);
-            let (id, finding) = findings.iter().next().unwrap();
-            let topic = Topic::of(id, finding.occurrences()[0].clone());
-            let draws = (0..200).map(|_| of(&augmented(&language, &topic, &mut rng).findings()));
-            draws.collect::<BTreeSet<_>>()
-        };
-        let sets = |lines: &[String]| lines.iter().map(|line| of(&typed(line))).collect();
-        let changes = ["new", "unchanged", "improved", "worse"];
-        assert_eq!(
-            reached("cardiomegaly=present:mild"),
-            sets(&changes.map(|change| format!("cardiomegaly=present:mild:{change}")))
-        );
-        let others = ["consolidation", "pleural_effusion"];
-        assert_eq!(
-            reached("pneumothorax=absent"),
-            sets(&others.map(|other| format!("pneumothorax=absent {other}=absent")))
-        );
+    fn augmenting_adds_each_label_that_the_two_rules_allow_equally_often() {
+        let (scheme, mut rng) = (Scheme::standard(), ChaCha8Rng::seed_from_u64(1));
+        let allowed = ["fracture=present", "edema=absent", "cardiomegaly=present:mild"];
+        let barred = ["cardiomegaly=absent", "fracture=present:left", "consolidation=present"];
+        let labels = allowed.iter().chain(&barred).flat_map(|line| of(&typed(line))).collect();
+        let given = typed("cardiomegaly=present lung_opacity=absent");
+        let statements = given.iter().map(|(id, it)| (id, it.occurrences()[0].clone())).collect();
+        let (topic, mut counts) = (Topic { statements, may_sweep: false }, BTreeMap::new());
+        for _ in 0..900 {
+            *counts
+                .entry(of(&augmented(&scheme, &labels, &topic, &mut rng).findings()))
+                .or_insert(0) += 1;
+        }
+        assert_eq!(counts.len(), allowed.len(), "{counts:?}");
+        for line in allowed {
+            let count = counts[&(&of(&given) | &of(&typed(line)))];
+            assert!((250..350).contains(&count), "{line}: {count}");
+        }
     }
 }

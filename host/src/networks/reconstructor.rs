@@ -1,9 +1,12 @@
 //! TS-MRGen's reconstructor (Nishino et al. 2020, section 3.4): from a report back to its labels.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::slice;
 
 use anyhow::Result;
 use plainfilm_models::findings::Scheme;
+use plainfilm_models::text::prose;
 use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
@@ -13,6 +16,7 @@ use crate::layers::{Layers, Torch, Weights};
 use crate::networks::facts::{self, Fact, FactSet};
 
 const BATCH: usize = 32;
+const MAX_REMEMBERED: usize = 200_000;
 
 /// What a reconstructor needs beside its weights.
 #[derive(Serialize, Deserialize)]
@@ -26,6 +30,8 @@ pub struct Reconstructor {
     pieces: WordPieces,
     pub labels: Vec<Fact>,
     pub weights: Weights,
+    /// A writer repeats most of its sentences.
+    remembered: RefCell<HashMap<String, FactSet>>,
 }
 
 impl Reconstructor {
@@ -33,7 +39,13 @@ impl Reconstructor {
 
     pub fn new(config: &ReconstructorConfig, scheme: &Scheme, weights: Weights) -> Result<Self> {
         let pieces = WordPieces::new(&config.vocabulary)?;
-        Ok(Self { bert: config.bert, pieces, labels: facts::all(scheme), weights })
+        Ok(Self {
+            bert: config.bert,
+            pieces,
+            labels: facts::all(scheme),
+            weights,
+            remembered: RefCell::default(),
+        })
     }
 
     /// The last layer's tokens, `[N, length, width]`, and which of them are no padding.
@@ -54,8 +66,19 @@ impl Reconstructor {
         logits.masked_fill(&is_token.logical_not().unsqueeze(-1), -1e4).max_dim(1, false).0
     }
 
-    pub fn read(&self, texts: &[String]) -> Vec<FactSet> {
-        self.read_with(&self.weights, texts)
+    /// Each text's labels, once it is trained. It learns sentence by sentence, and so it reads.
+    pub fn read(&self, texts: &[Vec<Vec<String>>]) -> Vec<FactSet> {
+        let mut known = self.remembered.borrow_mut();
+        if known.len() > MAX_REMEMBERED {
+            known.clear();
+        }
+        let written = |words: &Vec<String>| prose(slice::from_ref(words));
+        let new = texts.iter().flatten().map(written).filter(|it| !known.contains_key(it));
+        let new = Vec::from_iter(new);
+        let found = self.read_with(&self.weights, &new);
+        known.extend(new.into_iter().zip(found));
+        let labels = |words| known[&written(words)].iter().copied();
+        texts.iter().map(|text| text.iter().flat_map(labels).collect()).collect()
     }
 
     /// The labels with a probability above 0.5.

@@ -29,6 +29,14 @@ pub struct Memory<V> {
     pub summary: V,
 }
 
+impl<V> Memory<V> {
+    pub fn map(&self, change: impl Fn(&V) -> V) -> Self {
+        let [labels, keys, mask, summary] =
+            [&self.labels, &self.keys, &self.mask, &self.summary].map(change);
+        Self { labels, keys, mask, summary }
+    }
+}
+
 /// `input` is already projected to the three gates. `axis` is the last axis of it and the state.
 fn gru<L: Layers>(
     l: &L,

@@ -17,6 +17,18 @@ pub enum Part {
     Writer,
 }
 
+impl Part {
+    /// Of the first section that trains it.
+    pub(super) fn key(self) -> &'static str {
+        match self {
+            Self::Gate => "anatomy",
+            Self::Classifier => "classifier",
+            Self::Timer => "generator",
+            Self::Writer => "writer",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CarryOver {

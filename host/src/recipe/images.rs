@@ -105,14 +105,12 @@ pub struct RefinementRecipe {
     pub schedule: Schedule,
 }
 
+/// Kept so that the runs and bundles that have one can be read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GateRecipe {
-    /// An EfficientNet-B0, which stays frozen.
     pub pretrained: String,
-    /// How many chest images of each source and view it learns from, at most.
-    #[serde(rename = "films")]
-    pub images: usize,
+    pub films: usize,
     pub schedule: Schedule,
 }
 
@@ -184,13 +182,6 @@ impl RefinementRecipe {
         let mut blurs = self.exported_softening.into_iter().chain([self.softening]);
         ensure!(blurs.all(|blur| (0.1..=1.5).contains(&blur)), "softening must be from 0.1 to 1.5");
         self.applied_to(classifier).check()
-    }
-}
-
-impl GateRecipe {
-    pub(super) fn check(&self) -> Result<()> {
-        ensure!(self.images >= 4, "films must be at least 4");
-        self.schedule.check()
     }
 }
 

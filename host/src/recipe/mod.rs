@@ -3,6 +3,7 @@
 mod anatomy;
 mod carry_over;
 mod images;
+mod stages;
 mod text;
 mod timer;
 
@@ -19,7 +20,8 @@ pub use self::images::{
     ClassifierRecipe, CompanionRecipe, GateRecipe, RefinementRecipe, TeacherRecipe,
     TunedTeacherRecipe,
 };
-pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe, check_text_recipes};
+pub use self::stages::{Declaration, Input, Role, StageName};
+pub use self::text::{ReconstructorRecipe, ReinforcementRecipe, WriterRecipe};
 pub use self::timer::{AdapterRecipe, GeneratorRecipe, Reward};
 use crate::corpus::Source;
 
@@ -39,8 +41,9 @@ pub struct Recipe {
     pub companion: Option<CompanionRecipe>,
     pub tuned_teacher: Option<TunedTeacherRecipe>,
     pub refinement: Option<RefinementRecipe>,
-    /// A gate that also outlines the chest. It takes the place of the next, which needs no outlines.
+    /// The gate, which also outlines the chest.
     pub anatomy: Option<AnatomyRecipe>,
+    /// What an older run has in its place.
     pub gate: Option<GateRecipe>,
     pub writer: Option<WriterRecipe>,
     pub reconstructor: Option<ReconstructorRecipe>,
@@ -69,84 +72,63 @@ impl Recipe {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let mut recipe: Self = from_toml(text)?;
+        let mut recipe = from_toml::<Self>(text)?.without_carried_sections(text)?;
         recipe.sources = Source::ordered(recipe.sources)?;
         ensure!(!recipe.sources.is_empty(), "sources must name a corpus");
-        for part in recipe.carry_over.iter().flat_map(|it| it.parts.clone()).collect::<Vec<_>>() {
-            recipe.leave_out(part);
-        }
-        recipe.check_dependencies()?;
+        recipe.check_inputs()?;
+        recipe.check_combinations()?;
         recipe.check_values()?;
         Ok(recipe)
     }
 
-    pub fn trains(&self, part: Part) -> bool {
-        match part {
-            Part::Gate => self.anatomy.is_some() || self.gate.is_some(),
-            Part::Classifier => self.classifier.is_some(),
-            Part::Timer => self.generator.is_some(),
-            Part::Writer => self.writer.is_some(),
+    fn without_carried_sections(self, text: &str) -> Result<Self> {
+        let (mut parts, mut table): (_, toml::Table) =
+            (self.carry_over.as_ref().map_or(Vec::new(), |it| it.parts.clone()), from_toml(text)?);
+        if parts.contains(&Part::Classifier) {
+            parts.push(Part::Timer);
+            table.remove("companion");
         }
+        for (name, _) in self.stages().filter(|(_, stage)| parts.contains(&stage.part)) {
+            table.remove(&name.key());
+        }
+        Ok(table.try_into()?)
     }
 
-    fn leave_out(&mut self, part: Part) {
-        match part {
-            Part::Gate => (self.anatomy, self.gate) = (None, None),
-            Part::Classifier => {
-                (self.companion, self.tuned_teacher) = (None, None);
-                (self.teacher, self.classifier, self.refinement) = Default::default();
-                self.leave_out(Part::Timer);
-            }
-            Part::Timer => (self.generator, self.adapter) = (None, None),
-            Part::Writer => {
-                (self.writer, self.reconstructor, self.reinforcement, self.writer_adapter) =
-                    Default::default();
-            }
-        }
-    }
-
-    fn check_dependencies(&self) -> Result<()> {
-        for (part, name) in
-            [(Part::Classifier, "classifier"), (Part::Gate, "gate"), (Part::Writer, "writer")]
-        {
-            ensure!(
-                self.trains(part) || self.carry_over.is_some(),
-                "it needs a [{name}], or a [carry_over] that names a bundle to take one from"
-            );
-        }
-        ensure!(
-            self.anatomy.is_none() || self.gate.is_none(),
-            "[anatomy] trains the gate, so leave out [gate]"
-        );
-        ensure!(
-            self.teacher.is_none() || self.tuned_teacher.is_none(),
-            "[tuned_teacher] takes the place of [teacher], so leave one out"
-        );
-        ensure!(
-            !self.trains(Part::Classifier)
-                || self.carry_over.iter().all(|it| !it.parts.contains(&Part::Timer)),
-            "TIMER reads its own classifier's features, so it cannot be carried over to a new [classifier]"
-        );
-        let classifier = ("classifier", self.classifier.is_some());
-        let writer = ("writer", self.writer.is_some());
-        let has_resnet = self.generator.as_ref().is_some_and(|it| it.resnet.is_some());
-        for (name, is_given, (needed, is_there)) in [
-            ("teacher", self.teacher.is_some(), classifier),
-            ("refinement", self.refinement.is_some(), classifier),
-            ("companion", self.companion.is_some(), ("refinement", self.refinement.is_some())),
-            ("companion", self.companion.is_some(), ("carry_over", self.carry_over.is_some())),
+    fn check_combinations(&self) -> Result<()> {
+        let carries_timer = self.carry_over.iter().any(|it| it.parts.contains(&Part::Timer));
+        let has_resnet = self.generator.iter().any(|it| it.resnet.is_some());
+        let is_taught = self.teacher.is_some() || self.refinement.is_some();
+        for (is_wrong, fault) in [
             (
-                "tuned_teacher",
-                self.tuned_teacher.is_some(),
-                ("refinement", self.refinement.is_some()),
+                self.anatomy.is_some() && self.gate.is_some(),
+                "[anatomy] trains the gate, so leave out [gate]",
             ),
-            ("generator.resnet", has_resnet, classifier),
-            ("adapter", self.adapter.is_some(), ("generator", self.generator.is_some())),
-            ("reconstructor", self.reconstructor.is_some(), writer),
-            ("reinforcement", self.reinforcement.is_some(), writer),
-            ("writer_adapter", self.writer_adapter.is_some(), writer),
+            (
+                self.teacher.is_some() && self.tuned_teacher.is_some(),
+                "[tuned_teacher] takes the place of [teacher], so leave one out",
+            ),
+            (
+                carries_timer && self.trains(Part::Classifier),
+                "TIMER reads its own classifier's features, so it cannot be carried over to a new [classifier]",
+            ),
+            (
+                has_resnet && !self.trains(Part::Classifier),
+                "[generator.resnet] needs a [classifier]",
+            ),
+            (
+                self.companion.is_some() && self.refinement.is_none(),
+                "[companion] needs a [refinement]",
+            ),
+            (
+                self.tuned_teacher.is_some() && self.refinement.is_none(),
+                "[tuned_teacher] needs a [refinement]",
+            ),
+            (
+                is_taught && self.uses(Role::Start(Part::Classifier)),
+                "[classifier] needs `pretrained`, since there is a [teacher] or a [refinement]",
+            ),
         ] {
-            ensure!(is_there || !is_given, "[{name}] needs a [{needed}]");
+            ensure!(!is_wrong, fault);
         }
         Ok(())
     }
@@ -158,24 +140,12 @@ impl Recipe {
                 let is_source = self.sources.iter().any(|source| source.id.name() == name);
                 ensure!(is_source, "[classifier]: repeats names {name}, which is no source");
             }
-            ensure!(
-                classifier.pretrained.is_some()
-                    || self.carry_over.is_some()
-                        && self.refinement.is_none()
-                        && self.teacher.is_none(),
-                "[classifier] needs `pretrained`, unless it goes on from the bundle in [carry_over] with no [teacher] or [refinement]"
-            );
             check(&self.refinement, "refinement", |it| it.check(classifier))?;
         }
-        if let Some(writer) = &self.writer {
-            check_text_recipes(writer, self.reconstructor.as_ref(), self.reinforcement.as_ref())?;
-        }
-        ensure!(
-            self.anatomy.iter().all(|it| it.pretrained.is_some()) || self.carry_over.is_some(),
-            "[anatomy] needs `pretrained`, unless it goes on from the bundle in [carry_over]"
-        );
+        check(&self.writer, "writer", WriterRecipe::check)?;
+        check(&self.reconstructor, "reconstructor", ReconstructorRecipe::check)?;
+        check(&self.reinforcement, "reinforcement", ReinforcementRecipe::check)?;
         check(&self.anatomy, "anatomy", AnatomyRecipe::check)?;
-        check(&self.gate, "gate", GateRecipe::check)?;
         check(&self.teacher, "teacher", TeacherRecipe::check)?;
         check(&self.companion, "companion", CompanionRecipe::check)?;
         check(&self.tuned_teacher, "tuned_teacher", TunedTeacherRecipe::check)?;
@@ -189,9 +159,9 @@ fn check<T>(section: &Option<T>, name: &str, check: impl Fn(&T) -> Result<()>) -
     section.as_ref().map_or(Ok(()), check).with_context(|| format!("[{name}]"))
 }
 
-/// The section of a stage that is being trained or exported.
-pub fn section<T>(optional: &Option<T>) -> &T {
-    optional.as_ref().expect("a stage that the recipe leaves out is not run")
+/// The section, or another input, of a stage that is being trained or exported.
+pub fn section<I: IntoIterator>(optional: I) -> I::Item {
+    optional.into_iter().next().expect("a stage that the recipe leaves out is not run")
 }
 
 /// With errors of one line.
@@ -244,34 +214,42 @@ mod tests {
         }
     }
 
-    #[test]
-    fn timer_is_carried_over_only_with_its_classifier() {
-        let with = |parts: &str| {
-            let default = include_str!("../../../models/default.toml");
-            Recipe::parse(&default.replace(r#"parts = ["gate","#, &format!("parts = [{parts},")))
-        };
-        assert!(with("'gate', 'timer'").unwrap_err().to_string().contains("cannot be carried"));
-        with("'gate', 'timer', 'classifier'").unwrap();
+    /// Some sections of two shipped recipes, under a head of its own.
+    fn parse_with(head: &str, sections: &[&str]) -> Result<Recipe> {
+        let mut all: toml::Table =
+            include_str!("../../recipes/tuned-teacher.toml").parse().unwrap();
+        all.extend(include_str!("../../recipes/timer-small.toml").parse::<toml::Table>().unwrap());
+        all.retain(|key, _| sections.contains(&key));
+        Recipe::parse(&format!("seed = 1\nsources = ['iu']\n{head}\n{all}"))
     }
 
     #[test]
-    fn the_example_recipes_are_valid() {
-        for name in [
-            "timer",
-            "timer-small",
-            "timer-mimic",
-            "ts-mrgen",
-            "ts-mrgen-mimic",
-            "rad-dino",
-            "tuned-teacher",
-            "companion",
-            "fine-tune",
-            "other-hospitals",
-            "writer",
-        ] {
-            let file = format!("{}/recipes/{name}.toml", env!("CARGO_MANIFEST_DIR"));
-            let (recipe, _) = Recipe::read(file.as_ref()).unwrap();
-            assert_eq!(recipe.sources.contains(&"mimic".parse().unwrap()), name.ends_with("mimic"));
+    fn what_a_recipe_needs_and_carries_over_follows_from_its_stages() {
+        let error = |head, sections| parse_with(head, sections).unwrap_err().to_string();
+        let bundle = "carry_over.bundle = 'a'";
+        assert_eq!(error(bundle, &["refinement"]), "[refinement] needs a [classifier]");
+        assert!(error("", &["classifier"]).starts_with("it needs a [anatomy], or a [carry_over]"));
+        let all = ["classifier", "tuned_teacher", "refinement", "generator"];
+        let whole = parse_with(bundle, &all).unwrap();
+        assert_eq!(whole.maker_of(Part::Classifier), Some(StageName::Refinement));
+        assert!(
+            whole.uses(Role::Carried(Part::Gate)) && !whole.uses(Role::Start(Part::Classifier))
+        );
+
+        let timer = "carry_over = { bundle = 'a', parts = ['timer'] }";
+        assert!(error(timer, &all).contains("cannot be carried"));
+        let classifier = "carry_over = { bundle = 'a', parts = ['classifier'] }";
+        assert_eq!(parse_with(classifier, &all).unwrap().stages().count(), 0);
+    }
+
+    #[test]
+    fn the_shipped_recipes_are_valid_and_the_default_needs_no_bundle() {
+        let host = Path::new(env!("CARGO_MANIFEST_DIR"));
+        for file in fs::read_dir(host.join("recipes")).unwrap().map(|file| file.unwrap().path()) {
+            if !file.ends_with("writer-ablation.toml") {
+                assert!(Recipe::read(&file).unwrap().0.gate.is_none(), "{file:?}");
+            }
         }
+        assert!(Recipe::read(&host.join("../models/default.toml")).unwrap().0.carry_over.is_none());
     }
 }

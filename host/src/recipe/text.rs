@@ -1,6 +1,6 @@
 //! The sections of a recipe for the networks that write and read reports.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use plainfilm_models::decoding::MAX_BEAM_WIDTH;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,9 @@ pub struct WriterRecipe {
     /// Random topics in the language's own words, for each epoch, beside the real sentences.
     pub composed_reports: usize,
     pub schedule: Schedule,
+    /// The ablation's writer words whole reports, as the paper's does. A bundle's words one topic.
+    #[serde(skip)]
+    pub whole_reports: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,29 +44,19 @@ pub struct ReinforcementRecipe {
     pub schedule: Schedule,
 }
 
-pub fn check_text_recipes(
-    writer: &WriterRecipe,
-    reconstructor: Option<&ReconstructorRecipe>,
-    reinforcement: Option<&ReinforcementRecipe>,
-) -> Result<()> {
-    writer.check().context("[writer]")?;
-    if let Some(recipe) = reconstructor {
-        check_training(recipe.composed_reports, recipe.schedule).context("[reconstructor]")?;
-    }
-    if let Some(recipe) = reinforcement {
-        ensure!(reconstructor.is_some(), "[reinforcement] needs a [reconstructor]");
-        recipe.check().context("[reinforcement]")?;
-    }
-    Ok(())
-}
-
 fn check_training(composed_reports: usize, schedule: Schedule) -> Result<()> {
     ensure!(composed_reports <= 1_000_000, "composed_reports must be at most 1000000");
     schedule.check()
 }
 
+impl ReconstructorRecipe {
+    pub fn check(&self) -> Result<()> {
+        check_training(self.composed_reports, self.schedule)
+    }
+}
+
 impl WriterRecipe {
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         ensure!((2..=4096).contains(&self.embedding), "embedding must be from 2 to 4096");
         ensure!((2..=4096).contains(&self.hidden), "hidden must be from 2 to 4096");
         ensure!(
@@ -75,7 +68,7 @@ impl WriterRecipe {
 }
 
 impl ReinforcementRecipe {
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         ensure!((0.0..=1.0).contains(&self.rl_weight), "rl_weight must be from 0 to 1");
         ensure!((0.0..=1.0).contains(&self.rouge_weight), "rouge_weight must be from 0 to 1");
         ensure!(

@@ -25,6 +25,12 @@ pub struct GeneratorRecipe {
     /// Whether consensus is also given each word's chance, by a regression on the classifier's scores.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub word_regression: bool,
+    /// As the authors do, it and its adapter keep the epoch with the best validation BLEU-4.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub chosen_by_bleu: bool,
+    /// The beam search of validation and of the ablation lets no shorter report end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_tokens: Option<usize>,
     pub schedule: Schedule,
     /// It is no setting of the stage, so it can change without training again.
     #[serde(skip_serializing)]
@@ -84,6 +90,10 @@ impl GeneratorRecipe {
             "width must be a multiple of twice the heads"
         );
         ensure!(self.hold_out_every.is_none_or(|it| it > 1), "hold_out_every must be at least 2");
+        ensure!(
+            self.min_tokens < Some(shape.max_tokens as usize),
+            "min_tokens must be below max_tokens"
+        );
         let pace = self.resnet.as_ref().map_or(1.0, |resnet| resnet.pace);
         ensure!((0.0..=1.0).contains(&pace), "pace must be from 0 to 1");
         ensure!(
@@ -96,21 +106,6 @@ impl GeneratorRecipe {
 }
 
 impl AdapterRecipe {
-    /// The paper's method on this schedule: this very recipe if it has one of the paper's rewards.
-    pub fn as_printed(self) -> Self {
-        match self.reward {
-            Reward::Gap | Reward::F1 => Self { fixed_tokens: None, ..self },
-            Reward::RareWords(_) => Self {
-                unlikelihood_weight: 1.0,
-                fixed_tokens: None,
-                reward: Reward::Gap,
-                inner_steps: 1,
-                policy_learning_rate: 1e-3,
-                schedule: self.schedule,
-            },
-        }
-    }
-
     pub fn check(&self) -> Result<()> {
         ensure!(
             (0.0..=100.0).contains(&self.unlikelihood_weight),

@@ -20,6 +20,10 @@ use crate::corpus::{Label, Split, Study};
 const SAMPLED_BLOCKS: u64 = 4;
 const BLOCK_BYTES: u64 = 4096;
 
+pub fn of_bytes(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
 /// Changes when studies, splits, labels or reports do.
 pub fn of_labels(studies: &[Study]) -> String {
     let text = |study: &Study| {
@@ -61,7 +65,7 @@ pub fn of_anatomy(data: &Path, images: &[AnatomyImage]) -> Result<String> {
     Ok(format!("{:x}", Sha256::digest(serde_json::to_vec(&(used, files))?)))
 }
 
-fn of_files(files: Vec<PathBuf>) -> Result<String> {
+pub fn of_files(files: Vec<PathBuf>) -> Result<String> {
     let digest = |file: &PathBuf| {
         of_file(file).with_context(|| {
             format!("cannot read {}; `check` lists all such images", file.display())

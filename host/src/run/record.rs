@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::atomic;
 
 /// Covers `run.json` and everything in the stages' folders.
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
 pub const FILE: &str = "run.json";
 
 /// The run keeps its own scheme, language and finding names, so that a later release reads its
@@ -26,16 +26,13 @@ pub struct Record {
     /// TOML, like the next.
     pub language: String,
     pub finding_names: String,
-    /// It was begun by the first release, whose labeller read reports differently.
-    #[serde(default)]
-    pub is_from_format_1: bool,
 }
 
 impl Record {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut record: Value = serde_json::from_slice(&fs::read(folder.join(FILE))?)?;
         match record["format"].as_u64() {
-            Some(FORMAT) => {}
+            Some(2 | FORMAT) => {}
             Some(1) => convert_format_1(&mut record)?,
             _ => bail!("its format is {}, and this release reads up to {FORMAT}", record["format"]),
         }
@@ -52,7 +49,6 @@ impl Record {
 fn convert_format_1(record: &mut Value) -> Result<()> {
     let scheme: format_2::Scheme = serde_json::from_value(record["scheme"].take())?;
     record["scheme"] = serde_json::to_value(Scheme::from(scheme))?;
-    record["is_from_format_1"] = true.into();
     record["finding_names"] = include_str!("../../data/run_format_1_label_sources.toml").into();
     Ok(())
 }

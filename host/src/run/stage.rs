@@ -1,5 +1,6 @@
 //! One network's files in a run: settings, checkpoint, metrics log and finished weights.
 
+use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,43 +10,30 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 use tch::{Device, Kind, Tensor};
 
+use super::curves;
 use crate::atomic;
 use crate::layers::Weights;
 
 const SETTINGS: &str = "settings";
-/// The key, in the settings, of the images' fingerprint.
-pub(super) const IMAGES: &str = "images";
-/// The key for the other networks that decide what a stage is shown or taught.
-pub(super) const HELPERS: &str = "helpers";
 /// The name of a gate's settings, in JSON.
 pub const LIMITS: &str = "limits";
 const METRICS: &str = "metrics.jsonl";
 const WEIGHTS: &str = "weights";
 
 pub struct Stage {
-    pub name: &'static str,
+    pub name: String,
     folder: PathBuf,
     seed: u64,
     pub mixed_precision: bool,
 }
 
-fn without(settings: &Value, keys: &[&str]) -> Value {
-    match settings {
-        Value::Array(parts) => parts.iter().map(|part| without(part, keys)).collect(),
-        Value::Object(all) => {
-            all.clone().into_iter().filter(|(key, _)| !keys.contains(&key.as_str())).collect()
-        }
-        other => other.clone(),
-    }
-}
-
 impl Stage {
-    pub fn new(name: &'static str, parent: &Path, seed: u64) -> Self {
-        Self { name, folder: parent.join(name), seed, mixed_precision: false }
+    pub fn new(name: &str, parent: &Path, seed: u64) -> Self {
+        Self { name: name.to_owned(), folder: parent.join(name), seed, mixed_precision: false }
     }
 
     /// What convolutions and matrix products run in.
@@ -55,18 +43,31 @@ impl Stage {
 
     /// Refuses to go on under other settings than those that the stage's files were made with.
     pub fn check_settings(&self, settings: &Value) -> Result<()> {
+        self.recorded()?.map_or(Ok(()), |recorded| self.compare(&recorded, settings))
+    }
+
+    /// Those settings, if it has any files yet.
+    pub(super) fn recorded(&self) -> Result<Option<Value>> {
         let has_work = fs::read_dir(&self.folder).is_ok_and(|entries| entries.count() > 1);
-        if has_work {
-            let stored: Value = self.load_json(SETTINGS)?;
-            let wanted: Value = serde_json::from_str(&settings.to_string())?;
-            // An older stage takes what it did not record as it is now. Format 1 recorded neither.
-            let unrecorded: [&[&str]; 3] = [&[], &[HELPERS], &[HELPERS, IMAGES]];
-            ensure!(
-                unrecorded.iter().any(|keys| stored == without(&wanted, keys)),
-                "{} was trained with another recipe or other data; go back to those, or train it anew",
-                self.folder.display()
-            );
+        has_work.then(|| self.load_json(SETTINGS)).transpose()
+    }
+
+    pub(super) fn compare(&self, recorded: &Value, wanted: &Value) -> Result<()> {
+        // A number that is written and read again may differ in its last digit.
+        let read_again = |value: &Value| serde_json::from_str::<Value>(&value.to_string());
+        let keys = [recorded, wanted].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        let mut changed = BTreeSet::new();
+        for key in keys {
+            if recorded[key] != wanted[key] && recorded[key] != read_again(&wanted[key])? {
+                changed.insert(key.as_str());
+            }
         }
+        ensure!(
+            changed.is_empty(),
+            "{} was trained with another recipe or other data (changed: {}); go back to those, or train it anew",
+            self.folder.display(),
+            Vec::from_iter(changed).join(", ")
+        );
         Ok(())
     }
 
@@ -74,12 +75,17 @@ impl Stage {
     pub fn round(&self, number: u64) -> Result<Self> {
         let folder = self.folder.join(format!("round-{number}"));
         fs::create_dir_all(&folder)?;
-        Ok(Self { folder, seed: self.seed.wrapping_add(number << 32), ..*self })
+        Ok(Self {
+            name: self.name.clone(),
+            folder,
+            seed: self.seed.wrapping_add(number << 32),
+            ..*self
+        })
     }
 
-    /// The fingerprint of the labels that the stage was begun with, if it was.
-    pub(super) fn recorded_data(&self) -> Option<Value> {
-        self.load_json::<Value>(SETTINGS).ok()?.get("data").cloned()
+    /// Those that it was begun with.
+    pub fn settings(&self) -> Result<Map<String, Value>> {
+        self.load_json(SETTINGS)
     }
 
     pub fn begin(&self, settings: &Value) -> Result<()> {
@@ -97,9 +103,8 @@ impl Stage {
         tch::manual_seed(rand::Rng::random(&mut self.rng(purpose, index)));
     }
 
-    /// Where a gate's graph is kept, for the later stages to find the thorax with.
-    pub fn graph_file(&self) -> PathBuf {
-        self.folder.join("graph.onnx")
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
     }
 
     pub fn tensors_file(&self, name: &str) -> PathBuf {
@@ -156,20 +161,29 @@ impl Stage {
     pub fn log(&self, metrics: &Value) -> Result<()> {
         let mut file =
             OpenOptions::new().create(true).append(true).open(self.folder.join(METRICS))?;
-        Ok(file.write_all(format!("{metrics}\n").as_bytes())?)
+        file.write_all(format!("{metrics}\n").as_bytes())?;
+        curves::add(&self.folder, metrics)
+    }
+
+    /// The highest that a validation figure has been.
+    pub fn best(&self, figure: &str) -> Option<f64> {
+        let of =
+            |line: &str| serde_json::from_str::<Value>(line).ok()?["validation"][figure].as_f64();
+        fs::read_to_string(self.folder.join(METRICS)).ok()?.lines().filter_map(of).reduce(f64::max)
     }
 
     /// Drops what was logged after the checkpoint that training goes on from.
     pub fn rewind_log(&self, step: usize) -> Result<()> {
         let file = self.folder.join(METRICS);
-        if !file.exists() {
-            return Ok(());
-        }
-        let logged_at = |line: &str| serde_json::from_str::<Value>(line).ok()?["step"].as_u64();
-        let log = fs::read_to_string(&file)?;
-        let kept = log
-            .split_inclusive('\n')
-            .filter(|line| logged_at(line).is_some_and(|at| at <= step as u64));
-        atomic::write(&file, kept.collect::<String>().as_bytes())
+        let log = if file.exists() { fs::read_to_string(&file)? } else { String::new() };
+        let lines =
+            log.lines().filter_map(|line| Some((line, serde_json::from_str::<Value>(line).ok()?)));
+        let (lines, kept): (Vec<&str>, Vec<Value>) =
+            lines.filter(|(_, it)| it["step"].as_u64().is_some_and(|at| at <= step as u64)).unzip();
+        atomic::write(
+            &file,
+            String::from_iter(lines.iter().flat_map(|line| [line, "\n"])).as_bytes(),
+        )?;
+        curves::begin(&self.folder, &kept)
     }
 }

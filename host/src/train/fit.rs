@@ -53,13 +53,18 @@ pub trait Task {
         1.0
     }
 
+    /// The validation figure whose best epoch is kept, in place of a moving average of the weights.
+    fn chosen_by(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Handles on any tensors of its own that a checkpoint has to hold.
     fn state(&self) -> Vec<(String, Tensor)> {
         Vec::new()
     }
 }
 
-/// Trains, or goes on from the stage's checkpoint, and gives the averaged weights.
+/// Trains, or goes on from the stage's checkpoint, and gives the weights that are kept.
 pub fn fit(
     stage: &Stage,
     schedule: Schedule,
@@ -75,6 +80,9 @@ pub fn fit(
     let mut optimiser = AdamW::paced(weights, schedule.weight_decay, |name| task.pace(name));
     let averaged = Weights::new(weights.named(), weights.device());
     let mut followed = followed(&optimiser, weights, &averaged);
+    let mut follow = |pace: f64| {
+        followed.iter_mut().for_each(|(average, values)| drop(average.lerp_(values, pace)));
+    };
     for weights in [weights, &averaged] {
         weights.training_kind.set(stage.training_kind());
     }
@@ -84,7 +92,7 @@ pub fn fit(
     let first = resume(stage, &mut state)?;
     stage.rewind_log(first)?;
 
-    let bar = progress::bar(stage.name, steps).with_position(first as u64);
+    let bar = progress::bar(&stage.name, steps).with_position(first as u64);
     bar.reset_eta();
     let (mut saved, mut begun, mut losses) = (Instant::now(), (Instant::now(), first), Vec::new());
     for step in first..steps {
@@ -104,8 +112,8 @@ pub fn fit(
         loss.backward();
         let learning_rate = schedule.learning_rate * one_cycle(progress);
         task.around_update(done, weights, &mut || optimiser.step(done, learning_rate));
-        for (average, values) in &mut followed {
-            let _ = average.lerp_(values, 1.0 / (AVERAGED_SHARE * done as f64).max(1.0));
+        if task.chosen_by().is_none() {
+            follow(1.0 / (AVERAGED_SHARE * done as f64).max(1.0));
         }
         losses.push(loss.detach());
         bar.inc(1);
@@ -121,8 +129,12 @@ pub fn fit(
         }
         if ends_epoch {
             let rate = ((done - begun.1) * batch_size) as f64 / begun.0.elapsed().as_secs_f64();
-            let metrics = tch::no_grad(|| task.validate(&averaged))?;
+            let judged = if task.chosen_by().is_some() { weights } else { &averaged };
+            let metrics = tch::no_grad(|| task.validate(judged))?;
             task.check()?;
+            if task.chosen_by().is_some_and(|it| metrics[it].as_f64() >= stage.best(it)) {
+                follow(1.0);
+            }
             let summary = summary(&metrics);
             bar.suspend(|| {
                 eprintln!(
@@ -222,6 +234,45 @@ mod tests {
     use crate::networks::efficientnet::EfficientNet;
     use crate::networks::resnet::ResNet;
     use crate::recipe::Recipe;
+
+    /// Its one weight rises at each step, and validation likes it best near 1.
+    struct Overshooting;
+
+    impl Task for Overshooting {
+        type Example = ();
+
+        fn examples(&self, _epoch: usize) -> Vec<()> {
+            vec![(); 2]
+        }
+
+        fn loss(&self, weights: &Weights, _batch: &[()], _progress: f64) -> Tensor {
+            -weights.find("weight").unwrap().sum(Kind::Float)
+        }
+
+        fn validate(&self, weights: &Weights) -> Result<Map<String, Value>> {
+            let weight = weights.find("weight").unwrap().double_value(&[0]);
+            Ok(Map::from_iter([("merit".to_owned(), json!(-(weight - 1.0).abs()))]))
+        }
+
+        fn chosen_by(&self) -> Option<&'static str> {
+            Some("merit")
+        }
+    }
+
+    #[test]
+    fn the_best_epoch_is_kept_and_not_the_last() {
+        let folder = tempfile::tempdir().unwrap();
+        let stage = Stage::new("stage", folder.path(), 1);
+        stage.begin(&json!({})).unwrap();
+        let start = [("weight".to_owned(), Tensor::from_slice(&[0.0_f32]))];
+        let weights = Weights::new(start, Device::Cpu);
+        weights.train_where(|_| true);
+        let schedule =
+            Schedule { epochs: 30, batch_size: 2, learning_rate: 0.2, weight_decay: 0.0 };
+        let kept = fit(&stage, schedule, &weights, &Overshooting).unwrap();
+        let [kept, last] = [kept, weights].map(|it| it.find("weight").unwrap().double_value(&[0]));
+        assert!((kept - 1.0).abs() < 0.11 && last > 2.0, "{kept} and {last}");
+    }
 
     #[test]
     fn the_image_networks_of_every_shipped_recipe_train_on_aligned_tensors() {

@@ -1,4 +1,4 @@
-//! `train`: each stage of a recipe in turn, skipping those that are finished.
+//! Training one stage of a run.
 
 mod adamw;
 mod adapter;
@@ -6,8 +6,6 @@ pub mod anatomy;
 pub mod classifier;
 mod fit;
 mod flat;
-mod frozen_teacher;
-pub mod gate;
 pub mod generator;
 mod objective;
 mod prediction;
@@ -15,145 +13,94 @@ pub mod reconstructor;
 mod regions;
 pub mod writer;
 
-use std::cell::{LazyCell, OnceCell};
-use std::fs;
+use std::cell::OnceCell;
 
-use anyhow::{Context, Result, ensure};
-use tch::{Device, Tensor};
+use anyhow::{Context, Result, bail};
+use plainfilm_models::text::Language;
+use tch::Device;
 
-use self::frozen_teacher::FrozenTeacher;
 use self::generator::GeneratorTrainer;
 use self::writer::reinforcement;
 use self::writer::text::TextDataset;
-use crate::atomic;
-use crate::corpus::{self, Split, Study};
+use crate::corpus::{self, Study};
 use crate::data::cache::ImageCache;
 use crate::data::dataset::ImageDataset;
-use crate::recipe::section;
-use crate::run::{Run, StageName};
+use crate::layers::Weights;
+use crate::recipe::{StageName, section};
+use crate::run::{Planned, Run};
 
-/// An empty `only` means every stage. `gate_graph` exports a gate that the run has trained.
-pub fn train(
-    run: &Run,
-    only: &[StageName],
+pub struct Trainer<'a> {
+    run: &'a Run,
+    studies: &'a [Study],
+    language: &'a Language,
     device: Device,
-    gate_graph: fn(&Run, &[Study]) -> Result<Vec<u8>>,
-) -> Result<()> {
-    let (recipe, all_studies) = (&run.recipe, run.studies()?);
-    report_counts(run, &all_studies)?;
-    let (mut stages, mut ends_finished) = (Vec::new(), true);
-    for (name, stage, settings) in run.checked_stages(&all_studies)? {
-        if stage.is_finished() {
-            eprintln!("{}: finished already", stage.name);
-        } else if only.is_empty() || only.contains(&name) {
-            stages.push((name, stage, settings));
-        } else {
-            ends_finished = false;
-        }
+    /// Made when the first stage needs it, like the next.
+    text: OnceCell<TextDataset<'a>>,
+    images: OnceCell<ImageDataset<'a>>,
+}
+
+impl<'a> Trainer<'a> {
+    pub fn new(run: &'a Run, studies: &'a [Study], language: &'a Language, device: Device) -> Self {
+        Self { run, studies, language, device, text: OnceCell::new(), images: OnceCell::new() }
     }
-    run.record()?;
 
-    // Each of these is made when the first stage needs it.
-    let studies = corpus::unreserved(&all_studies);
-    let language = run.parsed_language()?;
-    let text = LazyCell::new(|| TextDataset::new(studies, &run.scheme, &language));
-    let dataset = OnceCell::new();
-    let images = || match dataset.get() {
-        Some(images) => anyhow::Ok(images),
-        None => ImageCache::of(run).map(|it| dataset.get_or_init(|| ImageDataset::of(studies, it))),
-    };
-    let teacher_stage = run.stage(StageName::Teacher);
-    let teacher =
-        |recipe| FrozenTeacher::new(&teacher_stage, recipe, &run.scheme, images()?, device);
-    let taught = OnceCell::new();
-    let teaching = || {
-        if let Some(recipe) = recipe.teacher.as_ref().filter(|_| taught.get().is_none()) {
-            let _ = taught.set(teacher(recipe)?.teaching(&teacher_stage.weights(device)?));
-        }
-        anyhow::Ok(taught.get().map(Tensor::shallow_clone))
-    };
+    /// The stage's inputs must be finished.
+    pub fn train(&self, planned: &Planned) -> Result<()> {
+        let Planned { stage, fingerprint, .. } = planned;
+        stage.begin(fingerprint)?;
+        stage.finish(&self.weights(planned).with_context(|| stage.name.clone())?)
+    }
 
-    for (name, stage, settings) in stages {
-        let anatomy = run.stage(StageName::Anatomy);
-        if run.in_thorax_frame() && anatomy.is_finished() && !anatomy.graph_file().exists() {
-            atomic::write(&anatomy.graph_file(), &gate_graph(run, studies)?)?;
-        }
-        stage.begin(&settings)?;
-        let weights = || match name {
-            StageName::Writer => writer::train(&stage, section(&recipe.writer), &text, device),
+    fn weights(&self, Planned { name, stage, .. }: &Planned) -> Result<Weights> {
+        let Self { run, device, .. } = *self;
+        let (recipe, studies) = (&run.recipe, corpus::unreserved(self.studies));
+        let text =
+            || self.text.get_or_init(|| TextDataset::new(studies, &run.scheme, self.language));
+        let images = || match self.images.get() {
+            Some(images) => anyhow::Ok(images),
+            None => ImageCache::of(run)
+                .map(|it| self.images.get_or_init(|| ImageDataset::of(studies, it))),
+        };
+        let (first_writer, generator) =
+            (run.stage(StageName::Writer), run.stage(StageName::Generator));
+        let writer = || (&first_writer, section(&recipe.writer));
+        match name {
+            StageName::Writer => writer::train(stage, section(&recipe.writer), text(), device),
             StageName::Reconstructor => {
-                reconstructor::train(&stage, section(&recipe.reconstructor), &text, device)
+                reconstructor::train(stage, section(&recipe.reconstructor), text(), device)
             }
             StageName::Reinforcement => {
                 let judge =
                     reconstructor::load(&run.stage(StageName::Reconstructor), &run.scheme, device)?;
-                let writer = (&run.stage(StageName::Writer), section(&recipe.writer));
                 reinforcement::train(
-                    &stage,
+                    stage,
                     section(&recipe.reinforcement),
-                    writer,
-                    &text,
+                    writer(),
+                    text(),
                     &judge,
                     device,
                 )
             }
             StageName::WriterAdapter => {
-                let start = run.last_stage_of(&[StageName::Writer, StageName::Reinforcement]);
-                let writer = (&run.stage(StageName::Writer), section(&recipe.writer));
-                writer::adapt(
-                    &stage,
-                    *section(&recipe.writer_adapter),
-                    writer,
-                    &start.weights(device)?,
-                    &text,
-                )
+                let start =
+                    recipe.reinforcement.map_or(StageName::Writer, |_| StageName::Reinforcement);
+                let weights = run.stage(start).weights(device)?;
+                writer::adapt(stage, *section(&recipe.writer_adapter), writer(), &weights, text())
             }
             StageName::Anatomy => {
-                let images = run.anatomy_images(&all_studies)?;
-                anatomy::train(&stage, run, &images, device)
+                anatomy::train(stage, run, &run.anatomy_images(self.studies)?, device)
             }
-            StageName::Gate => gate::train(&stage, section(&recipe.gate), images()?, device),
-            StageName::Teacher => {
-                teacher(section(&recipe.teacher))?.train(section(&recipe.teacher))
-            }
-            StageName::Classifier => classifier::train(&stage, run, images()?, teaching()?, device),
-            StageName::TunedTeacher => classifier::tune_teacher(&stage, run, images()?, device),
-            StageName::Refinement => {
-                classifier::refine(&stage, run, images()?, teaching()?, device)
-            }
-            StageName::Generator => GeneratorTrainer::new(run, studies, device)?.train(&stage),
+            StageName::Gate => bail!("it can no longer be trained"),
+            StageName::Teacher => classifier::train_teacher(run, images()?, device),
+            StageName::Classifier => classifier::train(stage, run, images()?, device),
+            StageName::TunedTeacher => classifier::tune_teacher(stage, run, images()?, device),
+            StageName::Refinement => classifier::refine(stage, run, images()?, device),
+            StageName::Generator => GeneratorTrainer::new(run, studies, device)?.train(stage),
             StageName::Adapter => {
-                let start = run.stage(StageName::Generator);
-                start.check_finished()?;
-                GeneratorTrainer::new(run, studies, device)?.adapt(
-                    &stage,
-                    *section(&recipe.adapter),
-                    &start,
-                )
+                generator.check_finished()?;
+                let trainer = GeneratorTrainer::new(run, studies, device)?;
+                trainer.adapt(stage, *section(&recipe.adapter), &generator)
             }
-        };
-        stage.finish(&weights().context(stage.name)?)?;
+        }
     }
-    if ends_finished && run.image_cache().exists() {
-        fs::remove_dir_all(run.image_cache()).context("cannot remove the run's image cache")?;
-    }
-    Ok(())
-}
-
-/// Fails for a source that training would silently go without.
-fn report_counts(run: &Run, studies: &[Study]) -> Result<()> {
-    for source in &run.recipe.sources {
-        let count = |split| {
-            let counted = |study: &&Study| study.source == source.id && study.split == split;
-            studies.iter().filter(counted).filter(|study| !study.images.is_empty()).count()
-        };
-        let [train, val, test] = [Split::Train, Split::Val, Split::Test].map(count);
-        let name = source.id.name();
-        eprintln!("{name}: {train} training, {val} validation and {test} test studies with images");
-        ensure!(
-            train > 0 || source.id.reader.is_reserved(),
-            "{name} has no training image; docs/data.md shows its layout"
-        );
-    }
-    Ok(())
 }

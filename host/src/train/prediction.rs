@@ -7,6 +7,11 @@ use tch::{Device, Kind, Tensor};
 
 use crate::compute::Transfer;
 
+/// Tokens or rows, as an index.
+pub fn ids(values: &[usize], device: Device) -> Tensor {
+    Tensor::from_slice(&Vec::from_iter(values.iter().map(|&it| it as i64))).send(device)
+}
+
 pub struct Prediction {
     /// `[N, T, V]`
     log_probabilities: Tensor,

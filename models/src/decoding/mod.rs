@@ -7,6 +7,7 @@ mod timer;
 mod vocabulary;
 mod writer;
 
+pub use self::beam::{BeamSearch, Decoder};
 pub use self::prompt::{Prompt, PromptShape};
 pub use self::timer::{Consensus, Decoding, KnownSentences, Timer, TimerSettings, WordKind};
 pub use self::vocabulary::Vocabulary;

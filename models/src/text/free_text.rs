@@ -17,6 +17,10 @@ impl Claims {
         self.raised.is_empty() && self.denied.is_empty() && self.swept.is_empty()
     }
 
+    pub fn raised(&self) -> &[FindingId] {
+        &self.raised
+    }
+
     /// Whether two sentences contradict or repeat each other.
     pub fn clash_with(&self, other: &Self) -> bool {
         let speaks_of = |one: &Self, id: &FindingId| {

@@ -57,19 +57,24 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     let ablate =
         || host(&folder, "ablate-timer run --split test --out out --seeds 2 --sizes 3,100");
     let tables = run(&mut ablate()).expect_code(0).stdout;
-    let arms: Vec<Value> = serde_json::from_slice(&read("out/test.json")).unwrap();
-    let names: Vec<_> = arms.iter().map(|arm| arm["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["cross-entropy", "fixed-3", "fixed-100", "full"]);
+    let figures: Value = serde_json::from_slice(&read("out/test.json")).unwrap();
+    let names: Vec<_> = figures["arms"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|arm| arm["name"].as_str().unwrap())
+        .collect();
+    assert_eq!(names, ["cross-entropy", "fixed-3-x1", "fixed-100-x1", "policy-x1"]);
     let trained =
-        names.iter().map(|name| format!("seed-1/{name}")).chain(["seed-2/full".to_owned()]);
+        names.iter().map(|name| format!("seed-1/{name}")).chain(["seed-2/policy-x1".to_owned()]);
     let weights: HashSet<_> =
         trained.map(|arm| read(&format!("out/{arm}/adapter/weights.safetensors"))).collect();
     assert_eq!(weights.len(), 5);
     let (_, written): (Value, Vec<Vec<String>>) =
-        serde_json::from_slice(&read("out/seed-1/full/adapter/reports-test.json")).unwrap();
+        serde_json::from_slice(&read("out/seed-1/policy-x1/adapter/reports-test.json")).unwrap();
     // So small a generator garbles many sentences, and consensus must give out none of those.
     let real = ["The heart is normal in size.", "Mild cardiomegaly.", "No pneumothorax."];
-    let mut sentences = written[1].iter().flat_map(|report| report.split_inclusive('.'));
+    let mut sentences = written[2].iter().flat_map(|report| report.split_inclusive('.'));
     assert!(sentences.all(|sentence| real.contains(&sentence.trim())), "{written:?}");
     let again = run(&mut ablate()).expect_code(0);
     assert!(again.stdout == tables && !again.stderr.contains("epoch"), "{}", again.stderr);
@@ -113,13 +118,24 @@ fn timer_is_trained_anew_on_a_carried_classifier_and_its_shared_policy_resumes()
     let answer = draft("--writer timer --bundle", files).remove(0);
     assert!(answer["report"].as_str().unwrap().contains("No pneumothorax."), "{answer}");
 
-    let ablate =
-        "ablate-timer run --split val --out out --seeds 1 --sizes 100 --rare-word-weights 1";
+    let ablate = "ablate-timer run --split val --out out --seeds 1 --unlikelihood-weights 50,0.1 \
+        --false-finding-costs 0,10";
     let tables = run(&mut host(&folder, ablate)).expect_code(0).stdout;
-    for row in ["| gain of paper |", "| gain of full |", "| cross-entropy, 1 |"] {
-        assert!(tables.contains(row), "{tables}");
-    }
-    assert!(fs::read_to_string(path("out/val.svg")).unwrap().contains("fixed sets"));
+    assert_eq!(tables.matches(" less cross-entropy |").count(), 2 * 4, "{tables}");
+    let arm = path("out/seed-1/cross-entropy/adapter/reports-val.json");
+    let (_, written): (Value, Vec<Vec<String>>) =
+        serde_json::from_slice(&fs::read(arm).unwrap()).unwrap();
+    // The images are all alike, so the generator can only guess which have a large heart.
+    assert!(written[3].iter().all(|report| !report.contains("cardiomegaly")), "{written:?}");
+
+    // Another generator reads the features that the first one did.
+    fs::remove_dir_all(path("run/adapter")).unwrap();
+    fs::remove_dir_all(path("run/generator")).unwrap();
+    let chosen = recipe.replace("hold_out_every = 4", "chosen_by_bleu = true");
+    fs::write(path("recipe.toml"), [head, &chosen.replace("epochs = 80", "epochs = 12")].concat())
+        .unwrap();
+    run(&mut train(&folder, "--out run --only generator")).expect_code(0);
+    assert_eq!(fs::read_dir(path("run/features")).unwrap().count(), 2);
 }
 
 #[test]
@@ -131,12 +147,13 @@ fn the_ablation_trains_in_its_runs_precision() {
     });
     let brief = brief.replace("seed = 3", "seed = 1\nmixed_precision = true");
     let folder = workspace(&brief);
-    run(&mut train(&folder, "--out run --only teacher,classifier,generator")).expect_code(0);
+    run(&mut train(&folder, "--out run --only teacher,classifier,generator,adapter"))
+        .expect_code(0);
     run(&mut host(&folder, "ablate-timer run --split test --out out --seeds 1 --sizes 100"))
         .expect_code(0);
     // The first seed is the run's own, so only the precision could set them apart.
-    let [own, ablated] = ["run", "out/seed-1"]
-        .map(|run| first_loss(&folder.path().join(run).join("generator")).unwrap());
+    let [own, ablated] = ["run", "out/seed-1/policy-x1"]
+        .map(|run| first_loss(&folder.path().join(run).join("adapter")).unwrap());
     assert_eq!(own, ablated);
 }
 

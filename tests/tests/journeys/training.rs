@@ -9,9 +9,9 @@ use plainfilm_models::bundle::Bundle;
 use plainfilm_models::findings::FindingId;
 use plainfilm_tests::node::Site;
 use plainfilm_tests::training::{
-    RECIPE, REFINEMENT, REINFORCEMENT, first_loss, host, train, workspace,
+    RECIPE, REFINEMENT, REINFORCEMENT, first_loss, host, shipped, train, workspace,
 };
-use plainfilm_tests::{composite, default_bundle, draft, in_repository, run};
+use plainfilm_tests::{composite, default_bundle, draft, in_repository, peer, run};
 use serde_json::Value;
 
 use crate::graphs;
@@ -52,6 +52,17 @@ fn an_interrupted_run_ends_like_a_whole_one_and_exports_a_bundle_that_drafts() {
         );
     }
 
+    // TensorBoard's own reader finds each figure of the log once, although the stage was resumed.
+    let curves = run(peer("curves.py").arg(path("run/classifier"))).expect_code(0).json().remove(0);
+    let log = fs::read_to_string(path("run/classifier/metrics.jsonl")).unwrap();
+    let log = Vec::from_iter(log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let logged =
+        log.iter().filter_map(|it| Some((it["step"].as_u64()?, it["loss"].as_f64()? as f32)));
+    let shown: Vec<(u64, f32)> = serde_json::from_value(curves["training/loss"].clone()).unwrap();
+    assert_eq!(shown, Vec::from_iter(logged));
+    assert_eq!(image::open(path("run/classifier/batch.png")).unwrap().width(), 2 * 64);
+    assert!(fs::read_to_string(path("run/films.csv")).unwrap().contains("iu-xray,train,CXR"));
+
     run(&mut host(&folder, "export run --out new.bundle --model-version 1.2.3")).expect_code(0);
     graphs::assert_onnxruntime_agrees(&Bundle::read(&path("new.bundle")).unwrap());
     let answer = draft("--sample --set edema=present --bundle", [path("new.bundle")]).remove(0);
@@ -68,18 +79,25 @@ fn an_interrupted_run_ends_like_a_whole_one_and_exports_a_bundle_that_drafts() {
 #[ignore = "needs pretrained weights"]
 fn the_ablation_trains_each_arm_apart_and_once() {
     let writer = &RECIPE[RECIPE.find("[writer]").unwrap()..];
-    let folder = workspace(&["seeds = 2\n", writer, REINFORCEMENT].concat());
+    // An epoch has only a few reports, or 3 distinct sentences.
+    let recipe = ["seeds = 2\n", writer, REINFORCEMENT]
+        .concat()
+        .replace("epochs = 10, batch_size = 2", "epochs = 60, batch_size = 3");
+    let folder = workspace(&recipe.replace("epochs = 4", "epochs = 25"));
     let ablate = || host(&folder, "ablate-writer recipe.toml --data data --split test --out out");
     let table = run(&mut ablate()).expect_code(0).stdout;
     let read = |file: &str| fs::read(folder.path().join("out").join(file)).unwrap();
-    let systems: Value = serde_json::from_slice(&read("test.json")).unwrap();
-    assert_eq!(table.lines().count(), 2 + 7, "{table}");
-    // The corpus has two reports. The reconstructor has learnt those, but not the templates' words.
-    for (baseline, reader) in [(0, "by_labeller"), (0, "by_reconstructor"), (1, "by_labeller")] {
-        assert_eq!(systems[baseline]["seeds"][0][reader]["clinical_f1"]["micro"], 1.0, "{table}");
+    let figures: Value = serde_json::from_slice(&read("test.json")).unwrap();
+    assert_eq!(table.lines().count(), 2 + 7 + 5, "{table}");
+    assert!(table.contains("| rl-da less rl-both |"), "{table}");
+    // The corpus has two reports, and the reconstructor has learnt those. These are CRS and micro F1.
+    for (baseline, figure) in [(0, 2), (0, 3), (1, 3)] {
+        assert_eq!(figures["systems"][baseline]["seeds"][0]["figures"][figure], 1.0, "{table}");
     }
+    assert!(figures["systems"][2]["seeds"][0]["figures"][1].as_f64() > Some(0.3), "{table}");
     let arms = ["cross-entropy", "rl-rouge", "rl-crs", "rl-both", "rl-da"];
-    let files = [1, 2].map(|seed| arms.map(|arm| format!("seed-{seed}/{arm}/weights.safetensors")));
+    let files = [1, 2]
+        .map(|seed| arms.map(|arm| format!("seed-{seed}/{arm}/reinforcement/weights.safetensors")));
     assert_eq!(files.iter().flatten().map(|file| read(file)).collect::<HashSet<_>>().len(), 10);
     assert!(String::from_utf8(read("test.svg")).unwrap().contains("<circle"));
 
@@ -115,13 +133,14 @@ fn the_writer_learns_and_its_run_is_kept_from_other_settings() {
     fs::write(folder.path().join("recipe.toml"), RECIPE.replace("hidden = 16", "hidden = 32"))
         .unwrap();
     let error = run(&mut train(&folder, "--out run")).expect_code(1).stderr;
-    assert!(error.contains("run/writer was trained with another recipe or other data"), "{error}");
+    let expected = "run/writer was trained with another recipe or other data (changed: section)";
+    assert!(error.contains(expected), "{error}");
 }
 
 #[test]
 #[ignore = "needs pretrained weights"]
 fn the_papers_recipe_takes_steps() {
-    let recipe = fs::read_to_string(in_repository("host/recipes/ts-mrgen.toml")).unwrap();
+    let recipe = shipped("ts-mrgen");
     let mut recipe =
         format!("max_studies = 2\n{recipe}").replace("_reports = 6000", "_reports = 0");
     for epochs in [5, 10, 50] {
@@ -140,22 +159,25 @@ fn the_papers_recipe_takes_steps() {
 
 #[test]
 fn mistakes_are_named() {
+    const OLD_GATE: &str = "[gate]\npretrained = 'a'\nfilms = 8\n\
+        schedule = { epochs = 2, batch_size = 16, learning_rate = 1e-3, weight_decay = 0.1 }\n";
     let folder = workspace(RECIPE);
     let error = |options: &str| run(&mut train(&folder, options)).expect_code(1).stderr;
     assert!(error("--out run --device cuda:0").contains("cuda:0 was asked for"));
     assert!(error("--out data").contains("data is neither empty nor a run"));
     for (from, to, expected) in [
-        ("hidden", "hiden", "recipe.toml: line 28: unknown field `hiden`"),
+        ("hidden", "hiden", "recipe.toml: line 24: unknown field `hiden`"),
         (
-            "[gate]",
-            &format!("{}[gate]", REFINEMENT.replace("0.8", "8.0")),
+            "[writer]",
+            &format!("{}[writer]", REFINEMENT.replace("0.8", "8.0")),
             "[refinement]: softening must",
         ),
+        ("[writer]", &format!("{OLD_GATE}[writer]"), "a [gate] can no longer be trained"),
         ("size = 96", "size = 100", "[classifier]: size must be a multiple of 32"),
         ("timm/efficientnet_b0.ra_in1k", "data", "data holds no model.safetensors"),
     ] {
         fs::write(folder.path().join("recipe.toml"), RECIPE.replace(from, to)).unwrap();
-        let error = error("--out run --only gate");
+        let error = error("--out run --only gate,classifier");
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -188,13 +210,13 @@ fn a_sweep_runs_as_a_job_array_or_here_with_the_same_results() {
 #[test]
 #[ignore = "needs pretrained weights"]
 fn mixed_precision_gives_nearly_the_same_loss() {
-    let recipe = RECIPE.replace("epochs = 2", "epochs = 1").replace("films = 8", "films = 4");
+    let recipe = RECIPE.replace("epochs = 4", "epochs = 1").replace("size = 96", "size = 64");
     let folder = workspace(&recipe);
-    run(&mut train(&folder, "--out full --only writer,gate")).expect_code(0);
+    run(&mut train(&folder, "--out full --only writer,teacher,classifier")).expect_code(0);
     fs::write(folder.path().join("recipe.toml"), format!("mixed_precision = true\n{recipe}"))
         .unwrap();
-    run(&mut train(&folder, "--out mixed --only writer,gate")).expect_code(0);
-    for stage in ["writer", "gate"] {
+    run(&mut train(&folder, "--out mixed --only writer,teacher,classifier")).expect_code(0);
+    for stage in ["writer", "classifier"] {
         let [full, mixed] =
             ["full", "mixed"].map(|run| first_loss(&folder.path().join(run).join(stage)).unwrap());
         assert!(full != mixed && (mixed / full - 1.0).abs() < 0.05, "{stage}: {full}, {mixed}");
@@ -236,7 +258,7 @@ fn what_a_recipe_does_not_train_is_carried_over_without_reading_an_image() {
 #[test]
 fn a_run_is_read_with_its_own_findings_and_phrases_and_not_with_the_programs() {
     let folder = workspace(&writer_recipe(r#""iu""#));
-    run(&mut train(&folder, "--out run --only gate")).expect_code(0);
+    run(&mut train(&folder, "--out run --only anatomy")).expect_code(0);
     // As if this release had renamed a finding that the run still has.
     let record = folder.path().join("run/run.json");
     let older = fs::read_to_string(&record).unwrap().replace("tortuous_aorta", "winding_aorta");

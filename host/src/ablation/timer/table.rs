@@ -1,86 +1,71 @@
 //! The ablation's figures, as Markdown.
 
-use rand::SeedableRng;
-use rand::seq::IndexedRandom;
-use rand_chacha::ChaCha8Rng;
+use plainfilm_models::decoding::Consensus;
 
-use super::{Arm, BEAM, OWN};
+use super::Arm;
+use crate::ablation::seeds::{self, Measured};
 use crate::eval::tables::{in_percent, table};
-use crate::metrics::statistics::{Estimate, interval, mean};
+use crate::metrics::r2gen_tokens::tokens;
+use crate::metrics::statistics::mean;
 
-const COLUMNS: [(&str, &str); 7] = [
-    ("BLEU-4", "bleu_4"),
-    ("ROUGE-L", "rouge_l"),
-    ("Low-token F1, 1/8", "low_token_f1_8"),
-    ("1/6", "low_token_f1_6"),
-    ("1/4", "low_token_f1_4"),
-    ("High-token F1, 1/8", "high_token_f1_8"),
-    ("Clinical F1, macro", "labeller_f1_macro"),
+/// Each with its heading and its scale.
+const COLUMNS: [(&str, &str, f64); 7] = [
+    ("bleu_4", "BLEU-4", 100.0),
+    ("rouge_l", "ROUGE-L", 100.0),
+    ("low_token_f1_8", "Low-token F1, 1/8", 100.0),
+    ("low_token_f1_6", "1/6", 100.0),
+    ("low_token_f1_4", "1/4", 100.0),
+    ("labeller_f1_macro", "Clinical F1, macro", 100.0),
+    ("false_findings", "False findings", 1.0),
 ];
 
-/// The mean over seeds of a figure, less the control's if there is one. Its interval resamples
-/// the studies and the seeds.
-fn over_seeds(arm: &Arm, control: Option<&Arm>, decoding: usize, figure: &str) -> Estimate {
-    let of_seed = |seed: usize, resample: Option<usize>| {
-        let of = |arm: &Arm| {
-            let system = &arm.seeds[seed][decoding];
-            resample.map_or(system.figures[figure].value, |at| system.resamples[figure][at])
-        };
-        of(arm) - control.map_or(0.0, of)
-    };
-    let (seeds, mut rng) = (Vec::from_iter(0..arm.seeds.len()), ChaCha8Rng::seed_from_u64(0));
-    let resamples = (0..arm.seeds[0][decoding].resamples[figure].len()).filter_map(|at| {
-        mean(
-            seeds
-                .iter()
-                .filter_map(|_| seeds.choose(&mut rng))
-                .map(|&seed| of_seed(seed, Some(at))),
-        )
-    });
-    let interval = interval(resamples.collect()).expect("there are resamples");
-    Estimate {
-        value: mean(seeds.iter().map(|&seed| of_seed(seed, None))).expect("there is a seed"),
-        interval,
-    }
+fn measured(arm: &Arm, decoding: usize, figure: &str) -> Vec<Measured> {
+    let systems = arm.seeds.iter().map(|seed| &seed[decoding]);
+    systems
+        .map(|it| Measured {
+            value: it.figures[figure].value,
+            resamples: it.resamples[figure].clone(),
+        })
+        .collect()
 }
 
-fn row(name: String, cell: impl Fn(&str) -> String, last: String) -> Vec<String> {
-    [name].into_iter().chain(COLUMNS.map(|column| cell(column.1))).chain([last]).collect()
-}
-
-fn means(name: String, arm: &Arm, decoding: usize) -> Vec<String> {
-    let distinct: usize = arm.seeds.iter().map(|seed| seed[decoding].distinct_reports).sum();
-    let cell = |figure: &str| in_percent(over_seeds(arm, None, decoding, figure));
-    row(name, cell, (distinct / arm.seeds.len()).to_string())
+fn means(arm: &Arm, decoding: usize) -> Vec<String> {
+    let cells =
+        COLUMNS.map(|(figure, _, scale)| match seeds::over(&measured(arm, decoding, figure)) {
+            share if scale > 1.0 => in_percent(share),
+            count => format!("{:.2}", count.value),
+        });
+    let systems = || arm.seeds.iter().map(|seed| &seed[decoding]);
+    let lengths = systems().flat_map(|it| &it.reports).map(|report| tokens(report).len() as f64);
+    let counts = [mean(lengths), mean(systems().map(|it| it.distinct_reports as f64))];
+    let counts = counts.map(|count| format!("{:.0}", count.unwrap_or(0.0)));
+    [arm.name.clone()].into_iter().chain(cells).chain(counts).collect()
 }
 
 fn gains(arm: &Arm, control: &Arm, decoding: usize) -> Vec<String> {
-    let cell = |figure: &str| {
-        let Estimate { value, interval: [low, high] } =
-            over_seeds(arm, Some(control), decoding, figure);
-        format!("{:+.1} ({:+.1} to {:+.1})", 100.0 * value, 100.0 * low, 100.0 * high)
-    };
-    row(format!("gain of {}", arm.name), cell, String::new())
+    let cells = COLUMNS.map(|(figure, _, scale)| {
+        seeds::gain(&measured(arm, decoding, figure), &measured(control, decoding, figure), scale)
+    });
+    let name = format!("{} less {}", arm.name, control.name);
+    [name].into_iter().chain(cells).chain([String::new(), String::new()]).collect()
 }
 
-/// `arms` starts with the control.
-pub fn markdown(arms: &[Arm]) -> String {
-    let headings = [&["Arm"], &COLUMNS.map(|column| column.0)[..], &["Distinct"]].concat();
-    let compared = |decoding: usize| {
-        let means = arms.iter().map(|arm| means(arm.name.clone(), arm, decoding));
-        means.chain(arms[1..].iter().map(|arm| gains(arm, &arms[0], decoding))).collect()
+/// `arms` starts with the control. Each has every beam search, unfiltered and filtered, and then each consensus.
+pub fn markdown(arms: &[Arm], min_tokens: Option<usize>, consensus: &[Consensus]) -> String {
+    let headings = [&["Arm"], &COLUMNS.map(|it| it.1)[..], &["Tokens", "Distinct"]].concat();
+    let floored = min_tokens.map(|it| format!("Beam search for at least {it} tokens"));
+    let beams = ["Beam search, as in the paper".to_owned()].into_iter().chain(floored);
+    let beams =
+        beams.flat_map(|it| [it, "The same, without what the device leaves out".to_owned()]);
+    let titled = |it: &Consensus| {
+        let (rare, cost) = (it.rare_word_weight, it.false_finding_cost);
+        format!("Consensus, with rare_word_weight {rare} and false_finding_cost {cost}")
     };
-    let swept = arms.iter().filter(|arm| arm.has_further_decodings()).flat_map(|arm| {
-        let weights = arm.rare_word_weights().into_iter();
-        weights.map(|(weight, at)| means(format!("{}, {weight}", arm.name), arm, at))
-    });
-    let sections: [(&str, Vec<_>); 3] = [
-        ("Beam search, as in the paper", compared(BEAM)),
-        ("The recipe's decoding", compared(OWN)),
-        ("By rare_word_weight", swept.collect()),
-    ];
-    let sections = sections.into_iter().filter(|(_, rows)| !rows.is_empty());
-    let written = sections
-        .map(|(title, rows)| format!("## {title}\n\n{}", table(&headings, rows.into_iter())));
-    Vec::from_iter(written).join("\n")
+    let section = |(decoding, title): (usize, String)| {
+        let means = arms.iter().map(|arm| means(arm, decoding));
+        let rows = means.chain(arms[1..].iter().map(|arm| gains(arm, &arms[0], decoding)));
+        format!("## {title}\n\n{}", table(&headings, rows))
+    };
+    let titles = beams.chain(consensus.iter().map(titled));
+    Vec::from_iter(titles.enumerate().map(section)).join("\n")
 }

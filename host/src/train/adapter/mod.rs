@@ -210,6 +210,10 @@ impl<P: Predictor> Task for Adapted<'_, P> {
         self.task.pace(parameter)
     }
 
+    fn chosen_by(&self) -> Option<&'static str> {
+        self.task.chosen_by()
+    }
+
     fn state(&self) -> Vec<(String, Tensor)> {
         match &*self.policy.borrow() {
             Policy::Fixed(_) => Vec::new(),

@@ -10,12 +10,12 @@ use super::batch;
 use super::example::Example;
 use super::self_training::{BATCH, infer, unchanged};
 use super::subject::Subject;
+use super::whitening::Whitening;
 use crate::corpus::anatomy::Content;
 use crate::layers::Weights;
 use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::gate::GateNetwork;
 use crate::run::Stage;
-use crate::train::gate::Whitening;
 
 /// Of each view, to fit its Gaussian to. They are augmented, so that it is wide enough for other hospitals.
 const MAX_WHITENING_EXAMPLES: usize = 1200;

@@ -10,6 +10,7 @@ mod plane;
 mod round;
 mod self_training;
 mod subject;
+mod whitening;
 
 use std::path::Path;
 
@@ -27,7 +28,7 @@ use crate::layers::{Weights, read_weights};
 use crate::networks::anatomy::AnatomyNetwork;
 use crate::networks::hub;
 use crate::progress;
-use crate::recipe::section;
+use crate::recipe::{Part, Role, section};
 use crate::run::{LIMITS, Run, Stage};
 
 pub fn train(stage: &Stage, run: &Run, images: &[AnatomyImage], device: Device) -> Result<Weights> {
@@ -38,10 +39,11 @@ pub fn train(stage: &Stage, run: &Run, images: &[AnatomyImage], device: Device) 
     let held_out = read(data, images, Split::Val)?;
     let validation = round::validation(stage, &held_out, device);
 
-    let mut weights = match &recipe.pretrained {
-        Some(name) => AnatomyNetwork::pretrained(&hub::weights_file(name)?, device)?,
+    let mut weights = match run.bundle(Role::Start(Part::Gate)) {
         None => {
-            let base = section(&run.base);
+            AnatomyNetwork::pretrained(&hub::weights_file(section(&recipe.pretrained))?, device)?
+        }
+        Some(base) => {
             ensure!(base.manifest.gate.anatomy.is_some(), "the bundle's gate knows no anatomy");
             read_weights(base.graph(Gate::GRAPH)?, device)?
         }

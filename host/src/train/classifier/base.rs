@@ -13,6 +13,9 @@ use rayon::prelude::{IndexedParallelIterator, IntoParallelRefIterator, ParallelI
 use tch::{Device, Kind, Tensor};
 
 use super::epoch::Showing;
+use super::teaching::{Lesson, Opinion, Teacher, is_as_stored};
+use crate::compute::Transfer;
+use crate::data::dataset::Sample;
 use crate::layers::{Weights, read_weights};
 use crate::networks::classifier::Classifier;
 use crate::networks::finding_head::{FindingHead, RAISED};
@@ -42,13 +45,14 @@ impl BaseTeacher {
             opinions: Mutex::default(),
         })
     }
+}
 
-    pub fn knows(&self, row: usize) -> bool {
-        self.rows[row].is_some()
+impl Teacher for BaseTeacher {
+    fn covers(&self, row: usize, shown: Sample, stored: Sample) -> bool {
+        self.rows[row].is_some() && is_as_stored(row, shown, stored)
     }
 
-    /// `[N, observations]`
-    pub fn log_odds(&self, batch: &[Showing], views: &[InputImage]) -> Tensor {
+    fn opinion(&self, lesson: &Lesson) -> Opinion {
         let opinions = || self.opinions.lock().expect("nothing panics while it is locked");
         let opinion = |(showing, view): (&Showing, &InputImage)| {
             if let Some(known) = opinions().get(&showing.row) {
@@ -62,7 +66,11 @@ impl BaseTeacher {
             opinions().insert(showing.row, opinion.clone());
             opinion
         };
-        Tensor::from_slice2(&batch.par_iter().zip(views).map(opinion).collect::<Vec<_>>())
+        let rows: Vec<_> = lesson.batch.par_iter().zip(lesson.stored).map(opinion).collect();
+        Opinion {
+            log_odds: Tensor::from_slice2(&rows).send(lesson.images.device()),
+            evidence: None,
+        }
     }
 }
 

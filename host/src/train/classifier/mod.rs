@@ -1,7 +1,8 @@
-//! The stages that make the classifier: its own, its tuned teacher's, and its refinement.
+//! The stages that make the classifier: its own, its teachers' and its refinement.
 
 mod base;
 mod epoch;
+mod frozen_teacher;
 mod network;
 mod teaching;
 mod training;
@@ -10,8 +11,9 @@ use anyhow::{Context, Result, ensure};
 use tch::{Device, Tensor};
 
 use self::base::BaseTeacher;
+use self::frozen_teacher::FrozenTeacher;
 use self::network::TunedTeacher;
-use self::teaching::{Teacher, Teaching};
+use self::teaching::{Ensemble, Live, Recorded, Teacher};
 use self::training::Training;
 use crate::data::dataset::ImageDataset;
 use crate::layers::Weights;
@@ -20,8 +22,8 @@ use crate::networks::dinov2::Dinov2;
 use crate::networks::efficientnet::EfficientNet;
 use crate::networks::finding_head::FindingHead;
 use crate::networks::hub;
-use crate::recipe::{ClassifierRecipe, section};
-use crate::run::{Run, Stage, StageName};
+use crate::recipe::{ClassifierRecipe, Input, Part, Role, StageName, section};
+use crate::run::{Run, Stage};
 
 /// While a companion teaches, it counts as much as the classifier.
 const TEACHING_COMPANION_SHARE: f64 = 0.5;
@@ -41,23 +43,22 @@ fn is_trained(recipe: &ClassifierRecipe) -> impl Fn(&str) -> bool + use<> {
     }
 }
 
-/// `taught` is the frozen teacher's log-odds for each image, if the recipe has one.
-pub fn train(
-    stage: &Stage,
-    run: &Run,
-    samples: &ImageDataset,
-    taught: Option<Tensor>,
-    device: Device,
-) -> Result<Weights> {
+pub fn train_teacher(run: &Run, samples: &ImageDataset, device: Device) -> Result<Weights> {
+    let (stage, recipe) = (run.stage(StageName::Teacher), section(&run.recipe.teacher));
+    FrozenTeacher::new(&stage, recipe, &run.scheme, samples, device)?.train(recipe)
+}
+
+pub fn train(stage: &Stage, run: &Run, samples: &ImageDataset, device: Device) -> Result<Weights> {
     let recipe = section(&run.recipe.classifier);
     for id in recipe.emphasis.keys().chain(recipe.boxed_repeats.keys()).chain(recipe.leaning.keys())
     {
         ensure!(run.scheme.kind(id).is_some(), "the recipe names {id}, which is no finding");
     }
-    let weights = match &recipe.pretrained {
-        Some(pretrained) => EfficientNet::pretrained(&hub::weights_file(pretrained)?, device)?,
-        None => {
-            let (base, sizes) = (section(&run.base), [recipe.start_size, recipe.size]);
+    let start = run.bundle(Role::Start(Part::Classifier));
+    let weights = match start {
+        None => EfficientNet::pretrained(&hub::weights_file(section(&recipe.pretrained))?, device)?,
+        Some(base) => {
+            let sizes = [recipe.start_size, recipe.size];
             let (weights, own) =
                 (base::weights(base, &run.scheme, device)?, base.manifest.input_size);
             let can_grow = weights.find(Classifier::COMPANION_SHARES).is_none();
@@ -73,18 +74,17 @@ pub fn train(
     }
     let network = network_of(run, &weights);
     let mut training = Training::new(stage, run, recipe.clone(), &network, samples, device);
-    if let Some(base) = run.fine_tuned_bundle() {
+    if let Some(base) = start {
         training
             .check_fit(&weights)
             .context("the bundle's classifier is not of this architecture")?;
         if recipe.trains_companion {
             base::open_new_findings_to_companion(&weights, base, &run.scheme);
         }
-        training.teaching = Some(Teaching::Base(Box::new(BaseTeacher::new(base, &run.scheme)?)));
     } else {
         training.add_head(&weights)?;
-        training.teaching = taught.map(Teaching::Fixed);
     }
+    training.teachers = teachers(StageName::Classifier, run, samples, device)?;
     training.fit(&weights, is_trained(recipe))
 }
 
@@ -109,13 +109,7 @@ pub fn tune_teacher(
 }
 
 /// Goes on from what [`train`] gave, behind a blur.
-pub fn refine(
-    stage: &Stage,
-    run: &Run,
-    samples: &ImageDataset,
-    taught: Option<Tensor>,
-    device: Device,
-) -> Result<Weights> {
+pub fn refine(stage: &Stage, run: &Run, samples: &ImageDataset, device: Device) -> Result<Weights> {
     let refinement = section(&run.recipe.refinement);
     let recipe = refinement.applied_to(section(&run.recipe.classifier));
     let weights = run.stage(StageName::Classifier).weights(device)?;
@@ -123,28 +117,53 @@ pub fn refine(
     let network = network_of(run, &weights);
     let is_trained = is_trained(&recipe);
     let mut training = Training::new(stage, run, recipe, &network, samples, device);
-    training.teaching = match run.recipe.tuned_teacher.is_some() || run.recipe.companion.is_some() {
-        true => Some(Teaching::Live(live_teachers(stage, run, device)?)),
-        false => taught.map(Teaching::Fixed),
-    };
+    training.teachers = teachers(StageName::Refinement, run, samples, device)?;
     training.fit(&weights, is_trained)
 }
 
-/// The unrefined classifier, with its companion and the tuned teacher if the recipe has them.
-fn live_teachers(stage: &Stage, run: &Run, device: Device) -> Result<Vec<Teacher>> {
-    let weights = run.stage(StageName::Classifier).weights(device)?;
-    if run.recipe.companion.is_some() {
-        base::add_companion(&weights, section(&run.base), &run.scheme, TEACHING_COMPANION_SHARE)?;
+/// The networks among a stage's inputs.
+fn teachers(
+    pupil: StageName,
+    run: &Run,
+    samples: &ImageDataset,
+    device: Device,
+) -> Result<Ensemble> {
+    let live = |network, weights: Weights| {
+        weights.training_kind.set(run.stage(pupil).training_kind());
+        Box::new(Live { network, weights })
+    };
+    let mut members: Vec<Box<dyn Teacher>> = Vec::new();
+    for input in section(run.recipe.declared(pupil)).inputs {
+        members.push(match input {
+            Input::Bundle(role @ Role::Start(_)) => {
+                Box::new(BaseTeacher::new(section(run.bundle(role)), &run.scheme)?)
+            }
+            Input::Stage(name @ StageName::Teacher) => {
+                let (stage, recipe) = (run.stage(name), section(&run.recipe.teacher));
+                let weights = stage.weights(device)?;
+                let teacher = FrozenTeacher::new(&stage, recipe, &run.scheme, samples, device)?;
+                Box::new(Recorded(teacher.teaching(&weights)))
+            }
+            Input::Stage(name @ StageName::TunedTeacher) => {
+                let (weights, recipe) =
+                    (run.stage(name).weights(device)?, section(&run.recipe.tuned_teacher));
+                let backbone = Dinov2::of(&recipe.pretrained, &weights)?;
+                live(Box::new(TunedTeacher::new(backbone, recipe, &run.scheme)), weights)
+            }
+            // By itself, the unrefined classifier would have nothing to teach its own refinement.
+            Input::Stage(name @ StageName::Classifier)
+                if run.recipe.tuned_teacher.is_some() || run.recipe.companion.is_some() =>
+            {
+                let weights = run.stage(name).weights(device)?;
+                if let Some(bundle) = run.bundle(Role::Companion) {
+                    base::add_companion(&weights, bundle, &run.scheme, TEACHING_COMPANION_SHARE)?;
+                }
+                live(Box::new(network_of(run, &weights)), weights)
+            }
+            _ => continue,
+        });
     }
-    let mut teachers = vec![Teacher { network: Box::new(network_of(run, &weights)), weights }];
-    if let Some(recipe) = &run.recipe.tuned_teacher {
-        let weights = run.stage(StageName::TunedTeacher).weights(device)?;
-        let backbone = Dinov2::of(&recipe.pretrained, &weights)?;
-        let network = Box::new(TunedTeacher::new(backbone, recipe, &run.scheme));
-        teachers.push(Teacher { network, weights });
-    }
-    teachers.iter().for_each(|teacher| teacher.weights.training_kind.set(stage.training_kind()));
-    Ok(teachers)
+    Ok(Ensemble(members))
 }
 
 fn network_of(run: &Run, weights: &Weights) -> Classifier {
@@ -154,13 +173,12 @@ fn network_of(run: &Run, weights: &Weights) -> Classifier {
 
 /// The run's last classifier, as it is exported.
 pub fn finished(run: &Run, device: Device) -> Result<(Classifier, Weights)> {
-    let weights =
-        run.last_stage_of(&[StageName::Classifier, StageName::Refinement]).weights(device)?;
+    let weights = run.maker_of(Part::Classifier).weights(device)?;
     if let Some(deviation) = run.recipe.refinement.as_ref().and_then(|it| it.exported_softening) {
         Classifier::set_softening(&weights, deviation);
     }
-    if let Some(companion) = &run.recipe.companion {
-        base::add_companion(&weights, section(&run.base), &run.scheme, companion.share)?;
+    if let Some((companion, bundle)) = run.recipe.companion.zip(run.bundle(Role::Companion)) {
+        base::add_companion(&weights, bundle, &run.scheme, companion.share)?;
     }
     let leaning = &section(&run.recipe.classifier).leaning;
     if !leaning.is_empty() {

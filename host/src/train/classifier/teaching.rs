@@ -3,14 +3,13 @@
 use plainfilm_models::image::InputImage;
 use tch::{Kind, Reduction, Tensor};
 
-use super::base::BaseTeacher;
 use super::epoch::Showing;
 use super::network::FindingNetwork;
-use crate::compute::Transfer;
 use crate::data::dataset::{self, Sample};
 use crate::layers::{Torch, Weights};
 use crate::networks::finding_head::Logits;
 use crate::train::objective::raised_logits;
+use crate::train::prediction::ids;
 
 /// A teacher's opinion counts this much, and the label the rest.
 pub const TEACHER_SHARE: f64 = 0.5;
@@ -18,76 +17,91 @@ pub const TEACHER_SHARE: f64 = 0.5;
 const TEMPERATURE: f64 = 2.0;
 const EVIDENCE_WEIGHT: f64 = 0.5;
 
-pub struct Teacher {
-    pub network: Box<dyn FindingNetwork>,
-    pub weights: Weights,
-}
-
-pub enum Teaching {
-    /// `[images, observations]`: log-odds for each frontal view as it is stored.
-    Fixed(Tensor),
-    /// The classifier that training goes on from.
-    Base(Box<BaseTeacher>),
-    /// They look at each batch as it is shown, and say where their evidence lies.
-    Live(Vec<Teacher>),
+/// One batch.
+pub struct Lesson<'a> {
+    pub batch: &'a [Showing],
+    /// The views before any change.
+    pub stored: &'a [InputImage],
+    /// Those after it, in the unit range.
+    pub images: &'a Tensor,
+    /// The pupil's evidence has so many cells each way.
+    pub side: i64,
 }
 
 pub struct Opinion {
     /// `[N, observations]`
-    log_odds: Tensor,
-    /// `[N, observations, cells]`, each map adding up to 1. Only live teachers give it.
-    evidence: Option<Tensor>,
+    pub log_odds: Tensor,
+    /// `[N, observations, cells]`, each map adding up to 1, if the teacher saw the image as shown.
+    pub evidence: Option<Tensor>,
 }
 
-impl Teaching {
-    /// Whether its opinion holds for each observation of a sample that was `stored`, and is `shown`.
-    pub fn covers<'a>(
-        &'a self,
-        shown: Sample<'a>,
-        stored: Sample<'a>,
-    ) -> impl Iterator<Item = bool> {
-        let labels = shown.study.labels.rows().iter().zip(stored.study.labels.rows());
-        labels.enumerate().map(move |(row, (now, before))| match self {
-            Self::Fixed(_) => !shown.image.lateral && now == before && !now.outranks_teacher,
-            Self::Base(base) => base.knows(row) && now == before && !now.outranks_teacher,
-            Self::Live(_) => true,
+pub trait Teacher {
+    fn opinion(&self, lesson: &Lesson) -> Opinion;
+
+    /// Whether that holds for one observation of a sample that was `stored`, and is `shown`.
+    fn covers(&self, row: usize, shown: Sample, stored: Sample) -> bool;
+}
+
+/// What a teacher who saw only the stored image can speak of.
+pub fn is_as_stored(row: usize, shown: Sample, stored: Sample) -> bool {
+    let [now, before] = [shown, stored].map(|it| &it.study.labels.rows()[row]);
+    now == before && !now.outranks_teacher
+}
+
+/// `[images, observations]`: log-odds for each frontal view as it is stored.
+pub struct Recorded(pub Tensor);
+
+/// It looks at each batch as it is shown, and says where its evidence lies.
+pub struct Live {
+    pub network: Box<dyn FindingNetwork>,
+    pub weights: Weights,
+}
+
+/// Its opinion is the mean of its members'.
+pub struct Ensemble(pub Vec<Box<dyn Teacher>>);
+
+impl Teacher for Recorded {
+    fn opinion(&self, lesson: &Lesson) -> Opinion {
+        let rows = Vec::from_iter(lesson.batch.iter().map(|showing| showing.row));
+        Opinion { log_odds: self.0.index_select(0, &ids(&rows, self.0.device())), evidence: None }
+    }
+
+    fn covers(&self, row: usize, shown: Sample, stored: Sample) -> bool {
+        !shown.image.lateral && is_as_stored(row, shown, stored)
+    }
+}
+
+impl Teacher for Live {
+    fn opinion(&self, lesson: &Lesson) -> Opinion {
+        let (_no_grad, images) = (tch::no_grad_guard(), dataset::standardise(lesson.images));
+        let Logits { states, evidence, .. } =
+            self.network.logits(&Torch::mixed_inference(&self.weights), &images);
+        let shares = evidence.flatten(2, 3).softmax(-1, Kind::Float).reshape_as(&evidence);
+        let shares = shares.adaptive_avg_pool2d([lesson.side; 2]).flatten(2, 3);
+        let evidence = &shares / shares.sum_dim_intlist(-1, true, Kind::Float);
+        Opinion { log_odds: raised_logits(&states), evidence: Some(evidence) }
+    }
+
+    fn covers(&self, _: usize, _: Sample, _: Sample) -> bool {
+        true
+    }
+}
+
+impl Ensemble {
+    /// `None` without a teacher.
+    pub fn opinion(&self, lesson: &Lesson) -> Option<Opinion> {
+        let each = self.0.iter().map(|teacher| teacher.opinion(lesson));
+        let (log_odds, evidence): (Vec<_>, Vec<_>) =
+            each.map(|it| (it.log_odds, it.evidence)).unzip();
+        let mean = |all: Vec<Tensor>| Tensor::stack(&all, 0).mean_dim(0, false, Kind::Float);
+        (!log_odds.is_empty()).then(|| Opinion {
+            log_odds: mean(log_odds),
+            evidence: Option::from_iter(evidence).map(mean),
         })
     }
 
-    /// `stored` are the views before any change, and `images` those after it, in the unit range.
-    /// The pupil's evidence has `side` cells each way.
-    pub fn opinion(
-        &self,
-        batch: &[Showing],
-        stored: &[InputImage],
-        images: &Tensor,
-        side: i64,
-    ) -> Opinion {
-        let teachers = match self {
-            Self::Live(teachers) => teachers,
-            Self::Base(base) => {
-                let log_odds = base.log_odds(batch, stored).send(images.device());
-                return Opinion { log_odds, evidence: None };
-            }
-            Self::Fixed(all) => {
-                let rows = Vec::from_iter(batch.iter().map(|showing| showing.row as i64));
-                let log_odds = all.index_select(0, &Tensor::from_slice(&rows).send(all.device()));
-                return Opinion { log_odds, evidence: None };
-            }
-        };
-        let (_no_grad, images) = (tch::no_grad_guard(), dataset::standardise(images));
-        let share = 1.0 / teachers.len() as f64;
-        let of = |Teacher { network, weights }: &Teacher| {
-            let Logits { states, evidence, .. } =
-                network.logits(&Torch::mixed_inference(weights), &images);
-            let shares = evidence.flatten(2, 3).softmax(-1, Kind::Float).reshape_as(&evidence);
-            let shares = shares.adaptive_avg_pool2d([side; 2]).flatten(2, 3);
-            let shares = &shares / shares.sum_dim_intlist(-1, true, Kind::Float);
-            (raised_logits(&states) * share, shares * share)
-        };
-        let sum = teachers.iter().map(of).reduce(|a, b| (a.0 + b.0, a.1 + b.1));
-        let (log_odds, evidence) = sum.expect("there is a teacher");
-        Opinion { log_odds, evidence: Some(evidence) }
+    pub fn covers(&self, row: usize, shown: Sample, stored: Sample) -> bool {
+        !self.0.is_empty() && self.0.iter().all(|teacher| teacher.covers(row, shown, stored))
     }
 }
 

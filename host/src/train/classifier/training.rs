@@ -11,7 +11,7 @@ use tch::{Device, Kind, Tensor};
 
 use super::epoch::{self, Showing};
 use super::network::{FindingNetwork, HEAD_PACE};
-use super::teaching::{TEACHER_SHARE, Teaching};
+use super::teaching::{Ensemble, Lesson, TEACHER_SHARE};
 use crate::compute::Transfer;
 use crate::corpus::Split;
 use crate::data::augment::{
@@ -19,6 +19,7 @@ use crate::data::augment::{
 };
 use crate::data::dataset::{self, ImageDataset, Sample};
 use crate::data::painting::Painting;
+use crate::data::picture;
 use crate::layers::{Torch, Weights};
 use crate::networks::classifier::Classifier;
 use crate::networks::efficientnet::EfficientNet;
@@ -30,6 +31,8 @@ use crate::train::objective::{Objective, raised_logits, validation_metrics};
 
 /// On the squared gaps between the probabilities of an image and of its resaved copy.
 const STEADYING_WEIGHT: f64 = 30.0;
+/// Of the first batch, as the network is shown it.
+const PICTURE: &str = "batch.png";
 
 pub struct Training<'a> {
     stage: &'a Stage,
@@ -39,7 +42,7 @@ pub struct Training<'a> {
     network: &'a dyn FindingNetwork,
     objective: Objective,
     samples: &'a ImageDataset<'a>,
-    pub teaching: Option<Teaching>,
+    pub teachers: Ensemble,
 }
 
 impl<'a> Training<'a> {
@@ -55,7 +58,16 @@ impl<'a> Training<'a> {
         let shown = Vec::from_iter(showings.iter().map(|showing| showing.sample(&samples.all)));
         let objective = Objective::new(&shown, &run.scheme, recipe.wording_weight, device);
         let (scheme, in_thorax_frame) = (&run.scheme, run.in_thorax_frame());
-        Self { stage, recipe, in_thorax_frame, scheme, network, objective, samples, teaching: None }
+        Self {
+            stage,
+            recipe,
+            in_thorax_frame,
+            scheme,
+            network,
+            objective,
+            samples,
+            teachers: Ensemble(Vec::new()),
+        }
     }
 
     /// Gives a pretrained backbone a new head.
@@ -129,9 +141,10 @@ impl<'a> Training<'a> {
 
     /// `[N, observations]`: how much the teacher counts in place of each label.
     fn taught_shares(&self, shown: &[Sample], stored: &[Sample], device: Device) -> Tensor {
-        let Some(teaching) = &self.teaching else { return Tensor::from(0.0_f32) };
-        let covered =
-            shown.iter().zip(stored).flat_map(|(&now, &before)| teaching.covers(now, before));
+        let covered = shown.iter().zip(stored).flat_map(|(&now, &before)| {
+            (0..now.study.labels.rows().len())
+                .map(move |row| self.teachers.covers(row, now, before))
+        });
         let covered = Tensor::from_slice(&Vec::from_iter(covered)).send(device);
         covered.view([shown.len() as i64, -1]).to_kind(Kind::Float) * TEACHER_SHARE
     }
@@ -190,7 +203,8 @@ impl Task for Training<'_> {
         let (framing, size) = (framing(batch.len(), device), self.size_at(progress));
         let clear = reframed(&dataset::unit_range(&changed, device), &framing, size); // [N, 1, S, S]
         let cells = (size / EfficientNet::STRIDE) as i64;
-        let opinion = self.teaching.as_ref().map(|it| it.opinion(batch, &views, &clear, cells));
+        let opinion =
+            self.teachers.opinion(&Lesson { batch, stored: &views, images: &clear, side: cells });
         let sides = Vec::from_iter(batch.iter().map(|showing| showing.thumbnail_side));
         let mut images = as_thumbnails(&clear, &sides);
         let share = self.recipe.disturbed_share;
@@ -198,6 +212,12 @@ impl Task for Training<'_> {
             images = some_resaved(&reprocessed(&images, share), share / 2.0);
         }
         let images = roughened(&images);
+        let picture = self.stage.file(PICTURE);
+        if !picture.exists()
+            && let Err(error) = picture::write(&picture, &images)
+        {
+            eprintln!("{}: {error:#}", self.stage.name);
+        }
 
         let taught = self.taught_shares(&shown, &stored, device);
         let emphasis = self

@@ -2,8 +2,10 @@
 
 use std::cell::LazyCell;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use serde_json::json;
 use tch::{Device, Tensor};
 
 use super::carried::CarriedClassifier;
@@ -16,8 +18,8 @@ use crate::data::loader::ImageLoader;
 use crate::layers::Torch;
 use crate::networks::generator::cell_by_cell;
 use crate::networks::resnet::ResNet;
-use crate::recipe::section;
-use crate::run::{Run, Stage};
+use crate::recipe::{Part, Role, StageName, section};
+use crate::run::{Run, Stage, fingerprint};
 use crate::train::classifier;
 
 const FEATURE_BATCH: usize = 4;
@@ -41,14 +43,8 @@ enum Images<'a> {
 }
 
 impl<'a> GeneratorInputs<'a> {
-    /// The classifier's features are computed once, and kept in `cache`.
-    pub fn new(
-        run: &Run,
-        studies: &'a [Study],
-        split: Split,
-        cache: &Stage,
-        device: Device,
-    ) -> Result<Self> {
+    /// The classifier's features are computed once, and kept in the run for every generator.
+    pub fn new(run: &Run, studies: &'a [Study], split: Split, device: Device) -> Result<Self> {
         let recipe = section(&run.recipe.generator);
         let takes_extra = recipe.extra_reports && split == Split::Train;
         let (mut shown, mut reports, mut paths) = (Vec::new(), Vec::new(), Vec::new());
@@ -63,12 +59,14 @@ impl<'a> GeneratorInputs<'a> {
         }
         let views = ImageLoader::new(paths.clone(), ImageCache::of(run)?);
         let kept = |compute: &dyn Fn(Range<usize>) -> Result<Tensor>| {
-            let name = format!("features-{}", split.name());
-            Features::new(cache, &name, paths.len(), device, compute).map(Images::Features)
+            let cache = cache_of(run, &paths)?;
+            Features::new(&cache, "features", paths.len(), device, compute).map(Images::Features)
         };
         let images = if recipe.resnet.is_some() || shown.is_empty() {
             Images::Pixels(views)
-        } else if let Some(carried) = run.carried_classifier().map(CarriedClassifier::new) {
+        } else if let Some(carried) =
+            run.bundle(Role::Carried(Part::Classifier)).map(CarriedClassifier::new)
+        {
             kept(&|rows| carried.features(&paths[rows]))?
         } else {
             // Not needed if all are in the cache.
@@ -123,6 +121,19 @@ impl<'a> GeneratorInputs<'a> {
         };
         features.unflatten(0, [-1, 2])
     }
+}
+
+/// Its name changes with the images, and with the networks that the run's generator reads them by.
+fn cache_of(run: &Run, images: &[&Path]) -> Result<Stage> {
+    let mut key = run.stage(StageName::Generator).settings()?;
+    key.retain(|name, _| {
+        !["seed", "mixed_precision", "section", "labels"].contains(&name.as_str())
+    });
+    let files = fingerprint::of_files(images.iter().map(PathBuf::from).collect())?;
+    let key = json!([key, files]);
+    let name = &fingerprint::of_bytes(key.to_string().as_bytes())[..16];
+    let cache = Stage::new(name, &run.folder().join("features"), 0);
+    cache.begin(&key).map(|()| cache)
 }
 
 fn rows(shown: impl IntoIterator<Item = (usize, bool)>) -> Vec<usize> {

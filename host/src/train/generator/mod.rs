@@ -2,10 +2,12 @@
 
 mod carried;
 pub mod inputs;
+mod search;
 pub mod text;
 
 use anyhow::{Result, ensure};
 use plainfilm_models::decoding::{Vocabulary, WordKind};
+use plainfilm_models::text::prose;
 use rand::Rng;
 use serde_json::{Map, Value, json};
 use tch::{Device, Kind, Tensor};
@@ -19,6 +21,8 @@ use super::prediction::Prediction;
 
 use crate::corpus::{Split, Study};
 use crate::layers::{Torch, Weights};
+use crate::metrics::overlap::bleu;
+use crate::metrics::r2gen_tokens::{self, Tokens, WordRanks};
 use crate::metrics::statistics::mean;
 use crate::networks::classifier::Classifier;
 use crate::networks::efficientnet::EfficientNet;
@@ -26,9 +30,15 @@ use crate::networks::generator::{Generator, Layout};
 use crate::networks::hub;
 use crate::networks::resnet::ResNet;
 use crate::networks::word_regression::WordRegression;
-use crate::recipe::{AdapterRecipe, GeneratorRecipe, section};
-use crate::run::{Run, Stage, StageName};
+use crate::recipe::{AdapterRecipe, GeneratorRecipe, Part, Role, StageName, section};
+use crate::run::{Run, Stage};
 
+/// The name of that validation figure.
+pub const BLEU: &str = "BLEU-4";
+/// The authors'.
+pub const BEAM_WIDTH: usize = 3;
+/// Validation writes no more reports than this.
+const MAX_WRITTEN: usize = 500;
 const WORDING: &str = "wording";
 /// So many training studies are shown without their lateral view, as many real ones come.
 const FRONTAL_ONLY_SHARE: f64 = 0.15;
@@ -46,6 +56,8 @@ pub struct GeneratorTrainer<'a> {
     pub model: GeneratorModel,
     training: GeneratorInputs<'a>,
     validation: GeneratorInputs<'a>,
+    /// The first validation reports, as the benchmark has them.
+    references: Vec<Tokens>,
     device: Device,
 }
 
@@ -68,7 +80,10 @@ impl GeneratorModel {
         let recipe = section(&run.recipe.generator);
         let side = (run.image_size() / EfficientNet::STRIDE) as i64;
         let layout = match (&run.recipe.classifier, &recipe.resnet) {
-            (None, _) => CarriedClassifier::new(section(&run.base)).layout()?,
+            (None, _) => {
+                CarriedClassifier::new(section(run.bundle(Role::Carried(Part::Classifier))))
+                    .layout()?
+            }
             (_, Some(_)) => Layout { cells: side * side, channels: ResNet::CHANNELS, logits: 0 },
             (Some(own), None) => Classifier::new(own.architecture, &run.scheme).layout(side),
         };
@@ -82,26 +97,66 @@ impl GeneratorModel {
 
 /// The weights of the run's generator, after its adapter if it has one.
 pub fn finished(run: &Run) -> Result<Weights> {
-    run.last_stage_of(&[StageName::Generator, StageName::Adapter]).weights(Device::Cpu)
+    run.maker_of(Part::Timer).weights(Device::Cpu)
 }
 
 impl<'a> GeneratorTrainer<'a> {
     /// The run's `generator` stage must have been begun.
     pub fn new(run: &'a Run, studies: &'a [Study], device: Device) -> Result<Self> {
         let (recipe, stage) = (section(&run.recipe.generator), run.stage(StageName::Generator));
-        let training = GeneratorInputs::new(run, studies, Split::Train, &stage, device)?;
-        let validation = GeneratorInputs::new(run, studies, Split::Val, &stage, device)?;
+        let training = GeneratorInputs::new(run, studies, Split::Train, device)?;
+        let validation = GeneratorInputs::new(run, studies, Split::Val, device)?;
         ensure!(!training.studies.is_empty(), "no training study has a report and a frontal view");
+        let reports: Vec<&str> =
+            training.studies.iter().filter_map(|study| study.report.as_deref()).collect();
         if !stage.is_finished() {
-            let reports: Vec<&str> =
-                training.studies.iter().filter_map(|study| study.report.as_deref()).collect();
             stage.save_json(
                 WORDING,
                 &GeneratorVocabulary::new(&run.scheme, &reports, recipe.min_word_count)
                     .with_sentences_of(&training.reports),
             )?;
         }
-        Ok(Self { recipe, model: GeneratorModel::of(run)?, training, validation, device })
+        let ranks = WordRanks::new(reports.into_iter());
+        let written = validation.reports.iter().take(MAX_WRITTEN);
+        let references = written.map(|report| ranks.reference(report)).collect();
+        let model = GeneratorModel::of(run)?;
+        Ok(Self { recipe, model, training, validation, references, device })
+    }
+
+    /// By the authors' beam search, with nothing left out.
+    pub fn write(
+        &self,
+        weights: &Weights,
+        inputs: &GeneratorInputs,
+        min_tokens: usize,
+    ) -> Result<Vec<Vec<usize>>> {
+        let all = (inputs, inputs.studies.len());
+        search::likeliest(
+            self.model.network,
+            &Torch::inference(weights),
+            all,
+            BEAM_WIDTH,
+            min_tokens,
+        )
+    }
+
+    /// A curve can do with greedy texts, which take a third of the time.
+    fn validation_bleu(&self, weights: &Weights) -> Result<f64> {
+        let width = if self.recipe.chosen_by_bleu { BEAM_WIDTH } else { 1 };
+        let (l, some) = (Torch::inference(weights), (&self.validation, self.references.len()));
+        let scored = |text: Vec<usize>| {
+            r2gen_tokens::tokens(&prose(&self.model.wording.vocabulary.decode(&text)))
+        };
+        let texts = search::likeliest(
+            self.model.network,
+            &l,
+            some,
+            width,
+            self.recipe.min_tokens.unwrap_or(0),
+        )?;
+        let texts = Vec::from_iter(texts.into_iter().map(scored));
+        let pairs = texts.iter().zip(&self.references).map(|(text, real)| (&text[..], &real[..]));
+        Ok(bleu(&Vec::from_iter(pairs))[3])
     }
 
     pub fn train(&self, stage: &Stage) -> Result<Weights> {
@@ -232,9 +287,13 @@ impl Task for Training<'_> {
             let prediction = self.trainer.predict(&Torch::inference(weights), validation, batch);
             prediction.cross_entropy().double_value(&[])
         };
-        Ok(Map::from_iter([(
-            "cross-entropy".to_owned(),
-            json!(mean(cases.chunks(self.batch_size).map(loss))),
-        )]))
+        Ok(Map::from_iter([
+            ("cross-entropy".to_owned(), json!(mean(cases.chunks(self.batch_size).map(loss)))),
+            (BLEU.to_owned(), json!(self.trainer.validation_bleu(weights)?)),
+        ]))
+    }
+
+    fn chosen_by(&self) -> Option<&'static str> {
+        self.trainer.recipe.chosen_by_bleu.then_some(BLEU)
     }
 }

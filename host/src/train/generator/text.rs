@@ -27,7 +27,7 @@ impl GeneratorVocabulary {
             *counts.entry(word).or_default() += 1;
         }
         let is_word = |word: &str| !word.contains("xxxx") && !word.contains(char::is_numeric);
-        counts.retain(|word, count| *count >= min_word_count && is_word(word));
+        counts.retain(|_, count| *count >= min_word_count);
         let vocabulary =
             Vocabulary::new(scheme, counts.keys().map(String::as_str).chain([UNKNOWN]));
 
@@ -37,7 +37,9 @@ impl GeneratorVocabulary {
         let kind = |word: &String| match word.as_str() {
             "," => WordKind::Comma,
             "." => WordKind::Common,
-            word if unknowable.contains(word) || !counts.contains_key(word) => WordKind::Unknowable,
+            word if unknowable.contains(word) || !counts.contains_key(word) || !is_word(word) => {
+                WordKind::Unknowable
+            }
             word if ranks.is_high(word, 8) == Some(true) => WordKind::Common,
             _ => WordKind::Rare,
         };
@@ -51,11 +53,14 @@ impl GeneratorVocabulary {
     /// With those sentences of the reports that may be given out.
     pub fn with_sentences_of(self, reports: &[&str]) -> Self {
         let texts = Vec::from_iter(reports.iter().map(|report| self.tokens(report, usize::MAX)));
-        let sentences =
-            texts.iter().flat_map(|text| text.split_inclusive(|&it| it == Vocabulary::FULL_STOP));
-        let is_knowable =
-            |sentence: &&[usize]| sentence.iter().all(|&it| self.kinds[it] != WordKind::Unknowable);
-        Self { known_sentences: Some(KnownSentences::of(sentences.filter(is_knowable))), ..self }
+        let sentences = texts.iter().flat_map(|text| self.given_out(text));
+        Self { known_sentences: Some(KnownSentences::of(sentences)), ..self }
+    }
+
+    /// The sentences of a text that the device would not leave out.
+    pub fn given_out<'a>(&'a self, text: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
+        text.split_inclusive(|&it| it == Vocabulary::FULL_STOP)
+            .filter(|sentence| sentence.iter().all(|&it| self.kinds[it] != WordKind::Unknowable))
     }
 
     /// With the end token. A long report is cut after its last sentence that fits.

@@ -16,6 +16,7 @@ use super::adapter::{self, Predictor};
 use super::fit::{Task, batched_by_length, fit};
 use super::prediction::Prediction;
 use crate::layers::{Torch, Weights};
+use crate::metrics::overlap::bleu;
 use crate::metrics::statistics::share;
 use crate::recipe::{AdapterRecipe, WriterRecipe};
 use crate::run::Stage;
@@ -113,13 +114,22 @@ impl Task for Training<'_> {
         let pairs = model.pairs(&corpus_text.held_out);
         let loss = (!pairs.is_empty())
             .then(|| model.predict(&l, &pairs, 1.0).cross_entropy().double_value(&[]));
-        // The same topics for every seed and stage, so that their figures compare.
-        let random = corpus_text.composed(RANDOM_TOPICS, &mut rand::SeedableRng::seed_from_u64(0));
-        let requests: Vec<_> = random.iter().map(|example| (&example.topic, 0.0)).collect();
-        let is_faithful =
-            |pair: &Pair| corpus_text.language.is_faithful(&pair.topic, &model.sentences(pair));
-        let faithful = share(model.generate(&l, &requests).iter().map(is_faithful));
-        let metrics = [("cross-entropy", loss), ("greedy texts faithful", faithful)];
+        let requests = Vec::from_iter(pairs.iter().map(|pair| (&pair.topic, 0.0)));
+        let texts = if pairs.is_empty() { Vec::new() } else { model.generate(&l, &requests) };
+        let both =
+            texts.iter().zip(&pairs).map(|(text, real)| (&text.tokens[..], &real.tokens[..]));
+        let mut metrics =
+            vec![("cross-entropy", loss), ("BLEU-4", Some(bleu(&Vec::from_iter(both))[3]))];
+        if !model.whole_reports {
+            // The same topics for every seed and stage, so that their figures compare.
+            let random =
+                corpus_text.composed(RANDOM_TOPICS, &mut rand::SeedableRng::seed_from_u64(0));
+            let requests: Vec<_> = random.iter().map(|example| (&example.topic, 0.0)).collect();
+            let is_faithful =
+                |pair: &Pair| corpus_text.language.is_faithful(&pair.topic, &model.sentences(pair));
+            let faithful = share(model.generate(&l, &requests).iter().map(is_faithful));
+            metrics.push(("greedy texts faithful", faithful));
+        }
         Ok(metrics.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect())
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use plainfilm_models::text::Topic;
+use rand::Rng;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
@@ -10,7 +11,7 @@ use super::text::TextDataset;
 use super::{Training, model_of};
 use crate::layers::{Torch, Weights};
 use crate::metrics::overlap::rouge_l;
-use crate::networks::facts;
+use crate::networks::facts::{self, FactSet};
 use crate::networks::reconstructor::Reconstructor;
 use crate::recipe::{ReinforcementRecipe, WriterRecipe};
 use crate::run::Stage;
@@ -20,6 +21,8 @@ struct Reinforcement<'a> {
     supervised: Training<'a>,
     recipe: &'a ReinforcementRecipe,
     reconstructor: &'a Reconstructor,
+    /// Those that RL-DA may add.
+    labels: FactSet,
 }
 
 /// Goes on from the finished `writer` stage.
@@ -37,7 +40,9 @@ pub fn train(
     let ReinforcementRecipe { composed_reports, schedule, .. } = *recipe;
     let supervised =
         Training { stage, corpus_text, model, composed_reports, batch_size: schedule.batch_size };
-    fit(stage, schedule, &weights, &Reinforcement { supervised, recipe, reconstructor })
+    let labels =
+        supervised.examples(0).iter().flat_map(|it| facts::of(&it.topic.findings())).collect();
+    fit(stage, schedule, &weights, &Reinforcement { supervised, recipe, reconstructor, labels })
 }
 
 /// Equation 7. `rewards` is given a drawn text for each topic, then a greedy one.
@@ -77,14 +82,27 @@ impl Reinforcement<'_> {
             texts.iter().zip(references.iter().cycle()).map(overlap).collect();
         if rouge_weight < 1.0 {
             let model = &self.supervised.model;
-            let reports = texts.iter().map(|text| model.language.prose(&model.sentences(text)));
-            let found = self.reconstructor.read(&reports.collect::<Vec<_>>());
+            let written = Vec::from_iter(texts.iter().map(|text| model.sentences(text)));
+            let found = self.reconstructor.read(&written);
             for ((reward, text), found) in rewards.iter_mut().zip(texts).zip(found) {
+                // A writer of whole reports is given no modifiers, as on the paper's MIMIC-CXR.
+                let found = if model.whole_reports { facts::states(found) } else { found };
                 *reward +=
                     (1.0 - rouge_weight) * facts::f1(&facts::of(&text.topic.findings()), &found);
             }
         }
         rewards
+    }
+
+    /// A writer of topics words a further finding apart from those that it was added to.
+    fn augmented(&self, topic: &Topic, rng: &mut impl Rng) -> Topic {
+        let model = &self.supervised.model;
+        let mut longer = facts::augmented(model.language.scheme(), &self.labels, topic, rng);
+        if !model.whole_reports && longer.statements.len() > topic.statements.len() {
+            let (id, occurrence) = longer.statements.pop().expect("one was added");
+            return Topic::of(id, model.language.scheme().completed(id, &occurrence));
+        }
+        longer
     }
 }
 
@@ -111,7 +129,7 @@ impl Task for Reinforcement<'_> {
         }
         if rl_weight * augmented_weight > 0.0 {
             let mut rng = stage.rng("augmentation", progress.to_bits() as usize);
-            let augmented = given().map(|topic| facts::augmented(model.language, topic, &mut rng));
+            let augmented = given().map(|topic| self.augmented(topic, &mut rng));
             let augmented: Vec<Topic> = augmented.collect();
             loss += reinforced(augmented.iter().collect(), 0.0) * (rl_weight * augmented_weight);
         }
@@ -137,8 +155,14 @@ mod tests {
     fn share_after_training(reward_if_so: f64) -> f64 {
         let scheme = Scheme::standard();
         let schedule = Schedule { epochs: 1, batch_size: 2, learning_rate: 0.1, weight_decay: 0.0 };
-        let recipe =
-            WriterRecipe { embedding: 4, hidden: 8, beam_width: 1, composed_reports: 0, schedule };
+        let recipe = WriterRecipe {
+            embedding: 4,
+            hidden: 8,
+            beam_width: 1,
+            composed_reports: 0,
+            schedule,
+            whole_reports: false,
+        };
         let language = Language::parse(STANDARD_LANGUAGE, &scheme).unwrap();
         let model = WriterModel::new(&recipe, &language, Vocabulary::new(&scheme, []));
         let wanted = model.vocabulary.encode(&[vec!["mild".to_owned()]]).unwrap()[0];

@@ -1,5 +1,5 @@
 //! Minimum-risk decoding: of the sentences that the decoder drew, the report that can expect the
-//! best BLEU-4, ROUGE-L and rare words.
+//! best BLEU-4, ROUGE-L and rare words, at the least cost in false findings.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,9 @@ pub struct Consensus {
     pub rare_word_weight: f32,
     /// The brevity penalty starts at this multiple of the drawn reports' mean length.
     pub length: f32,
+    /// What a finding that is sure to be false costs.
+    #[serde(default)]
+    pub false_finding_cost: f32,
 }
 
 pub struct Candidate {
@@ -41,6 +44,24 @@ pub struct Pool {
     pub candidates: Vec<Candidate>,
     /// Each drawn report, as a list of candidates.
     pub reports: Vec<Vec<usize>>,
+    /// For each candidate, how many of the findings that it raises can be expected to be false.
+    doubts: Vec<f32>,
+}
+
+impl Pool {
+    pub fn new(
+        expectation: Expectation,
+        candidates: Vec<Candidate>,
+        reports: Vec<Vec<usize>>,
+    ) -> Self {
+        let doubt = |id| {
+            let raises = |&sentence: &usize| candidates[sentence].claims.raised().contains(id);
+            let silent = reports.iter().filter(|report| !report.iter().any(raises));
+            silent.count() as f32 / reports.len() as f32
+        };
+        let doubts = candidates.iter().map(|it| it.claims.raised().iter().map(doubt).sum());
+        Self { doubts: doubts.collect(), expectation, candidates, reports }
+    }
 }
 
 pub struct Search<'a> {
@@ -97,8 +118,11 @@ impl Search<'_> {
     /// dearest part, and depends most on the place.
     fn shortlist(&self, report: &[usize]) -> Vec<usize> {
         let others = (0..self.pool.candidates.len()).filter(|new| !report.contains(new));
-        let appended = |new| self.text(&self.inserted(report, report.len(), new));
-        let mut scored = Vec::from_iter(others.map(|new| (self.of_matches(&appended(new)), new)));
+        let worth = |new| {
+            let longer = self.inserted(report, report.len(), new);
+            self.of_matches(&self.text(&longer)) - self.cost(&longer)
+        };
+        let mut scored = Vec::from_iter(others.map(|new| (worth(new), new)));
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().take(SHORTLIST).map(|(_, new)| new).chain(report.to_vec()).collect()
     }
@@ -129,6 +153,12 @@ impl Search<'_> {
     fn utility(&self, report: &[usize]) -> f32 {
         let text = self.text(report);
         self.of_matches(&text) + self.settings.rouge_weight * self.pool.expectation.rouge_l(&text)
+            - self.cost(report)
+    }
+
+    fn cost(&self, report: &[usize]) -> f32 {
+        let doubts = report.iter().map(|&sentence| self.pool.doubts[sentence]);
+        self.settings.false_finding_cost * doubts.sum::<f32>()
     }
 
     /// The part of the utility that comes from BLEU-4 and the rare words.

@@ -73,7 +73,13 @@ impl Decoding {
                 (1..=MAX_BEAM_WIDTH).contains(&width),
                 "beam_width must be from 1 to {MAX_BEAM_WIDTH}"
             ),
-            Self::Consensus(Consensus { samples, rare_word_weight, length, rouge_weight }) => {
+            Self::Consensus(Consensus {
+                samples,
+                rare_word_weight,
+                length,
+                rouge_weight,
+                false_finding_cost,
+            }) => {
                 ensure!(
                     (2..=MAX_SAMPLES).contains(&samples),
                     "samples must be from 2 to {MAX_SAMPLES}"
@@ -84,6 +90,10 @@ impl Decoding {
                 );
                 ensure!((0.0..=3.0).contains(&length), "length must be from 0 to 3");
                 ensure!((0.0..=10.0).contains(&rouge_weight), "rouge_weight must be from 0 to 10");
+                ensure!(
+                    (0.0..=10.0).contains(&false_finding_cost),
+                    "false_finding_cost must be from 0 to 10"
+                );
             }
         }
         Ok(())
@@ -202,7 +212,7 @@ impl Timer {
                 .collect()
         };
         let reports: Vec<Vec<usize>> = drawn.iter().map(report).collect();
-        Pool { expectation: Expectation::new(drawn, kinds.len(), is_scored), candidates, reports }
+        Pool::new(Expectation::new(drawn, kinds.len(), is_scored), candidates, reports)
     }
 }
 

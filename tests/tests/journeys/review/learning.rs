@@ -43,8 +43,7 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
         .replace(teacher, "")
         .replace("\"nih\"", "\"site\"")
         .replace("size = 96", "size = 64");
-    let folder =
-        workspace(&recipe.replace("epochs = 4", "epochs = 1").replace("films = 8", "films = 4"));
+    let folder = workspace(&recipe.replace("epochs = 4", "epochs = 1"));
     let path = |name: &str| folder.path().join(name);
     let export = format!("export-training --out {}", path("data/site").display());
     site.plainfilm(&export).expect_code(0);

@@ -9,8 +9,6 @@ use rand::seq::SliceRandom;
 use serde_json::{Map, Value};
 use tch::{Device, Kind, Tensor};
 
-use super::fit::{Task, fit};
-use super::objective::{Objective, raised_logits, validation_metrics};
 use crate::corpus::Split;
 use crate::data::augment::Framing;
 use crate::data::dataset::{self, ImageDataset, Sample};
@@ -19,6 +17,8 @@ use crate::data::loader::ImageLoader;
 use crate::layers::{Layers, Torch, Weights};
 use crate::networks::dinov2::Dinov2;
 use crate::networks::finding_head::{FindingHead, Logits};
+use crate::train::fit::{Task, fit};
+use crate::train::objective::{Objective, raised_logits, validation_metrics};
 
 use crate::recipe::TeacherRecipe;
 use crate::run::Stage;
