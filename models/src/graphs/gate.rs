@@ -12,6 +12,8 @@ use crate::image::{InputImage, Region};
 
 /// A class that is less sure than this counts as something else.
 const MIN_PROBABILITY: f32 = 0.5;
+/// For a gate that has learnt other body parts. None of 616 validation chests reached half of it.
+const MAX_PROBABILITY_OF_OTHER: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GateSettings {
@@ -87,7 +89,9 @@ impl GateSettings {
             .zip(looks)
             .find(|&(_, &probability)| probability > MIN_PROBABILITY);
         let class = sure.map_or(ImageClass::Other, |(class, _)| class);
-        let within = |view: usize| strangeness[view] <= self.max_strangeness[view];
+        let may_be_other =
+            self.anatomy.is_some() && looks[ImageClass::Other.index()] > MAX_PROBABILITY_OF_OTHER;
+        let within = |view: usize| strangeness[view] <= self.max_strangeness[view] && !may_be_other;
         GateVerdict {
             class,
             familiar: matches!(class, ImageClass::Chest { lateral, .. } if within(lateral.into())),

@@ -94,7 +94,7 @@ fn a_bad_bundle_gets_one_line_with_its_name_and_the_cause() {
     for (bytes, expected) in [
         (b"hello".to_vec(), "not a Plainfilm bundle"),
         (default_bytes()[..1_000_000].to_vec(), "the bundle is truncated"),
-        (changed(8), "and this release reads formats 2 to 4"),
+        (changed(8), "and this release reads formats 2 to 5"),
         (changed(1_000_000), "graph does not match its hash"),
         (no_graph.to_bytes(), "cannot load the gate graph"),
         (wrong_answer.to_bytes(), "does not give its known answers"),

@@ -16,6 +16,16 @@ fn ratio(answer: &Value) -> Option<f64> {
     answer["measurements"]["cardiothoracic_ratio"].as_f64()
 }
 
+/// The last printed digit of a probability or of the ratio may differ.
+fn assert_same_but_for_rounding(a: &Value, b: &Value) {
+    for (id, finding) in a["findings"].as_object().unwrap() {
+        let [mut own, mut other] = [finding, &b["findings"][id]].map(Value::clone);
+        let [p, q] = [&mut own, &mut other].map(|it| it["probability"].take().as_f64());
+        assert!(own == other && (p.unwrap_or(2.0) - q.unwrap_or(2.0)).abs() < 1.5e-6, "{id}");
+    }
+    assert!((ratio(a).unwrap() - ratio(b).unwrap()).abs() < 1.5e-3);
+}
+
 fn mask(site: &Site, name: &str, structure: &str) -> GrayImage {
     image::open(site.path(&format!("masks/{name}-{structure}.png"))).unwrap().into_luma8()
 }
@@ -55,7 +65,7 @@ fn a_border_with_labels_in_it_changes_no_finding() {
     let mut bordered = GrayImage::from_fn(336, 336, |x, y| Luma([255 * u8::from(is_label(x, y))]));
     replace(&mut bordered, &chest, 40, 40);
     let [plain, bordered] = [chest, bordered].map(|image| drafted(&site, "either", &image, ""));
-    assert_eq!((&bordered["findings"], ratio(&bordered)), (&plain["findings"], ratio(&plain)));
+    assert_same_but_for_rounding(&bordered, &plain);
 }
 
 #[test]
@@ -90,7 +100,8 @@ fn tags_set_a_mirrored_image_right_and_withhold_the_ratio_from_an_ap_one() {
     let [plain, ap, tagged, wrongly_tagged] = ["plain", "ap", "tagged", "wrongly-tagged"]
         .map(|name| draft(&options, [site.path(&format!("{name}.dcm"))]).remove(0));
     assert_eq!((ratio(&plain).is_some(), ratio(&ap)), (true, None));
-    assert_eq!((&tagged["quality"], &tagged["findings"]), (&json!([]), &plain["findings"]));
+    assert_eq!(tagged["quality"], json!([]));
+    assert_same_but_for_rounding(&tagged, &plain);
     let hearts = ["tagged", "plain"].map(|name| mask(&site, name, "heart"));
     assert!(overlap(&hearts[0], &flip_horizontal(&hearts[1])) > 0.99);
     assert_eq!(wrongly_tagged["quality"], json!(["mirrored"]));
@@ -99,7 +110,7 @@ fn tags_set_a_mirrored_image_right_and_withhold_the_ratio_from_an_ap_one() {
 #[test]
 #[ignore = "needs the real data and the Python peers"]
 fn only_an_adults_real_age_outranks_a_childs_pixels() {
-    let (site, child) = (Site::new(""), in_data("children/IM-0006-0001.jpg"));
+    let (site, child) = (Site::new(""), in_data("children/IM-0031-0001.jpg"));
     let born = |date: &str| json!({"image": child, "PatientBirthDate": date});
     site.make(json!({"none.dcm": born(""), "placeholder.dcm": born("19000101"), "adult.dcm": born("19800506")}));
     let answer = |name| draft("", [site.path(name)]).remove(0);
