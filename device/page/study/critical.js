@@ -3,6 +3,8 @@
 import { byId, fill } from "../dom.js";
 import { capitalised } from "../words.js";
 
+const PAUSE_MILLISECONDS = 800;
+
 /** @param {Date} moment As a `datetime-local` box has it. */
 const localTime = (moment) =>
   new Date(moment.getTime() - 60_000 * moment.getTimezoneOffset()).toISOString().slice(0, 16);
@@ -11,8 +13,10 @@ export class CriticalResult {
   #marked = byId("critical", HTMLInputElement);
   #whom = byId("told", HTMLInputElement);
   #at = byId("told-at", HTMLInputElement);
-  /** The reader has typed in a box since it was last filled or sent. */
+  /** The reader has typed in a box since it was last filled. */
   #isTyped = false;
+  /** The timer of what is typed and not sent yet. It is sent after a pause, so that the dialog shows it. */
+  #pause = 0;
   /** Ticks that the node has not answered yet. */
   #ticks = 0;
 
@@ -36,14 +40,22 @@ export class CriticalResult {
     });
     byId("telling").addEventListener("input", () => {
       this.#isTyped = true;
+      clearTimeout(this.#pause);
+      this.#pause = setTimeout(() => this.#send(), PAUSE_MILLISECONDS);
     });
+  }
+
+  #send() {
+    const [whom, at] = [this.#whom.value.trim(), new Date(this.#at.value).getTime()];
+    clearTimeout(this.#pause);
+    if (this.#pause && this.#marked.checked)
+      this.outbox.inTurn((post) => post(`told to ${whom}`, { do: "told", whom, at }));
+    this.#pause = 0;
   }
 
   /** When the dialog closes, by whichever way. */
   handIn() {
-    const [whom, at] = [this.#whom.value.trim(), new Date(this.#at.value).getTime()];
-    if (this.#isTyped && this.#marked.checked)
-      this.outbox.inTurn((post) => post(`told to ${whom}`, { do: "told", whom, at }));
+    this.#send();
     this.#isTyped = false;
   }
 

@@ -25,6 +25,8 @@ const tick = ({ kind, text, promise }) =>
 
 export class Signing {
   #dialog = byId("signing", HTMLDialogElement);
+  /** Ticks stay for as long as what they confirm is the same. */
+  #shownDoubts = "";
 
   /**
    * @param {object} page
@@ -136,14 +138,16 @@ export class Signing {
     const { study } = this.page.session;
     fill("to-sign", ...(study.document ? wholeReport(study.document) : []));
     fill("cautions", ...study.cautions.map((caution) => element("p", "warning", caution)));
-    fill("doubts", ...this.#doubts.map(tick));
+    const [doubts, shown] = [this.#doubts, this.#shownDoubts];
+    this.#shownDoubts = JSON.stringify([doubts, this.page.session.news.length]);
+    if (this.#shownDoubts !== shown) fill("doubts", ...doubts.map(tick));
     fill("signer", `You sign as ${personName(user.full_name)}.`);
     this.critical.render();
   }
 
   async #confirm() {
     const { session, outbox } = this.page;
-    fill("doubts");
+    this.#shownDoubts = "";
     this.#render();
     const answer = ask(this.#dialog);
     const boxes = [...this.#dialog.querySelectorAll("input")].filter(

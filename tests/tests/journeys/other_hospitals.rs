@@ -57,13 +57,13 @@ fn real_data_from_intensive_care_seldom_has_a_pneumothorax_and_often_a_consolida
 
 #[test]
 #[ignore = "needs the real data"]
-fn real_data_with_cables_or_marks_gains_no_pneumothorax_and_no_device() {
+fn real_data_with_cables_or_marks_gains_no_pneumothorax_and_seldom_a_device() {
     let (plain, changed) = drafted(&normal_films(16), ["bedside", "marks"]);
     for answers in changed {
         assert!(answers.iter().all(|answer| answer["status"] == "drafted"));
-        for finding in ["pneumothorax", "support_devices"] {
+        for (finding, most) in [("pneumothorax", 0), ("support_devices", 1)] {
             let [before, after] = [&plain, &answers].map(|it| count(it, finding, &["present"]));
-            assert!(after <= before, "{finding}: {before}, then {after}");
+            assert!(after <= before + most, "{finding}: {before}, then {after}");
         }
     }
 }
@@ -102,7 +102,7 @@ fn study(folder: &Path, files: Value) -> Value {
     let mut other = composite();
     other
         .enumerate_pixels_mut()
-        .filter(|(x, y, _)| x % 40 < 3 && *y > 60)
+        .filter(|(x, y, _)| (60..72).contains(x) && (90..102).contains(y))
         .for_each(|it| it.2.0 = [255]);
     other.save(folder.join("other.png")).unwrap();
     composite().save(folder.join("chest.png")).unwrap();

@@ -2,6 +2,7 @@
 
 use plainfilm_models::Model;
 use plainfilm_models::bundle::Bundle;
+use plainfilm_models::reading::Calibration;
 use plainfilm_tests::binary;
 use plainfilm_tests::node::{Site, signal};
 use serde_json::json;
@@ -9,7 +10,9 @@ use serde_json::json;
 /// Makes the site's model this many times as sensitive to its scores, and so to their rounding.
 fn with_slope(site: &Site, factor: f32) -> Bundle<'static> {
     let mut bundle = Bundle::read(&site.path("own.bundle")).unwrap();
-    bundle.manifest.decisions.rules.iter_mut().for_each(|rule| rule.calibration.slope = factor);
+    // A sensitive model's known answers are all near zero, so that rounding leaves them alone.
+    let calibration = Calibration { slope: factor, intercept: -10.0 * factor };
+    bundle.manifest.decisions.rules.iter_mut().for_each(|rule| rule.calibration = calibration);
     bundle.manifest.known_answer = Model::new(bundle.clone()).sample_answer().unwrap();
     site.write("own.bundle", bundle.to_bytes());
     bundle

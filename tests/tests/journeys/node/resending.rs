@@ -27,6 +27,7 @@ fn file_counts(study: &Value) -> [usize; 2] {
 #[ignore = "needs the DICOM peers"]
 fn a_corrected_header_takes_effect_and_both_copies_are_kept() {
     let site = Site::new("quiet_seconds = 0");
+    site.ask_only(&["atelectasis"]);
     let young = || json!({"PatientBirthDate": "20210203"});
     site.make(json!({
         "mistyped": image("1.3", young()),

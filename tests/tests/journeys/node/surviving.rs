@@ -184,14 +184,14 @@ fn killed_a_hundred_times_with_the_archive_down_and_the_disk_full_it_loses_and_d
     let archived_uids =
         archived.iter().map(|study| study["MainDicomTags"]["StudyInstanceUID"].as_str().unwrap());
     assert_eq!(archived_uids.collect::<BTreeSet<_>>(), uids);
-    // Three objects for each revision, unless a correction overtook the first draft.
+    // Four objects for each revision, unless a correction overtook the first draft.
     for study in &studies {
         let own = archived
             .iter()
             .filter(|it| it["MainDicomTags"]["StudyInstanceUID"] == study["study_uid"]);
         let series: usize = own.map(|it| it["Series"].as_array().unwrap().len()).sum();
         assert!(
-            (3..=3 * study["revision"].as_u64().unwrap() as usize).contains(&series),
+            (4..=4 * study["revision"].as_u64().unwrap() as usize).contains(&series),
             "{study}"
         );
     }

@@ -4,10 +4,18 @@ use plainfilm_models::bundle::Bundle;
 use plainfilm_tests::{draft, run};
 use serde_json::{Value, json};
 
-use super::{text, ward};
+use super::{site_with_ada, text};
+use plainfilm_tests::node::{Process, Site};
 use plainfilm_tests::training::{RECIPE, host, train, workspace};
 
 const STUDIES: u64 = 8;
+
+fn ward_with_low_volumes(files: Value) -> (Site, Process) {
+    let site = site_with_ada("", files);
+    site.assert_only(&["low_lung_volumes"]);
+    let node = site.serve("");
+    (site, node)
+}
 
 #[test]
 #[ignore = "needs the DICOM peers and pretrained weights"]
@@ -18,7 +26,7 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
             json!({"PatientID": format!("MRN-7041{n}"), "StudyInstanceUID": format!("1.2.840.{n}")}),
         )
     };
-    let (site, _node) = ward("", (0..=STUDIES).map(file).collect());
+    let (site, _node) = ward_with_low_volumes((0..=STUDIES).map(file).collect());
     site.send(&(0..=STUDIES).map(|n| n.to_string()).collect::<Vec<_>>().join(" "));
     site.settled(STUDIES as usize + 1);
     let ada = site.log_in("ada");
@@ -86,8 +94,9 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
 #[test]
 #[ignore = "needs the DICOM peers"]
 fn by_default_no_typed_text_leaves_and_nothing_that_nobody_signed() {
-    let (site, _node) =
-        ward("", json!({"1": {}, "2": {}, "3": {}, "4": {}, "5": {"BurnedInAnnotation": "YES"}}));
+    let (site, _node) = ward_with_low_volumes(
+        json!({"1": {}, "2": {}, "3": {}, "4": {}, "5": {"BurnedInAnnotation": "YES"}}),
+    );
     site.send("1 2 3 4 5");
     site.settled(5);
     let ada = site.log_in("ada");

@@ -28,8 +28,8 @@ const LATE: u64 = 10;
 const PRIOR: u64 = 11;
 const PROPOSED: u64 = 12;
 /// As shares of the canvas.
-const UPPER_LEFT: [f64; 2] = [0.67, 0.3];
-const UPPER_RIGHT: [f64; 2] = [0.33, 0.3];
+const UPPER_LEFT: [f64; 2] = [0.67, 0.27];
+const UPPER_RIGHT: [f64; 2] = [0.33, 0.27];
 
 struct Reader<'a> {
     site: &'a Site,
