@@ -124,8 +124,8 @@ impl Site {
         self.write("node.toml", format!("bundle = 'own.bundle'\n{wait}{settings}"));
     }
 
-    /// Makes its model ask about these findings, not assess kyphosis, and rule out all the others
-    /// that it knows, so that a test does not depend on what it makes of the composite.
+    /// Makes its model ask about these findings, give a pneumothorax no side, not assess
+    /// kyphosis, and rule out all the others, so that a test does not depend on what it makes of the composite.
     pub fn ask_only(&self, asked: &[&str]) {
         let mut bundle = Bundle::read(&self.path("own.bundle")).expect("it opens");
         let decisions = &mut bundle.manifest.decisions;
@@ -135,6 +135,7 @@ impl Site {
             let thresholds =
                 Thresholds { absent_below: below, undecided_from: below, present_from };
             rule.thresholds = Some(thresholds).filter(|_| rule.finding.as_str() != "kyphosis");
+            rule.proposes_side &= rule.finding.as_str() != "pneumothorax";
         }
         (decisions.likely_normal_below, decisions.joins_questions) = (1.0, false);
         self.write("own.bundle", bundle.to_bytes());

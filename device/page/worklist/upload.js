@@ -47,7 +47,9 @@ const PICTURE_STARTS = ["\x89PNG", "\xff\xd8\xff", "II*\0", "II+\0", "MM\0*", "M
  */
 async function isPicture(file) {
   const head = String.fromCharCode(...new Uint8Array(await file.slice(0, 132).arrayBuffer()));
-  return !head.endsWith("DICM") && (PICTURE_STARTS.some((start) => head.startsWith(start)) || head.startsWith("WEBP", 8));
+  return (
+    !head.endsWith("DICM") && (PICTURE_STARTS.some((start) => head.startsWith(start)) || head.startsWith("WEBP", 8))
+  );
 }
 
 /** @param {Blob} content */

@@ -238,7 +238,6 @@ fn the_viewer_moves_the_image_and_no_row_moves_under_the_pointer(engine: Engine)
     browser.wait_for_text("#notice", "undecided: pneumothorax");
     assert_eq!(tops(&browser), before);
     let states = asked.map(|id| finding(&ada.study(1), id));
-    let states = states.each_ref().map(|it| it.split(':').next().unwrap());
     assert_eq!(states, ["undecided", "absent", "absent"]);
     browser.hover(centre);
     browser.wait("document.querySelector('#leading [data-id=atelectasis]') && document.querySelector('#leading [data-id=fracture]')");
