@@ -1,6 +1,6 @@
 """Times the package beside TorchXRayVision: from import to the first result, and for 200 files.
 
-Usage: scripts/bench python [RUNS]
+Usage: scripts/bench python [RUNS [FILES]]
 The small files are NIH's at 256 px, as JPEG. The large ones are those enlarged to 2,500 x 3,000
 with a detector's noise, as uncompressed DICOM. Each measurement is a new process, and the programs
 take turns. The peer's DenseNet-121 has random weights, which take as long as the published ones
@@ -20,7 +20,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-FILES = 200
 LARGE = (2500, 3000)
 BATCH = 8
 Program = Callable[[list[str]], list[Any]]
@@ -84,7 +83,7 @@ def measure(name: str, folder: str) -> None:
     )
 
 
-def make_inputs(scratch: Path) -> None:
+def make_inputs(scratch: Path, files: int) -> None:
     import numpy as np
     import pydicom
     from PIL import Image
@@ -92,7 +91,7 @@ def make_inputs(scratch: Path) -> None:
     import plainfilm
 
     # A refusal would be quicker than a draft.
-    films = sorted(Path(os.environ["PLAINFILM_DATA"], "nih").rglob("*.jpg"))[: FILES + FILES // 2]
+    films = sorted(Path(os.environ["PLAINFILM_DATA"], "nih").rglob("*.jpg"))[: files + files // 2]
     chosen = [it for it in plainfilm.draft(films) if it["status"] == "drafted"]
     noise = np.random.default_rng(0).normal(0, 12, LARGE[::-1]).astype(np.float32)
     for size in ("small", "large"):
@@ -109,22 +108,22 @@ def make_inputs(scratch: Path) -> None:
         if plainfilm.draft(data_set)["status"] == "drafted":
             (scratch / "small" / film.name).symlink_to(film)
             data_set.save_as(scratch / "large" / f"{film.stem}.dcm", enforce_file_format=True)
-            if (count := count + 1) == FILES:
+            if (count := count + 1) == files:
                 return
     raise SystemExit(f"only {count} films were drafted")
 
 
-def main(runs: int) -> None:
+def main(runs: int = 3, files: int = 200) -> None:
     # So that no measurement pays for compiling the peer's bytecode.
     importlib.import_module("torchxrayvision")
     with tempfile.TemporaryDirectory() as scratch:
-        make_inputs(Path(scratch))
-        print(f"| Files | Program | First result | Its CPU time | {FILES} files | Their CPU time |")
+        make_inputs(Path(scratch), files)
+        print(f"| Files | Program | First result | Its CPU time | {files} files | Their CPU time |")
         print("|---|---|--:|--:|--:|--:|")
         for size in ("small", "large"):
             times: dict[str, list[list[float]]] = {name: [] for name in PROGRAMS}
             for name in list(PROGRAMS) * runs:
-                command = [sys.executable, __file__, name, f"{scratch}/{size}"]
+                command = [sys.executable, __file__, "measure", name, f"{scratch}/{size}"]
                 times[name].append(json.loads(subprocess.check_output(command).splitlines()[-1]))
             medians = [
                 [statistics.median(column) for column in zip(*rows, strict=True)]
@@ -139,7 +138,7 @@ def main(runs: int) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        measure(sys.argv[1], sys.argv[2])
+    if sys.argv[1:2] == ["measure"]:
+        measure(*sys.argv[2:])
     else:
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else 3)
+        main(*map(int, sys.argv[1:]))
