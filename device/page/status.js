@@ -97,12 +97,14 @@ async function refresh() {
   /** @type {Status} */
   const status = await json("/api/status", { background: true });
   fill("faults", ...status.panel.faults.map((fault) => element("p", "banner danger", `The front panel: ${fault}.`)));
+  fill("drift", ...status.drift.map(({ words }) => element("p", "banner warning", `Drift at ${words}.`)));
   fill("updates", ...updateEntries(status.updates));
   fill(
     "model",
     ...entry("Version", status.model),
     ...entry("Terms", status.terms),
     ...entry("Program", status.version),
+    ...(status.silent ? entry("Mode", "Silent: nothing is sent", "warning") : []),
     ...(status.panel.celsius === null ? [] : entry("Box", `${status.panel.celsius.toFixed(0)} °C`)),
   );
   const stored = Object.values(status.studies).reduce((sum, count) => sum + count, status.dismissed);

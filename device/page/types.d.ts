@@ -57,6 +57,16 @@ absent: [number, number],
  */
 left_open: [number, number], };
 
+type AgreementView = { figures: Figures, min_positives: number, reports: ReportCounts, drift: Array<Drift>,
+/**
+ * Of the chosen finding. Without one it is empty, and the disagreements are of all.
+ */
+breakdown: { [key in string]: { [key in string]: Figures } },
+/**
+ * One page of them, and how many there are.
+ */
+disagreements: Array<Disagreement>, disagreement_count: number, page_size: number, };
+
 type Change = { number: number,
 /**
  * The caller's, so that a request which is sent twice counts once.
@@ -70,6 +80,12 @@ by: string | null,
  * Most pressing first. There are none if it changed nothing.
  */
 lines: Array<string>, occurrence: string | null, };
+
+type Compared = { id: FindingId, name: string, proposed: State, probability: number | null, label: State,
+/**
+ * What the labeller read, if a person has corrected that.
+ */
+read: State | null, };
 
 type Comparison = { study: StudyId,
 /**
@@ -113,7 +129,31 @@ type DeploymentStatus = { model: string, release: number | null, trial: string |
 
 type DicomAddress = { ae_title: string, listen: string, port: number, };
 
+type Disagreement = { study: StudyId, finding: FindingId, kind: DisagreementKind, probability: number | null, };
+
+type DisagreementKind = "missed" | "false_assertion" | "corrected";
+
+type Drift = { unit: string,
+/**
+ * `None` for refusals.
+ */
+finding: FindingId | null,
+/**
+ * How many, of how many of its latest studies.
+ */
+recent: [number, number],
+/**
+ * A sentence without its full stop, and without patient data.
+ */
+words: string, };
+
 type Edit = { revision: number, change: WholeChange, };
+
+type Figures = { studies: number,
+/**
+ * Those that the model has scored in any of them.
+ */
+findings: { [key in FindingId]: FindingFigures }, };
 
 type Finding = { id: FindingId, name: string, urgent: boolean, probability: number | null, proposed: State, state: State, edited: boolean,
 /**
@@ -128,6 +168,44 @@ reopened: string | null,
  * The frontal view that shows it most strongly.
  */
 shown_by: ImageId | null, because: Array<Reason>, occurrences: Array<OccurrenceView>, };
+
+type FindingFigures = { name: string,
+/**
+ * If the model assessed it in none of these studies, it has only an AUROC.
+ */
+assessed: boolean,
+/**
+ * 95%.
+ */
+intervals: Measures<[number, number] | null>,
+/**
+ * So few studies have the finding, or lack it, that the figures say little.
+ */
+too_few: boolean,
+/**
+ * Of the studies with the finding, those in which it was asserted.
+ */
+sensitivity: number | null,
+/**
+ * Likewise, asserted or asked about.
+ */
+sensitivity_with_questions: number | null,
+/**
+ * Of those without it, those in which it was not asserted.
+ */
+specificity: number | null,
+/**
+ * Of its assertions, the true ones.
+ */
+predictive_value: number | null,
+/**
+ * Of all the studies, those in which it was asked about.
+ */
+questions: number | null, auroc: number | null, positives: number, negatives: number,
+/**
+ * Their reports leave the finding open, so they are in no figure.
+ */
+uncertain: number, true_assertions: number, false_assertions: number, true_questions: number, false_questions: number, };
 
 type FindingId = string;
 
@@ -162,6 +240,28 @@ type Limit = { flaw: Flaw, words: string,
 hides_anatomy: boolean, };
 
 type Mark = { image: ImageId, from: Point, to: Point | null, label: string, };
+
+type Measures<T> = {
+/**
+ * Of the studies with the finding, those in which it was asserted.
+ */
+sensitivity: T,
+/**
+ * Likewise, asserted or asked about.
+ */
+sensitivity_with_questions: T,
+/**
+ * Of those without it, those in which it was not asserted.
+ */
+specificity: T,
+/**
+ * Of its assertions, the true ones.
+ */
+predictive_value: T,
+/**
+ * Of all the studies, those in which it was asked about.
+ */
+questions: T, auroc: T, };
 
 type Modifier = string;
 
@@ -303,6 +403,24 @@ type Rejection = { release: number,
  */
 failure: string | null, };
 
+type ReportCounts = { received: number,
+/**
+ * Their studies have drafts, and are in the figures.
+ */
+compared: number, without_study: number,
+/**
+ * Two patients have their accession number, or their study is another patient's.
+ */
+ambiguous: number,
+/**
+ * They are not in English, or say nothing about the chest.
+ */
+unreadable: number,
+/**
+ * The model refused their studies.
+ */
+not_analysed: number, };
+
 type ReportText = { report: string, impression: string, typed: Typed, addendum: Addendum | null, contradictions: Array<TextCheck>,
 /**
  * Findings that the typed text speaks of, and nobody has decided.
@@ -333,6 +451,20 @@ type Show = "all" | "open" | "urgent" | "normal" | "attention" | "signed";
 
 type Side = "left" | "right" | "bilateral";
 
+type SideBySide = {
+/**
+ * As the model wrote it, before any edit.
+ */
+draft: string, report: string,
+/**
+ * Where that came from, and when.
+ */
+source: string, received: string,
+/**
+ * Those that the model assesses.
+ */
+findings: Array<Compared>, };
+
 type Signature = { revision: number, by: string, at: string, addendum: Addendum | null, deliveries: Array<DeliveryView>, };
 
 type Span = { left: number, right: number, y: number, };
@@ -355,7 +487,7 @@ given_up: number,
 /**
  * Critical results that nobody has been told of.
  */
-uncommunicated: number, agreement: Array<Agreement>, };
+uncommunicated: number, agreement: Array<Agreement>, silent: boolean, drift: Array<Drift>, };
 
 type Study = { order: Order, model: string | null, edited_by: string | null, conflict: boolean, notes: Array<string>,
 /**

@@ -9,6 +9,7 @@ mod drafting;
 mod intake;
 mod node;
 
+mod agreement;
 mod deployment;
 mod report;
 mod review;
@@ -16,6 +17,7 @@ mod training_export;
 
 mod panel;
 mod store;
+mod worker;
 
 mod child;
 mod clock;

@@ -24,6 +24,7 @@
 pub mod anatomy;
 pub mod batch;
 pub mod bundle;
+pub mod comparison;
 pub mod decoding;
 pub mod draft;
 pub mod findings;

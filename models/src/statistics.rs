@@ -105,9 +105,10 @@ pub fn share_at_least(successes: usize, trials: usize) -> f64 {
 pub fn auroc_estimate(cases: &[Case]) -> Option<Estimate> {
     let placements = placements(cases)?;
     let (value, error) = mean_and_error(cases, &placements)?;
-    // Without any overlap the variance is 0, and the smaller class says how sure that can be.
+    // With a handful in one class, or no overlap, the variance is far too low. That class's size
+    // then says how sure one can be.
     let fewer = positives(cases).min(cases.len() - positives(cases));
-    let interval = if error > 1e-9 {
+    let interval = if error > 1e-9 && fewer >= 5 {
         let (odds, spread) = ((value / (1.0 - value)).ln(), Z_95 * error / (value * (1.0 - value)));
         [odds - spread, odds + spread].map(|odds| 1.0 / (1.0 + (-odds).exp()))
     } else {

@@ -4,6 +4,7 @@ pub mod api;
 pub mod browser;
 pub mod corpus;
 pub mod fleet;
+pub mod hospital;
 pub mod node;
 pub mod receivers;
 pub mod training;

@@ -50,7 +50,7 @@ function showCounts(listed, counts) {
 
   const isFiltered = Object.values(controls).some((control) => control.value.trim());
   const isNew = counts.all === 0 && !isFiltered;
-  byId("first-steps").hidden = !isNew;
+  byId("first-steps").hidden = !isNew || !byId("silent").hidden;
   byId("nothing").hidden = isNew || !byId("list").hidden;
   const elsewhere = counts.all > 0 ? ` ${counts.all.toLocaleString()} under All.` : "";
   fill(
@@ -92,7 +92,8 @@ function go(changes) {
 }
 
 /** @param {Status} status */
-function showSettings({ dicom: { ae_title, listen, port }, findings }) {
+function showSettings({ dicom: { ae_title, listen, port }, findings, silent }) {
+  byId("silent").hidden = !silent;
   const options = findings.map(({ id, name }) => new Option(capitalised(name), id));
   controls.finding.append(...options.sort((a, b) => a.text.localeCompare(b.text)));
   controls.finding.value = listState().finding;

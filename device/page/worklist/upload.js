@@ -186,7 +186,7 @@ export class Uploads {
       try {
         /** @type {Uploaded} */
         const { study, kept } = await json(`/api/images?${query}`, { method: "POST", body: file, large: true });
-        if (kept) studies.add(`#${study}`);
+        if (kept) studies.add(study ? `#${study}` : "a report to compare with");
         else throw new Error(study ? `study #${study} has another image with its UID` : "it is not an image");
       } catch (error) {
         if (isLeaving) return;

@@ -1,17 +1,18 @@
-//! `export-training`: signed studies as a corpus for the host.
+//! `export-training`: signed and referenced studies as a corpus for the host.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::place::DataDir;
+use super::agreement::current_model;
+use super::place::Site;
 use crate::training_export::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    place: DataDir,
+    site: Site,
     /// A new or empty folder. The host looks for it as site/ in its --data
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -29,5 +30,6 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let &Arguments { size, typed_text, burned_in, .. } = arguments;
     let request = Request { out: arguments.out.clone(), size, typed_text, burned_in };
-    training_export::export(&arguments.place.open()?, &request)
+    let store = arguments.site.place.open()?;
+    training_export::export(&store, &*current_model(&arguments.site, &store)?, &request)
 }

@@ -1,5 +1,6 @@
 //! The device's command line.
 
+mod agreement;
 mod audit;
 mod demo;
 mod describe;
@@ -17,6 +18,7 @@ mod output;
 mod ownership;
 mod place;
 mod queue;
+mod reports;
 mod review;
 mod serve;
 mod status;
@@ -38,7 +40,7 @@ use self::place::DataDir;
 use crate::intake::resend;
 use crate::log::complain;
 use crate::review::pixels;
-use crate::{config, drafting};
+use crate::{config, worker};
 
 const WRONG_CALL: u8 = 2;
 const FINDING_HELP: &str = "\
@@ -102,7 +104,12 @@ enum Command {
     /// Manage who may use the review page
     #[command(subcommand)]
     User(user::Command),
-    /// Write the signed studies as a training corpus, without identifiers
+    /// Take the hospital's own reports, to compare the drafts with
+    #[command(subcommand)]
+    Reports(reports::Command),
+    /// Show how the drafts agree with the hospital's reports, and any drift
+    Agreement(agreement::Arguments),
+    /// Write the signed and referenced studies as a training corpus, without identifiers
     ExportTraining(export_training::Arguments),
     /// Install the newest model that an update repository offers this box
     Update(update::Update),
@@ -161,6 +168,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::ConfirmClock(place) => maintenance::confirm_clock(&place).map(done),
         Command::Compare { earlier, new } => resend::print_likeness(&earlier, &new).map(done),
         Command::User(command) => user::run(&command).map(done),
+        Command::Reports(command) => reports::run(&command).map(done),
+        Command::Agreement(arguments) => agreement::run(&arguments).map(done),
         Command::ExportTraining(arguments) => export_training::run(&arguments),
         Command::Update(arguments) => update::update(&arguments).map(done),
         Command::Rollback(place) => update::rollback(&place).map(done),
@@ -169,7 +178,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Render { turns, file } => pixels::write(&file, turns).map(done),
         Command::Analyse(running) => {
             memory::keep_freed_memory();
-            drafting::worker::run(running.choice.file(), running.runtime).map(done)
+            worker::run(running.choice.file(), running.runtime).map(done)
         }
     }
 }

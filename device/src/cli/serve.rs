@@ -22,6 +22,12 @@ pub struct Arguments {
     /// [default: 8080]
     #[arg(long, value_name = "N")]
     http_port: Option<u16>,
+    /// Listen for the hospital's reports, as HL7 ORU over MLLP [default: off]
+    #[arg(long, value_name = "N")]
+    hl7_port: Option<u16>,
+    /// Draft only to compare with the hospital's reports: send nothing, and keep no worklist
+    #[arg(long, conflicts_with_all = ["forward", "send_drafts"])]
+    silent: bool,
     /// How long a draft waits for more images before it is sent [default: 15]
     #[arg(long, value_name = "N")]
     quiet_seconds: Option<Seconds>,
@@ -44,6 +50,11 @@ impl Arguments {
         config.quiet_seconds = self.quiet_seconds.unwrap_or(config.quiet_seconds);
         config.send_drafts |= self.send_drafts;
         config.destinations.extend(self.forward.iter().cloned());
+        config.hl7.port = self.hl7_port.or(config.hl7.port);
+        config.silent |= self.silent;
+        if config.silent {
+            config.destinations.clear();
+        }
         config.check()?;
         Ok(config)
     }

@@ -9,7 +9,7 @@ use plainfilm_models::release::channel_name;
 use serde_json::json;
 
 use super::place::{DataDir, Site};
-use crate::deployment::{BundleFolder, Source, trust};
+use crate::deployment::{BundleFolder, Source, comparison, trust};
 use crate::log::{complain, printable};
 use crate::store::audit;
 use crate::store::deployment::{self, Deployment};
@@ -30,13 +30,16 @@ pub struct Update {
     /// Follow this channel from now on [at first: stable]
     #[arg(long, value_name = "NAME", value_parser = channel_name)]
     channel: Option<String>,
+    /// Install this release, which the box has held back
+    #[arg(long, value_name = "N")]
+    accept: Option<u64>,
 }
 
 fn say(line: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", printable(line))?)
 }
 
-pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Result<()> {
+pub fn update(Update { site, from, root, replace_root, channel, accept }: &Update) -> Result<()> {
     let config = site.config()?;
     let from = from.as_ref().or(config.update.from.as_ref());
     let from = from.context("name the repository with --from, or update.from in the settings")?;
@@ -66,6 +69,9 @@ pub fn update(Update { site, from, root, replace_root, channel }: &Update) -> Re
             audit::log(db, None, "enrolled", json!({}))
         };
         store.write(|db| Deployment::change(db, |deployment| enrol(db, deployment)))?;
+    }
+    if let Some(release) = *accept {
+        comparison::accept(&store, release)?;
     }
     say(&crate::deployment::update(&bundles, &config, &source)?)
 }

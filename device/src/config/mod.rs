@@ -1,6 +1,7 @@
 //! The node's settings. `plainfilm.toml` explains each.
 
 mod destination;
+mod hl7;
 mod panel;
 mod retention;
 mod tls;
@@ -19,6 +20,7 @@ use plainfilm_models::text::NormalReport;
 use serde::Deserialize;
 
 pub use self::destination::{Destination, DicomTarget, FhirTarget, Format, Hl7Target, Target};
+pub use self::hl7::{Hl7, OrderField};
 pub use self::panel::{Panel, Pin};
 pub use self::retention::{Retention, RetentionRule};
 pub use self::tls::Tls;
@@ -27,7 +29,7 @@ pub use self::values::{Address, AeTitle, Network, Seconds};
 pub const TEMPLATE: &str = include_str!("../../plainfilm.toml");
 pub const UNSTATED_INSTITUTION: &str = "Not stated";
 const FILE_NAME: &str = "plainfilm.toml";
-const CRITICAL_FINDINGS: [&str; 4] =
+pub const CRITICAL_FINDINGS: [&str; 4] =
     ["pneumothorax", "pneumoperitoneum", "pneumomediastinum", "misplaced_tube"];
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
@@ -37,6 +39,7 @@ pub struct Config {
     pub name: Option<String>,
     pub bundle: Option<PathBuf>,
     pub runtime: Runtime,
+    pub silent: bool,
     pub send_drafts: bool,
     pub quiet_seconds: Seconds,
     pub take_back_seconds: Seconds,
@@ -46,6 +49,7 @@ pub struct Config {
     pub normal_report: Option<NormalReport>,
     pub dicom: Dicom,
     pub http: Http,
+    pub hl7: Hl7,
     pub watch: Watch,
     pub limits: Limits,
     pub retention: Retention,
@@ -124,6 +128,7 @@ impl Default for Config {
             name: None,
             bundle,
             runtime: Runtime::DEFAULT,
+            silent: false,
             send_drafts: false,
             quiet_seconds,
             take_back_seconds: Seconds::whole(10),
@@ -133,6 +138,7 @@ impl Default for Config {
             normal_report: None,
             dicom,
             http,
+            hl7: Hl7::default(),
             watch,
             limits,
             retention,
@@ -216,7 +222,7 @@ impl Config {
     }
 
     pub fn check(&self) -> Result<()> {
-        let Self { dicom, http, limits, institution, .. } = self;
+        let Self { dicom, http, hl7, limits, institution, .. } = self;
         ensure!(
             dicom.listen.is_loopback() || !dicom.callers.is_empty(),
             "dicom.listen is not loopback, so dicom.callers has to list who may send"
@@ -225,6 +231,11 @@ impl Config {
             http.listen.is_loopback() || http.tls.is_some(),
             "http.listen is not loopback, so it needs http.tls"
         );
+        ensure!(
+            hl7.listen.is_loopback() || !hl7.callers.is_empty(),
+            "hl7.listen is not loopback, so hl7.callers has to list who may send"
+        );
+        ensure!(!hl7.accession.is_empty(), "hl7.accession has to name a field");
         for (key, seconds) in [
             ("idle_seconds", limits.idle_seconds),
             ("examine_seconds", limits.examine_seconds),
@@ -242,8 +253,11 @@ impl Config {
             is_plain && (1..=64).contains(&institution.trim().len()),
             "institution must have 1 to 64 bytes, and no \\"
         );
-        for (rule, days) in self.retention.rules() {
-            let key = rule.key();
+        let reports =
+            self.retention.unmatched_report_days.map(|days| ("unmatched_report_days", days));
+        for (key, days) in
+            self.retention.rules().map(|(rule, days)| (rule.key(), days)).chain(reports)
+        {
             ensure!((0.0..=100_000.0).contains(&days), "retention.{key} must be from 0 to 100000");
         }
         if let Some(NormalReport { findings, impression }) = &self.normal_report {
@@ -262,7 +276,8 @@ impl Config {
 
     fn paths(&mut self) -> Vec<&mut PathBuf> {
         let mut optional = vec![&mut self.bundle, &mut self.watch.folder];
-        let mut all_tls = vec![&mut self.dicom.tls, &mut self.http.tls, &mut self.update.tls];
+        let mut all_tls =
+            vec![&mut self.dicom.tls, &mut self.http.tls, &mut self.hl7.tls, &mut self.update.tls];
         if !self.update.from.as_deref().is_some_and(is_web) {
             optional.push(&mut self.update.from);
         }
@@ -327,6 +342,8 @@ mod tests {
                 "dicom.callers = [{ ae_title = 'A', address = 'xray' }]",
                 "dicom.callers[0].address: ",
             ),
+            ("hl7.listen = '0.0.0.0'", "hl7.callers"),
+            ("hl7.accession = ['PID-3']", "hl7.accession[0]: expected a field"),
             ("http.listen = '::'", "http.tls"),
             ("retention.unsigned_days = -1", "retention.unsigned_days"),
             (

@@ -9,6 +9,8 @@ pub struct Retention {
     pub delivered_days: Option<f64>,
     pub not_analysed_days: Option<f64>,
     pub unsigned_days: Option<f64>,
+    /// Since a hospital's report came for which there is no study.
+    pub unmatched_report_days: Option<f64>,
 }
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Sending an HL7 message over MLLP.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,15 +10,14 @@ use rustls::ClientConfig;
 use super::parcel::{Content, Parcel};
 use crate::config::{Config, Hl7Target, Tls};
 use crate::net;
+use crate::net::mllp::{read_block, write_block};
 use crate::report::hl7::{self, Message};
 use crate::store::outcomes::{FormatState, Outcomes, with_quotation};
 
-const MLLP_START: u8 = 0x0B;
-const MLLP_END: [u8; 2] = [0x1C, b'\r'];
 /// In release 2 of MLLP, a block of one of these says whether a message is safely stored.
 const COMMITTED: u8 = 0x06;
 const NOT_COMMITTED: u8 = 0x15;
-const MAX_ANSWER_BYTES: u64 = 1 << 20;
+const MAX_ANSWER_BYTES: usize = 1 << 20;
 
 pub struct Hl7Receiver {
     target: Hl7Target,
@@ -42,11 +41,11 @@ impl Hl7Receiver {
         let mut stream = net::connect(&self.target.address, self.tls.as_ref(), self.patience)?;
         parcel.claim(keys)?;
         write_block(&mut stream, text.as_bytes())?;
-        let mut answers = BufReader::new((&mut stream).take(MAX_ANSWER_BYTES));
-        let mut answer = read_block(&mut answers)?;
+        let mut answers = BufReader::new(&mut stream);
+        let mut answer = read_answer(&mut answers, self.patience)?;
         ensure!(answer != [NOT_COMMITTED], "it could not store the message");
         if answer == [COMMITTED] {
-            answer = read_block(&mut answers)?;
+            answer = read_answer(&mut answers, self.patience)?;
             // Its answer stands, whether or not it is still there to hear this.
             let _ = write_block(&mut stream, &[COMMITTED]);
         }
@@ -60,16 +59,8 @@ impl Hl7Receiver {
     }
 }
 
-fn write_block(stream: &mut impl Write, content: &[u8]) -> Result<()> {
-    stream.write_all(&[&[MLLP_START], content, &MLLP_END].concat())?;
-    Ok(stream.flush()?)
-}
-
-fn read_block(stream: &mut impl BufRead) -> Result<Vec<u8>> {
-    let mut block = Vec::new();
-    stream.read_until(MLLP_END[0], &mut block).context("it gave no acknowledgement")?;
-    let start = block.iter().position(|&byte| byte == MLLP_START).map_or(0, |at| at + 1);
-    Ok(block[start..].strip_suffix(&MLLP_END[..1]).unwrap_or(&block[start..]).to_vec())
+fn read_answer(stream: &mut impl BufRead, patience: Duration) -> Result<Vec<u8>> {
+    Ok(read_block(stream, MAX_ANSWER_BYTES, patience).context("it gave no acknowledgement")?.0)
 }
 
 /// Its code and what it says is wrong, unless the answer accepts the message.

@@ -1,9 +1,10 @@
 //! Model updates from a TUF repository. See `docs/updates.md`.
 //!
-//! A release is verified, downloaded beside the model in use and tested. One commit then switches
+//! A release is verified, downloaded beside the model in use, tested and compared. One commit then switches
 //! to it, so the box has a whole model wherever this stops.
 
 pub mod bundle_folder;
+pub mod comparison;
 mod download;
 mod models;
 mod refusal;
@@ -124,6 +125,9 @@ fn take_newest(
             .find(|it| it.release == number)
             .map(|it| &it.failure)
         {
+            Some(Some(cause)) if cause.starts_with(comparison::WORSE) => {
+                Err(RefusalKind::Worse.because(format!("release {number}: {cause}")))
+            }
             Some(Some(cause)) => Err(RefusalKind::Failed.because(format!(
                 "release {number} has failed here, and is not tried again: {cause}"
             ))),
@@ -143,6 +147,7 @@ fn install(bundles: &BundleFolder, config: &Config, source: &Source, offer: &Off
             .because("its format is too new for this program; upgrade the package first")
     );
     ensure!(offer.length <= bundle::MAX_BYTES, BundleError::TooLarge);
+    comparison::heed_hold(store, config, offer)?;
     let file = download::fetch(bundles, source, offer, u64::from(config.limits.min_free_mib) << 20)
         .map_err(|error| RefusalKind::Download.unless_known(error))?;
     let model = match self_test::run(&file).map_err(|it| RefusalKind::Failed.unless_known(it))? {
@@ -153,6 +158,7 @@ fn install(bundles: &BundleFolder, config: &Config, source: &Source, offer: &Off
             bail!(RefusalKind::Failed.because(cause));
         }
     };
+    comparison::examine(store, config, offer, &file)?;
     store.write(|db| {
         audit::log(
             db,

@@ -9,12 +9,12 @@ use plainfilm_models::graphs::Runtime;
 use tracing::{error, info};
 
 use super::Drafter;
-use super::worker::Worker;
 use crate::deployment::bundle_folder;
 use crate::deployment::trial::{self, Step};
 use crate::model;
 use crate::node::{AFTER_FAULT, Node};
 use crate::store::deployment::{self, Deployment, ModelKey};
+use crate::worker::Worker;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// CUDA compiles its kernels at its first start, and keeps them. systemd waits longer than this for the node.

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use plainfilm_models::reading::{Analysis, Refusal};
 
-use super::worker::{Attempt, Picture};
 use super::{Assignment, Drafter};
 use crate::deployment::trial;
 use crate::node::Node;
 use crate::store::deployment::{self, Deployment, ModelKey};
 use crate::store::integrity::Depth;
 use crate::store::{ImageId, images, twins};
+use crate::worker::{Attempt, Picture};
 
 /// An image fails when the worker is killed this often in a row over it, as for lack of memory.
 /// The count is not stored, so a restart of the node is no strike.

@@ -4,7 +4,6 @@ mod activation;
 mod analysing;
 mod reopening;
 mod revising;
-pub mod worker;
 
 use std::sync::Arc;
 
@@ -12,13 +11,13 @@ use anyhow::Result;
 use plainfilm_models::Model;
 use plainfilm_models::graphs::Runtime;
 
-use self::worker::Worker;
 use crate::clock;
 use crate::deployment::trial::{self, Step};
 use crate::node::Node;
 use crate::store::deployment::{self, ModelKey};
 
 use crate::store::{ImageId, StudyId, images, studies};
+use crate::worker::Worker;
 
 /// A study with more images than this is large.
 const USUAL_IMAGES: usize = 6;

@@ -27,6 +27,8 @@ pub enum Class {
     Capture,
     /// It may be a rejection note.
     Selection,
+    /// It may be a hospital's report.
+    Document,
     /// Refusing it would fail the unit's whole job.
     Ignored,
 }
@@ -39,6 +41,10 @@ impl Class {
             | uids::DIGITAL_X_RAY_IMAGE_STORAGE_FOR_PROCESSING => Some(Self::Radiograph),
             uids::SECONDARY_CAPTURE_IMAGE_STORAGE => Some(Self::Capture),
             uids::KEY_OBJECT_SELECTION_DOCUMENT_STORAGE => Some(Self::Selection),
+            uids::BASIC_TEXT_SR_STORAGE
+            | uids::ENHANCED_SR_STORAGE
+            | uids::COMPREHENSIVE_SR_STORAGE
+            | uids::COMPREHENSIVE3_DSR_STORAGE => Some(Self::Document),
             _ => {
                 let rest = uid.strip_prefix(STORAGE)?;
                 IGNORED_FAMILIES

@@ -1,9 +1,12 @@
 //! The one way in, whatever brought the object.
 
 mod class;
+pub mod hl7;
+mod oru;
 mod rejection;
 pub mod resend;
 pub mod scp;
+mod structured_report;
 pub mod watch;
 
 use std::io::Write;
@@ -22,7 +25,7 @@ use crate::store::filing::{Filing, Incoming, MAX_IMAGES};
 use crate::store::identity::Identity;
 use crate::store::images::Instance;
 use crate::store::rejections::RejectionNote;
-use crate::store::{Store, StudyId, disk, refusals, studies};
+use crate::store::{Store, StudyId, disk, reference_reports, refusals, studies};
 
 /// Free space is looked at again after this many bytes.
 const DISK_CHECK_BYTES: u64 = 4 << 20;
@@ -200,9 +203,28 @@ fn file_away(
     })?;
     let sop_uid = required(tags::SOP_INSTANCE_UID, "SOP Instance UID")?;
     let is_ours = header.text(tags::MANUFACTURER).as_deref() == Some(MANUFACTURER);
+    if class == Class::Document && !is_ours {
+        let report = match structured_report::read(file.path(), &header) {
+            // It may be a dose report, whose refusal would fail the unit's whole job.
+            Err(error) if sop_class != uids::BASIC_TEXT_SR_STORAGE => {
+                note_refusal(node, origin.source, &format!("a structured report: {error}"));
+                None
+            }
+            report => report.map_err(|error| unreadable(&error.to_string()))?,
+        };
+        if let Some(report) = report {
+            let file = |db: &_| reference_reports::file(db, &[report], origin.source);
+            node.store.write(file).map_err(Refusal::fault)?;
+            return Ok((
+                Arrival::Stored,
+                Receipt { sop_class, sop_uid, is_kept: true, study: None },
+            ));
+        }
+    }
     let note = (class == Class::Selection).then(|| rejection::read(file.path())).transpose();
     let note = note.map_err(|error| unreadable(&error.to_string()))?.flatten();
-    let is_ignored = matches!(class, Class::Ignored | Class::Selection) && note.is_none();
+    let is_ignored =
+        matches!(class, Class::Ignored | Class::Selection | Class::Document) && note.is_none();
     if is_ignored || class == Class::Capture && is_ours {
         return Ok((Arrival::Ignored, Receipt { sop_class, sop_uid, is_kept: false, study: None }));
     }

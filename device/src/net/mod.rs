@@ -1,6 +1,7 @@
 //! Blocking connections, with or without TLS.
 
 pub mod https;
+pub mod mllp;
 mod pinning;
 
 use std::io::{self, ErrorKind, Read, Write};

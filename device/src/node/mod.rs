@@ -15,6 +15,7 @@ use anyhow::Result;
 use tracing::error;
 
 pub use self::gauge::{Gauge, Held};
+use crate::agreement::Overview;
 use crate::config::Config;
 use crate::deployment::Models;
 use crate::panel::Readings;
@@ -37,6 +38,7 @@ pub struct Node {
     pub panel: Mutex<Readings>,
     /// The secret of a link that logs this user in once. Only the demo makes one.
     pub invitation: Mutex<Option<(String, User)>>,
+    pub agreement: Mutex<Arc<Overview>>,
 
     working: Arc<Gauge>,
     stopping: AtomicBool,
@@ -72,6 +74,7 @@ impl Node {
             associations: Arc::default(),
             panel: Mutex::default(),
             invitation: Mutex::default(),
+            agreement: Mutex::default(),
 
             working: Arc::default(),
             stopping: AtomicBool::new(false),

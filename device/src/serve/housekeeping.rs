@@ -73,8 +73,9 @@ impl Housekeeper {
             removed += 1;
             self.watch_clock(node)?;
         }
-        if removed > 0 {
-            info!("retention removed {removed} studies");
+        let reports = node.store.remove_unmatched_reports(&node.config.retention)?;
+        if removed + reports > 0 {
+            info!("retention removed {removed} studies, and {reports} reports without one");
             node.store.checkpoint()?;
         }
         if node.store.bundle_folder().exists() {

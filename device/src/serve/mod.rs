@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod front_panel;
 mod housekeeping;
+mod monitor;
 mod watchdog;
 
 use std::fs::{self, File};
@@ -17,13 +18,14 @@ use serde_json::json;
 use tracing::{info, warn};
 
 use self::housekeeping::Housekeeper;
+use self::monitor::Monitor;
 use crate::config::{Config, Tls};
 use crate::deployment::Updater;
 use crate::drafting::Drafter;
 use crate::intake::watch::{self, Watcher};
-use crate::intake::{self, scp};
+use crate::intake::{self, hl7, scp};
 use crate::node::Node;
-use crate::store::{Store, audit, deployment, restoring};
+use crate::store::{Store, audit, deployment, restoring, studies};
 use crate::{delivery, web};
 
 /// How soon an idle part notices what another process, or the clock, has made due.
@@ -41,6 +43,7 @@ pub fn serve(
     };
     let (dicom_tls, http_tls) =
         (server_tls(&config.dicom.tls, "dicom.tls")?, server_tls(&config.http.tls, "http.tls")?);
+    let hl7_tls = server_tls(&config.hl7.tls, "hl7.tls")?;
     let senders = delivery::senders(&config)?;
     let fetchers = delivery::prior_fetchers(&config)?;
     let watcher = Watcher::new(&config.watch, &store).context("watch.folder")?;
@@ -51,13 +54,24 @@ pub fn serve(
     let http = bind("http", node.config.http.listen, node.config.http.port)?;
     let server = web::Server::new(&node, http, http_tls)?;
     let dicom = bind("dicom", node.config.dicom.listen, node.config.dicom.port)?;
+    let hl7 =
+        node.config.hl7.port.map(|port| bind("hl7", node.config.hl7.listen, port)).transpose()?;
     node.store.write(|db| {
+        studies::set_silent(db, node.config.silent)?;
         delivery::resume(&node.config, db)?;
         let detail = json!({"model": model, "version": env!("CARGO_PKG_VERSION")});
         audit::log(db, None, "started", detail)
     })?;
     info!("model {model}. Research software, not a medical device");
     node.store.read(restoring::fault)?.inspect(|fault| warn!("{fault}"));
+    if node.config.silent {
+        info!("silent: nothing is sent, and new studies stay off the worklist");
+    }
+    if let Some(socket) = hl7 {
+        info!("taking reports by HL7 at {}", socket.local_addr()?);
+        let listener = hl7::Listener { socket, tls: hl7_tls, connections: Arc::default() };
+        node.start("HL7 listener", TICK, move |node| listener.step(node))?;
+    }
     let title = &node.config.dicom.ae_title.0;
     info!("listening: DICOM {} as {title}, HTTP {}", dicom.local_addr()?, server.address()?);
 
@@ -67,6 +81,11 @@ pub fn serve(
     node.add_follower(node.start("drafter", TICK, move |node| drafter.step(node))?);
     node.add_follower(node.start("queue", TICK, |node| delivery::queue_results(node))?);
     node.start("housekeeper", housekeeping::INTERVAL, move |node| housekeeper.step(node))?;
+    let mut monitor = Monitor::default();
+    node.start("monitor", monitor::INTERVAL, move |node| {
+        monitor.step(node);
+        Ok(false)
+    })?;
     for sender in senders {
         let part = format!("sender to {}", sender.name());
         node.add_follower(node.start(&part, TICK, move |node| sender.step(node))?);

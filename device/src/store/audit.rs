@@ -24,6 +24,11 @@ pub fn log(db: &Connection, study: Option<StudyId>, event: &str, detail: Value) 
     Ok(())
 }
 
+/// The number of the last entry.
+pub fn latest(db: &Connection) -> Result<i64> {
+    Ok(db.query_row("SELECT coalesce(max(id), 0) FROM audit", [], |row| row.get(0))?)
+}
+
 /// Oldest first.
 pub fn after(db: &Connection, last: i64, count: u32) -> Result<Vec<AuditEntry>> {
     let mut query = db.prepare(

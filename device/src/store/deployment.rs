@@ -17,6 +17,7 @@ use crate::clock::Moment;
 /// A trial ends well after this many drafted studies.
 pub const TRIAL_STUDIES: u32 = 5;
 const REMEMBERED: usize = 10;
+const ADMISSIONS_REMEMBERED: usize = 100;
 
 const BASE: &str = "base";
 
@@ -64,6 +65,9 @@ pub struct Deployment {
     pub revoked: Vec<Revoked>,
     /// The hashes of the last bundles that passed a trial. A return to one needs none.
     pub proven: Vec<String>,
+    /// The last models that the box has run, or that have earned their place.
+    pub admitted: Vec<Admission>,
+    pub held: Option<Hold>,
     pub last_check: Option<Check>,
 }
 
@@ -98,6 +102,24 @@ pub struct Revoked {
     pub release: u64,
     pub model: String,
     pub sha256: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Admission {
+    sha256: String,
+    /// It is the same for all bundles that give the same findings.
+    fingerprint: String,
+}
+
+/// A release that waits for a person to accept it.
+#[derive(Serialize, Deserialize)]
+pub struct Hold {
+    pub release: u64,
+    pub sha256: String,
+    pub fingerprint: String,
+    pub cause: String,
+    /// How many studies had a reference when it was compared.
+    pub references: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -174,6 +196,21 @@ impl Deployment {
     pub fn floor(&self) -> u64 {
         let installed = self.installed.iter().map(|it| it.release);
         installed.chain(self.rejected.iter().map(|it| it.release)).max().unwrap_or(0)
+    }
+
+    /// A bundle that was revoked vouches for no other.
+    pub fn has_admitted(&self, sha256: &str, fingerprint: &str) -> bool {
+        let stands = |it: &&Admission| self.revoked.iter().all(|gone| gone.sha256 != it.sha256);
+        self.proven.iter().chain(self.installed.iter().map(|it| &it.sha256)).any(|it| it == sha256)
+            || self.admitted.iter().filter(stands).any(|it| it.fingerprint == fingerprint)
+    }
+
+    pub fn admit(&mut self, sha256: &str, fingerprint: &str) {
+        self.admitted.retain(|it| it.sha256 != sha256);
+        self.admitted
+            .insert(0, Admission { sha256: sha256.into(), fingerprint: fingerprint.into() });
+        self.admitted.truncate(ADMISSIONS_REMEMBERED);
+        self.held = None;
     }
 
     /// It keeps the one before, for `rollback`, and the last that proved itself.

@@ -62,7 +62,10 @@ pub fn restore(db: &Connection, study: StudyId, person: Person) -> Result<()> {
         undo_join(db, study, into)?;
     }
     ensure!(!images::ids(db, study)?.is_empty(), invalid("it has no images any more"));
-    db.execute("UPDATE studies SET dismissed = NULL, joined_into = NULL WHERE id = ?", [study])?;
+    db.execute(
+        "UPDATE studies SET dismissed = NULL, silent = 0, joined_into = NULL WHERE id = ?",
+        [study],
+    )?;
     ownership::settle(db, study)?;
     audit::log(db, Some(study), "restored", json!({"user": person.user}))
 }

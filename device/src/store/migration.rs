@@ -14,10 +14,11 @@ const FROM_3_TO_4: [&str; 3] = [
     include_str!("schema/4/review.sql"),
     include_str!("schema/4/delivery.sql"),
 ];
-const FROM_4_TO_5: [&str; 3] = [
+const FROM_4_TO_5: [&str; 4] = [
     include_str!("schema/5/review.sql"),
     include_str!("schema/5/ownership.sql"),
     include_str!("schema/5/delivery.sql"),
+    include_str!("schema/5/references.sql"),
 ];
 const KEEP_REVISIONS: &str =
     "CREATE TRIGGER revisions_never_change BEFORE UPDATE OF content ON revisions

@@ -56,7 +56,8 @@ pub(super) fn fitting(db: &Connection, identity: &Identity) -> Result<Option<Stu
 pub(super) fn new_study(db: &Connection, identity: &Identity) -> Result<Study> {
     let id = db
         .prepare_cached(
-            "INSERT INTO studies (study_uid, identity, first_received, last_received) VALUES (?1, ?2, ?3, ?3)",
+            "INSERT INTO studies (study_uid, identity, first_received, last_received, silent)
+             VALUES (?1, ?2, ?3, ?3, (SELECT silent FROM node))",
         )?
         .insert(params![identity.study_uid(), Json(identity), clock::now()])?;
     studies::get(db, StudyId(id))
@@ -81,7 +82,8 @@ pub(super) fn assign(
             let is_home = |it: &Study| {
                 it.id != from.id
                     && it.identity.fits(identity)
-                    && !(is_whole && it.dismissed.is_some())
+                    && !(is_whole
+                        && it.dismissed.as_deref().is_some_and(|why| why != studies::SILENT))
             };
             match others.find(is_home) {
                 Some(other) => other,

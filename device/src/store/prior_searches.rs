@@ -17,7 +17,7 @@ const MAX_ATTEMPTS: u32 = 12;
 pub fn next(db: &Connection, destination: &str) -> Result<Option<StudyId>> {
     let mut query = db.prepare_cached(
         "SELECT id FROM studies LEFT JOIN prior_searches ON study = id AND destination = ?1
-         WHERE status = 'drafted' AND last_received > ?2 - ?3 AND dismissed IS NULL AND NOT conflict
+         WHERE status = 'drafted' AND last_received > ?2 - ?3 AND dismissed IS NULL AND NOT silent AND NOT conflict
            AND (study IS NULL OR next_attempt <= ?2 AND attempts < ?4)
          ORDER BY last_received DESC LIMIT 1",
     )?;

@@ -158,7 +158,7 @@ impl DeliveryPolicy<'_> {
             "INSERT OR IGNORE INTO deliveries (study, revision, destination, queued, next_attempt)
              SELECT id, number, ?1, ?2, ?2 FROM studies JOIN revisions ON study = id AND number > revision - unsent
              WHERE id = ?3 AND number > (SELECT coalesce(max(w.revision), 0) FROM withdrawals w WHERE w.study = ?3)
-               AND (status = 'signed' OR ?4 AND NOT conflict AND NOT untracked AND dismissed IS NULL AND id NOT IN ({DRAFTS_HELD}))
+               AND (status = 'signed' OR ?4 AND NOT conflict AND NOT untracked AND NOT silent AND dismissed IS NULL AND id NOT IN ({DRAFTS_HELD}))
              ORDER BY number"
         ))?;
         for study in self.ready(db)? {

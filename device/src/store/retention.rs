@@ -8,8 +8,8 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::studies::FETCHED;
-use super::{Store, StudyId, audit, disk, images, restoring, trusted_time};
-use crate::clock;
+use super::{Store, StudyId, audit, disk, images, reference_reports, restoring, trusted_time};
+use crate::clock::{self, Moment};
 use crate::config::{Retention, RetentionRule};
 
 const MILLIS_A_DAY: f64 = 86_400_000.0;
@@ -41,15 +41,32 @@ fn first_expired(db: &Connection, rule: RetentionRule, days: f64) -> Result<Opti
            AND s.id NOT IN (SELECT study FROM withdrawals WHERE unsent)
            AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.study = s.id AND next_attempt IS NOT NULL)"
     ))?;
-    Ok(query.query_row([clock::now() - (days * MILLIS_A_DAY) as i64], |row| row.get(0))?)
+    Ok(query.query_row([days_ago(days)], |row| row.get(0))?)
+}
+
+fn days_ago(days: f64) -> Moment {
+    clock::now() - (days * MILLIS_A_DAY) as i64
+}
+
+fn may_remove(db: &Connection) -> Result<bool> {
+    Ok(trusted_time::fault(db)?.is_none() && restoring::backed_up(db)?.is_none())
 }
 
 impl Store {
+    /// Gives how many went.
+    pub fn remove_unmatched_reports(&self, retention: &Retention) -> Result<usize> {
+        let Some(days) = retention.unmatched_report_days else { return Ok(0) };
+        self.write(|db| match may_remove(db)? {
+            true => reference_reports::remove_unmatched(db, days_ago(days)),
+            false => Ok(0),
+        })
+    }
+
     /// Removes one study, if any is old enough. None goes while it has work or a delivery waiting,
     /// or something for a person to check, or while the clock is wrong.
     pub fn remove_one_expired(&self, retention: &Retention) -> Result<bool> {
         self.write(|db| {
-            if trusted_time::fault(db)?.is_some() || restoring::backed_up(db)?.is_some() {
+            if !may_remove(db)? {
                 return Ok(false);
             }
             for (rule, days) in retention.rules() {
@@ -72,6 +89,7 @@ pub(super) fn remove_study(db: &Connection, folder: &Path, study: StudyId) -> Re
             _ => {}
         }
     }
+    reference_reports::remove_with(db, study)?;
     db.execute("DELETE FROM studies WHERE id = ?", [study])?;
     Ok(())
 }

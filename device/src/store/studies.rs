@@ -15,6 +15,8 @@ use crate::clock::{self, Moment};
 
 /// Why a study that came from an archive, only to be compared with, is off the worklist.
 pub const FETCHED: &str = "fetched as a prior";
+/// And why one is that came to a silent node.
+pub const SILENT: &str = "drafted in silent mode";
 
 pub struct Study {
     pub id: StudyId,
@@ -32,6 +34,8 @@ pub struct Study {
     pub given_up: bool,
     /// Why a person took it off the worklist without a report.
     pub dismissed: Option<String>,
+    /// It came to a silent node, and so counts as dismissed until a person restores it.
+    pub is_silent: bool,
     pub joined_into: Option<StudyId>,
     pub doubts: Vec<Doubt>,
     /// What the drafter is to add to the reader's work, after its images or its patient have changed.
@@ -99,7 +103,7 @@ impl Study {
 
     /// Whether its images stand as its patient's, which those of a dismissed study do not.
     pub fn counts(&self) -> bool {
-        self.dismissed.as_deref().is_none_or(|reason| reason == FETCHED)
+        self.dismissed.as_deref().is_none_or(|reason| [FETCHED, SILENT].contains(&reason))
     }
 
     /// Whether it has a flag that only a person's word clears.
@@ -153,13 +157,14 @@ impl Study {
 
 pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
     let mut query = db.prepare_cached(
-        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up, dismissed,
+        "SELECT identity, first_received, last_received, conflict, late_images, due IS NOT NULL, content, given_up,
+                coalesce(dismissed, CASE WHEN silent THEN ?2 END),
                 late_corrections, (SELECT count(*) FROM images WHERE images.study = ?1 AND damaged AND NOT replaced),
-                amendment, joined_into, leaves_at, pending
+                amendment, joined_into, leaves_at, pending, silent
          FROM studies LEFT JOIN revisions ON study = id AND number = revision WHERE id = ?1",
 )?;
     let doubts = doubts::of(db, id)?;
-    let study = query.query_row([id], |row| {
+    let study = query.query_row((id, SILENT), |row| {
         Ok(Study {
             id,
             identity: row.get::<_, Json<_>>(0)?.0,
@@ -172,6 +177,7 @@ pub fn get(db: &Connection, id: StudyId) -> Result<Study> {
             dismissed: row.get(8)?,
             late_corrections: row.get(9)?,
             damaged_images: row.get(10)?,
+            is_silent: row.get("silent")?,
             joined_into: row.get("joined_into")?,
             leaves_at: row.get("leaves_at")?,
             doubts,
@@ -212,8 +218,8 @@ pub fn signed_revisions(db: &Connection, study: StudyId, number: u32) -> Result<
 }
 
 pub fn flagged(db: &Connection) -> Result<i64> {
-    Ok(db.query_row("SELECT count(*) FROM (SELECT id FROM studies WHERE (conflict OR late_images) AND dismissed IS NULL
-         UNION SELECT id FROM doubts JOIN studies ON id = study WHERE dismissed IS NULL
+    Ok(db.query_row("SELECT count(*) FROM (SELECT id FROM studies WHERE (conflict OR late_images) AND dismissed IS NULL AND NOT silent
+         UNION SELECT id FROM doubts JOIN studies ON id = study WHERE dismissed IS NULL AND NOT silent
          UNION SELECT study FROM images WHERE damaged AND NOT replaced)", [], |row| {
         row.get(0)
     })?)
@@ -222,7 +228,7 @@ pub fn flagged(db: &Connection) -> Result<i64> {
 /// Those of the last few unsigned studies to get an image whose draft names a flaw in it.
 pub fn flawed_since(db: &Connection, since: Moment) -> Result<BTreeSet<StudyId>> {
     let mut query = db.prepare_cached(
-"SELECT id FROM studies WHERE status = 'drafted' AND last_received >= ? AND dismissed IS NULL
+"SELECT id FROM studies WHERE status = 'drafted' AND last_received >= ? AND dismissed IS NULL AND NOT silent
          ORDER BY last_received DESC LIMIT 3")?;
     let mut flawed = BTreeSet::new();
     for id in query.query_map([since], |row| row.get(0))? {
@@ -248,6 +254,12 @@ pub fn next_due(db: &Connection, horizon: i64) -> Result<Option<StudyId>> {
                          (SELECT id FROM studies WHERE due < 0 ORDER BY due))",
     )?;
     Ok(query.query_row([clock::now(), horizon], |row| row.get(0))?)
+}
+
+/// For the studies that come from now on.
+pub fn set_silent(db: &Connection, is_silent: bool) -> Result<()> {
+    db.execute("UPDATE node SET silent = ?", [is_silent])?;
+    Ok(())
 }
 
 pub fn put_off(db: &Connection, study: StudyId, until: Moment) -> Result<()> {

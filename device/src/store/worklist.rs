@@ -14,7 +14,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::revision::Revision;
 use super::studies::{self, Study};
-use super::{StudyId, StudyStatus, listeners};
+use super::{StudyId, StudyStatus, listeners, reference_reports};
 use crate::clock::{self, Moment};
 
 const MAX_SEARCH_WORDS: usize = 8;
@@ -32,6 +32,8 @@ enum Tier {
     LikelyNormal,
     Signed,
     Dismissed,
+    /// It came to a silent node, and is in no list.
+    Silent,
 }
 
 /// What the list knows of a study beyond its revision.
@@ -81,7 +83,7 @@ pub struct Counts {
 impl Show {
     fn condition(self) -> String {
         match self {
-            Self::All => "1".to_owned(),
+            Self::All => format!("tier < {}", Tier::Silent as u8),
             Self::Open => format!("tier < {}", Tier::Signed as u8),
             Self::Urgent => format!("tier <= {}", Tier::Urgent as u8),
             Self::Normal => format!("tier = {}", Tier::LikelyNormal as u8),
@@ -99,6 +101,7 @@ impl Tier {
         let is_held = study.doubts.iter().any(|doubt| doubt.kind.holds_report());
         let is_stat = study.identity.order().stat;
         match draft.filter(|_| !study.is_signed()).map(Draft::priority) {
+            _ if study.is_silent => Self::Silent,
             _ if study.dismissed.is_some() => Self::Dismissed,
             _ if study.is_signed() && study.late_images == 0 && !is_held => Self::Signed,
             Some(Priority::Urgent | Priority::PossiblyUrgent) if is_stat => Self::StatAndUrgent,
@@ -150,7 +153,7 @@ pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
         || draft.is_some_and(|draft| !draft.quality.is_empty())
         || matches!(study.status(), StudyStatus::NotAnalysed | StudyStatus::Failed);
     let tier = Tier::of(&study, is_troubled);
-    let is_open = !matches!(tier, Tier::Signed | Tier::Dismissed);
+    let is_open = !matches!(tier, Tier::Signed | Tier::Dismissed | Tier::Silent);
     let is_unsound = study.damaged_images > 0 || !study.doubts.is_empty();
     let place = if is_open { study.first_received } else { -study.first_received };
     let asked = draft.into_iter().flat_map(|draft| draft.in_state(State::Undecided));
@@ -175,6 +178,8 @@ pub fn refresh(db: &Connection, study: StudyId) -> Result<Study> {
         folded(study.identity.text(tags::PATIENT_ID)),
         taken(&study),
     ])?;
+    db.prepare_cached("INSERT INTO cases VALUES (?1, ?2, 1, NULL) ON CONFLICT DO UPDATE SET accession = ?2, is_stale = 1")?
+        .execute((study.id, reference_reports::key(study.identity.text(tags::ACCESSION_NUMBER))))?;
     Ok(study)
 }
 
@@ -295,10 +300,11 @@ impl Filter {
     /// For each value of `show`.
     pub fn counts(&self, db: &Connection) -> Result<Counts> {
         let (condition, values) = self.condition();
-        let sums = [Show::Open, Show::Urgent, Show::Normal, Show::Attention, Show::Signed]
-            .map(|show| format!("count(*) FILTER (WHERE {})", show.condition()));
+        let sums =
+            [Show::All, Show::Open, Show::Urgent, Show::Normal, Show::Attention, Show::Signed]
+                .map(|show| format!("count(*) FILTER (WHERE {})", show.condition()));
         let query = format!(
-            "SELECT count(*), {}, (SELECT count(*) FROM refusals) FROM worklist WHERE {condition}",
+            "SELECT {}, (SELECT count(*) FROM refusals) FROM worklist WHERE {condition}",
             sums.join(", ")
         );
         let (all, open, urgent, normal, attention, signed, refused) =

@@ -1,14 +1,17 @@
-//! What a signed report may teach: only words and labels that its signer put their name to.
+//! What a report may teach: only words and labels that its signer put their name to.
 
 use std::collections::BTreeMap;
 
 use plainfilm_models::draft::Entry;
 use plainfilm_models::findings::{Finding, Occurrence, State};
+use plainfilm_models::text::Language;
 use serde::Serialize;
 
 use super::scrub;
+use crate::agreement::labelling;
 use crate::report::Body;
 use crate::store::identity::Identity;
+use crate::store::reference_reports::Labelled;
 use crate::store::revision::Revision;
 
 #[derive(Serialize)]
@@ -20,6 +23,18 @@ pub struct Labels {
 }
 
 impl Labels {
+    /// The text of a hospital's report stays behind, since anything may be in it.
+    pub fn of_reference(report: &Labelled, text: &str, language: &Language) -> Option<Self> {
+        let mut read = labelling::read(language, text)?;
+        report.corrections.iter().for_each(|(&id, &state)| read.set(id, state));
+        let findings = language.scheme().ids().map(|id| (id.to_string(), read[id].to_string()));
+        Some(Self {
+            findings: findings.collect(),
+            report: String::new(),
+            impression: String::new(),
+        })
+    }
+
     /// Typed text goes only with an `identity` to check it against. The error names the kind of
     /// study that this is, if nothing can be learnt from it.
     pub fn of(signed: &Revision, identity: Option<&Identity>) -> Result<Self, &'static str> {

@@ -1,4 +1,4 @@
-//! Signed studies as a corpus for the host. See `docs/training-export.md`.
+//! Studies that are signed, or have a hospital's report, as a corpus for the host. See `docs/training-export.md`.
 
 mod labels;
 mod scrub;
@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use dicom_dictionary_std::tags;
 use image::{ImageBuffer, Luma};
+use plainfilm_models::Model;
 use plainfilm_models::findings::Orientation;
 use plainfilm_models::image::{Region, resample, turned};
 use plainfilm_models::radiograph;
@@ -19,12 +20,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::labels::Labels;
+use crate::agreement::{Ledger, Reference};
 use crate::log::complain;
 use crate::store::evidence::{self, Evidence};
 use crate::store::integrity::Depth;
+use crate::store::reference_reports::{self, Labelled};
 use crate::store::revision::Revision;
 use crate::store::studies::{self, Study};
-use crate::store::{Store, audit};
+use crate::store::{Store, StudyId, audit};
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.jsonl";
@@ -55,26 +58,34 @@ struct View {
 
 struct Export<'a> {
     store: &'a Store,
+    model: &'a Model,
     request: &'a Request,
     /// How often each kind of thing was.
     left_out: BTreeMap<&'static str, usize>,
 }
 
-pub fn export(store: &Store, request: &Request) -> Result<ExitCode> {
+/// `model` is the one in use, whose labeller reads the hospital's reports.
+pub fn export(store: &Store, model: &Model, request: &Request) -> Result<ExitCode> {
     let out = &request.out;
     let is_empty = fs::read_dir(out).is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_empty || !out.exists(), "{} is not an empty folder", out.display());
-    let mut signed = store.read(studies::signed_ids)?;
-    ensure!(!signed.is_empty(), "no study is signed yet");
+    let ledger = Ledger::of_latest(store, model, u32::MAX)?;
+    let referenced =
+        ledger.compared(Reference::Hospital).map(|it| (it.case.study, it.report.as_ref()));
+    // What a person has coded and signed comes before what the labeller has read.
+    let signed = store.read(studies::signed_ids)?.into_iter().map(|id| (id, None));
+    let all: BTreeMap<StudyId, Option<&Labelled>> = referenced.chain(signed).collect();
+    let mut all = Vec::from_iter(all);
+    ensure!(!all.is_empty(), "no study is signed yet, or has a report of the hospital's");
     fs::create_dir_all(out.join("images"))
         .with_context(|| format!("cannot create {}", out.display()))?;
     // Neither the order of the rows nor the files' times may tell which study came first.
-    signed.sort_by_cached_key(|id| store.seed.uuid(&format!("order {id}")));
+    all.sort_by_cached_key(|(id, _)| store.seed.uuid(&format!("order {id}")));
 
-    let mut export = Export { store, request, left_out: BTreeMap::new() };
+    let mut export = Export { store, model, request, left_out: BTreeMap::new() };
     let (mut rows, mut has_failed) = (Vec::new(), false);
-    for id in signed {
-        match export.row(&store.read(|db| studies::get(db, id))?) {
+    for (id, reference) in all {
+        match export.row(&store.read(|db| studies::get(db, id))?, reference) {
             Ok(Ok(row)) => rows.push(serde_json::to_string(&row)? + "\n"),
             Ok(Err(kind)) => export.leave_out(kind),
             Err(error) => {
@@ -102,7 +113,7 @@ pub fn export(store: &Store, request: &Request) -> Result<ExitCode> {
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// The signed report, or why its findings cannot be taken as labels.
+/// Its latest revision, or why its findings cannot be taken as labels.
 fn fit_report(study: &Study) -> Result<&Revision, &'static str> {
     let report = study.latest.as_ref().filter(|report| report.draft().is_some());
     match report.ok_or("studies that were reported by hand")? {
@@ -121,9 +132,21 @@ impl Export<'_> {
     }
 
     /// The inner error names the kind of study that this is, if it is left out.
-    fn row(&mut self, study: &Study) -> Result<Result<Row, &'static str>> {
+    fn row(
+        &mut self,
+        study: &Study,
+        reference: Option<&Labelled>,
+    ) -> Result<Result<Row, &'static str>> {
+        let text = reference.map(|it| self.store.read(|db| reference_reports::text(db, it.id)));
+        let (text, language) = (text.transpose()?.flatten(), self.model.language()?);
         let labelled = fit_report(study).and_then(|report| {
-            Ok((report, Labels::of(report, self.request.typed_text.then_some(&study.identity))?))
+            let labels = match reference {
+                Some(reference) => text
+                    .and_then(|it| Labels::of_reference(reference, &it.text, language))
+                    .ok_or("studies whose report has just been cancelled"),
+                None => Labels::of(report, self.request.typed_text.then_some(&study.identity)),
+            };
+            Ok((report, labels?))
         });
         let (report, labels) = match labelled {
             Ok(labelled) => labelled,
@@ -147,7 +170,12 @@ impl Export<'_> {
         if views.iter().all(|(_, chest)| chest.lateral) {
             return Ok(Err("studies that this left without a frontal view"));
         }
-        if labels.report.is_empty() {
+        if reference.is_some() && views.iter().any(|(_, chest)| chest.looks_mirrored()) {
+            return Ok(Err(
+                "unsigned studies that look mirrored, so that their sides are in doubt",
+            ));
+        }
+        if labels.report.is_empty() && reference.is_none() {
             self.leave_out("reports that hold typed text, though not their studies' labels");
         }
 

@@ -1,10 +1,12 @@
 //! What `/metrics` says, in Prometheus's text format. `device/monitoring/` has the rules and the
 //! dashboard that read it.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
 
+use crate::agreement::figures::FindingFigures;
 use crate::clock;
 use crate::config::{Config, Destination};
 use crate::deployment::{DeploymentStatus, RefusalKind, trust};
@@ -58,6 +60,7 @@ pub fn exposition(node: &Node) -> Result<String> {
     of_box(node, &mut out)?;
     of_studies(node, &mut out)?;
     of_queues(node, &mut out)?;
+    of_agreement(node, &mut out);
     Ok(out.0)
 }
 
@@ -169,4 +172,41 @@ pub fn every_queue(node: &Node, mut queues: Vec<Backlog>) -> Vec<Backlog> {
         }
     }
     queues
+}
+
+fn of_agreement(node: &Node, out: &mut Exposition) {
+    let overview = locked(&node.agreement).clone();
+    let both = [("hospital", &overview.hospital), ("signed", &overview.signed)];
+    let studies = both.map(|(reference, figures)| ([reference], figures.studies as f64));
+    out.labelled(
+        "agreement_studies",
+        "Drafts that have a report to compare with.",
+        ["reference"],
+        studies,
+    );
+    let mut each = |name: &str, help: &str, figure: fn(&FindingFigures) -> Option<f64>| {
+        let samples = both.iter().flat_map(|&(reference, figures)| {
+            let findings = figures.findings.iter();
+            findings.filter_map(move |(id, it)| Some(([reference, id.as_str()], figure(it)?)))
+        });
+        out.labelled(&format!("agreement_{name}"), help, ["reference", "finding"], samples);
+    };
+    each("positives", "Those whose report has the finding.", |it| Some(it.counts.positives as f64));
+    each("sensitivity", "The share of those in which it was asserted.", |it| it.values.sensitivity);
+    each("predictive_value", "The share of its assertions that are true.", |it| {
+        it.values.predictive_value
+    });
+    each("auroc", "Of its probabilities.", |it| it.values.auroc);
+    let units = BTreeSet::from_iter(overview.drift.iter().map(|drift| drift.unit.as_str()));
+    out.gauge(
+        "drifting_units",
+        "X-ray units whose refusals or alarms have moved sharply.",
+        units.len() as f64,
+    );
+    out.labelled(
+        "unit_drifting",
+        "Each of them.",
+        ["unit"],
+        units.into_iter().map(|unit| ([unit], 1.0)),
+    );
 }

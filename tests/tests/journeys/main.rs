@@ -1,5 +1,6 @@
 //! What users do, through the real binaries.
 
+mod agreement;
 mod anatomy;
 mod bundles;
 mod corpora;

@@ -2,6 +2,7 @@
 
 mod access;
 mod acting;
+mod agreement;
 mod attempts;
 mod documents;
 mod failure;
@@ -53,6 +54,8 @@ struct Review {
     /// One password at a time, since each takes 19 MiB.
     hashing: Semaphore,
     decoding: Semaphore,
+    /// One reading of all the studies at a time.
+    comparing: Semaphore,
 }
 
 type Shared = axum::extract::State<Arc<Review>>;
@@ -65,8 +68,10 @@ pub fn routes(node: &Arc<Node>) -> Router {
         views: Mutex::default(),
         hashing: Semaphore::new(1),
         decoding: Semaphore::new(DECODERS),
+        comparing: Semaphore::new(1),
     });
     let for_signers = Router::new()
+        .route("/api/agreement/{study}/labels", post(agreement::correct))
         .route("/api/images", post(images::upload))
         .route("/api/refusals/{refusal}", delete(housekeeping::clear_refusal))
         .route("/api/studies/{study}", patch(acting::edit))
@@ -92,6 +97,9 @@ pub fn routes(node: &Arc<Node>) -> Router {
         .route("/", get(pages::page(pages::WORKLIST)))
         .route("/studies/{study}", get(pages::page(pages::STUDY)))
         .route("/status", get(pages::page(pages::STATUS)))
+        .route("/agreement", get(pages::page(pages::AGREEMENT)))
+        .route("/api/agreement", get(agreement::figures))
+        .route("/api/agreement/{study}", get(agreement::side_by_side))
         .route("/api/login", get(login::who).delete(login::log_out))
         .route("/api/health", get(status::health))
         .route("/api/status", get(status::status))

@@ -24,10 +24,13 @@ pub const LOGIN: &str = file!("login.html");
 pub const WORKLIST: &str = file!("worklist.html");
 pub const STUDY: &str = file!("study.html");
 pub const STATUS: &str = file!("status.html");
+pub const AGREEMENT: &str = file!("agreement.html");
 const ASSETS: &[(&str, &str)] = assets! {
     "base.css" "icon.svg" "api.js" "dom.js" "manage.js" "pointer.js" "status.js" "trail.js" "words.js"
     "worklist/address.js" "worklist/main.js" "worklist/refusals.js" "worklist/rows.js"
     "worklist/upload.js" "worklist/worklist.css"
+    "agreement/agreement.css" "agreement/figures.js" "agreement/main.js" "agreement/plots.js"
+    "agreement/side_by_side.js"
     "viewer/canvas.js" "viewer/gestures.js" "viewer/overlay.js" "viewer/pane.js" "viewer/viewer.js"
     "viewer/viewer.css"
     "study/critical.js" "study/details.js" "study/geometry.js" "study/heading.js" "study/keys.js"
@@ -49,7 +52,8 @@ pub fn page(html: &str) -> Html<String> {
 /// Whether a login may lead on to this path.
 pub fn is_page(path: &str) -> bool {
     let is_number = |rest: &str| rest.bytes().all(|byte| byte.is_ascii_digit());
-    path == "/status" || path.strip_prefix("/studies/").is_some_and(is_number)
+    ["/status", "/agreement"].contains(&path)
+        || path.strip_prefix("/studies/").is_some_and(is_number)
 }
 
 pub async fn asset(

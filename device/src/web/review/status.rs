@@ -11,6 +11,7 @@ use ts_rs::TS;
 
 use super::Shared;
 use super::failure::{Answer, blocking};
+use crate::agreement::drift::Drift;
 use crate::clock;
 use crate::deployment::DeploymentStatus;
 use crate::panel::Readings;
@@ -43,6 +44,8 @@ pub struct Status {
     /// Critical results that nobody has been told of.
     uncommunicated: i64,
     agreement: Vec<Agreement>,
+    silent: bool,
+    drift: Vec<Drift>,
 }
 
 #[derive(Serialize, TS)]
@@ -121,6 +124,8 @@ pub async fn status(State(review): Shared) -> Answer<Json<Status>> {
             given_up,
             uncommunicated,
             agreement,
+            silent: node.config.silent,
+            drift: locked(&node.agreement).drift.clone(),
         }))
     })
 }

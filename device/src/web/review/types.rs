@@ -7,6 +7,7 @@ use plainfilm_models::radiograph::PixelSpacing;
 use ts_rs::{Config, TS, TypeVisitor};
 
 use super::acting::{Acting, Edit, Undoing};
+use super::agreement::{AgreementView, SideBySide};
 use super::images::{PointedAt, Uploaded};
 use super::login::LoggedIn;
 use super::signing::{NewAddendum, NewSignature};
@@ -49,6 +50,8 @@ impl TypeVisitor for Declarations {
 fn the_page_types_are_current() {
     let mut types = Declarations::default();
     types.visit::<Acting>();
+    types.visit::<AgreementView>();
+    types.visit::<SideBySide>();
     types.visit::<Edit>();
     types.visit::<NewSignature>();
     types.visit::<Offer>();

@@ -25,8 +25,8 @@ pub fn traced_update(site: &Site, injection: &[&str]) -> Finished {
 }
 
 /// Of an update that runs to its end: each call that writes, and which of its kind it is.
-pub fn writes(site: &Site) -> Vec<(String, usize)> {
-    traced_update(site, &[]).expect_code(0);
+pub fn writes(site: &Site, exit_code: i32) -> Vec<(String, usize)> {
+    traced_update(site, &[]).expect_code(exit_code);
     let calls = fs::read_to_string(site.path("calls")).unwrap();
     let calls: Vec<&str> = calls.lines().filter_map(|line| Some(line.split_once('(')?.0)).collect();
     let numbered = |(step, call): (usize, &&str)| {
@@ -39,7 +39,7 @@ pub fn writes(site: &Site) -> Vec<(String, usize)> {
 fn interrupt_every_write(fault: impl Fn(usize) -> String) {
     let site = between_releases();
     site.copy("store", "before");
-    let (calls, mut outcomes) = (writes(&site), [0, 0]);
+    let (calls, mut outcomes) = (writes(&site, 0), [0, 0]);
     for (step, (call, number)) in calls.iter().enumerate() {
         site.copy("before", "store");
         traced_update(&site, &["-e", &format!("inject={call}:{}", fault(*number))]);

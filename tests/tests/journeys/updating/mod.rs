@@ -1,6 +1,6 @@
 //! Publishing models, and boxes that take them.
 
-mod interrupting;
+pub mod interrupting;
 mod packages;
 mod publishing;
 mod refusing;

@@ -78,7 +78,7 @@ fn a_revoked_release_goes_with_its_drafts_and_its_signed_reports_are_listed() {
 fn killed_at_any_step_of_a_revocation_a_box_ends_the_same() {
     let site = after_a_bad_release();
     site.copy("store", "before");
-    let mut calls = writes(&site);
+    let mut calls = writes(&site, 0);
     site.copy("store", "left");
     let state = || {
         let sql = "SELECT json_array(deployment ->> '$.installed[#-1].release', json_array_length(deployment, '$.revoked'),

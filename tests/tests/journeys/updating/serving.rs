@@ -84,7 +84,10 @@ fn a_model_that_fails_its_trial_gives_way_to_the_last_good_one_for_good() {
     assert!(site.status()["trial"].is_null());
 
     // Its known answers are right, since they do not pass the gate.
-    install(&site, "blind", |bundle| bundle.manifest.gate.max_strangeness = [0.0; 2]);
+    site.write_bundle("blind", |bundle| bundle.manifest.gate.max_strangeness = [0.0; 2]);
+    site.host("publish new.bundle").expect_code(0);
+    assert!(site.update("--from repo").expect_code(1).stderr.contains("does not draft 5 of 5"));
+    site.update("--from repo --accept 2").expect_code(0);
     site.send("f g h");
     let studies = site.settled(8);
     assert!(

@@ -114,8 +114,7 @@ fn prometheus_sees_two_boxes_that_it_scrapes_and_one_that_only_sends() {
         .split(|it: char| !it.is_alphanumeric() && it != '_')
         .filter(|it| it.starts_with("plainfilm_"))
     {
-        let needs_references = word.contains("agreement") || word.contains("drifting");
-        assert!(needs_references || exposed.contains(&format!("# TYPE {word} ")), "{word}");
+        assert!(exposed.contains(&format!("# TYPE {word} ")), "{word}");
     }
     let dashboard: Value = serde_json::from_str(&shipped("dashboard.json")).unwrap();
     for target in dashboard["panels"]
