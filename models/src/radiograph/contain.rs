@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use super::ReadError;
+use super::{ReadError, memory};
 
 thread_local! {
     static DECODING: Cell<bool> = const { Cell::new(false) };
@@ -26,6 +26,7 @@ pub fn contain<T>(decode: impl FnOnce() -> Result<T, ReadError>) -> Result<T, Re
     let outer = DECODING.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
     DECODING.set(outer);
+    memory::end_turn();
     outcome.unwrap_or(Err(ReadError::Damaged(DECODER_FAILED)))
 }
 

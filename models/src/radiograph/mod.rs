@@ -7,6 +7,7 @@ mod dates;
 mod dicom;
 mod error;
 pub mod limits;
+mod memory;
 mod patient;
 mod plain;
 mod raster;

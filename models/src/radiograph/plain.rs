@@ -10,7 +10,7 @@ use tiff::tags::Tag;
 use super::codec::jpeg::Jpeg;
 use super::limits::{MAX_PAGES, Size};
 use super::raster::{Channels, Raster, display_value};
-use super::{Image, Radiograph, ReadError, colour};
+use super::{Image, Radiograph, ReadError, colour, memory};
 
 const UNDECODABLE: &str = "the picture does not decode";
 
@@ -39,7 +39,7 @@ pub fn decode(bytes: &[u8], format: ImageFormat) -> Result<Radiograph, ReadError
     let reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut decoder = reader.into_decoder().map_err(failed)?;
     let (width, height) = decoder.dimensions();
-    Size::new(width, height)?;
+    memory::make_room(Size::new(width, height)?, decoder.color_type().channel_count().into())?;
     let orientation = decoder.orientation().map_err(failed)?;
     Ok(show(raster(DynamicImage::from_decoder(decoder).map_err(failed)?)?, orientation))
 }

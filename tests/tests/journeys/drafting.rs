@@ -192,3 +192,16 @@ fn heat_maps_are_coloured_overlays_that_replace_no_file() {
     let coloured = overlay.pixels().filter(|pixel| pixel[0].saturating_sub(pixel[2]) > 100).count();
     assert!((1..768 * 768 / 4).contains(&coloured), "{coloured} pixels are hot");
 }
+
+#[test]
+fn an_image_that_memory_cannot_hold_costs_only_its_own_answer() {
+    let folder = tempfile::tempdir().unwrap();
+    composite().save(folder.path().join("chest.png")).unwrap();
+    RgbImage::new(10_000, 10_000).save(folder.path().join("huge.png")).unwrap();
+    let mut capped = std::process::Command::new("sh");
+    capped.args(["-c", "ulimit -d 800000; exec \"$0\" draft --json huge.png chest.png"]);
+    let capped = capped.arg(binary("plainfilm", "").get_program()).current_dir(&folder);
+    let answers = run(capped.env("RAYON_NUM_THREADS", "2")).expect_code(1).json();
+    assert_eq!([&answers[0]["status"], &answers[1]["status"]], ["failed", "drafted"]);
+    assert!(answers[0]["reason"].as_str().unwrap().contains("2400 MB of memory"));
+}

@@ -11,6 +11,7 @@ use crate::radiograph::ReadError;
 use crate::radiograph::codec::jpeg::Jpeg;
 use crate::radiograph::codec::{jpeg2000, rle};
 use crate::radiograph::limits::Size;
+use crate::radiograph::memory;
 use crate::radiograph::raster::{Channels, Raster, full_scale};
 
 const INCOMPLETE: ReadError = ReadError::Damaged("the description of its pixels is incomplete");
@@ -47,6 +48,7 @@ impl Stored {
         let compression = layout.compression_of(&data.bytes, dataset.encapsulated, declared)?;
         let signed = dataset.word(tags::PIXEL_REPRESENTATION) == Some(1);
         let Layout { size, channels, allocated, stored, shift, .. } = layout;
+        memory::make_room(size, channels.count())?;
         let colour = Some(channels).filter(|&channels| channels != Channels::Grey);
         let whole_cells = |mut samples: Vec<u16>| {
             if shift > 0 {

@@ -15,6 +15,7 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use crate::radiograph::ReadError;
 use crate::radiograph::limits::Size;
+use crate::radiograph::memory;
 use crate::radiograph::raster::{Channels, Raster};
 use segments::{END_OF_IMAGE, Segment};
 
@@ -83,6 +84,7 @@ impl<'a> Jpeg<'a> {
 
     /// `stated` is what a DICOM header says of three components, for codestreams that do not say.
     pub fn decode(&self, stated: Option<Channels>) -> Result<Raster, ReadError> {
+        memory::make_room(self.size, self.components.len())?;
         let (channels, samples) = match (self.process, self.precision, self.components.len()) {
             (BASELINE | EXTENDED | PROGRESSIVE, 8, _) => self.decode_eight_bits(stated)?,
             (BASELINE | EXTENDED, 12, 1) => (Channels::Grey, extended::decode(self)?),
