@@ -1,4 +1,4 @@
-//! The models that the node has in memory: the base one, and the last two releases that were asked for.
+//! The models that the node has in memory: the base one, and the last few releases that were asked for.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -6,17 +6,17 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use plainfilm_models::Model;
-use plainfilm_models::graphs::Runtime;
 use plainfilm_models::text::NormalReport;
 
 use super::bundle_folder;
 use crate::config::Config;
-use crate::model::{self, WRITER};
+use crate::model;
 use crate::panics::locked;
 use crate::store::deployment::{self, Deployment, ModelKey};
 use crate::store::{Store, StudyId};
 
-const LOADED_RELEASES: usize = 2;
+/// Unsigned studies of several releases may be read side by side, and loading one takes long.
+const LOADED_RELEASES: usize = 8;
 
 pub struct Models {
     pub base: Arc<Model>,
@@ -25,9 +25,9 @@ pub struct Models {
     releases: Mutex<VecDeque<(ModelKey, Arc<Model>)>>,
 }
 
-/// Images are analysed in a child process, so this one only words findings.
+/// Images are analysed in a child process, so this one only words findings and keeps no other graph.
 fn open(file: Option<PathBuf>, normal_report: &Option<NormalReport>) -> Result<Arc<Model>> {
-    let model = model::open(file.as_deref(), Runtime::F32, WRITER)?;
+    let model = model::open_writer(file.as_deref())?;
     model::with_site_wording(model, normal_report.clone()).map(Arc::new)
 }
 

@@ -29,6 +29,7 @@ fn rename_scoliosis(bundle: &mut Bundle) {
     let known = &mut bundle.manifest.known_answer.probabilities;
     let probability = known.remove(&FindingId::of("scoliosis")).unwrap();
     known.insert(FindingId::of("curve"), probability);
+    bundle.set_figures(bundle.manifest.metrics.clone());
 }
 
 fn models(studies: &[Value]) -> Vec<&str> {
