@@ -23,6 +23,8 @@ const GREY: Colour = [175, 175, 175];
 const AMBER: Colour = [255, 200, 60];
 const CYAN: Colour = [90, 220, 255];
 const RED: Colour = [255, 110, 110];
+/// For findings that are not urgent, so that outlines that cross can be told apart.
+const PALETTE: [Colour; 4] = [AMBER, [130, 230, 130], [205, 165, 255], [255, 255, 160]];
 const BANNER: Colour = [150, 20, 20];
 const BANNER_WORDS: &str = "UNREVIEWED AI DRAFT";
 const BANNER_HEIGHT: u32 = 44;
@@ -85,18 +87,23 @@ pub fn overlay(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
 
     let (mut statements, mut marked, mut numbers) = (outgoing.statements(), Vec::new(), Vec::new());
     statements.sort_by_key(|statement| !statement.entry.urgent);
+    let mut outlines = Vec::new();
     let raised = statements.iter().filter(|it| it.occurrence.state.is_raised());
     for (number, statement) in (1..).zip(raised) {
-        let colour = if statement.entry.urgent { RED } else { AMBER };
+        let colour = if statement.entry.urgent {
+            RED
+        } else {
+            PALETTE[(number as usize - 1) % PALETTE.len()]
+        };
         let own = outgoing.regions.iter().filter(|it| it.finding == statement.entry.id);
         let (here, elsewhere): (Vec<_>, Vec<_>) = own.partition(|it| it.image == frontal.image);
         for region in &here {
             let corners: Vec<_> = region.outline.points().map(&pixel).collect();
-            canvas::outline(&mut picture, &corners, colour);
-            let top = corners.into_iter().min_by(|a, b| a[1].total_cmp(&b[1]));
+            let top = corners.iter().copied().min_by(|a, b| a[1].total_cmp(&b[1]));
             numbers.extend(
                 top.map(|[x, y]| ([x, (y - MARKER_RADIUS).max(MARKER_RADIUS)], (colour, number))),
             );
+            outlines.push((corners, colour));
         }
         let note = match (&here[..], &elsewhere[..]) {
             ([], []) => " (not outlined)",
@@ -108,13 +115,17 @@ pub fn overlay(outgoing: &OutgoingReport, fonts: &Fonts) -> Result<RgbImage> {
             format!("{number}. {}{note}", in_words(statement.entry, statement.occurrence)),
         ));
     }
+    // The most pressing one lies on top.
+    for (corners, colour) in outlines.iter().rev() {
+        canvas::outline(&mut picture, corners, *colour);
+    }
     for (at, number) in numbers {
         draw_number(&mut picture, &mut marked, at, number, fonts);
     }
     let questions = draft.names_in(State::Undecided);
     legend.extend(
         (!questions.is_empty())
-            .then(|| (AMBER, format!("Needs a look, not outlined: {questions}."))),
+            .then(|| (WHITE, format!("Needs a look, not outlined: {questions}."))),
     );
     legend.extend(ratio);
     let flaws = Vec::from_iter(draft.quality.iter().map(ToString::to_string)).join(", ");

@@ -39,6 +39,11 @@ pub fn is_of_heart(id: FindingId) -> bool {
     SCHEME.kind(&id).is_some_and(|kind| kind.raises_ratio)
 }
 
+/// Whether it lies in one place. The evidence for tubes or for poor technique is all over the image.
+pub fn is_localised(id: FindingId) -> bool {
+    SCHEME.kind(&id).is_none_or(|kind| !["lines", "technique"].contains(&kind.organ.as_str()))
+}
+
 pub fn finding<'a>(entry: &'a Entry, occurrence: &Occurrence) -> Code<'a> {
     let words = SCHEME.completed(entry.id, occurrence).modifiers;
     let keys = words.iter().map(|word| format!("{} {word}", entry.id));

@@ -34,7 +34,9 @@ pub fn of(store: &Store, draft: &Draft, images: &[Evidence]) -> Vec<Region> {
     let views = images.iter().filter_map(|image| Some((image, image.chest.as_ref()?)));
     let frontals: Vec<_> = views.filter(|(_, chest)| !chest.lateral).collect();
     let mut raised = draft.with_heat_maps();
-    raised.retain(|(entry, _)| entry.state().is_raised() && !entry.edited);
+    raised.retain(|(entry, _)| {
+        entry.state().is_raised() && !entry.edited && codes::is_localised(entry.id)
+    });
     raised.sort_by_key(|(entry, _)| !entry.urgent);
     let mut regions = Vec::new();
     for (entry, observation) in raised {

@@ -74,7 +74,10 @@ impl<'a> Dataset<'a> {
         let mut elements = request.map(|request| request.texts().elements).unwrap_or_default();
         let meanings =
             self.items.iter().filter_map(|(tag, item)| Some((tag, item.get(tags::CODE_MEANING)?)));
-        let own = self.elements.iter().filter(|(tag, _)| self.unpadded(**tag).is_some());
+        // As text, a size such as 1024 would pass for padding.
+        let is_kept =
+            |tag| [tags::ROWS, tags::COLUMNS].contains(&tag) || self.unpadded(tag).is_some();
+        let own = self.elements.iter().filter(|(tag, _)| is_kept(**tag));
         elements.extend(own.chain(meanings).map(text));
         // It tells a copy from an exposure.
         let source = self.items.get_key_value(&tags::SOURCE_IMAGE_SEQUENCE);

@@ -59,7 +59,7 @@ fn what_is_raised_is_outlined_on_one_image_and_in_the_pixels_of_the_file_that_sh
     imageops::rotate90(&composite()).save(site.path("turned.png")).unwrap();
     let file = |number, image, size: [u32; 2]| json!({"StudyInstanceUID": format!("1.{number}"), "SOPInstanceUID": format!("2.{number}"), "image": image, "size": size});
     site.make(
-        json!({"a": file(1, "chest.png", [600, 500]), "b": file(2, "turned.png", [500, 600])}),
+        json!({"a": file(1, "chest.png", [768, 512]), "b": file(2, "turned.png", [512, 768])}),
     );
     let archive = Archive::new(&site);
     let _orthanc = archive.start(&site);
@@ -80,10 +80,10 @@ fn what_is_raised_is_outlined_on_one_image_and_in_the_pixels_of_the_file_that_sh
     };
     let [left, top, right, bottom] = heart(upright);
     // The heart lies low, and mostly on the patient's left.
-    assert!(left < 300.0 && left + right > 600.0 && top + bottom > 500.0, "{upright}");
-    let expected = [500.0 - bottom, left, 500.0 - top, right];
+    assert!(left < 384.0 && left + right > 768.0 && top + bottom > 512.0, "{upright}");
+    let expected = [512.0 - bottom, left, 512.0 - top, right];
     assert!(
-        heart(turned).iter().zip(expected).all(|(a, b)| (a - b).abs() < 10.0),
+        heart(turned).iter().zip(expected).all(|(a, b)| (a - b).abs() < 13.0),
         "{upright} {turned}"
     );
 
