@@ -5,21 +5,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::draft::Proposal;
 use crate::findings::{FindingId, State};
-use crate::statistics::{Case, auroc, auroc_difference, positives, sign_p};
+use crate::reading::log_odds;
+use crate::statistics::{Case, auroc, auroc_difference, mean, positives, share_at_least, sign_p};
 
 /// With fewer studies that have a finding, or lack it, little can be said of it.
 pub const MIN_POSITIVES: usize = 10;
-/// A loss is clear if it is at least this large, and one of these two says that it is no chance.
+/// A loss is clear if it is at least one of these three, and hardly by chance. Decisions get more
+/// room, since a release may rightly ask fewer questions.
 const MIN_AUROC_LOSS: f64 = 0.05;
+const MIN_LOSS_IN_DECISIONS: f64 = 0.15;
 const MIN_MORE_WRONG: f64 = 0.05;
 const MAX_CHANCE: f64 = 0.001;
 const Z_OF_THAT_CHANCE: f64 = 3.09;
 /// Fewer studies than this make no difference gross.
 const MIN_DIFFERING: usize = 5;
 /// Of the studies in which either model asserts a finding.
-const MAX_CONTRADICTED: f64 = 0.6;
+const MAX_CONTRADICTED: f64 = 0.5;
 /// Of all studies.
-const MAX_CHANGE_IN_QUESTIONS: f64 = 0.3;
+const MAX_CHANGE_IN_QUESTIONS: f64 = 0.25;
+/// Of one finding's scores with another's, above which they may be one output.
+const MIN_SWAPPED_CORRELATION: f64 = 0.9;
 
 /// What a model made of one finding in one study.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,9 +53,9 @@ impl Call {
         f32::from(self.state.is_in_question()) + f32::from(self.state == State::Present)
     }
 
-    /// A question is neither right nor wrong.
+    /// Of assertions alone. Else a model that asks about everything would never be wrong.
     fn is_wrong(self, truth: bool) -> bool {
-        self.state == if truth { State::Absent } else { State::Present }
+        (self.state == State::Present) != truth
     }
 }
 
@@ -100,11 +105,15 @@ fn fewer(cases: &[Case]) -> usize {
     positives(cases).min(cases.len() - positives(cases))
 }
 
+/// A measure's name, the loss in it that counts, and both models' scores.
+type Ranking = (&'static str, f64, Option<[Vec<Case>; 2]>);
+
 /// By its probabilities, and by its decisions, which thresholds alone can spoil.
-fn rankings(pairs: &[Pair]) -> [(&'static str, Option<[Vec<Case>; 2]>); 2] {
+fn rankings(pairs: &[Pair]) -> [Ranking; 2] {
+    let decisions = scored(pairs, |call| call.probability.map(|_| call.rank()));
     [
-        ("its AUROC", scored(pairs, |call| call.probability)),
-        ("the AUROC of its decisions", scored(pairs, |call| call.probability.map(|_| call.rank()))),
+        ("its AUROC", MIN_AUROC_LOSS, scored(pairs, |call| call.probability)),
+        ("the AUROC of its decisions", MIN_LOSS_IN_DECISIONS, decisions),
     ]
 }
 
@@ -115,24 +124,31 @@ fn needed_z(cases: &[Case]) -> f64 {
         + (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * freedom.powi(2))
 }
 
-/// Whether that model is clearly wrong more often than the other, by McNemar's exact test.
+/// Whether that model makes clearly more false assertions than the other, and no true ones that make
+/// up for them, by McNemar's exact test. One that only asserts less is merely more cautious.
 fn errs_more(pairs: &[Pair], model: usize) -> bool {
-    let wrong = pairs.iter().filter_map(|pair| Some((pair.calls, pair.truth?)));
-    let wrong: Vec<[bool; 2]> =
-        wrong.map(|(calls, truth)| calls.map(|call| call.is_wrong(truth))).collect();
-    let alone = |at: usize| wrong.iter().filter(|it| it[at] && !it[1 - at]).count();
-    let (own, other) = (alone(model), alone(1 - model));
-    own as f64 - other as f64 >= MIN_MORE_WRONG * wrong.len() as f64
-        && sign_p(own, other) < MAX_CHANCE
+    let is_clear = |counts: fn(bool) -> bool| {
+        let known = || pairs.iter().filter_map(|pair| Some((pair.calls, pair.truth?)));
+        let alone = |at: usize| {
+            let is_alone = |&(calls, truth): &([Call; 2], bool)| {
+                counts(truth) && calls[at].is_wrong(truth) && !calls[1 - at].is_wrong(truth)
+            };
+            known().filter(is_alone).count()
+        };
+        let (own, other) = (alone(model), alone(1 - model));
+        own as f64 - other as f64 >= MIN_MORE_WRONG * known().count() as f64
+            && sign_p(own, other) < MAX_CHANCE
+    };
+    is_clear(|truth| !truth) && is_clear(|_| true)
 }
 
 /// How the new model is clearly worse at a finding, in words, if it is.
 pub fn shortfall(pairs: &[Pair]) -> Option<String> {
-    let lost = |(measure, scores): (&str, Option<[Vec<Case>; 2]>)| {
+    let lost = |(measure, margin, scores): Ranking| {
         let [old, new] = scores?;
         let (loss, error) = auroc_difference(&old, &new)?;
         let (before, after, found) = (auroc(&old)?, auroc(&new)?, positives(&old));
-        (loss >= MIN_AUROC_LOSS.max(needed_z(&old) * error))
+        (loss >= margin.max(needed_z(&old) * error))
             .then(|| format!("{measure} is {after:.2} against {before:.2}, with {found} positives"))
     };
     rankings(pairs).into_iter().find_map(lost).or_else(|| {
@@ -149,9 +165,9 @@ pub fn shortfall(pairs: &[Pair]) -> Option<String> {
 
 /// Whether the references speak for the new model at a finding, however its drafts differ.
 pub fn is_borne_out(pairs: &[Pair]) -> bool {
-    let holds = |(_, scores): (&str, Option<[Vec<Case>; 2]>)| {
+    let holds = |(_, margin, scores): Ranking| {
         let loss = scores.and_then(|[old, new]| auroc_difference(&old, &new));
-        loss.is_some_and(|(loss, _)| loss < MIN_AUROC_LOSS)
+        loss.is_some_and(|(loss, _)| loss < margin)
     };
     rankings(pairs).into_iter().all(holds) || errs_more(pairs, 0)
 }
@@ -162,8 +178,9 @@ pub fn gross_difference(pairs: &[Pair]) -> Option<String> {
     let asserted = count(&|pair| pair.calls.iter().any(|call| call.state == State::Present));
     let contradicted = count(&Pair::is_contradiction);
     let [before, after] = [0, 1].map(|at| count(&|pair| pair.calls[at].state.is_in_question()));
+    // Beyond doubt, since two good models contradict each other often enough in a few studies.
     let is_gross = |differing: usize, share: f64, of: usize| {
-        differing >= MIN_DIFFERING && differing as f64 >= share * of as f64
+        differing >= MIN_DIFFERING && share_at_least(differing, of) >= share
     };
     if is_gross(contradicted, MAX_CONTRADICTED, asserted) {
         Some(format!(
@@ -183,6 +200,29 @@ pub fn gross_difference_overall<'a>(
     let contradicted = pairs.filter(|pair| pair.is_contradiction()).count();
     (contradicted >= MIN_DIFFERING.max(studies))
         .then(|| format!("one model asserts {contradicted} findings that the other does not raise"))
+}
+
+/// Of one finding's log odds by the new model with another's by the current one, in the same studies.
+fn correlation(new: &[Pair], old: &[Pair]) -> Option<f64> {
+    let odds = |call: Call| Some(f64::from(log_odds(call.probability?)));
+    let both =
+        new.iter().zip(old).filter_map(|(new, old)| odds(new.calls[1]).zip(odds(old.calls[0])));
+    let both: Vec<(f64, f64)> = both.collect();
+    let (x, y) = (mean(both.iter().map(|it| it.0))?, mean(both.iter().map(|it| it.1))?);
+    let sum =
+        |term: fn(f64, f64) -> f64| both.iter().map(|it| term(it.0 - x, it.1 - y)).sum::<f64>();
+    let spread = (sum(|x, _| x * x) * sum(|_, y| y * y)).sqrt();
+    (both.len() >= MIN_POSITIVES && spread > 1e-3).then(|| sum(|x, y| x * y) / spread)
+}
+
+/// Whether each of two findings now follows the other's old scores, far more closely than its own.
+/// Findings that go together, as a large heart and an effusion do, hide that from the other tests.
+pub fn look_swapped(one: &[Pair], other: &[Pair]) -> bool {
+    [(one, other), (other, one)].into_iter().all(|(own, theirs)| {
+        correlation(own, theirs).zip(correlation(own, own)).is_some_and(|(across, straight)| {
+            across >= MIN_SWAPPED_CORRELATION && 1.0 - straight > 0.02 + 3.0 * (1.0 - across)
+        })
+    })
 }
 
 #[cfg(test)]
@@ -207,7 +247,7 @@ mod tests {
                     ..0.4 => State::Undecided,
                     _ => State::Absent,
                 };
-                Call { state, probability: Some(score) }
+                Call { state, probability: Some(score / 4.0) }
             });
             Pair { truth: Some(truth), calls }
         };
@@ -239,5 +279,22 @@ mod tests {
             assert!(shortfall(&mended).is_none() && is_borne_out(&mended), "{words}");
         }
         assert_eq!(gross_difference(&drawn(1, 300, 0.1, [GOOD; 2])), None);
+    }
+
+    #[test]
+    fn swapped_outputs_are_seen_without_any_truth() {
+        let [one, other] = [1, 2].map(|seed| drawn(seed, 20, 0.2, [GOOD; 2]));
+        let given = |own: &[Pair], theirs: &[Pair]| {
+            let pair = |(own, theirs): (&Pair, &Pair)| Pair {
+                truth: None,
+                calls: [own.calls[0], theirs.calls[0]],
+            };
+            Vec::from_iter(own.iter().zip(theirs).map(pair))
+        };
+        assert!(look_swapped(&given(&one, &other), &given(&other, &one)));
+        assert!(
+            !look_swapped(&given(&one, &one), &given(&other, &other))
+                && !look_swapped(&one, &other)
+        );
     }
 }

@@ -8,7 +8,9 @@ use std::path::Path;
 use std::time::Instant;
 use std::{env, fs};
 
-use plainfilm_models::comparison::{Call, Pair, gross_difference, is_borne_out, shortfall};
+use plainfilm_models::comparison::{
+    Call, Pair, gross_difference, is_borne_out, look_swapped, shortfall,
+};
 use plainfilm_models::findings::State;
 use plainfilm_tests::browser::{Browser, Engine};
 use plainfilm_tests::hospital::{nudge, swap};
@@ -41,7 +43,7 @@ fn processor_time(process: &Process) -> usize {
     stat.split(' ').skip(13).take(2).map(|ticks| 10 * ticks.parse::<usize>().unwrap()).sum()
 }
 
-/// By source.
+/// By source, and of the findings that it has labels for.
 fn both_models(files: [&String; 2]) -> BTreeMap<String, Vec<Study>> {
     let [old, new] = files.map(|file| {
         let lines = fs::read_to_string(file).unwrap();
@@ -61,7 +63,8 @@ fn both_models(files: [&String; 2]) -> BTreeMap<String, Vec<Study>> {
             let calls = [call(own)?, call(&new.get(key)?[finding])?];
             // Mixed, a model that assesses it and one that does not would make two that do.
             let is_assessed = calls.iter().all(|call| call.state != State::NotAssessed);
-            is_assessed.then(|| (finding.clone(), Pair { truth: own["label"].as_bool(), calls }))
+            let truth = own["label"].as_bool().filter(|_| is_assessed)?;
+            Some((finding.clone(), Pair { truth: Some(truth), calls }))
         };
         let study: Study = findings.as_object().into_iter().flatten().filter_map(pair).collect();
         if !study.is_empty() {
@@ -87,10 +90,12 @@ fn equal_models(source: &str, studies: &[Study]) {
                 }
             }
             let any = |holds: &dyn Fn(&[Pair]) -> bool| columns.values().any(|pairs| holds(pairs));
+            let is_swapped = any(&|one| columns.values().any(|other| look_swapped(one, other)));
             let found = [
                 any(&|pairs| shortfall(pairs).is_some()),
-                any(&|pairs| gross_difference(pairs).is_some() && !is_borne_out(pairs)),
-                any(&|pairs| gross_difference(pairs).is_some()),
+                is_swapped
+                    || any(&|pairs| gross_difference(pairs).is_some() && !is_borne_out(pairs)),
+                is_swapped || any(&|pairs| gross_difference(pairs).is_some()),
             ];
             outcomes.iter_mut().zip(found).for_each(|(count, found)| *count += usize::from(found));
         }

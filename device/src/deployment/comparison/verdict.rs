@@ -1,7 +1,7 @@
 //! From both models' readings of the same studies to what becomes of a release.
 
 use plainfilm_models::comparison::{
-    Pair, gross_difference, gross_difference_overall, is_borne_out, shortfall,
+    Pair, gross_difference, gross_difference_overall, is_borne_out, look_swapped, shortfall,
 };
 use plainfilm_models::findings::{FindingId, Scheme};
 
@@ -49,6 +49,16 @@ fn places(
     (!all.is_empty()).then(|| all.join(" and "))
 }
 
+fn swapped(columns: &[(FindingId, Vec<Pair>)]) -> Option<String> {
+    columns.iter().enumerate().find_map(|(at, (one, own))| {
+        let is_its_twin = |(_, theirs): &&(FindingId, Vec<Pair>)| {
+            look_swapped(own, theirs) && !(is_borne_out(own) && is_borne_out(theirs))
+        };
+        let (other, _) = columns[at + 1..].iter().find(is_its_twin)?;
+        Some(format!("its outputs for {one} and {other} seem to be swapped"))
+    })
+}
+
 pub fn of(scored: &[Scored], scheme: &Scheme) -> Verdict {
     let hospital: TruthOf = |study| Some(study.compared(Reference::Hospital)?.1);
     if let Some(places) = places(&columns(scored, scheme, hospital), shortfall) {
@@ -64,6 +74,7 @@ pub fn of(scored: &[Scored], scheme: &Scheme) -> Verdict {
     let (all, lost) = (scored.len(), scored.iter().filter(|it| it.new.is_none()).count());
     let refusing = (lost >= MAX_LOST.0 && lost as f64 >= MAX_LOST.1 * all as f64)
         .then(|| format!("it does not draft {lost} of {all} studies that the model in use drafts"));
+    let swapped = swapped(&columns);
     columns.retain(|(_, pairs)| !is_borne_out(pairs));
     let overall = gross_difference_overall(columns.iter().flat_map(|it| &it.1), all - lost);
     let differing =
@@ -71,5 +82,5 @@ pub fn of(scored: &[Scored], scheme: &Scheme) -> Verdict {
     let differing = differing.map(|how| {
         format!("its drafts of {all} studies differ grossly from the current ones, {how}, and too few reports say which is right")
     });
-    behind.or(refusing).or(differing).map_or(Verdict::Passes, Verdict::Doubtful)
+    behind.or(refusing).or(swapped).or(differing).map_or(Verdict::Passes, Verdict::Doubtful)
 }
