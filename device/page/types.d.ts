@@ -239,6 +239,18 @@ type Limit = { flaw: Flaw, words: string,
  */
 hides_anatomy: boolean, };
 
+type Macro = { name: string,
+/**
+ * As they are typed on the command line.
+ */
+findings: string,
+/**
+ * For the findings section.
+ */
+text: string, impression: string, };
+
+type Macros = { own: Array<Macro>, site: Array<Macro>, };
+
 type Mark = { image: ImageId, from: Point, to: Point | null, label: string, };
 
 type Measures<T> = {
@@ -313,9 +325,17 @@ promise: string | null,
  */
 occurrence: string | null, };
 
-type ObstacleKind = "revising" | "dismissed" | "no_patient" | "damaged_image" | "clock" | "mirrored" | "question" | "reopened" | "no_text" | "no_change" | "conflict" | "contradiction" | "cut_off" | "ratio_disagrees" | "old_text" | "late_images";
+type ObstacleKind = "revising" | "dismissed" | "no_patient" | "damaged_image" | "clock" | "mirrored" | "question" | "reopened" | "no_text" | "no_change" | "conflict" | "contradiction" | "uncoded_text" | "cut_off" | "ratio_disagrees" | "old_text" | "late_images";
 
-type OccurrenceView = { id: string, label: string, details: string, is_question: boolean, size: string, can_place: boolean, can_measure: boolean,
+type OccurrenceView = { id: string, label: string, details: string, is_question: boolean,
+/**
+ * It is a device whose position makes it a misplaced tube.
+ */
+is_misplaced: boolean,
+/**
+ * The names of the groups of details that it can have as it stands.
+ */
+groups: Array<string>, size: string, can_place: boolean, can_measure: boolean,
 /**
  * It is raised, and no person has said where it is.
  */
@@ -371,7 +391,7 @@ type PriorFinding = { key: string, label: string,
 /**
  * What may have become of it.
  */
-changes: Array<Modifier>, };
+changes: Array<Word>, };
 
 type QueueStatus = { destination: string, waiting: number, failing: number, since: string | null, last_error: string | null, };
 
@@ -469,7 +489,7 @@ type Signature = { revision: number, by: string, at: string, addendum: Addendum 
 
 type Span = { left: number, right: number, y: number, };
 
-type State = "present" | "absent" | "uncertain" | "omitted" | "undecided" | "not_assessed";
+type State = "present" | "absent" | "uncertain" | "omitted" | "undecided" | "not_assessed" | "obscured";
 
 type Status = { version: string, model: string, terms: string, findings: Array<FindingName>, dicom: DicomAddress, faults: Array<string>, updates: DeploymentStatus, panel: Readings, free_bytes: number,
 /**

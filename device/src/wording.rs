@@ -38,6 +38,7 @@ pub fn occurrence(scheme: &Scheme, id: FindingId, occurrence: &Occurrence) -> St
         State::Absent if !occurrence.is_resolved() => format!("no {name}"),
         State::Present | State::Absent => named,
         State::Omitted => format!("{name}: not mentioned"),
+        State::Obscured => format!("{name}: obscured"),
         State::NotAssessed => format!("{name}: not assessed"),
     })
 }

@@ -35,6 +35,9 @@ pub struct Proposal {
     pub ratio: Option<Ratio>,
 }
 
+/// So few lesser findings are as short by name as by count.
+const MAX_LISTED: usize = 2;
+
 /// Opens a note that tells the reader in which image the model saw a finding.
 pub(crate) const FRONTALS_DIFFER: &str = "The frontal images differ.";
 
@@ -138,6 +141,15 @@ pub struct Entry {
     /// Absent, but not worth a denial in the report.
     #[serde(default)]
     pub unworded: bool,
+    /// How many of its occurrences, at the end, only follow from another finding.
+    #[serde(default)]
+    pub implied: usize,
+    /// It is raised in a form that is not urgent, as a line that is a little too deep.
+    #[serde(default)]
+    pub can_wait: bool,
+    /// A draft that has not assessed it need not name it.
+    #[serde(default)]
+    pub goes_unnamed: bool,
 }
 
 /// A study's place in a worklist, most pressing first. It is for sorting, and never part of a report.
@@ -196,6 +208,9 @@ impl Entry {
             edited: false,
             covered: false,
             unworded: false,
+            implied: 0,
+            can_wait: false,
+            goes_unnamed: kind.signer_only || !(kind.urgent || kind.pertinent || kind.own_question),
         }
     }
 
@@ -233,6 +248,20 @@ impl Draft {
 
     pub fn names_in(&self, state: State) -> String {
         self.in_state(state).map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    /// What was not assessed: by name where a referrer would assume it, and the rest as a count.
+    pub fn not_assessed_line(&self) -> String {
+        let (others, mut named): (Vec<_>, Vec<_>) =
+            self.in_state(State::NotAssessed).partition(|entry| entry.goes_unnamed);
+        named.sort_by_key(|entry| !entry.urgent);
+        let listed = if others.len() > MAX_LISTED { &[][..] } else { &others };
+        let names: Vec<_> = named.iter().chain(listed).map(|entry| entry.name.as_str()).collect();
+        match (names.join(", "), others.len() - listed.len()) {
+            (names, 0) => names,
+            (names, count) if names.is_empty() => format!("{count} lesser findings"),
+            (names, count) => format!("{names} and {count} others"),
+        }
     }
 
     /// The findings after a person's edits.

@@ -14,6 +14,22 @@ from xml.etree import ElementTree
 
 # A heading and the qualifiers that it needs, then what is typed. The first that fits is taken.
 FINDINGS = """
+heart_failure heart_failure; tuberculosis tuberculosis; volume_loss volume_loss
+hypertension,_pulmonary enlarged_pulmonary_arteries; lung/azygos_lobe azygos_lobe
+lung,_hyperlucent hyperlucency; thickening/bronchi bronchial_thickening
+aorta/enlarged dilated_aorta; aorta,_thoracic/enlarged dilated_aorta
+calcinosis/blood_vessels vascular_calcification; bone_and_bones/degenerative degenerative_skeleton
+implanted_medical_device/aortic_valve surgical_changes:valve:aortic
+implanted_medical_device/mitral_valve surgical_changes:valve:mitral
+hyperostosis,_diffuse_idiopathic_skeletal degenerative_spine:dish
+arthritis/spine degenerative_spine; arthritis/cervical_vertebrae degenerative_spine:cervical
+arthritis/thoracic_vertebrae degenerative_spine:thoracic; arthritis/shoulder arthritis
+arthritis degenerative_skeleton; cervical_vertebrae/degenerative degenerative_spine:cervical
+lung/lymph_nodes/enlarged lymphadenopathy; mediastinum/lymph_nodes/enlarged lymphadenopathy:mediastinal
+lymph_nodes/enlarged lymphadenopathy; cicatrix/pleura pleural_other
+sulcus/blunted blunted_costophrenic_angle; cardiac_shadow/borderline cardiomegaly:borderline
+deformity/humerus bone_deformity:humerus; deformity/spine vertebral_deformity
+density/retrocardiac lung_opacity:retrocardiac; calcified_granuloma/mediastinum calcified_lymph_nodes:mediastinal
 lung/hypoinflation low_lung_volumes; lung/hyperdistention hyperinflation
 lung/hilum/prominent hilar_enlargement; lung/hilum/enlarged hilar_enlargement
 lung/interstitial/prominent lung_opacity:interstitial
@@ -24,6 +40,8 @@ cardiomegaly cardiomegaly; cardiac_shadow/enlarged cardiomegaly
 calcinosis/aorta aortic_calcification; calcinosis/aorta,_thoracic aortic_calcification
 atherosclerosis/aorta aortic_calcification; atherosclerosis/aorta,_thoracic aortic_calcification
 calcinosis/lymph_nodes calcified_lymph_nodes; calcinosis/hilum calcified_lymph_nodes:hilar
+calcinosis/mediastinum calcified_lymph_nodes:mediastinal; calcinosis/lung calcified_granuloma
+calcinosis/paratracheal calcified_lymph_nodes:paratracheal; atherosclerosis vascular_calcification
 calcified_granuloma calcified_granuloma; granuloma calcified_granuloma
 granulomatous_disease granulomatous_disease; pulmonary_atelectasis atelectasis
 thoracic_vertebrae/degenerative degenerative_spine:thoracic; spine/degenerative degenerative_spine
@@ -36,7 +54,7 @@ aortic_aneurysm aortic_aneurysm; diaphragm/elevated elevated_diaphragm
 diaphragmatic_eventration elevated_diaphragm:eventration; diaphragm/flattened flattened_diaphragm
 catheters,_indwelling support_devices:catheter; implanted_medical_device support_devices
 medical_device support_devices; tube,_inserted/trachea,_carina support_devices:above_carina
-tube,_inserted support_devices; implanted_medical_device/aortic_valve surgical_changes:valve
+tube,_inserted support_devices
 deformity/thoracic_vertebrae vertebral_deformity:thoracic
 deformity/lumbar_vertebrae vertebral_deformity:lumbar; deformity/ribs bone_deformity:rib
 deformity/clavicle bone_deformity:clavicle; scoliosis scoliosis; kyphosis kyphosis
@@ -76,17 +94,27 @@ MODIFIERS = {
 }
 OF_ONE_FINDING = {
     "scoliosis": {"left": "convex_left", "right": "convex_right"},
-    "fracture": {"thoracic_vertebrae": "vertebra"},
+    "fracture": {"thoracic_vertebrae": "vertebra", "chronic": "old"},
+    "mediastinal_shift": {"left": "to_left", "right": "to_right"},
+    "calcified_lymph_nodes": {"trachea,_carina": "subcarinal"},
+    "surgical_changes": {"aorta": "aortic", "coronary_vessels": "coronary"},
+    "support_devices": {"abdomen": "below_diaphragm"},
+    "bone_deformity": {"healed": "chronic"},
 }
-# Qualifiers that add nothing to a finding. "Lung" adds nothing to any.
+# Qualifiers that add nothing to a finding. "Lung" and "thorax" add nothing to any.
 IMPLIED = {
     "degenerative_spine": {"degenerative", "spine"},
     "lung_opacity": {"prominent"},
     "bronchovascular_crowding": {"prominent"},
     "epicardial_fat": {"prominent"},
     "granulomatous_disease": {"chronic"},
-    "hyperinflation": {"bilateral"},
+    "hyperinflation": {"bilateral", "chronic"},
     "low_lung_volumes": {"bilateral"},
+    "blunted_costophrenic_angle": {"sulcus"},
+    "fibrosis": {"interstitial"},
+    "osteopenia": {"diffuse"},
+    "hiatal_hernia": {"retrocardiac"},
+    "calcified_granuloma": {"round"},
 }
 
 
@@ -99,7 +127,7 @@ def typed(term: list[str]) -> str | None:
         if term[0] == needed[0] and set(needed) <= set(term):
             finding, *modifiers = edit.split(":")
             names = MODIFIERS | OF_ONE_FINDING.get(finding, {})
-            left = set(term) - set(needed) - IMPLIED.get(finding, set()) - {"lung"}
+            left = set(term) - set(needed) - IMPLIED.get(finding, set()) - {"lung", "thorax"}
             if "scattered" in left:
                 left.discard("multiple")
             modifiers += [names.get(word, word) for word in sorted(left)]

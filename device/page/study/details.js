@@ -33,6 +33,7 @@ export class Details {
     this.selection = selection;
     onClick("proposal", () => selection.reset());
     onClick("omit", () => selection.setState("omitted"));
+    onClick("obscured", () => selection.setState("obscured"));
     onClick("another", () =>
       outbox.command((post) => {
         const finding = selection.row?.finding;
@@ -111,9 +112,11 @@ export class Details {
     byId("proposal", HTMLButtonElement).disabled = !finding.edited;
     byId("another", HTMLButtonElement).disabled = !isRaised(finding.state);
     byId("omit").ariaPressed = String(finding.edited && occurrence.state === "omitted");
+    byId("obscured").ariaPressed = String(occurrence.state === "obscured");
     byId("sizing").hidden = !occurrence.can_measure;
     const groups = kinds.find(({ id }) => id === finding.id)?.groups ?? [];
-    fill("groups", ...groups.flatMap((group) => (group.millimetres ? [] : this.#choices(occurrence, group))));
+    const offered = groups.filter(({ name, millimetres }) => !millimetres && occurrence.groups.includes(name));
+    fill("groups", ...offered.flatMap((group) => this.#choices(occurrence, group)));
     byId("sentence").hidden = !isRaised(occurrence.state) && occurrence.state !== "absent";
     for (const [kind, box] of this.#boxes) {
       const stored = occurrence[kind] ?? "";

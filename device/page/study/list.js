@@ -25,6 +25,8 @@ function caption({ finding, occurrence }, { images, status }) {
   const parts = [
     finding.reopened && "look again",
     occurrence.is_question && finding.urgent && "urgent",
+    occurrence.is_misplaced && "misplaced",
+    occurrence.state === "obscured" && "obscured",
     occurrence.details,
     frontals > 1 && shown_by !== null && `on ${imageName(images, shown_by)}`,
     status !== "signed" && score,
@@ -75,7 +77,7 @@ export class FindingList {
     const group = Object.assign(element("div", "segments", ...choices), { role: "group", ariaLabel: occurrence.label });
     const tone = isRaised(occurrence.state) ? "raised" : occurrence.is_question ? "undecided" : "settled";
     const made = element("li", `finding ${tone}`, name, group);
-    made.classList.toggle("urgent", finding.urgent);
+    made.classList.toggle("urgent", finding.urgent || occurrence.is_misplaced);
     made.classList.toggle("selected", occurrence.id === selection.row?.occurrence.id);
     Object.assign(made.dataset, { id: finding.id, occurrence: occurrence.id });
     return made;
@@ -116,7 +118,9 @@ export class FindingList {
     const none = element("li", "none quiet", "The model raises nothing and asks nothing.");
     fill("leading", ...(leading.length > 0 ? leading : [none]));
     const organOf = (/** @type {{id: string}} */ { id }) => kinds.find((kind) => kind.id === id)?.organ ?? "other";
-    const rest = study.findings.filter(({ id }) => this.#leading.every(({ finding }) => finding.id !== id));
+    const rest = study.findings.filter(
+      ({ id, occurrences }) => occurrences.length > 0 && this.#leading.every(({ finding }) => finding.id !== id),
+    );
     const inOrder = [...new Set([...kinds, ...rest].map(organOf))].flatMap((organ) => {
       const own = rest.filter((finding) => organOf(finding) === organ);
       const place = (/** @type {Finding} */ { id }) => kinds.findIndex((kind) => kind.id === id);

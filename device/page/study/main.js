@@ -10,6 +10,7 @@ import { Geometry } from "./geometry.js";
 import { showHeading } from "./heading.js";
 import { listenForKeys } from "./keys.js";
 import { FindingList } from "./list.js";
+import { keepMacros } from "./macros.js";
 import { Outbox } from "./outbox.js";
 import { Placing } from "./placing.js";
 import { CHANGES, PriorStudy } from "./prior.js";
@@ -36,6 +37,7 @@ function open(session) {
   const prior = new PriorStudy(session, selection, viewer);
   const signing = new Signing({ session, outbox, selection, texts, search, report, prior, viewer });
   showHeading(session, selection);
+  keepMacros(session, outbox);
   session.subscribe(() => viewer.follow(selection.row?.finding));
 
   /** @type {import("./keys.js").Command[]} */

@@ -76,8 +76,8 @@ export class PriorStudy {
     fill("prior-report", [...addenda, prior.report].join("\n").trim() || "It has no signed report here.");
     const next = rows.find((row) => !row.answer && row.changes.length > 0);
     const line = (/** @type {(typeof rows)[number]} */ row) => {
-      const choices = row.changes.map((change) => {
-        const choice = button(capitalised(change), () => this.answer(change, row.key), change === row.answer);
+      const choices = row.changes.map(({ word: change, label }) => {
+        const choice = button(capitalised(label), () => this.answer(change, row.key), change === row.answer);
         return Object.assign(choice, { value: change, title: `Alt+${CHANGES.indexOf(change) + 1}` });
       });
       const made = element(

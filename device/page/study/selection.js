@@ -77,7 +77,7 @@ export class Selection {
 
   /**
    * An answer of no goes on to the next question. A yes stays, so that the finding can be placed.
-   * @param {"present" | "uncertain" | "absent" | "omitted"} state
+   * @param {"present" | "uncertain" | "absent" | "omitted" | "obscured"} state
    * @param {string} [id]
    */
   setState(state, id) {

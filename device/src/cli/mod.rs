@@ -45,7 +45,7 @@ use crate::{config, worker};
 const WRONG_CALL: u8 = 2;
 const FINDING_HELP: &str = "\
 A FINDING is ID=STATE[:MODIFIER]..., as in pleural_effusion=present:left:mild.
-  States:    present, absent, uncertain, omitted, undecided, not_assessed
+  States:    present, absent, uncertain, obscured, omitted, undecided, not_assessed
   Modifiers: a side (left), a severity (mild), a place (upper), a size (17mm), and others
   Several:   pleural_effusion=present:right:severe+present:left:mild
 `plainfilm model` lists the ids, and the modifiers that each takes.";

@@ -90,6 +90,7 @@ fn table(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
         (State::Present, "Present", ALERT),
         (State::Uncertain, "Uncertain", CAUTION),
         (State::Undecided, "Undecided: needs a look", CAUTION),
+        (State::Obscured, "Obscured", CAUTION),
         (State::Absent, "Absent", BOLD),
         (State::Omitted, "Omitted", DIM),
     ];
@@ -99,8 +100,10 @@ fn table(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
         let is_scored = |entry: &&Entry| {
             entry.probability.is_some() && entry.proposed.state() != State::NotAssessed
         };
-        let mut entries: Vec<&Entry> =
-            draft.in_state(state).filter(|it| is_scored(it) || it.edited).collect();
+        let mut entries: Vec<&Entry> = draft
+            .in_state(state)
+            .filter(|it| is_scored(it) || it.edited || it.implied > 0)
+            .collect();
         entries.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
         if !entries.is_empty() {
             writeln!(out, "{style}{title}{style:#}")?;

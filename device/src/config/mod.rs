@@ -2,6 +2,7 @@
 
 mod destination;
 mod hl7;
+mod macros;
 mod panel;
 mod retention;
 mod tls;
@@ -21,6 +22,7 @@ use serde::Deserialize;
 
 pub use self::destination::{Destination, DicomTarget, FhirTarget, Format, Hl7Target, Target};
 pub use self::hl7::{Hl7, OrderField};
+pub use self::macros::Macro;
 pub use self::panel::{Panel, Pin};
 pub use self::retention::{Retention, RetentionRule};
 pub use self::tls::Tls;
@@ -47,6 +49,8 @@ pub struct Config {
     pub institution: String,
     pub fonts: Vec<PathBuf>,
     pub normal_report: Option<NormalReport>,
+    #[serde(rename = "macro")]
+    pub macros: Vec<Macro>,
     pub dicom: Dicom,
     pub http: Http,
     pub hl7: Hl7,
@@ -136,6 +140,7 @@ impl Default for Config {
             institution,
             fonts,
             normal_report: None,
+            macros: Vec::new(),
             dicom,
             http,
             hl7: Hl7::default(),
@@ -266,6 +271,10 @@ impl Config {
                 [findings, impression].iter().all(is_text),
                 "normal_report needs plain text for both findings and impression"
             );
+        }
+        let mut keys = HashSet::new();
+        for Macro { name, .. } in &self.macros {
+            ensure!(keys.insert(Macro::key(name)), "macro.name: there are two called {name}");
         }
         let mut names = HashSet::new();
         for Destination { name, .. } in &self.destinations {

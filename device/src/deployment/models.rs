@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use plainfilm_models::Model;
+use plainfilm_models::findings::Scheme;
 use plainfilm_models::text::NormalReport;
 
 use super::bundle_folder;
@@ -34,12 +35,12 @@ fn open(file: Option<PathBuf>, normal_report: &Option<NormalReport>) -> Result<A
 impl Models {
     pub fn new(config: &Config) -> Result<Self> {
         let (base_file, normal_report) = (config.bundle.clone(), config.normal_report.clone());
-        Ok(Self {
-            base: open(base_file.clone(), &normal_report)?,
-            base_file,
-            normal_report,
-            releases: Mutex::default(),
-        })
+        let base = open(base_file.clone(), &normal_report)?;
+        // They may be meant for a release, which knows what an older base model does not.
+        for one in &config.macros {
+            one.edits(base.scheme()).or_else(|_| one.edits(&Scheme::standard()))?;
+        }
+        Ok(Self { base, base_file, normal_report, releases: Mutex::default() })
     }
 
     /// `None` for the built-in model.

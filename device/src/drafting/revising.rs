@@ -12,7 +12,7 @@ use crate::clock;
 use crate::deployment::trial;
 use crate::node::Node;
 use crate::panics::contained;
-use crate::review::derive::derive;
+use crate::review::derive::{derive, edits_of};
 use crate::store::actions::Change;
 use crate::store::deployment::{self, Deployment};
 use crate::store::history;
@@ -80,7 +80,7 @@ fn revision(model: &Model, study: &Study, images: &[StoredImage]) -> Result<Revi
     let adopted = study.pending.iter().position(|act| matches!(act, Act::Adopt(..)));
     let (before, after) = study.pending.split_at(adopted.unwrap_or(study.pending.len()));
     before.iter().chain(&new).chain(after).for_each(|act| actions.meet(act.clone()));
-    let record = record(model, images, &actions.work().edits());
+    let record = record(model, images, &edits_of(model.language()?, &actions.work()));
     let images = images.iter().map(|image| image.id).collect();
     let worded = Revision { actions, ..Revision::new(record, images) };
     let mut revision = worded.clone();

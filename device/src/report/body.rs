@@ -1,6 +1,8 @@
 //! The clinical words of a report. They are put together here, and nowhere else.
 
-use plainfilm_models::draft::Draft;
+use plainfilm_models::draft::{Draft, Priority};
+use plainfilm_models::findings::Rest;
+use plainfilm_models::text::Remark;
 
 use crate::clock;
 use crate::store::revision::Revision;
@@ -39,7 +41,7 @@ impl Body {
         Self {
             findings: joined(&[&drafted.findings, &revision.typed.findings]),
             measurements: joined(&[&drafted.measurements, &sizes]),
-            impression: joined(&[&revision.typed.impression, drafted_impression(revision)]),
+            impression: joined(&[&revision.typed.impression, &drafted_impression(revision)]),
             communication: communication(revision),
         }
     }
@@ -49,12 +51,21 @@ impl Body {
     }
 }
 
-/// Beside a person's own text it never says that nothing was seen: they may have described something.
-pub fn drafted_impression(revision: &Revision) -> &str {
-    let names_a_finding =
-        |draft: &&Draft| draft.findings.iter().any(|it| it.state().is_in_question());
-    let draft = revision.draft().filter(|it| revision.typed.is_blank() || names_a_finding(it));
-    draft.map_or("", |draft| &draft.impression)
+/// A person's own impression stands for one that would only say that nothing was seen. Without it,
+/// their remarks lead, so that a finding which is only typed reaches the referrer.
+pub fn drafted_impression(revision: &Revision) -> String {
+    let Some(draft) = revision.draft() else { return String::new() };
+    let may_lead = |it: &&Vec<Remark>| {
+        revision.typed.impression.trim().is_empty() && (it.is_empty() || draft.rest == Rest::Normal)
+    };
+    let Some(remarks) = revision.remarks.as_ref().filter(may_lead) else {
+        let names_a_finding = draft.findings.iter().any(|it| it.state().is_in_question());
+        let stays = revision.typed.is_blank() || names_a_finding;
+        return if stays { draft.impression.clone() } else { String::new() };
+    };
+    let is_quiet = draft.priority() >= Priority::Routine;
+    let leading = remarks.iter().filter(|it| is_quiet || !it.raises.is_empty());
+    joined(&Vec::from_iter(leading.map(|it| &*it.sentence).chain([&*draft.impression])))
 }
 
 pub fn communication(revision: &Revision) -> Option<String> {

@@ -59,6 +59,7 @@ pub fn state(state: State) -> Option<Code<'static>> {
         State::Uncertain => Some(Code("uncertain", OWN_SCHEME, "Uncertain")),
         State::Undecided => Some(Code("undecided", OWN_SCHEME, "Undecided, needs a look")),
         State::NotAssessed => Some(Code("not_assessed", OWN_SCHEME, "Not assessed")),
+        State::Obscured => Some(Code("obscured", OWN_SCHEME, "Obscured")),
         State::Omitted => None,
     }
 }

@@ -172,7 +172,7 @@ fn unreviewed_body(revision: &Revision) -> (Body, String) {
     if occurrences.any(|it| it.sentence.is_some()) {
         [body.findings, body.impression] = from_codes(draft);
     }
-    (body, listed("Not assessed", &draft.names_in(State::NotAssessed)))
+    (body, listed("Not assessed", &draft.not_assessed_line()))
 }
 
 /// For a draft whose own prose has a person's sentences in it.
@@ -186,7 +186,8 @@ fn from_codes(draft: &Draft) -> [String; 2] {
             .collect::<String>()
     };
     let flaws: Vec<_> = draft.quality.iter().map(ToString::to_string).collect();
-    let findings = words(|it| it.state.is_stated()) + &listed("Image quality", &flaws.join(", "));
+    let findings = words(|it| it.state.is_stated() || it.state == State::Obscured)
+        + &listed("Image quality", &flaws.join(", "));
     let questions = listed("Undecided and needing a look", &draft.names_in(State::Undecided));
     [findings, words(|it| it.state.is_raised()) + &questions].map(|text| text.trim_end().to_owned())
 }

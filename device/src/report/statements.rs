@@ -27,7 +27,9 @@ pub fn of<'a>(revision: &'a Revision, critical: &[FindingId]) -> Vec<Statement<'
     let is_signed = revision.signer.is_some();
     let corrected = revision.addendum.iter().flat_map(|it| it.corrected.iter().flatten());
     let is_stated = |entry: &&Entry| {
-        !is_signed || entry.state().is_stated() && (entry.edited || !entry.unworded)
+        !is_signed
+            || entry.state() == State::Obscured
+            || entry.state().is_stated() && (entry.edited || !entry.unworded)
     };
     let entries = revision.coded_findings().into_iter().flat_map(|draft| &draft.findings);
     let mut statements = Vec::new();
@@ -49,6 +51,7 @@ pub fn of<'a>(revision: &'a Revision, critical: &[FindingId]) -> Vec<Statement<'
                 is_corrected: corrected.clone().any(|id| *id == entry.id),
                 is_critical: revision.critical.is_some()
                     && critical.contains(&entry.id)
+                    && !entry.can_wait
                     && occurrence.state.is_raised(),
             }));
         }

@@ -2,18 +2,31 @@
 
 use anyhow::Result;
 use plainfilm_models::Model;
-use plainfilm_models::draft::{Draft, Entry, Outcome};
-use plainfilm_models::findings::{Edit, FindingId};
+use plainfilm_models::draft::{Entry, Outcome};
+use plainfilm_models::findings::{Edit, Edits, FindingId, Findings};
+use plainfilm_models::text::Language;
 
 use crate::store::revision::Revision;
-use crate::store::work::{Reopened, finding_of};
+use crate::store::work::{Reopened, Work, finding_of};
+
+/// With what the typed text comes to.
+pub fn edits_of(language: &Language, work: &Work) -> Edits {
+    let mut edits = work.edits();
+    edits.text = language.own_text(&[&work.typed.findings, &work.typed.impression]);
+    edits
+}
 
 /// `worded` is a revision with the same proposal. Its draft stays word for word if the findings do,
 /// even where another model is now in use.
 pub fn derive(model: &Model, revision: &mut Revision, worded: &[&Revision]) -> Result<()> {
     let (work, record) = (revision.actions.work(), &mut revision.record);
-    let edits = work.edits();
-    match (worded.iter().find(|it| it.actions.work().edits() == edits), &record.proposal) {
+    let language = model.language()?;
+    let edits = edits_of(language, &work);
+    let is_same = |it: &&&Revision| {
+        (it.remarks.is_some() || it.typed.is_blank())
+            && edits_of(language, &it.actions.work()) == edits
+    };
+    match (worded.iter().find(is_same), &record.proposal) {
         (Some(same), _) => record.outcome = same.record.outcome.clone(),
         (None, Some(proposal)) => record.outcome = Outcome::Drafted(model.word(proposal, &edits)?),
         (None, None) => {}
@@ -21,8 +34,17 @@ pub fn derive(model: &Model, revision: &mut Revision, worded: &[&Revision]) -> R
     let draft = revision.record.outcome.draft().ok();
     let texts = [&*work.typed.findings, &work.typed.impression, &work.note];
     // Without a draft there is nothing to code, but the text may still name a critical result.
-    let findings = draft.map(Draft::edited_findings).unwrap_or_default();
-    let review = model.language()?.review(&findings, &texts);
+    // Nobody has looked at what "the rest is normal" merely covers, so no text contradicts it.
+    let seen = draft.iter().flat_map(|draft| &draft.findings).filter(|entry| !entry.covered);
+    let findings: Findings = seen.map(|entry| (entry.id, entry.finding.clone())).collect();
+    let review = language.review(&findings, &texts);
+    let is_coded = |id: &FindingId| {
+        let parts = model.scheme().parts().filter(|(_, wider)| wider == id).map(|(part, _)| part);
+        parts.chain([*id]).any(|id| findings.state(id).is_raised())
+    };
+    let remarks = texts[..2].iter().flat_map(|text| language.remarks(text));
+    let remarks = remarks.filter(|it| it.raises.is_empty() || !it.raises.iter().all(is_coded));
+    revision.remarks = Some(remarks.collect());
 
     let unanswered = |(&id, reopened): (&FindingId, &Reopened)| {
         let is_open = !draft?.entry(&id)?.covered;

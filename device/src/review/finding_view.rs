@@ -2,7 +2,7 @@
 
 use plainfilm_models::anatomy::Point;
 use plainfilm_models::draft::Entry;
-use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Scheme, State};
+use plainfilm_models::findings::{FindingId, Modifier, Occurrence, Placement, Scheme, State};
 use plainfilm_models::rules::NamedRule;
 use plainfilm_models::text::Contradiction;
 use serde::Serialize;
@@ -49,6 +49,10 @@ struct OccurrenceView {
     label: String,
     details: String,
     is_question: bool,
+    /// It is a device whose position makes it a misplaced tube.
+    is_misplaced: bool,
+    /// The names of the groups of details that it can have as it stands.
+    groups: Vec<String>,
     size: String,
     can_place: bool,
     can_measure: bool,
@@ -108,7 +112,9 @@ fn finding(
     let (id, proposed) = (entry.id, entry.proposed.state());
     let is_reopened = revision.reopened.iter().any(|edit| edit.id == id);
     let rules = entry.because.iter().filter_map(|name| NamedRule::named(name));
-    let occurrences = work.occurrences(entry).into_iter();
+    // One that only follows from a device shows in that device's row.
+    let occurrences =
+        work.occurrences(entry).into_iter().filter(|it| entry.implied == 0 || it.is_listed());
     FindingView {
         id,
         name: entry.name.clone(),
@@ -119,6 +125,7 @@ fn finding(
         state: entry.state(),
         edited: entry.edited,
         leading: entry.state().is_in_question()
+            || entry.state() == State::Obscured
             || proposed.is_in_question()
             || entry.edited
             || is_reopened,
@@ -131,7 +138,10 @@ fn finding(
 
 fn occurrence(scheme: &Scheme, id: FindingId, held: Held) -> OccurrenceView {
     let (own, is_raised) = (&held.occurrence, held.occurrence.state.is_raised());
-    let can_place = scheme.is_sided(id) || scheme.takes(id, Modifier::of("upper"));
+    let groups = scheme.groups_for(id, own);
+    let can_place = ["left", "upper"]
+        .into_iter()
+        .any(|word| groups.iter().any(|it| it.holds(Modifier::of(word))));
     let is_models = held.side_as_shown.is_some() && held.marks.is_empty();
     let mark = |mark: &Mark| {
         let words =
@@ -147,6 +157,8 @@ fn occurrence(scheme: &Scheme, id: FindingId, held: Held) -> OccurrenceView {
         label: wording::occurrence(scheme, id, own),
         details: scheme.labels(id, own).join(", "),
         is_question: own.state == State::Undecided,
+        is_misplaced: scheme.placement(id, own) >= Some(Placement::Wrong),
+        groups: groups.iter().map(|group| group.name.clone()).collect(),
         size: own.millimetres().map(|size| format!("{size} mm")).unwrap_or_default(),
         can_place,
         can_measure: scheme.takes(id, Modifier::size(1)),

@@ -6,6 +6,7 @@ mod critical;
 pub mod derive;
 pub mod edit;
 mod finding_view;
+pub mod macros;
 pub mod obstacles;
 mod occurrences;
 pub mod offers;

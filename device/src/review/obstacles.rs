@@ -51,6 +51,7 @@ pub enum ObstacleKind {
     NoChange,
     Conflict,
     Contradiction,
+    UncodedText,
     CutOff,
     RatioDisagrees,
     OldText,
@@ -61,16 +62,16 @@ pub enum ObstacleKind {
 impl ObstacleKind {
     /// Those that `despite_conflict` and `despite_contradictions` confirm.
     pub fn despite(conflict: bool, contradictions: bool) -> impl Iterator<Item = Self> {
-        conflict
-            .then_some(Self::Conflict)
-            .into_iter()
-            .chain(contradictions.then_some(Self::Contradiction))
+        conflict.then_some(Self::Conflict).into_iter().chain(
+            [Self::Contradiction, Self::UncodedText].into_iter().filter(move |_| contradictions),
+        )
     }
 
     fn promise(self) -> Option<&'static str> {
         Some(match self {
             Self::Conflict => "These images are this patient's",
             Self::Contradiction => "My text and the findings are both as I mean them",
+            Self::UncodedText => "What is called normal is true beside my text",
             Self::CutOff => "The rest is normal as far as the image shows",
             Self::RatioDisagrees => "The ratio and the heart's size are both as I mean them",
             Self::OldText => "My text is true of these images",
@@ -127,6 +128,12 @@ pub fn of(db: &Connection, study: &Study, revision: Option<&Revision>) -> Result
     let doubts: Vec<_> = doubts.filter_map(|it| in_words(revision, it)).collect();
     let text = format!("Typed text contradicts a finding.\n{}", doubts.join("\n"));
     list.add(Contradiction, !doubts.is_empty(), text);
+    let uncoded = uncoded_text(revision, signed);
+    let text = format!(
+        "The rest is called normal, but no finding accounts for this text.\n{}",
+        uncoded.join("\n")
+    );
+    list.add(UncodedText, !uncoded.is_empty(), text);
     let work = revision.actions.work();
     let old_text = "The text was typed before an image left this study.";
     list.add(OldText, work.is_text_in_doubt && !work.typed.is_blank(), old_text);
@@ -140,6 +147,25 @@ pub fn of(db: &Connection, study: &Study, revision: Option<&Revision>) -> Result
     }
     list.0.sort_by_key(|obstacle| obstacle.promise.is_some());
     Ok(list.0)
+}
+
+/// In quotation marks. What the `signed` report has, or a contradiction names, is not asked twice.
+fn uncoded_text(revision: &Revision, signed: Option<&Revision>) -> Vec<String> {
+    let is_normal = |it: &&Revision| it.draft().is_some_and(|draft| draft.rest == Rest::Normal);
+    let is_contradicted = |id: &_| revision.contradictions.iter().any(|it| it.finding == *id);
+    let sentences: Vec<&str> = match &revision.remarks {
+        Some(all) => {
+            let open = all.iter().filter(|it| !it.raises.iter().any(is_contradicted));
+            open.map(|it| &*it.sentence).collect()
+        }
+        None => revision.typed.findings.lines().chain(revision.typed.impression.lines()).collect(),
+    };
+    let is_new = |sentence: &&str| {
+        let old = signed.filter(is_normal).map(|it| [&it.typed.findings, &it.typed.impression]);
+        !sentence.trim().is_empty() && !old.iter().flatten().any(|text| text.contains(sentence))
+    };
+    let sentences = sentences.into_iter().filter(|_| is_normal(&revision)).filter(is_new);
+    sentences.map(|sentence| format!("“{sentence}”")).collect()
 }
 
 /// What was confirmed for the `signed` report is not asked again.

@@ -12,8 +12,8 @@ use crate::store::work::{Act, Held};
 use crate::wording::{self, capitalised};
 
 const MAX_SENTENCE_CHARS: usize = 1000;
-/// They were true of the earlier study alone.
-const DATED_GROUPS: [&str; 3] = ["size", "change", "recommendation"];
+/// They were true of the earlier study alone, as its advice was.
+const DATED_GROUPS: [&str; 2] = ["size", "change"];
 
 /// How the prior's list and the occurrences that follow it name one of a prior's.
 pub fn prior_key(study: StudyId, id: FindingId, position: usize) -> String {
@@ -97,15 +97,15 @@ impl Making<'_> {
         match state {
             State::Present | State::Uncertain => {
                 held = self.described(id, held, &[])?;
-                held.occurrence.state = state;
+                held.occurrence = self.scheme.pruned(id, Occurrence { state, ..held.occurrence });
             }
             State::Absent if held.occurrence.state == state && !held.is_listed() => {}
-            State::Absent | State::Omitted => {
+            State::Absent | State::Omitted | State::Obscured => {
                 let old = std::mem::replace(&mut held.occurrence, Occurrence::new(state, []));
                 held.dormant = held.dormant.or(Some(old).filter(|old| old.state.is_in_question()));
             }
             State::Undecided | State::NotAssessed => {
-                bail!(invalid("a state is present, uncertain, absent or omitted"))
+                bail!(invalid("a state is present, uncertain, absent, obscured or omitted"))
             }
         }
         self.put(id, held)
@@ -134,7 +134,10 @@ impl Making<'_> {
         let base = models.unwrap_or_else(|| self.fresh(Occurrence::new(State::Present, [])));
         let mut held = self.described(id, base, details)?;
         if held.occurrence.state.is_raised() {
-            held.occurrence.state = state.unwrap_or(State::Present);
+            let own =
+                self.scheme.with_words(id, &Occurrence::new(State::Present, []), details).state;
+            let state = state.unwrap_or(own);
+            held.occurrence = self.scheme.pruned(id, Occurrence { state, ..held.occurrence });
         }
         self.put(id, held)
     }
@@ -222,7 +225,8 @@ impl Making<'_> {
         let still_holds = |word: &&Modifier| {
             group(word).is_some_and(|group| {
                 !DATED_GROUPS.contains(&&*group.name)
-                    && (change == "unchanged" || group.name != "severity")
+                    && !group.advice
+                    && (change == "unchanged" || !["severity", "trace"].contains(&&*group.name))
                     && said.iter().flatten().all(|it| group.among(&it.modifiers).is_none())
             })
         };

@@ -1,6 +1,8 @@
 //! What the words in the typing box could do. Enter takes the first, so that is the reader's own
 //! text unless the labeller accounts for every word.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use plainfilm_models::Model;
 use plainfilm_models::draft::Draft;
@@ -10,12 +12,16 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::action::Action;
+use super::macros;
+use crate::config::Macro;
 use crate::store::revision::Revision;
 use crate::store::work::{Held, Work};
 use crate::wording;
 
 const MAX_READ_CHARS: usize = 500;
 const MAX_OFFERS: usize = 8;
+/// Fewer letters begin too many names.
+const MIN_BEGUN_CHARS: usize = 3;
 
 #[derive(Serialize, TS)]
 pub struct Offer {
@@ -32,11 +38,13 @@ struct Offering<'a> {
     selected: Option<&'a str>,
 }
 
+/// Of two `macros` with one name, the first counts.
 pub fn offers(
     model: &Model,
     revision: &Revision,
     text: &str,
     selected: Option<&str>,
+    macros: &[Macro],
 ) -> Result<Vec<Offer>> {
     let text = text.trim();
     if text.is_empty() {
@@ -61,6 +69,17 @@ pub fn offers(
         }
     }
     all.truncate(MAX_OFFERS);
+    let (typed, mut names) = (Macro::key(text), HashSet::new());
+    let named = macros.iter().map(|one| (Macro::key(&one.name), one));
+    let begun = named.filter(|(key, _)| key.starts_with(&typed) && names.insert(key.clone()));
+    for (key, one) in begun.take(MAX_OFFERS) {
+        let Some(actions) = macros::actions(model.scheme(), revision, one) else { continue };
+        let offer = Offer { label: one.name.clone(), note: "macro", actions, is_text: false };
+        // Its whole name outranks a finding's. A whole word that only begins it may be the reader's own.
+        let is_sure =
+            typed.chars().count() >= MIN_BEGUN_CHARS && !key[typed.len()..].starts_with(' ');
+        if key == typed { all.insert(0, (true, offer)) } else { all.push((is_sure, offer)) }
+    }
     let (label, actions) = (format!("“{text}”"), vec![Action::Append { text: text.to_owned() }]);
     let own_text = Offer { label, note: "as your own text", actions, is_text: true };
     let (before, after): (Vec<_>, Vec<_>) = all.into_iter().partition(|(is_sure, _)| *is_sure);
@@ -104,6 +123,12 @@ impl Offering<'_> {
 
     /// Words may correct an occurrence that is there, or be one more of its kind. The likelier is first.
     fn ways(&self, id: FindingId, said: &Occurrence) -> Vec<Offer> {
+        if said.state == State::Obscured {
+            let label = wording::occurrence(self.scheme, id, said);
+            let set = |held: &Held| Action::State { occurrence: held.id(id), state: said.state };
+            let actions = self.all_of(id).iter().map(set).collect();
+            return vec![Offer { label, note: "", actions, is_text: false }];
+        }
         if !said.is_reported() {
             return self.denying(id, said).into_iter().collect();
         }

@@ -20,10 +20,16 @@ struct Group {
     millimetres: bool,
 }
 
-#[derive(Serialize, TS)]
-struct Word {
+#[derive(Clone, Serialize, TS)]
+pub struct Word {
     word: Modifier,
     label: String,
+}
+
+impl Word {
+    pub fn of(group: &ModifierGroup, word: Modifier) -> Self {
+        Self { word, label: group.label(word) }
+    }
 }
 
 /// In the report's order.
@@ -44,10 +50,9 @@ fn kind(scheme: &Scheme, kind: &FindingKind) -> Kind {
 }
 
 fn group(group: &ModifierGroup) -> Group {
-    let word = |&word: &Modifier| Word { word, label: group.label(word) };
     Group {
         name: group.name.clone(),
-        words: group.words.iter().map(word).collect(),
+        words: group.words.iter().map(|&word| Word::of(group, word)).collect(),
         millimetres: group.millimetres,
     }
 }

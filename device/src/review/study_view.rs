@@ -16,6 +16,7 @@ use ts_rs::TS;
 use super::finding_view::{self, FindingView, TextCheck};
 use super::obstacles::{self, Obstacle};
 use super::occurrences::prior_key;
+use super::scheme_view::Word;
 use super::summary::{Summary, View, summary};
 use super::{critical, sign};
 use crate::config::Config;
@@ -140,7 +141,7 @@ struct PriorFinding {
     key: String,
     label: String,
     /// What may have become of it.
-    changes: Vec<Modifier>,
+    changes: Vec<Word>,
 }
 
 /// Each assessed finding's share of evidence in each cell of a grid over `frame`.
@@ -221,7 +222,7 @@ pub fn report_text(revision: &Revision, scheme: &Scheme) -> ReportText {
     let [contradictions, codings] = finding_view::text_checks(revision, scheme);
     ReportText {
         report: revision.draft().map_or("", |draft| &draft.report).to_owned(),
-        impression: report::drafted_impression(revision).to_owned(),
+        impression: report::drafted_impression(revision),
         typed: revision.typed.clone(),
         addendum: revision.addendum.clone(),
         contradictions,
@@ -234,14 +235,33 @@ pub fn report_text(revision: &Revision, scheme: &Scheme) -> ReportText {
 fn cautions(revision: &Revision, scheme: &Scheme) -> Vec<String> {
     let lacks_side = |entry: &&Entry| {
         let mut all = entry.finding.occurrences().iter();
-        scheme.is_sided(entry.id)
-            && scheme.kind(&entry.id).is_some_and(|kind| !kind.incidental)
-            && all.any(|it| it.state.is_raised() && it.sentence.is_none() && it.side().is_none())
+        let is_sided =
+            |it| scheme.groups_for(entry.id, it).iter().any(|group| group.name == "side");
+        // A diagnosis lies where its shadow does.
+        let is_shown = |id: &FindingId| {
+            revision.draft().and_then(|it| it.entry(id)).is_some_and(|it| it.state().is_raised())
+        };
+        scheme
+            .kind(&entry.id)
+            .is_some_and(|kind| !kind.incidental && !kind.shows_as.iter().any(is_shown))
+            && all.any(|it| {
+                it.state.is_raised() && it.sentence.is_none() && it.side().is_none() && is_sided(it)
+            })
     };
     let entries = revision.draft().into_iter().flat_map(|draft| &draft.findings);
     let sideless: Vec<_> = entries.filter(lacks_side).map(|entry| entry.name.as_str()).collect();
     let is_partial = revision.draft().is_some() && !revision.actions.work().rest_is_normal;
+    let dropped = revision.draft().and_then(|draft| {
+        draft.unstated_ratio.filter(|it| it.disagrees && draft.ratio_withheld.is_some())
+    });
+    let dropped = dropped.map(|it| {
+        format!(
+            "The ratio of {} is left out, since it disagrees with the heart's size.",
+            it.lines.stated()
+        )
+    });
     let all = [
+        (dropped.is_some(), dropped.unwrap_or_default()),
         (
             Body::of(revision).impression.is_empty(),
             "The report has no impression. Beside your own text, none is drafted.".to_owned(),
@@ -287,9 +307,11 @@ pub fn prior(db: &Connection, study: &Study, scheme: &Scheme) -> Result<Option<P
     let report = signed.last().map(Body::of);
     let report = report.map(|it| format!("{}\n\n{}", it.findings, it.whole_impression()));
     let raised = study.raised().filter(|_| study.is_signed()).flat_map(|entry| {
-        let (id, mut changes) = (entry.id, CHANGES.map(Modifier::of).to_vec());
-        changes.retain(|&change| scheme.takes(id, change));
-        let all = entry.finding.occurrences().iter().enumerate();
+        let id = entry.id;
+        let word = |word| Some(Word::of(scheme.group_holding(id, word)?, word));
+        let changes: Vec<_> = CHANGES.map(Modifier::of).into_iter().filter_map(word).collect();
+        let all = entry.finding.occurrences();
+        let all = all[..all.len() - entry.implied].iter().enumerate();
         let all = all.filter(|(_, it)| it.state.is_raised()).map(move |(at, it)| PriorFinding {
             key: prior_key(study.id, id, at),
             label: wording::occurrence(scheme, id, it),

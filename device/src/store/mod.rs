@@ -20,6 +20,7 @@ mod ids;
 pub mod images;
 pub mod integrity;
 pub mod listeners;
+pub mod macros;
 mod migration;
 mod opening;
 pub mod order;

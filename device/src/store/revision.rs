@@ -2,7 +2,7 @@
 
 use plainfilm_models::draft::{Draft, Record};
 use plainfilm_models::findings::{Edit, FindingId};
-use plainfilm_models::text::Contradiction;
+use plainfilm_models::text::{Contradiction, Remark};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -35,6 +35,10 @@ pub struct Revision {
     /// Findings that the typed text speaks of, and nobody has decided.
     #[serde(default)]
     pub codings: Vec<Contradiction>,
+    /// The sentences of the typed text that no coded finding accounts for. `None` if an earlier
+    /// release made it, which did not look for them.
+    #[serde(default)]
+    pub remarks: Option<Vec<Remark>>,
     #[serde(default)]
     pub addendum: Option<Addendum>,
     /// What people had set of the findings that have to be looked at again.
@@ -97,6 +101,7 @@ impl Revision {
             typed: Typed::default(),
             contradictions: Vec::new(),
             codings: Vec::new(),
+            remarks: None,
             addendum: None,
             reopened: Vec::new(),
             at_detector: Vec::new(),

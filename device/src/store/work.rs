@@ -206,7 +206,11 @@ impl Work {
             let side_as_shown = own.and_then(Occurrence::side);
             Held { side_as_shown, dormant, ..Held::new(number, shown.clone()) }
         };
-        let models = || (0..).zip(entry.finding.occurrences()).map(adopt).collect();
+        // What only follows from another finding is changed there, and is nobody's to adopt.
+        let models = || match entry.implied {
+            0 => (0..).zip(entry.finding.occurrences()).map(adopt).collect(),
+            _ => vec![Held::new(0, Occurrence::new(State::NotAssessed, []))],
+        };
         self.findings.get(&entry.id).cloned().unwrap_or_else(models)
     }
 

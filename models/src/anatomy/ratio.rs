@@ -12,6 +12,8 @@ const MAX_BASE_GAP: f32 = 0.25;
 
 /// The usual limit is 0.50, and a ratio is stated to two places.
 const ENLARGED_FROM: f32 = 0.505;
+/// Below this, too many hearts that a radiologist calls normal would be asked about.
+const CLEARLY_ENLARGED_FROM: f32 = 0.545;
 
 /// A level line, in fractions of the upright image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -54,6 +56,10 @@ impl From<[f32; 6]> for RatioLines {
 }
 
 impl RatioLines {
+    pub fn is_clearly_enlarged(self) -> bool {
+        self.ratio() >= CLEARLY_ENLARGED_FROM
+    }
+
     /// Whether a report that gave this ratio beside that state of a finding would contradict itself.
     pub fn contradicts(self, finding: &FindingKind, state: State) -> bool {
         let opposite = if self.ratio() >= ENLARGED_FROM { State::Absent } else { State::Present };

@@ -82,7 +82,8 @@ impl From<Scheme> for findings::Scheme {
             // It had no organs and no ranks. A finding that is still known takes today's.
             let unknown = || findings::FindingKind::named(id, &name);
             let today = standard.kind(&id).cloned().unwrap_or_else(unknown);
-            findings::FindingKind { name, groups, urgent, part_of, ..today }
+            // Its language cannot join findings to a diagnosis.
+            findings::FindingKind { name, groups, urgent, part_of, shows_as: Vec::new(), ..today }
         };
         let kinds = old.finding.into_iter().map(kind).collect();
         standard.with_kinds(kinds)

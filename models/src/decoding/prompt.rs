@@ -34,7 +34,7 @@ impl PromptShape {
     pub fn of(language: &Language) -> Self {
         let scheme = language.scheme();
         let findings = scheme.kinds().len();
-        let groups = |id| scheme.groups_of(id).filter(|group| !group.advice).count();
+        let groups = |id| scheme.groups_of(id).filter(|group| group.is_written()).count();
         let modifiers = scheme.ids().map(groups).max().unwrap_or(0);
         let (slots, label_words) = match language.has_modifier_labels() {
             true => (Topic::MAX_DENIALS.max(1 + modifiers), NAME_WORDS + 1),

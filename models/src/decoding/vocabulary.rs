@@ -24,7 +24,7 @@ impl Vocabulary {
         let mut words: BTreeSet<&str> = text.into_iter().collect();
         words.extend(scheme.kinds().iter().flat_map(|kind| kind.id.split('_')));
         words.extend(State::ALL.iter().filter(|state| state.is_stated()).map(|state| state.word()));
-        for group in scheme.ids().flat_map(|id| scheme.groups_of(id)).filter(|it| !it.advice) {
+        for group in scheme.ids().flat_map(|id| scheme.groups_of(id)).filter(|it| it.is_written()) {
             words.extend(group.words.iter().map(|word| word.as_str()));
             words.extend(group.millimetres.then_some(Topic::SIZE));
         }

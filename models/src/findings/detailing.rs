@@ -6,7 +6,8 @@ impl Scheme {
     /// Each word takes the place of any that it cannot stand beside. That raises the occurrence,
     /// unless it has resolved.
     pub fn with_words(&self, id: FindingId, old: &Occurrence, words: &[Modifier]) -> Occurrence {
-        let companions = words.iter().filter_map(|&word| self.companion(id, word));
+        let known = [words, &old.modifiers].concat();
+        let companions = words.iter().filter_map(|&word| self.companion(id, word, &known));
         let sized = Occurrence::new(State::Present, words.iter().copied());
         // A nodule that is measured again may be a mass.
         let by_size = self.groups_of(id).filter(|group| group.among(&old.modifiers).is_some());
@@ -21,7 +22,8 @@ impl Scheme {
         };
         let is_resolved = words.iter().any(|word| *word == Modifier::RESOLVED)
             || old.is_resolved() && !words.is_empty() && words.iter().all(locates);
-        let state = match old.state {
+        let own_state = |word: &Modifier| self.group_holding(id, *word)?.states.get(word).copied();
+        let state = match words.iter().find_map(own_state).unwrap_or(old.state) {
             _ if is_resolved => State::Absent,
             State::Uncertain => State::Uncertain,
             _ => State::Present,
@@ -34,7 +36,9 @@ impl Scheme {
 
     /// With the word goes all that depends on it.
     pub fn without_word(&self, id: FindingId, old: &Occurrence, word: Modifier) -> Occurrence {
-        let stays = |&other: &Modifier| other != word && self.companion(id, other) != Some(word);
+        let stays = |&other: &Modifier| {
+            other != word && self.companion(id, other, &old.modifiers) != Some(word)
+        };
         let modifiers = old.modifiers.iter().copied().filter(stays).collect();
         self.pruned(id, Occurrence { modifiers, ..old.clone() })
     }
@@ -52,9 +56,10 @@ impl Scheme {
     }
 
     /// The word that has to stand beside this one: the lingula is on the left.
-    fn companion(&self, id: FindingId, word: Modifier) -> Option<Modifier> {
+    fn companion(&self, id: FindingId, word: Modifier, known: &[Modifier]) -> Option<Modifier> {
         let group = self.group_holding(id, word)?;
-        group.implies.get(&word).copied().or(group.needs)
+        let needed = known.iter().copied().find(|&own| group.needed().any(|it| it == own));
+        group.implies.get(&word).copied().or(needed).or(group.needed().next())
     }
 }
 
@@ -76,6 +81,12 @@ mod tests {
             ("pleural_effusion=absent:left:resolved", "right", "absent:right:resolved"),
             ("pleural_effusion=absent:left:resolved", "mild", "present:left:mild"),
             ("support_devices=present:above_carina:40mm", "stomach", "present:stomach"),
+            ("support_devices=present:right", "endotracheal_tube", "present:endotracheal_tube"),
+            ("support_devices=present:port", "jugular", "present:port:jugular"),
+            ("fracture=present:clavicle", "rib_5", "present:rib:rib_5"),
+            ("fracture=present:rib:rib_3:to_rib_5", "rib_6", "present:rib:rib_6"),
+            ("tuberculosis=present:in_keeping_with", "suspicious_for", "uncertain:suspicious_for"),
+            ("pneumothorax=present:mild:trace", "severe", "present:severe"),
         ] {
             let Edit { id, finding } = Edit::parse(&scheme, old).unwrap();
             let new = scheme.with_words(id, &finding.occurrences()[0], &[Modifier::of(word)]);

@@ -1,6 +1,6 @@
 //! What a person decides about a study's findings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,15 @@ pub struct Edits {
     findings: BTreeMap<FindingId, Finding>,
     pub rest: Rest,
     pub image: ImageEdits,
+    pub text: OwnText,
+}
+
+/// What a person's own text, beside their findings, comes to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OwnText {
+    pub raises: BTreeSet<FindingId>,
+    /// It says, or may say, that something is wrong.
+    pub has_remarks: bool,
 }
 
 /// What is said of the findings that nobody has raised or set.
@@ -214,6 +223,9 @@ mod tests {
             ("lung_lesion=present:17", "with its unit"),
             ("lung_lesion=present:900mm", "from 1mm to 500mm"),
             ("support_devices=present:30mm", "30mm needs above_carina"),
+            ("fracture=present:rib:rib_7:to_rib_5", "to_rib_5 needs rib_1 or"),
+            ("pneumonia=present:in_6_weeks", "in_6_weeks needs recommend_follow_up or"),
+            ("ards=present:suspicious_for", "write ards=uncertain:suspicious_for"),
             ("edema=present:{Open", "one pair of braces"),
         ] {
             let error = parse(&[typed]).unwrap_err().to_string();

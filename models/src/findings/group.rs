@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Modifier, Occurrence};
+use super::{Modifier, Occurrence, State};
 
 /// Modifiers of which an occurrence has at most one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,11 @@ pub struct ModifierGroup {
     pub implies: BTreeMap<Modifier, Modifier>,
     pub by_size: Option<u16>,
     pub needs: Option<Modifier>,
+    pub only_with: Vec<Modifier>,
+    pub follows: Option<String>,
+    pub not_with: Vec<Modifier>,
+    pub ignores: Vec<Modifier>,
+    pub states: BTreeMap<Modifier, State>,
     pub locates: bool,
     pub incidental: Vec<Modifier>,
     pub notable: Vec<Modifier>,
@@ -43,6 +48,21 @@ pub enum Summary {
 impl ModifierGroup {
     pub fn holds(&self, modifier: Modifier) -> bool {
         self.rank(modifier).is_some()
+    }
+
+    /// Whether its words are in the writer's sentences, and so read back by the labeller.
+    pub fn is_written(&self) -> bool {
+        !self.advice && self.states.is_empty()
+    }
+
+    /// One of these has to stand beside its words, if there are any.
+    pub fn needed(&self) -> impl Iterator<Item = Modifier> + Clone + '_ {
+        self.needs.iter().chain(&self.only_with).copied()
+    }
+
+    /// Whether it means nothing beside these modifiers, as a side beside an endotracheal tube.
+    pub fn is_idle(&self, modifiers: &[Modifier]) -> bool {
+        self.not_with.iter().any(|word| modifiers.contains(word))
     }
 
     /// The first of `modifiers` that is of this group.
@@ -78,7 +98,7 @@ impl ModifierGroup {
         }
     }
 
-    fn rank(&self, modifier: Modifier) -> Option<usize> {
+    pub(super) fn rank(&self, modifier: Modifier) -> Option<usize> {
         match self.millimetres {
             true => modifier.millimetres().map(usize::from),
             false => self.words.iter().position(|&word| word == modifier),

@@ -1,5 +1,6 @@
 //! The finding scheme, and what a study's findings are under it.
 
+mod case;
 mod detailing;
 mod edit;
 mod finding;
@@ -7,6 +8,7 @@ mod group;
 mod image_edits;
 mod names;
 mod notation;
+mod placement;
 mod scheme;
 mod state;
 mod suggestion;
@@ -17,11 +19,13 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-pub use edit::{Edit, EditError, Edits, Rest};
+pub use case::Case;
+pub use edit::{Edit, EditError, Edits, OwnText, Rest};
 pub use finding::{Finding, Occurrence};
 pub use group::{ModifierGroup, Summary};
 pub use image_edits::{ImageEdits, MovedLines, Orientation};
 pub use names::{FindingId, Modifier, RuleName};
+pub use placement::{Placement, Placements};
 pub use scheme::{Codes, FindingKind, Lies, Organ, Scheme};
 pub use state::{Severity, Side, State};
 

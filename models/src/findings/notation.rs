@@ -97,13 +97,21 @@ fn read_occurrence(
     }
 
     let mut modifiers = Vec::new();
-    for word in words {
+    let groups = scheme.iter().flat_map(|scheme| scheme.groups_of(id));
+    let is_ignored =
+        |word: &String| groups.clone().any(|it| it.ignores.iter().any(|own| **own == **word));
+    for word in words.filter(|word| !is_ignored(word)) {
         let modifier = match scheme {
             Some(scheme) => known_modifier(scheme, id, &word)?,
             None => Modifier::new(&word).ok_or("unknown modifier")?,
         };
         if !modifiers.contains(&modifier) {
             modifiers.push(modifier);
+        }
+    }
+    for group in groups {
+        if group.is_idle(&modifiers) {
+            modifiers.retain(|&word| !group.holds(word));
         }
     }
     scheme.inspect(|scheme| scheme.sort(id, &mut modifiers));

@@ -6,12 +6,19 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Finding, FindingId, Modifier, ModifierGroup, Occurrence, Severity, Side, State};
+use super::{
+    Case, Finding, FindingId, Modifier, ModifierGroup, Occurrence, Placements, Severity, Side,
+    State,
+};
+
+const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Organ {
     pub id: String,
     pub name: String,
+    #[serde(default)]
+    pub yields: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +56,14 @@ pub struct FindingKind {
     pub raises_ratio: bool,
     #[serde(default)]
     pub part_of: Option<FindingId>,
+    #[serde(default)]
+    pub hidden_by: Vec<Case>,
+    #[serde(default)]
+    pub open_beside: Vec<Case>,
+    #[serde(default)]
+    pub shows_as: Vec<FindingId>,
+    #[serde(default)]
+    pub explains: Vec<FindingId>,
 }
 
 /// Where on a frontal image a finding shows.
@@ -85,6 +100,8 @@ pub struct Scheme {
     #[serde(rename = "finding")]
     kinds: Vec<FindingKind>,
     #[serde(default)]
+    pub(super) placement: Option<Placements>,
+    #[serde(default)]
     pub codes: Codes,
     #[serde(skip)]
     index: Index,
@@ -96,21 +113,30 @@ impl Serialize for Scheme {
     }
 }
 
-/// A scheme of format 1 lacks some keys. A finding that is still known takes today's.
+/// An older scheme lacks some keys. What is still known takes today's.
 impl<'de> Deserialize<'de> for Scheme {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let mut scheme = Self::deserialize(from)?;
-        if scheme.format == 0 {
-            let standard = Self::standard();
-            for kind in &mut scheme.kinds {
-                let Some(today) = standard.kind(&kind.id) else { continue };
-                (kind.asked_only, kind.own_question) = (today.asked_only, today.own_question);
-                (kind.hides_heart, kind.raises_ratio) = (today.hides_heart, today.raises_ratio);
-                kind.lies = today.lies;
-            }
-            (scheme.format, scheme.codes) = (standard.format, standard.codes);
+        if scheme.format >= FORMAT {
+            return Ok(scheme);
         }
-        Ok(scheme)
+        let standard = Self::standard();
+        for kind in &mut scheme.kinds {
+            let Some(today) = standard.kind(&kind.id).cloned() else { continue };
+            (kind.asked_only, kind.own_question) = (today.asked_only, today.own_question);
+            (kind.hides_heart, kind.raises_ratio) = (today.hides_heart, today.raises_ratio);
+            (kind.hidden_by, kind.open_beside) = (today.hidden_by, today.open_beside);
+            kind.lies = today.lies;
+        }
+        for group in &mut scheme.groups {
+            let today = standard.groups.iter().find(|it| it.id == group.id);
+            group.not_with = today.map(|it| it.not_with.clone()).unwrap_or_default();
+        }
+        for organ in &mut scheme.organs {
+            organ.yields = standard.organs.iter().any(|it| it.id == organ.id && it.yields);
+        }
+        let Self { format, placement, codes, .. } = standard;
+        Ok(Self { format, placement, codes, ..scheme })
     }
 }
 
@@ -147,7 +173,15 @@ impl FindingKind {
             hides_heart: false,
             raises_ratio: false,
             part_of: None,
+            hidden_by: Vec::new(),
+            open_beside: Vec::new(),
+            shows_as: Vec::new(),
+            explains: Vec::new(),
         }
+    }
+
+    pub fn is_diagnosis(&self) -> bool {
+        !self.shows_as.is_empty()
     }
 }
 
@@ -263,16 +297,45 @@ impl Scheme {
             true => state == State::Absent && (word == Modifier::RESOLVED || group.locates),
             false => state.is_in_question(),
         };
-        if let Some(other) = first.or(against_implied) {
+        let idling = group.not_with.iter().copied().find(|other| modifiers.contains(other));
+        let own_state = group.states.get(&word).filter(|&&own| own != state && state.is_raised());
+        if let Some(other) = first.or(against_implied).or(idling) {
             Some(format!("{other} contradicts {word}"))
         } else if !fits_state && state.is_in_question() {
             Some(format!("resolved contradicts {state}; write {id}=absent:resolved"))
         } else if !fits_state {
             Some(format!("{word} contradicts {state}: a modifier needs its finding"))
+        } else if let Some(own) = own_state {
+            Some(format!("{word} contradicts {state}; write {id}={own}:{word}"))
         } else {
-            let needed = group.needs.filter(|needed| !modifiers.contains(needed));
-            needed.map(|needed| format!("{word} needs {needed} beside it"))
+            let needed = self.needed_by(id, group, word);
+            let is_met = needed.is_empty() || needed.iter().any(|it| modifiers.contains(it));
+            let names = || needed.iter().map(Modifier::as_str).collect::<Vec<_>>().join(" or ");
+            (!is_met).then(|| format!("{word} needs {} beside it", names()))
         }
+    }
+
+    /// One of these has to stand beside the word, if there are any.
+    pub(super) fn needed_by(
+        &self,
+        id: FindingId,
+        group: &ModifierGroup,
+        word: Modifier,
+    ) -> Vec<Modifier> {
+        let earlier = self.groups_of(id).filter(|it| Some(&it.id) == group.follows.as_ref());
+        let count = group.rank(word).map_or(0, |rank| rank + 1);
+        group.needed().chain(earlier.flat_map(|it| it.words.iter().copied().take(count))).collect()
+    }
+
+    /// The groups that mean something beside an occurrence's modifiers, and so are worth offering.
+    pub fn groups_for(&self, id: FindingId, occurrence: &Occurrence) -> Vec<&ModifierGroup> {
+        let applies = |group: &&ModifierGroup| {
+            let needed = group.words.last().map(|&word| self.needed_by(id, group, word));
+            let is_met =
+                |all: Vec<Modifier>| all.is_empty() || all.iter().any(|it| occurrence.has(it));
+            !group.is_idle(&occurrence.modifiers) && needed.is_none_or(is_met)
+        };
+        self.groups_of(id).filter(applies).collect()
     }
 
     /// How much an occurrence matters to the referrer.

@@ -48,6 +48,8 @@ vocabulary! {
         Undecided = "undecided",
         /// The classifier has shown no skill at this finding.
         NotAssessed = "not_assessed",
+        /// A person cannot judge it on this image.
+        Obscured = "obscured",
     }
 }
 
@@ -76,7 +78,7 @@ impl Side {
 }
 
 impl State {
-    /// Whether prose says anything about a finding in this state.
+    /// Whether prose asserts, doubts or denies a finding in this state.
     pub fn is_stated(self) -> bool {
         matches!(self, Self::Present | Self::Absent | Self::Uncertain)
     }
@@ -92,7 +94,7 @@ impl State {
             Self::Present => 3,
             Self::Uncertain => 2,
             Self::Absent => 1,
-            Self::Omitted | Self::Undecided | Self::NotAssessed => 0,
+            Self::Omitted | Self::Undecided | Self::NotAssessed | Self::Obscured => 0,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Model, ModelError};
 use crate::anatomy::Flaw;
 use crate::draft::{Draft, Entry, Proposal};
-use crate::findings::{Edits, FindingId, Rest, State};
+use crate::findings::{Edits, FindingId, Placement, Rest, State};
 use crate::rules::Reviewing;
 use crate::text::Brief;
 
@@ -38,6 +38,7 @@ impl Model {
             findings: &study.findings,
             chosen_denials: study.chosen_denials.clone(),
             rest_is_normal: is_normal,
+            has_remarks: edits.text.has_remarks,
             unreviewed: scheme.ids().filter(is_unreviewed).collect(),
             limits: &limits,
             normal_report: self.normal_report.as_ref(),
@@ -51,7 +52,15 @@ impl Model {
         };
         let entries = scheme.kinds().iter().map(|kind| {
             let (id, finding) = (kind.id, &study.findings[kind.id]);
+            let is_given = scheme.placements().is_some_and(|it| it.gives == id);
+            let implied = if is_given { &study.implied[..] } else { &[] };
+            let raised = finding.occurrences().iter().filter(|it| it.state.is_raised()).count();
+            let can_wait =
+                raised > 0 && raised == implied.len() && !implied.contains(&Placement::Critical);
             Entry {
+                urgent: kind.urgent && !can_wait,
+                implied: implied.len(),
+                can_wait,
                 incidental: finding.leading().all(|one| scheme.is_incidental(id, one)),
                 shown_by: assessment.shown_by.get(&id).copied(),
                 probability: assessment.probabilities.get(&id).copied(),
@@ -60,7 +69,7 @@ impl Model {
                 finding: finding.clone(),
                 because: study.because.get(&id).cloned().unwrap_or_default(),
                 modifiers: scheme.summary(id, finding),
-                edited: edits.get(id) == Some(finding),
+                edited: edits.get(id).is_some_and(|set| set.state() == finding.state()),
                 covered: study.covered.contains(&id),
                 // "Otherwise clear" does not deny an opacity beside one of its kinds.
                 unworded: finding.state() == State::Absent

@@ -27,11 +27,12 @@ fn suspicion(finding: &Finding) -> u8 {
     match finding.state() {
         State::Present => 2,
         State::Uncertain | State::Undecided => 1,
-        State::Absent | State::Omitted | State::NotAssessed => 0,
+        State::Absent | State::Omitted | State::NotAssessed | State::Obscured => 0,
     }
 }
 
 /// The findings that make a report critical, given the site's list.
 pub fn critical<'a>(draft: &'a Draft, list: &'a [FindingId]) -> impl Iterator<Item = &'a Entry> {
-    draft.findings.iter().filter(|entry| list.contains(&entry.id) && entry.state().is_raised())
+    let raised = draft.findings.iter().filter(|it| it.state().is_raised() && !it.can_wait);
+    raised.filter(|entry| list.contains(&entry.id))
 }

@@ -98,6 +98,11 @@ pub const RULEBOOK: &[NamedRule] = &[
     ),
     rule("set_by_a_person", Pass::Reviewing(reviewing::set_by_a_person), "A person has set it."),
     rule(
+        "misplaced",
+        Pass::Reviewing(reviewing::misplaced),
+        "A device whose tip is in the wrong place, or that has to be moved, is a misplaced tube.",
+    ),
+    rule(
         "kind_was_raised",
         Pass::Reviewing(reviewing::kind_was_raised),
         "The model's denial of a wider finding goes when a person raises one of its kinds.",
@@ -108,6 +113,21 @@ pub const RULEBOOK: &[NamedRule] = &[
         "“The rest is normal” covers what nobody raised or set, but no urgent question.",
     ),
     rule(
+        "raised_in_text",
+        Pass::Reviewing(reviewing::raised_in_text),
+        "“The rest is normal” does not cover a finding that the signer's own text raises.",
+    ),
+    rule(
+        "hidden",
+        Pass::Reviewing(reviewing::hidden),
+        "What another finding hides is not called normal, unless a person says that they can see it.",
+    ),
+    rule(
+        "open_beside",
+        Pass::Reviewing(reviewing::open_beside),
+        "What often goes with another finding is denied beside it only by a person.",
+    ),
+    rule(
         "chosen_denial",
         Pass::Reviewing(reviewing::chosen_denial),
         "A denial that a person chose is worded, as the pertinent ones always are.",
@@ -116,6 +136,11 @@ pub const RULEBOOK: &[NamedRule] = &[
         "heart_border_hidden",
         Pass::Reviewing(reviewing::heart_border_hidden),
         "The ratio is withheld beside a finding that is as white as the heart.",
+    ),
+    rule(
+        "ratio_asks",
+        Pass::Reviewing(reviewing::ratio_asks),
+        "The cardiothoracic ratio is 0.55 or more, so the heart needs an answer of its own.",
     ),
     rule(
         "ratio_disagrees",

@@ -6,8 +6,8 @@ use super::{Because, Pass, RULEBOOK};
 use crate::anatomy::{Flaw, RatioLines};
 use crate::draft::{Proposal, Ratio};
 use crate::findings::{
-    Edits, Finding, FindingId, FindingKind, Findings, Modifier, Occurrence, Orientation, Rest,
-    RuleName, Scheme, Side, State,
+    Edits, Finding, FindingId, FindingKind, Findings, Modifier, Occurrence, Orientation, Placement,
+    Placements, Rest, RuleName, Scheme, Side, State,
 };
 
 pub(crate) struct Reviewing<'a> {
@@ -19,6 +19,8 @@ pub(crate) struct Reviewing<'a> {
     /// Absent only because the rest was declared normal.
     pub covered: BTreeSet<FindingId>,
     pub chosen_denials: BTreeSet<FindingId>,
+    /// For each misplaced tube that only follows from a device's position, how bad that is.
+    pub implied: Vec<Placement>,
     pub ratio: Option<Ratio>,
     /// Why a rule keeps it out of the report.
     pub ratio_withheld: Option<String>,
@@ -41,6 +43,7 @@ impl<'a> Reviewing<'a> {
             because: proposal.assessment.because.clone(),
             covered: BTreeSet::new(),
             chosen_denials: BTreeSet::new(),
+            implied: Vec::new(),
             ratio,
             ratio_withheld: None,
         };
@@ -59,6 +62,16 @@ impl<'a> Reviewing<'a> {
 
     fn is_set(&self, id: FindingId) -> bool {
         self.edits.get(id).is_some()
+    }
+
+    /// Denied by the model or by "the rest is normal", and not by a person.
+    fn is_denied_unseen(&self, id: FindingId) -> bool {
+        self.findings.state(id) == State::Absent && !self.is_set(id)
+    }
+
+    fn uncover(&mut self, id: FindingId, state: State) {
+        self.covered.remove(&id);
+        self.findings.set(id, state);
     }
 
     fn withhold_ratio(&mut self, cause: String) {
@@ -109,7 +122,11 @@ pub(super) fn mirror(study: &mut Reviewing) {
 }
 
 pub(super) fn set_by_a_person(study: &mut Reviewing) {
-    for edit in study.edits.iter().filter(|edit| edit.fits(study.scheme)) {
+    let scheme = study.scheme;
+    for mut edit in study.edits.iter().filter(|edit| scheme.kind(&edit.id).is_some()) {
+        // Set under another model, it keeps those of its details that this one knows.
+        let known = edit.finding.occurrences().iter().map(|it| scheme.pruned(edit.id, it.clone()));
+        edit.finding = Finding::of(known.collect());
         // The model's reasons no longer count, even where the person agrees with it.
         let agrees = study.findings[edit.id] == edit.finding;
         let named = agrees.then(|| RuleName::of("set_by_a_person"));
@@ -118,11 +135,37 @@ pub(super) fn set_by_a_person(study: &mut Reviewing) {
     }
 }
 
+/// The person's own misplaced tubes come first, and gain the details of the device that they are.
+pub(super) fn misplaced(study: &mut Reviewing) {
+    let scheme = study.scheme;
+    let Some(&Placements { of, gives, .. }) = scheme.placements() else { return };
+    let mut own = study.findings[gives].occurrences().to_vec();
+    own.retain(|it| it.state.is_in_question() || it.is_resolved());
+    let mut implied = Vec::new();
+    for device in study.findings[of].occurrences() {
+        let Some(tube) = scheme.as_misplaced(of, device) else { continue };
+        let is_it =
+            |it: &&mut Occurrence| it.state.is_raised() && scheme.may_be_one_device(device, it);
+        match own.iter_mut().find(is_it) {
+            Some(same) => {
+                let words = [&same.modifiers[..], &tube.modifiers].concat();
+                *same = scheme.with_words(gives, same, &words);
+            }
+            None => {
+                implied.push(tube);
+                study.implied.extend(scheme.placement(of, device));
+            }
+        }
+    }
+    if !own.is_empty() || !implied.is_empty() {
+        study.findings.set(gives, Finding::of([own, implied].concat()));
+    }
+}
+
 /// It is no longer ruled out, but the person's own finding is no cause to ask them.
 pub(super) fn kind_was_raised(study: &mut Reviewing) {
     for (part, wider) in study.scheme.parts() {
-        let is_denied = study.findings.state(wider) == State::Absent && !study.is_set(wider);
-        if is_denied && study.findings.state(part).is_in_question() {
+        if study.is_denied_unseen(wider) && study.findings.state(part).is_in_question() {
             study.findings.set(wider, State::Omitted);
         }
     }
@@ -131,7 +174,8 @@ pub(super) fn kind_was_raised(study: &mut Reviewing) {
 pub(super) fn rest_normal(study: &mut Reviewing) {
     for kind in study.scheme.kinds() {
         let is_covered = match (study.edits.rest, study.findings.state(kind.id)) {
-            (Rest::Unreviewed, _) | (_, State::Present | State::Uncertain | State::Absent) => false,
+            (Rest::Unreviewed, _)
+            | (_, State::Present | State::Uncertain | State::Absent | State::Obscured) => false,
             (Rest::PreviewedNormal, State::Undecided) => true,
             (Rest::Normal, State::Undecided) => !study.is_set(kind.id) && !kind.urgent,
             (_, State::Omitted | State::NotAssessed) => !study.is_set(kind.id),
@@ -139,6 +183,44 @@ pub(super) fn rest_normal(study: &mut Reviewing) {
         if is_covered {
             study.findings.set(kind.id, State::Absent);
             study.covered.insert(kind.id);
+        }
+    }
+}
+
+/// The text is then offered as a code, and no sentence calls its organ normal meanwhile.
+pub(super) fn raised_in_text(study: &mut Reviewing) {
+    let (scheme, edits) = (study.scheme, study.edits);
+    for kind in edits.text.raises.iter().filter_map(|id| scheme.kind(id)) {
+        // The model's denial of a pertinent finding is in the report, so the text contradicts it.
+        let is_unsaid = edits.rest != Rest::Unreviewed && !kind.pertinent;
+        if study.covered.contains(&kind.id) || is_unsaid && study.is_denied_unseen(kind.id) {
+            study.uncover(kind.id, State::Omitted);
+        }
+    }
+}
+
+/// Only a person's report says that something is obscured. A draft says nothing of it.
+pub(super) fn hidden(study: &mut Reviewing) {
+    let (scheme, is_reviewed) = (study.scheme, study.edits.rest != Rest::Unreviewed);
+    for kind in scheme.kinds() {
+        let is_hidden =
+            scheme.cases(&study.findings, &kind.hidden_by).any(|it| it.state == State::Present);
+        if is_hidden && study.is_denied_unseen(kind.id) {
+            study.uncover(kind.id, if is_reviewed { State::Obscured } else { State::Omitted });
+        }
+    }
+    for (part, wider) in scheme.parts() {
+        if study.findings.state(wider) == State::Obscured && study.is_denied_unseen(part) {
+            study.uncover(part, State::Omitted);
+        }
+    }
+}
+
+pub(super) fn open_beside(study: &mut Reviewing) {
+    let scheme = study.scheme;
+    for kind in scheme.kinds() {
+        if study.is_denied_unseen(kind.id) && scheme.has_case(&study.findings, &kind.open_beside) {
+            study.uncover(kind.id, State::Omitted);
         }
     }
 }
@@ -157,8 +239,27 @@ pub(super) fn chosen_denial(study: &mut Reviewing) {
 /// The heart's outline would take it in, and give too high a ratio.
 pub(super) fn heart_border_hidden(study: &mut Reviewing) {
     let hides = |it: &&FindingKind| it.hides_heart && study.findings.state(it.id) == State::Present;
-    if let Some(kind) = study.scheme.kinds().iter().find(hides) {
-        study.withhold_ratio(kind.name.clone());
+    let is_obscured =
+        |it: &FindingKind| it.raises_ratio && study.findings.state(it.id) == State::Obscured;
+    let kinds = study.scheme.kinds();
+    let obscured = kinds.iter().any(is_obscured).then(|| "the heart is obscured".to_owned());
+    if let Some(cause) = kinds.iter().find(hides).map(|kind| kind.name.clone()).or(obscured) {
+        study.withhold_ratio(cause);
+    }
+}
+
+/// "The rest is normal" would drop the ratio unseen. A signer who has stated or dropped it has seen it.
+pub(super) fn ratio_asks(study: &mut Reviewing) {
+    let is_large = study.ratio.is_some_and(|ratio| ratio.lines.is_clearly_enlarged());
+    let is_unseen = study.edits.image.states_ratio.is_none() && study.ratio_withheld.is_none();
+    for kind in study.scheme.kinds().iter().filter(|kind| kind.raises_ratio) {
+        if study.edits.rest == Rest::Normal
+            && is_large
+            && is_unseen
+            && study.is_denied_unseen(kind.id)
+        {
+            study.uncover(kind.id, State::Undecided);
+        }
     }
 }
 

@@ -225,7 +225,7 @@ fn no_ratio_is_given_beside_an_effusion_or_against_the_report_unless_the_signer_
     for (proposed, edits, expected) in [
         ("undecided", "cardiomegaly=present", "0.56 false"),
         ("undecided", "cardiomegaly=absent", "cardiomegaly is absent"),
-        ("absent", "rest=normal", "cardiomegaly is absent"),
+        ("absent", "rest=normal cardiomegaly=absent", "cardiomegaly is absent"),
         ("present", "", "pleural effusion"),
         ("undecided", "pleural_effusion=present", "pleural effusion"),
         ("present", "pleural_effusion=absent", "0.56 false"),
@@ -235,6 +235,21 @@ fn no_ratio_is_given_beside_an_effusion_or_against_the_report_unless_the_signer_
     ] {
         let proposed = format!("pleural_effusion={proposed}");
         assert_eq!(reviewed(&proposed, &[], edits, read), expected, "{proposed} {edits}");
+    }
+}
+
+#[test]
+fn the_rest_being_normal_asks_about_a_heart_that_measures_large() {
+    let read = |it: Reviewing| it.findings.state(FindingId::of("cardiomegaly"));
+    for (edits, expected) in [
+        ("", State::Omitted),
+        ("rest=normal", State::Undecided),
+        ("rest=normal cardiomegaly=absent", State::Absent),
+        ("rest=normal ratio=none", State::Absent),
+        ("rest=normal pleural_effusion=present:mild", State::Absent),
+        ("rest=normal pleural_effusion=present:severe", State::Obscured),
+    ] {
+        assert_eq!(reviewed("", &[], edits, read), expected, "{edits}");
     }
 }
 

@@ -72,7 +72,7 @@ fn convert_entry(mut entry: Table, today: Option<&Value>) -> Option<Table> {
     say.insert("impression".into(), impression.into());
     say.insert("denied".into(), "".into());
     entry.insert("say".into(), say.into());
-    for key in ["caveat", "not_beside"] {
+    for key in ["caveat", "not_beside", "obscured"] {
         entry.extend(today.and_then(|it| it.get(key)).map(|value| (key.into(), value.clone())));
     }
     Some(entry)

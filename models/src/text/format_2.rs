@@ -1,5 +1,5 @@
-//! The language file of bundle format 4 and run folder 2. It keeps all its own phrases and sentences,
-//! and also reads what the standard language reads.
+//! The language file of bundle format 4 and run folder 2. It keeps its own phrases and its findings'
+//! sentences, also reads what the standard language reads, and calls normal only what that does.
 
 use toml::{Table, Value};
 
@@ -21,16 +21,18 @@ const OLD_STOP: &str = "|lungs (are|appear|remain)";
 
 /// `None` if it is not of that format after all.
 pub(super) fn convert(mut old: Table, mut new: Table) -> Option<Table> {
+    old.insert("normal".into(), new.remove("normal")?);
     let mut today = |key: &str| new.remove(key)?.try_into::<Table>().ok();
     for key in ["shorthand", "cues", "modifier"] {
         let own = old.get_mut(key)?.as_table_mut()?;
         today(key)?.into_iter().for_each(|(name, phrases)| widen(own, &name, &phrases));
     }
-    for key in ["rules", "reading"] {
+    for key in ["rules", "reading", "say", "impression"] {
         let own = old.get_mut(key)?.as_table_mut()?;
         *own = today(key)?.into_iter().chain(std::mem::take(own)).collect();
     }
     old.insert("syntax".into(), today("syntax")?.into());
+    old.insert("typed".into(), today("typed")?.into());
     drop_old_stop(old.get_mut("cues")?.as_table_mut()?);
 
     let standard = today("finding")?;
@@ -39,7 +41,13 @@ pub(super) fn convert(mut old: Table, mut new: Table) -> Option<Table> {
         for key in READ {
             today.get(key).inspect(|phrases| widen(own, key, phrases));
         }
-        own.extend(today.get("positions").map(|it| ("positions".into(), it.clone())));
+        for key in ["positions", "not_beside", "obscured"] {
+            own.extend(today.get(key).map(|it| (key.into(), it.clone())));
+        }
+        if let (Some(Value::Table(own)), Some(today)) = (own.get_mut("say"), today.get("say")) {
+            let slots = ["placed", "placed_alone", "warning"].into_iter();
+            own.extend(slots.filter_map(|slot| Some((slot.into(), today.get(slot)?.clone()))));
+        }
         if let (Some(Value::Table(own)), Some(today)) =
             (own.get_mut("recasts"), today.get("recasts"))
         {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Language;
-use super::lexicon::{Cue, Term};
+use super::lexicon::{Cue, Role, Term};
 use crate::findings::{FindingId, Modifier, Occurrence, State};
 
 /// Fewer letters begin too many words, and "PA" is no pacemaker.
@@ -61,6 +61,10 @@ impl Language {
         let [words] = &self.sentences(text)[..] else { return None };
         let terms = self.lexicon.terms(words);
         let telling = terms.iter().filter(|term| !term.is(&[Cue::Comma, Cue::Definite]));
+        if let Some((phrase, &[word])) = self.certainty.find(words).pop() {
+            return (phrase.len() == words.len() && self.scheme.takes(id, word))
+                .then(|| vec![word]);
+        }
         let own = |term: &Term| {
             let taken: Vec<_> = term.modifiers().filter(|&it| self.scheme.takes(id, it)).collect();
             (!taken.is_empty() && !term.names()).then_some(taken)
@@ -70,23 +74,36 @@ impl Language {
     }
 
     fn jotting(&self, text: &str) -> Option<Jotting> {
-        if let Some(kind) = self.scheme.kinds().iter().find(|kind| kind.name == text.trim()) {
+        if let Some(kind) =
+            self.scheme.kinds().iter().find(|it| it.name.eq_ignore_ascii_case(text.trim()))
+        {
             let statements = vec![(kind.id, Occurrence::new(State::Present, []))];
             return Some(Jotting { statements, is_whole: true });
         }
         let [words] = &self.sentences(text)[..] else { return None };
+        if let Some(id) = self.obscured_in(words) {
+            let statements = vec![(id, Occurrence::new(State::Obscured, []))];
+            return Some(Jotting { statements, is_whole: true });
+        }
         let (reading, terms) = (self.read(words), self.lexicon.terms(words));
         let statement = |it: &super::reading::Statement| match it.said.is_reported() {
             true => {
                 let mut coded = self.coded(it);
-                coded.modifiers.extend(reading.advice.first());
+                coded.modifiers.extend(&reading.advice);
+                coded.modifiers.extend(self.certainty_of(it.id, words, &terms));
                 (it.id, self.scheme.pruned(it.id, coded))
             }
             false => (it.id, Occurrence::new(State::Absent, it.said.modifiers.clone())),
         };
         let said = reading.statements.iter().chain(&reading.implied);
         let mut statements: Vec<_> = said.map(statement).collect();
+        // The rulebook finds this one by itself, and drops it again when the tip is corrected.
+        let follows = statements.iter().filter_map(|(id, it)| self.scheme.as_misplaced(*id, it));
+        let follows: Vec<_> = follows.collect();
+        let gives = self.scheme.placements().map(|it| it.gives);
+        statements.retain(|(id, it)| Some(*id) != gives || !follows.contains(it));
         statements.dedup();
+        let is_taken = |word: &Modifier| statements.iter().any(|(_, it)| it.has(word));
         // "Lungs clear" and "heart normal" are prose, and say more than one denial.
         let is_pointed =
             statements.iter().all(|(_, it)| it.is_reported()) || terms.iter().any(Term::names);
@@ -98,10 +115,34 @@ impl Language {
         };
         let is_whole = is_pointed
             && !reading.is_muddled
+            && reading.advice.iter().all(is_taken)
             && !reading.statements.iter().any(|it| it.excepts)
             && !terms.iter().any(is_other)
             && self.accounts_for(words, &terms, &names);
         (!statements.is_empty()).then_some(Jotting { statements, is_whole })
+    }
+
+    /// The finding of "heart obscured", if the words say no more than that.
+    fn obscured_in(&self, words: &[String]) -> Option<FindingId> {
+        let (phrase, _) = self.obscured.find(words).pop()?;
+        let others = [&words[..phrase.start], &words[phrase.end..]].concat();
+        let terms = self.lexicon.terms(&others);
+        let named = |role: &Role| match *role {
+            Role::Name(id) | Role::Site(id) | Role::Organ(id) => Some(id),
+            _ => None,
+        };
+        let telling = terms.iter().filter(|term| !term.is(&[Cue::Definite]));
+        let [term] = telling.collect::<Vec<_>>()[..] else { return None };
+        let [id] = term.roles.iter().filter_map(named).collect::<Vec<_>>()[..] else { return None };
+        self.accounts_for(&others, &terms, &[]).then_some(id)
+    }
+
+    /// From the last such phrase before the finding's name.
+    fn certainty_of(&self, id: FindingId, words: &[String], terms: &[Term]) -> Option<Modifier> {
+        let at = terms.iter().position(|term| term.roles.contains(&Role::Name(id)))?;
+        let start = terms[..at].iter().rfind(|it| it.names()).map_or(0, |it| it.words.end);
+        let found = self.certainty.find(&words[start..terms[at].words.start]);
+        found.last().map(|(_, words)| words[0])
     }
 
     fn accounts_for(&self, words: &[String], terms: &[Term], names: &[&str]) -> bool {
@@ -119,7 +160,7 @@ impl Language {
         if begun.chars().count() < MIN_BEGUN_LETTERS {
             return endings;
         }
-        let groups = self.scheme.groups().iter().filter(|group| !group.advice);
+        let groups = self.scheme.groups().iter().filter(|group| group.is_written());
         let labels = groups.flat_map(|group| group.words.iter().map(|&word| group.label(word)));
         for phrase in self.scheme.kinds().iter().map(|kind| kind.name.clone()).chain(labels) {
             let words: Vec<_> = phrase.split(' ').map(str::to_lowercase).collect();

@@ -45,6 +45,11 @@ pub struct Language {
     pub(super) advice: Vec<Modifier>,
     /// A modifier, and the finding that it brings with it.
     pub(super) implications: Vec<(Modifier, FindingId)>,
+    /// The phrases that say how sure a diagnosis is, and that something cannot be judged.
+    pub(super) certainty: Phrases<Modifier>,
+    pub(super) obscured: Phrases<()>,
+    pub(super) harmless: Phrases<()>,
+    pub(super) call: Phrases<()>,
     pub(super) exceptional: Vec<Modifier>,
     changes: Vec<Modifier>,
     /// Where a tube may end.
@@ -132,6 +137,10 @@ impl Language {
                 .iter()
                 .filter_map(|(&id, it)| Some((it.implied_by?, id)))
                 .collect(),
+            certainty: patterns.certainty(&source, scheme)?,
+            obscured: patterns.set("obscured", &source.typed.obscured)?,
+            call: patterns.set("call", &source.typed.call)?,
+            harmless: patterns.set("harmless", &source.typed.harmless)?,
             exceptional: source.reading.exceptional,
             changes: source.reading.changes,
             tips: source.reading.tips,
@@ -243,6 +252,19 @@ impl Patterns<'_> {
         Ok(syntax)
     }
 
+    fn certainty(
+        &self,
+        source: &Source,
+        scheme: &Scheme,
+    ) -> Result<Phrases<Modifier>, LanguageError> {
+        let mut certainty = Phrases::new();
+        let words = scheme.groups().iter().flat_map(|group| group.states.keys());
+        for (word, text) in words.filter_map(|word| source.modifier.get_key_value(word)) {
+            self.phrases(word, text)?.into_iter().for_each(|it| certainty.insert(it, *word));
+        }
+        Ok(certainty)
+    }
+
     fn positions(&self, source: &Source) -> Result<Vec<DevicePositions>, LanguageError> {
         let mut all = Vec::new();
         for (&finding, entry) in &source.finding {
@@ -265,7 +287,8 @@ impl Patterns<'_> {
 
     fn lexicon(&self, source: &Source, scheme: &Scheme) -> Result<Lexicon, LanguageError> {
         let mut lexicon = Phrases::new();
-        let groups = scheme.ids().flat_map(|id| scheme.groups_of(id));
+        let groups =
+            scheme.ids().flat_map(|id| scheme.groups_of(id)).filter(|it| it.states.is_empty());
         let mut modifiers: Vec<_> = groups.flat_map(|group| group.words.iter().copied()).collect();
         modifiers.sort_unstable();
         modifiers.dedup();

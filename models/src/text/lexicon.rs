@@ -228,12 +228,16 @@ impl Lexicon {
     /// A size has no roles here, since it is no phrase of the language.
     pub fn terms(&self, words: &[String]) -> Vec<Term<'_>> {
         let phrases = self.phrases.find_passing(words, |word| self.adverbs.has_word(word));
-        let phrases = phrases.into_iter().map(|(words, roles)| (words, roles, None));
+        // That of "withdraw 30mm" is part of the phrase.
+        let is_free = |at: usize| !phrases.iter().any(|(words, _)| words.contains(&at));
         let size = |(at, word): (usize, &String)| {
-            let is_number = word.starts_with(|letter: char| letter.is_ascii_digit());
+            let is_number = word.starts_with(|letter: char| letter.is_ascii_digit()) && is_free(at);
             Some((at..at + 1, &[][..], Some(is_number.then(|| Modifier::measured(word))??)))
         };
-        let all = phrases.chain(words.iter().enumerate().filter_map(size));
+        let all = phrases
+            .iter()
+            .map(|(words, roles)| (words.clone(), *roles, None))
+            .chain(words.iter().enumerate().filter_map(size));
         let bit = |role: &Role| if let Role::Cue(cue) = role { 1 << *cue as u32 } else { 0 };
         let cues = |roles: &[Role]| roles.iter().fold(0, |bits, role| bits | bit(role));
         let mut terms: Vec<_> = all

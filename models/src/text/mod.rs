@@ -13,6 +13,7 @@ mod review;
 mod source;
 mod syntax;
 mod tokens;
+mod typed;
 mod writing;
 
 pub use free_text::Claims;
@@ -21,4 +22,5 @@ pub use language::{Language, LanguageError, STANDARD_LANGUAGE};
 pub use legibility::Legibility;
 pub use review::{Contradiction, TextReview};
 pub use tokens::{prose, sentences};
+pub use typed::Remark;
 pub use writing::{Brief, NormalReport, Prose, Topic, Wording};

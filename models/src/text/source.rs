@@ -8,7 +8,7 @@ use super::lexicon::Cue;
 use super::pattern::Rules;
 use super::syntax::Class;
 use crate::anatomy::Flaw;
-use crate::findings::{FindingId, Modifier};
+use crate::findings::{Case, FindingId, Modifier};
 
 pub(super) const FORMAT: i64 = 3;
 
@@ -35,6 +35,7 @@ pub(super) struct Source {
     pub writing: Writing,
     pub say: Slots,
     pub impression: ImpressionWording,
+    pub typed: TypedWords,
     pub limit: BTreeMap<Flaw, String>,
     pub normal: Vec<NormalStatement>,
     pub finding: BTreeMap<FindingId, Entry>,
@@ -90,6 +91,27 @@ pub(super) struct ImpressionWording {
     pub nothing_seen: String,
     pub normal: String,
     pub normal_where_included: String,
+    pub normal_where_seen: String,
+    pub obscured: String,
+    pub misplaced: String,
+    pub well_placed: WellPlaced,
+    pub and: String,
+    pub with: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WellPlaced {
+    pub one: String,
+    pub several: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct TypedWords {
+    pub harmless: String,
+    pub call: String,
+    pub obscured: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -100,7 +122,17 @@ pub(super) struct NormalStatement {
     pub included: Option<String>,
     pub otherwise: Option<String>,
     #[serde(default)]
-    pub not_beside: Vec<FindingId>,
+    pub not_beside: Vec<Case>,
+    pub narrowed: Option<Narrowed>,
+}
+
+/// What is said instead where only part of the organ can be seen.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Narrowed {
+    pub beside: Vec<Case>,
+    pub text: String,
+    pub otherwise: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -121,8 +153,9 @@ pub(super) struct Entry {
     pub wider_sites: String,
     pub signs: String,
     pub sweeping: Sweeping,
-    pub not_beside: Vec<FindingId>,
+    pub not_beside: Vec<Case>,
     pub caveat: Option<String>,
+    pub obscured: Option<String>,
     pub noun: Noun,
     pub say: Slots,
 }

@@ -89,7 +89,8 @@ fn a_report_goes_organ_by_organ_with_what_is_there_first() {
     );
     assert_eq!(
         report.impression,
-        "1. Small right apical pneumothorax.\n2. New 8 mm left upper zone nodule. CT is recommended."
+        "1. Small right apical pneumothorax.\n2. New 8 mm left upper zone nodule. CT is recommended.\n\
+         3. Well-placed right PICC line, in the superior vena cava."
     );
 }
 
@@ -175,9 +176,107 @@ fn a_typed_sentence_replaces_the_generated_one_and_keeps_its_rank() {
     let report =
         signed("pneumothorax=present:left:{a sliver of air at the left apex} cardiomegaly=present");
     assert!(
-        report.findings_text.contains(" A sliver of air at the left apex. No pleural effusion.")
+        report.findings_text.starts_with("A sliver of air at the left apex. The lungs are clear.")
     );
     assert_eq!(report.impression, "1. A sliver of air at the left apex.\n2. Cardiomegaly.");
+}
+
+#[test]
+fn a_device_and_its_tip_decide_whether_it_is_misplaced() {
+    for (device, expected) in [
+        (
+            "enteric_tube:left_main_bronchus",
+            "Misplaced nasogastric tube, in the left main bronchus. It must not be used, and should be removed immediately.",
+        ),
+        (
+            "right:endotracheal_tube:stomach:worse",
+            "Misplaced endotracheal tube, in the stomach. This is an esophageal intubation, which needs immediate reintubation.",
+        ),
+        (
+            "enteric_tube:esophagus:acceptable",
+            "Misplaced nasogastric tube, in the esophagus. It must not be used until its position is corrected and confirmed.",
+        ),
+        ("right_main_bronchus", "Misplaced tube or line, in the right main bronchus."),
+        (
+            "endotracheal_tube:above_carina:19mm",
+            "Misplaced endotracheal tube, 19 mm above the carina.",
+        ),
+        ("picc:withdraw:by_3cm", "Misplaced PICC line. It should be withdrawn by 3 cm."),
+        (
+            "enteric_tube:stomach misplaced_tube=present:enteric_tube",
+            "1. Misplaced nasogastric tube. It must not be used until its position is corrected and confirmed.\n2. Nasogastric tube with its tip in the stomach.",
+        ),
+        (
+            "enteric_tube:trachea misplaced_tube=absent",
+            "Misplaced nasogastric tube, in the trachea. It must not be used, and should be removed immediately.",
+        ),
+        (
+            "enteric_tube:trachea misplaced_tube=present",
+            "Misplaced nasogastric tube, in the trachea. It must not be used, and should be removed immediately.",
+        ),
+        (
+            "endotracheal_tube:above_carina:20mm",
+            "1. Well-placed endotracheal tube, 20 mm above the carina.\n2. No acute cardiopulmonary abnormality.",
+        ),
+        (
+            "port:right_atrium:acceptable",
+            "1. No acute cardiopulmonary abnormality.\n2. Chest port with its tip in the right atrium. Its position is acceptable.",
+        ),
+    ] {
+        assert_eq!(signed(&format!("support_devices=present:{device}")).impression, expected);
+    }
+}
+
+#[test]
+fn what_is_hidden_or_pushed_aside_is_not_called_normal() {
+    for (given, said, unsaid) in [
+        (
+            "pleural_effusion=present:left:severe",
+            "aerated lungs are clear",
+            "The lungs|is normal|within normal",
+        ),
+        ("pleural_effusion=present:severe", "The heart is obscured", "heart is normal"),
+        ("pleural_effusion=present:severe cardiomegaly=absent", "heart is normal", "obscured"),
+        ("pleural_effusion=present:mild", "The lungs are clear", "aerated|obscured"),
+        ("pneumothorax=present:tension", "tension", "clear|mediastin"),
+        ("consolidation=present:bilateral:diffuse", "diffuse", "clear"),
+        (
+            "pneumothorax=obscured",
+            "Unable to assess for pneumothorax",
+            "No pneumothorax|effusion or",
+        ),
+        ("lung_opacity=obscured", "The lungs are obscured", "clear|consolidation"),
+    ] {
+        let Prose { findings_text: text, impression, .. } = signed(given);
+        assert!(text.contains(said) && !unsaid.split('|').any(|it| text.contains(it)), "{text}");
+        assert!(!impression.contains("No acute cardiopulmonary"), "{impression}");
+    }
+}
+
+#[test]
+fn a_diagnosis_takes_only_the_findings_that_are_surely_its_own() {
+    for (given, expected) in [
+        (
+            "pneumonia=present:right consolidation=present:left",
+            "1. Right-sided pneumonia.\n2. Left-sided consolidation.",
+        ),
+        (
+            "pneumonia=present consolidation=present:right:lower pleural_effusion=present:left",
+            "1. Right basilar pneumonia.\n2. Left pleural effusion.",
+        ),
+        (
+            "heart_failure=present edema=present pleural_effusion=present:left:severe",
+            "1. Heart failure, with pulmonary edema.\n2. Large left pleural effusion.",
+        ),
+        (
+            "tuberculosis=uncertain consolidation=present:upper lung_lesion=present:nodule",
+            "1. Upper zone consolidation, possibly due to tuberculosis.\n2. Lung nodule.",
+        ),
+        ("pneumonia=present consolidation=uncertain", "Pneumonia, with possible consolidation."),
+        ("ards=uncertain:suspicious_for", "Findings suspicious for ARDS."),
+    ] {
+        assert_eq!(signed(given).impression, expected);
+    }
 }
 
 #[test]

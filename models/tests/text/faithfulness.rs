@@ -17,7 +17,7 @@ const STRAY_WORDS: &[&str] = &[
 fn any_occurrence() -> impl Strategy<Value = (FindingId, Occurrence)> {
     (select(SCHEME.ids().collect::<Vec<_>>()), vec(any::<(bool, Index)>(), 12), any::<bool>())
         .prop_map(|(id, choices, is_sure)| {
-            let groups = SCHEME.groups_of(id).filter(|group| !group.advice).zip(choices);
+            let groups = SCHEME.groups_of(id).filter(|group| group.is_written()).zip(choices);
             let modifiers = groups.filter(|(_, (is_taken, _))| *is_taken).map(
                 |(group, (_, choice))| match group.millimetres {
                     true => Modifier::size(1 + choice.index(120) as u16),
@@ -85,7 +85,8 @@ proptest! {
     ) {
         let text = pieces.join(" ");
         let labels = LANGUAGE.label(&text);
-        prop_assert_eq!(&findings(&typed(&labels)), &labels);
+        let edits = Edits::parse_list(&SCHEME, &typed(&labels)).unwrap();
+        prop_assert_eq!(&edits.iter().map(|it| (it.id, it.finding)).collect::<Findings>(), &labels);
         for found in LANGUAGE.review(&findings("pneumothorax=present:left edema=absent"), &[&text]).contradictions {
             prop_assert!(found.edit().fits(&SCHEME));
         }

@@ -6,14 +6,18 @@ use super::*;
 fn every_modifier_of_every_finding_is_worded_and_read_back() {
     let mut wrong = Vec::new();
     for id in SCHEME.ids() {
-        for group in SCHEME.groups_of(id).filter(|group| !group.advice) {
+        for group in SCHEME.groups_of(id).filter(|group| group.is_written()) {
             let size = group.millimetres.then(|| Modifier::size(18));
             for word in group.words.iter().copied().chain(size) {
                 let raised = [State::Present, State::Uncertain];
                 let states =
                     if word == Modifier::RESOLVED { &[State::Absent][..] } else { &raised };
                 for &state in states {
-                    let occurrence = Occurrence::new(state, group.needs.into_iter().chain([word]));
+                    let first = group.follows.as_ref().map(|_| Modifier::of("rib_1"));
+                    let words = Vec::from_iter(first.into_iter().chain([word]));
+                    let mut occurrence = SCHEME.with_words(id, &Occurrence::new(state, []), &words);
+                    assert!(occurrence.has(&word), "{id} cannot be {word}");
+                    occurrence.state = state;
                     let topic = Topic::of(id, occurrence);
                     let own = LANGUAGE.phrasing(&topic, |_| 0);
                     if !LANGUAGE.is_faithful(&topic, &own) {

@@ -9,6 +9,7 @@ mod language;
 mod real_data;
 mod review;
 mod sentences;
+mod typed;
 mod writable;
 
 use std::sync::LazyLock;

@@ -25,7 +25,7 @@ fn anything_that_the_findings_do_not_carry_is_refused() {
         "History of pneumonia",
         "No effusion on the lateral view",
         "No acute disease",
-        "Left fifth rib fracture",
+        "Comminuted left rib fracture",
         "Left cardiomegaly",
         "No left pneumothorax",
         "No large effusion",

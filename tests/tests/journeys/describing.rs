@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::{env, fs};
 
 use plainfilm_tests::{binary, in_data, peer, run, run_with_input};
 use serde_json::Value;
@@ -26,6 +27,29 @@ fn typed_findings_become_prose() {
     assert!(report.contains("small left") && report.contains("no pneumothorax"), "{report}");
     assert_eq!(answer["impression"], "Small left pleural effusion.");
     assert_eq!(answer["findings"]["edema"]["state"], "omitted");
+}
+
+/// Each report is signed with the rest normal. Read what changes, as a referrer would.
+#[test]
+fn realistic_findings_read_as_they_did() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/journeys/realistic_reports.txt");
+    let stored = fs::read_to_string(file).unwrap();
+    let marked = |mark| stored.lines().filter_map(move |line| line.strip_prefix(mark));
+    let sets: Vec<_> = marked('>').map(String::from).collect();
+    let block = |((title, set), answer): ((&str, &String), Value)| {
+        let [report, impression, priority] =
+            ["report", "impression", "priority"].map(|key| answer[key].as_str().unwrap());
+        format!("#{title}\n>{set}\nFINDINGS\n{report}\nIMPRESSION ({priority})\n{impression}\n")
+    };
+    let blocks = marked('#').zip(&sets).zip(describe("--rest-normal", &sets)).map(block);
+    let blocks: Vec<_> = blocks.collect();
+    if env::var_os("PLAINFILM_WRITE_REPORTS").is_some() {
+        return fs::write(file, blocks.join("\n")).unwrap();
+    }
+    assert_eq!(blocks.len(), 40);
+    for block in blocks {
+        assert!(stored.contains(&block), "with PLAINFILM_WRITE_REPORTS=1, this is kept:\n{block}");
+    }
 }
 
 #[test]
@@ -84,6 +108,6 @@ fn most_of_what_was_coded_in_the_real_data_can_be_typed_in_full() {
     script.arg(in_data("iu-xray/NLMCXR_reports.tgz")).arg(binary("plainfilm", "").get_program());
     let figures = &run(&mut script).expect_code(0).json()[0];
     println!("{figures}");
-    assert!(figures["share_of_terms"].as_f64().unwrap() >= 0.8);
-    assert!(figures["share_of_reports"].as_f64().unwrap() >= 0.6);
+    assert!(figures["share_of_terms"].as_f64().unwrap() >= 0.9);
+    assert!(figures["share_of_reports"].as_f64().unwrap() >= 0.8);
 }

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 /// For each finding, the pieces of which a sentence about it must hold one.
 const NAMES: &str = "limited_technique:limited,technically misplaced_tube:misplaced \
-    support_devices:device,tube,line,catheter,picc,port,drain,pacemaker,defibrillator,recorder,stimulator \
+    support_devices:device,tube,line,catheter,picc,port,drain,pacemaker,defibrillator,recorder,stimulator,cannula,pump \
     lung_lesion:nodule,mass pneumonia:pneumonia consolidation:consolidation \
     lung_opacity:opacit,markings,infiltrate,airspace,clear cavity:cavit edema:edema \
     vascular_congestion:congestion,vascula atelectasis:atelectasis,collapse fibrosis:fibrosis \
@@ -24,31 +24,47 @@ const NAMES: &str = "limited_technique:limited,technically misplaced_tube:mispla
     epicardial_fat:fat pneumoperitoneum:free,pneumoperitoneum fracture:fracture bone_lesion:lesion \
     vertebral_deformity:compression bone_deformity:deformit degenerative_spine:spine,spondylosis \
     arthritis:shoulder scoliosis:scoliosis kyphosis:kyphosis osteopenia:osteopenia pectus:pectus \
+    tuberculosis:tuberculosis aspiration:aspiration malignancy:malignancy metastases:metastases ards:ards \
+    copd:copd heart_failure:failure volume_loss:loss bronchial_thickening:bronchial hyperlucency:hyperlucency \
+    azygos_lobe:azygos dilated_aorta:ectasia vascular_calcification:vascular degenerative_skeleton:skeletal \
     subcutaneous_emphysema:subcutaneous foreign_body:foreign \
     surgical_changes:surgical,sternotomy,grafts,valve,stent,hardware,prosthes,resection,mastectomy,implants";
 
 /// A sentence has one of the words if, and only if, the occurrence has one of the modifiers.
-const DETAILS: [(&str, &str); 17] = [
-    ("left lingula to_left convex_left left_main_bronchus", "left left-sided lingula lingular"),
+const DETAILS: [(&str, &str); 27] = [
     (
-        "right middle_lobe to_right convex_right right_main_bronchus right_atrium right_ventricle",
+        "left lingula to_left convex_left left_main_bronchus left_lung",
+        "left left-sided lingula lingular",
+    ),
+    (
+        "right middle_lobe to_right convex_right right_main_bronchus right_atrium right_ventricle right_lung",
         "right right-sided",
     ),
     ("bilateral", "bilateral bilaterally both bibasilar biapical"),
-    ("mild", "mild mildly minimal minimally slight slightly small tiny trace"),
+    ("trace", "trace"),
+    ("mild trace", "mild mildly minimal minimally slight slightly small tiny trace"),
     ("moderate", "moderate moderately"),
     ("severe", "severe severely marked markedly large extensive"),
     ("apical apex", "apical apex apices biapical"),
-    ("upper upper_lobe abdomen", "upper"),
+    ("upper upper_lobe abdomen descending_aorta", "upper"),
     ("middle middle_lobe", "mid midlung middle"),
     ("lower lower_lobe base", "lower base bases basal basilar bibasilar"),
-    ("upper_lobe middle_lobe lower_lobe", "lobe lobes"),
+    ("upper_lobe middle_lobe lower_lobe azygos_lobe", "lobe lobes"),
     ("new", "new"),
     ("unchanged", "unchanged stable"),
-    ("improved", "improved improving"),
-    ("worse", "worse worsening"),
+    ("improved", "improved improving smaller"),
+    ("worse", "worse worsening larger enlarging"),
     ("thoracic", "thoracic"),
-    ("uncertain", "possible may questionable"),
+    ("uncertain", "possible may questionable suspicious"),
+    ("suspicious_for", "suspicious"),
+    ("in_keeping_with copd", "keeping"),
+    ("miliary", "miliary"),
+    ("jugular", "jugular"),
+    ("subclavian subclavian_vein", "subclavian"),
+    ("rib_5 to_rib_5", "fifth"),
+    ("rib_7 to_rib_7", "seventh"),
+    ("anterior", "anterior anteriorly"),
+    ("posterior", "posterior posteriorly"),
 ];
 const DENYING: &str = "no not normal unremarkable clear midline adequate free negative";
 const GONE: &str = "resolved removed longer";
@@ -99,8 +115,8 @@ fn holds(sentence: &str, words: &str) -> bool {
 }
 
 fn tells(sentence: &str, id: &str, occurrence: &str) -> bool {
-    let has =
-        |modifiers: &str| occurrence.split(':').any(|own| modifiers.split(' ').any(|it| it == own));
+    let words = || occurrence.split(':').chain((id == "azygos_lobe").then_some(id));
+    let has = |modifiers: &str| words().any(|own| modifiers.split(' ').any(|it| it == own));
     let size = occurrence.split(':').find_map(|word| word.strip_suffix("mm"));
     let numbers = sentence.split(' ').filter(|word| word.parse::<u32>().is_ok());
     let agrees = |&(modifiers, words): &(&str, &str)| has(modifiers) == holds(sentence, words);
@@ -114,7 +130,10 @@ fn tells(sentence: &str, id: &str, occurrence: &str) -> bool {
 /// What is wrong with the sentences as a report of the typed findings, if anything is.
 pub fn fault(typed: &[String], sentences: &[&str]) -> Option<String> {
     let mut left: Vec<String> = sentences.iter().map(|it| it.to_lowercase()).collect();
-    let edits = typed.iter().map(|edit| edit.split_once('=').expect("it is an edit"));
+    // This follows a device's sentence, and overrules a denial.
+    let is_misplaced = left.extract_if(.., |it| it == "it is misplaced.").count() > 0;
+    let typed = typed.iter().filter(|edit| !is_misplaced || *edit != "misplaced_tube=absent");
+    let edits = typed.map(|edit| edit.split_once('=').expect("it is an edit"));
     let (denied, told): (Vec<_>, Vec<_>) = edits.partition(|(_, finding)| *finding == "absent");
     let mut told: Vec<_> =
         told.iter().flat_map(|&(id, all)| all.split('+').map(move |it| (id, it))).collect();

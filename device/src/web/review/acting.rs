@@ -9,6 +9,7 @@ use ts_rs::TS;
 
 use super::access::Visitor;
 use super::failure::{Answer, blocking};
+use super::macros::Macros;
 use super::views::Seen as Viewed;
 use super::{Review, Shared};
 use crate::review::action::Action;
@@ -154,6 +155,8 @@ pub async fn offers(
         let (model, study) =
             (review.model(id)?, review.node.store.read(|db| studies::get(db, id))?);
         review.record_view(&visitor, Viewed::Study(id))?;
-        offers::offers(&model, study.working()?, &text, selected.as_deref()).map(Json)
+        let Macros { own, site } = review.macros(&visitor)?;
+        offers::offers(&model, study.working()?, &text, selected.as_deref(), &[own, site].concat())
+            .map(Json)
     })
 }

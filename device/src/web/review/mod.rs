@@ -9,6 +9,7 @@ mod failure;
 mod housekeeping;
 mod images;
 mod login;
+mod macros;
 mod pages;
 mod readers;
 mod signing;
@@ -73,6 +74,8 @@ pub fn routes(node: &Arc<Node>) -> Router {
     let for_signers = Router::new()
         .route("/api/agreement/{study}/labels", post(agreement::correct))
         .route("/api/images", post(images::upload))
+        .route("/api/macros", get(macros::list).post(macros::save).delete(macros::remove))
+        .route("/api/studies/{study}/macro", get(macros::from_study))
         .route("/api/refusals/{refusal}", delete(housekeeping::clear_refusal))
         .route("/api/studies/{study}", patch(acting::edit))
         .route("/api/studies/{study}/actions", post(acting::act))

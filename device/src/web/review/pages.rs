@@ -34,7 +34,7 @@ const ASSETS: &[(&str, &str)] = assets! {
     "viewer/canvas.js" "viewer/gestures.js" "viewer/overlay.js" "viewer/pane.js" "viewer/viewer.js"
     "viewer/viewer.css"
     "study/critical.js" "study/details.js" "study/geometry.js" "study/heading.js" "study/keys.js"
-    "study/list.js" "study/main.js" "study/outbox.js" "study/placing.js" "study/prior.js"
+    "study/list.js" "study/macros.js" "study/main.js" "study/outbox.js" "study/placing.js" "study/prior.js"
     "study/report.js" "study/search.js" "study/selection.js" "study/session.js" "study/signing.js"
     "study/typing.js" "study/findings.css" "study/study.css"
 };

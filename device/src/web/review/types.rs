@@ -10,6 +10,7 @@ use super::acting::{Acting, Edit, Undoing};
 use super::agreement::{AgreementView, SideBySide};
 use super::images::{PointedAt, Uploaded};
 use super::login::LoggedIn;
+use super::macros::Macros;
 use super::signing::{NewAddendum, NewSignature};
 use super::status::{Health, Status};
 use super::studies::NextStudy;
@@ -61,6 +62,7 @@ fn the_page_types_are_current() {
     types.visit::<HeatMaps>();
     types.visit::<Kind>();
     types.visit::<LoggedIn>();
+    types.visit::<Macros>();
     types.visit::<NewAddendum>();
     types.visit::<NextStudy>();
     types.visit::<PixelSpacing>();

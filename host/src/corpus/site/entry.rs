@@ -114,7 +114,8 @@ fn label(cell: &str, place: usize, scheme: &Scheme) -> Result<Option<Label>> {
                 format!("{id} is {cell:?}, not 1, 0, -1, yes, no or a state such as present:left")
             })?;
             let finding = &edits.applied_to(scheme, &Findings::default())[id];
-            let is_known = !matches!(finding.state(), State::Undecided | State::NotAssessed);
+            let is_known =
+                !matches!(finding.state(), State::Undecided | State::NotAssessed | State::Obscured);
             let label = Label {
                 side: finding.side(),
                 severity: finding.severity(),

@@ -86,7 +86,7 @@ impl<'a> TextDataset<'a> {
     /// A finding with more modifiers has more to be learnt, and so is drawn more often.
     fn random_occurrence(&self, rng: &mut impl Rng) -> Topic {
         let scheme = self.scheme;
-        let groups = |id: FindingId| scheme.groups_of(id).filter(|group| !group.advice);
+        let groups = |id: FindingId| scheme.groups_of(id).filter(|group| group.is_written());
         let kind = scheme.kinds().choose_weighted(rng, |kind| 1 + groups(kind.id).count());
         let id = kind.expect("a scheme has findings").id;
         let detail = rng.random_range(0.1..0.9);

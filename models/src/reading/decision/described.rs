@@ -33,5 +33,5 @@ pub fn described(
             agreed.retain(|&modifier| own.contains(&Some(modifier)));
         }
     }
-    scheme.summary(rule.finding, &Occurrence::new(state, agreed).into())
+    scheme.pruned(rule.finding, Occurrence::new(state, agreed)).modifiers
 }

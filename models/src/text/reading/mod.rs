@@ -116,9 +116,9 @@ impl Language {
                 }
                 findings.set(id, self.joined(id, &findings[id], coded));
             }
-            if let Some(((id, raised), &advice)) = last_raised.clone().zip(reading.advice.first()) {
+            if let Some((id, raised)) = last_raised.clone().filter(|_| !reading.advice.is_empty()) {
                 let advised =
-                    Occurrence::new(raised.state, raised.modifiers.into_iter().chain([advice]));
+                    Occurrence::new(raised.state, [raised.modifiers, reading.advice].concat());
                 findings.set(id, self.joined(id, &findings[id], self.scheme.pruned(id, advised)));
             }
         }

@@ -15,8 +15,8 @@ impl Sentence<'_> {
         let mut shared = Vec::new();
         for (at, term) in terms.iter().enumerate().filter(|(_, term)| term.is_modifier()) {
             let is_advice = |word: &Modifier| language.advice.contains(word);
-            if let Some(advice) = term.modifiers().find(is_advice) {
-                reading.advice.push(advice);
+            if term.modifiers().any(|word| is_advice(&word)) {
+                reading.advice.extend(term.modifiers().filter(is_advice));
                 continue;
             }
             let (owner, mut is_taken) = (self.owner(mentions, at), false);

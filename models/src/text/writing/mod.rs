@@ -2,6 +2,8 @@
 //! and a check decides whether its words may stand.
 
 mod check;
+mod devices;
+mod diagnoses;
 mod impression;
 mod phrasing;
 mod plan;
@@ -24,6 +26,8 @@ pub struct Brief<'a> {
     /// Absent findings that a person chose to state. Of the others, only the pertinent are denied.
     pub chosen_denials: BTreeSet<FindingId>,
     pub rest_is_normal: bool,
+    /// Beside it stands a person's own text, which may say that something is wrong.
+    pub has_remarks: bool,
     /// The findings that only a model has looked at.
     pub unreviewed: BTreeSet<FindingId>,
     /// What is wrong with the image, which the report has to state.
@@ -64,6 +68,7 @@ impl<'a> Brief<'a> {
             findings,
             chosen_denials: denied.map(|(id, _)| id).collect(),
             rest_is_normal: false,
+            has_remarks: false,
             unreviewed: BTreeSet::new(),
             limits: &[],
             normal_report: None,
@@ -80,7 +85,8 @@ impl<'a> Brief<'a> {
             finding.state() == State::Absent && !finding.occurrences()[0].is_reported()
         };
         let is_normal = self.findings.iter().all(|(_, finding)| is_normal(finding));
-        self.normal_report.filter(|_| self.rest_is_normal && is_normal && self.limits.is_empty())
+        let is_all = self.limits.is_empty() && !self.has_remarks;
+        self.normal_report.filter(|_| self.rest_is_normal && is_normal && is_all)
     }
 }
 
@@ -111,6 +117,12 @@ impl Language {
         // An older bundle's language has no words for a later flaw.
         let words = |flaw: &Flaw| self.limits.get(flaw).cloned().unwrap_or(flaw.to_string());
         brief.limits.iter().map(|flaw| self.fixed(&words(flaw))).collect()
+    }
+
+    fn obscured_text(&self, id: FindingId) -> String {
+        let name = self.scheme.kind(&id).map_or(&*id, |kind| &kind.name);
+        let plain = || format!("{} {name}", self.impression.obscured);
+        self.fixed(&self.entry(id).obscured.clone().unwrap_or_else(plain))
     }
 
     /// The topics that the decoder has to word for a brief.

@@ -49,8 +49,11 @@ impl Language {
 
     /// The first wording of one slot. It is empty if the slot has nothing to say.
     pub(super) fn first_text(&self, slot: &str, id: FindingId, occurrence: &Occurrence) -> String {
-        let words = self.pattern(slot, id, occurrence).map(|pattern| pattern.phrase(&mut |_| 0));
-        self.prose(&[words.unwrap_or_default()])
+        self.prose(&[self.first_words(slot, id, occurrence)])
+    }
+
+    pub(super) fn first_words(&self, slot: &str, id: FindingId, one: &Occurrence) -> Vec<String> {
+        self.pattern(slot, id, one).map(|pattern| pattern.phrase(&mut |_| 0)).unwrap_or_default()
     }
 
     /// Every word that the language's own sentences may hold, and a few more.
@@ -67,7 +70,7 @@ impl Language {
             text.for_each(|(_, piece)| self.add_words(piece, &mut words));
         }
         let groups = self.scheme.ids().flat_map(|id| self.scheme.groups_of(id));
-        for group in groups.filter(|group| !group.advice) {
+        for group in groups.filter(|group| group.is_written()) {
             group.words.iter().for_each(|&word| self.add_words(&group.label(word), &mut words));
         }
         words.insert(",".into());
@@ -130,7 +133,7 @@ impl Language {
         let groups = self.scheme.groups_of(id).filter(|group| group.among(modifiers).is_some());
         let mut facts = vec![occurrence.state.word()];
         facts.extend(
-            modifiers.iter().map(Modifier::as_str).chain(groups.map(|it| it.name.as_str())),
+            modifiers.iter().map(Modifier::as_str).chain(groups.flat_map(|it| [&*it.name, &it.id])),
         );
         let are_several = modifiers.iter().any(|word| self.writing.plural.contains(word));
         facts.extend(match self.entry(id).noun {

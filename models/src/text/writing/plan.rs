@@ -42,14 +42,14 @@ impl Language {
         }
         planner.add_remainders();
         planner.add_denials();
-        let mut parts = planner.parts;
+        let (organs, mut parts) = (planner.organs(), planner.parts);
         parts.sort_by_cached_key(|(turn, ids, _)| {
             let last = ids.iter().map(|&id| self.scheme.order(id)).max();
             // "The lungs are clear" comes before the lungs' other denials.
             let is_broad = |&id: &FindingId| self.entry(id).sweeping.otherwise.is_some();
             let rank =
                 (*turn != Turn::Reported, !ids.iter().any(is_broad) && *turn != Turn::Reported);
-            last.map(|(organ, position)| (organ, rank, position))
+            last.map(|(organ, position)| (organs[organ], rank, position))
         });
         if brief.site_report().is_some() {
             parts.sort_by_key(|(turn, ..)| *turn);
@@ -84,14 +84,24 @@ impl Planner<'_> {
     fn add_finding(&mut self, id: FindingId) {
         let (language, brief) = (self.language, self.brief);
         for occurrence in brief.findings[id].occurrences() {
+            let is_opinion = language.has_certainty(id, occurrence);
             let part = match &occurrence.sentence {
                 Some(sentence) => Part::Fixed(typed(sentence)),
+                None if language.is_told_as_device(brief.findings, id, occurrence) => continue,
+                None if occurrence.state == State::Obscured => {
+                    Part::Fixed(language.obscured_text(id))
+                }
+                None if is_opinion => {
+                    Part::Fixed(language.first_text("opinion_sentence", id, occurrence))
+                }
                 None if occurrence.is_reported() => {
                     Part::Topic(Topic::of(id, language.without_advice(id, occurrence)))
                 }
                 None => {
                     let is_pertinent = language.scheme.kind(&id).is_some_and(|kind| kind.pertinent)
-                        && !language.entry(id).not_beside.iter().any(|id| brief.is_raised(id));
+                        && !language
+                            .scheme
+                            .has_case(brief.findings, &language.entry(id).not_beside);
                     let is_denied = is_pertinent || brief.chosen_denials.contains(&id);
                     self.unsaid
                         .extend((occurrence.state == State::Absent && is_denied).then_some(id));
@@ -99,6 +109,10 @@ impl Planner<'_> {
                 }
             };
             self.parts.push((Turn::Reported, vec![id], part));
+            if language.has_misplaced_twin(brief.findings, id, occurrence) {
+                let verdict = Part::Fixed(language.fixed(&language.impression.misplaced));
+                self.parts.push((Turn::Reported, vec![id], verdict));
+            }
         }
     }
 
@@ -112,7 +126,11 @@ impl Planner<'_> {
 
     fn add_normal(&mut self, statement: &NormalStatement) {
         let (language, brief) = (self.language, self.brief);
-        let NormalStatement { denies, text, included, otherwise, not_beside } = statement;
+        let NormalStatement { denies, text, included, otherwise, not_beside, narrowed } = statement;
+        let is_beside = |cases| language.scheme.has_case(brief.findings, cases);
+        let narrowed = narrowed.as_ref().filter(|it| is_beside(&it.beside));
+        let (text, otherwise) =
+            narrowed.map_or((text, otherwise.as_ref()), |it| (&it.text, Some(&it.otherwise)));
         let is_hidden = |id: &FindingId| {
             let mut cuts = brief.limits.iter().filter(|flaw| flaw.is_cut_off());
             language.scheme.kind(id).is_some_and(|kind| cuts.any(|flaw| flaw.hides(kind)))
@@ -127,7 +145,8 @@ impl Planner<'_> {
         let is_open = |&id: &FindingId| !brief.findings.state(id).is_stated();
         if denies.iter().any(is_said)
             || covered.clone().any(is_open)
-            || not_beside.iter().any(|id| brief.is_raised(id))
+            || is_beside(not_beside)
+            || narrowed.and(included).is_some()
         {
             return;
         }
@@ -136,7 +155,7 @@ impl Planner<'_> {
         let is_due = denies.iter().filter(is_pertinent).all(|id| self.unsaid.contains(id));
         let text = match covered.any(|id| brief.is_raised(id)) {
             // "Otherwise clear" would speak for the part that is off the image too.
-            true => otherwise.as_ref().filter(|_| included.is_none()),
+            true => otherwise.filter(|_| included.is_none()),
             false => Some(text).filter(|_| is_due && self.keeps_to_order(denies)),
         };
         if let Some(text) = text {
@@ -145,9 +164,21 @@ impl Planner<'_> {
         }
     }
 
+    /// Where each organ comes. One that yields, and has nothing to report, shares the next one's place.
+    fn organs(&self) -> Vec<usize> {
+        let scheme = &self.language.scheme;
+        let reported = self.parts.iter().filter(|(turn, ..)| *turn == Turn::Reported);
+        let busy: Vec<_> =
+            reported.flat_map(|(_, ids, _)| ids).map(|&id| scheme.order(id).0).collect();
+        let yields =
+            |at: usize| scheme.organs().get(at).is_some_and(|it| it.yields) && !busy.contains(&at);
+        (0..=scheme.organs().len()).map(|at| at + usize::from(yields(at))).collect()
+    }
+
     /// One sentence may deny findings of two organs, unless the later has something to report first.
     fn keeps_to_order(&self, ids: &[FindingId]) -> bool {
-        let organ = |id: &FindingId| self.language.scheme.order(*id).0;
+        let organs = self.organs();
+        let organ = |id: &FindingId| organs[self.language.scheme.order(*id).0];
         let (first, last) = (ids.iter().map(organ).min(), ids.iter().map(organ).max());
         let reported = self.parts.iter().filter(|(turn, ..)| *turn == Turn::Reported);
         !reported

@@ -3,6 +3,7 @@
 use std::fs;
 
 use plainfilm_tests::api::Client;
+use plainfilm_tests::binary;
 use plainfilm_tests::node::{Archive, Site, wait_for};
 use plainfilm_tests::receivers::{TEXT, one};
 use serde_json::{Value, json};
@@ -45,6 +46,23 @@ fn the_store_says_what_it_said() {
 #[test]
 fn the_bundle_drafts_and_scores_as_it_did() {
     assert_bundle_drafts_and_scores_as_it_did(&with_data("model.bundle"));
+}
+
+#[test]
+fn the_bundle_gains_todays_cautions() {
+    let site = unpacked("model.bundle");
+    let describe = |findings: &str| {
+        let line = format!("describe --json --rest-normal --bundle model.bundle {findings}");
+        site.run(&mut binary("plainfilm", &line)).expect_code(0).json().remove(0)
+    };
+    let tube = describe("support_devices=present:enteric_tube:right_main_bronchus");
+    assert!(
+        text(&tube["impression"]).starts_with("Misplaced") && tube["priority"] == "urgent",
+        "{tube}"
+    );
+    let effusion = describe("pleural_effusion=present:left:severe");
+    let report = text(&effusion["report"]);
+    assert!(report.contains("aerated") && report.contains("obscured"), "{report}");
 }
 
 #[test]

@@ -54,23 +54,23 @@ impl Window {
         self.last_change()["occurrence"].clone()
     }
 
-    fn offers(&self, words: &str) -> Value {
+    pub fn offers(&self, words: &str) -> Value {
         let body = json!({"text": words, "selected": self.selected()});
         self.client.call("POST", &self.path("/offers"), body).json(200)
     }
 
     /// Types the words and presses Enter. Gives the occurrence that is then selected.
     #[track_caller]
-    fn enter(&mut self, words: &str) -> Value {
+    pub fn enter(&mut self, words: &str) -> Value {
         assert_eq!(self.try_act(self.offers(words)[0]["actions"].take()), 200, "{words}");
         self.selected()
     }
 
-    fn finding(&self, id: &str) -> String {
+    pub fn finding(&self, id: &str) -> String {
         finding(&self.study, id)
     }
 
-    fn section(&self, heading: &str) -> &str {
+    pub fn section(&self, heading: &str) -> &str {
         let all = self.study["document"]["sections"].as_array().unwrap();
         all.iter().find(|it| it["heading"] == heading).map_or("", |it| text(&it["text"]))
     }
@@ -131,7 +131,7 @@ fn the_typing_box_says_what_was_typed_and_no_more() {
         ("right chest drain", "support_devices", "present:right:chest_drain"),
         (
             "ngt in the left main bronchus",
-            "misplaced_tube",
+            "support_devices",
             "present:enteric_tube:left_main_bronchus",
         ),
         ("healed rib fracture", "fracture", "present:rib:old"),

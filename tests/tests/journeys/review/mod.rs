@@ -22,6 +22,7 @@ mod acting;
 mod anatomy;
 mod learning;
 mod losing_nothing;
+mod opinions;
 mod random_work;
 mod reporting;
 mod slips;

@@ -2,3 +2,11 @@
 
 -- Revision: the signed report, reopened for an addendum that is not signed yet.
 ALTER TABLE studies ADD COLUMN amendment TEXT;
+
+-- A reader's own macros. The key is the name as `Macro::key` has it.
+CREATE TABLE macros (
+    user TEXT NOT NULL REFERENCES users (name) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    content TEXT NOT NULL,
+    PRIMARY KEY (user, key)
+);

@@ -1,0 +1,81 @@
+//! Whether a tube or line is where it belongs. `[placement]` in the scheme has the positions.
+
+use serde::{Deserialize, Serialize};
+
+use super::{FindingId, Modifier, Occurrence, Scheme};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placements {
+    /// The finding that names devices, and the one that follows if one is misplaced.
+    pub of: FindingId,
+    pub gives: FindingId,
+    moving: Vec<Modifier>,
+    excusing: Vec<Modifier>,
+    critical: Vec<Modifier>,
+    #[serde(rename = "row")]
+    rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct Row {
+    devices: Vec<Modifier>,
+    accepted: Vec<Modifier>,
+    /// The least and the greatest distance above the carina.
+    millimetres: Option<[u16; 2]>,
+    tolerated: Vec<Modifier>,
+    wrong: Vec<Modifier>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placement {
+    Accepted,
+    /// Its tip is reported, and not judged.
+    Tolerated,
+    Wrong,
+    Critical,
+}
+
+impl Scheme {
+    /// `None` if this scheme lacks either finding.
+    pub fn placements(&self) -> Option<&Placements> {
+        let is_known = |it: &&Placements| self.kind(&it.of).and(self.kind(&it.gives)).is_some();
+        self.placement.as_ref().filter(is_known)
+    }
+
+    /// `None` unless it is a device of whose position something is said.
+    pub fn placement(&self, id: FindingId, device: &Occurrence) -> Option<Placement> {
+        let all = self.placements().filter(|it| it.of == id && device.state.is_raised())?;
+        let has = |words: &[Modifier]| words.iter().any(|word| device.modifiers.contains(word));
+        let tip = self.groups_of(id).find(|it| it.name == "tip")?.among(&device.modifiers);
+        let by_tip = tip.map(|_| match all.rows.iter().find(|row| has(&row.devices)) {
+            Some(row) if has(&row.accepted) => match device.millimetres().zip(row.millimetres) {
+                Some((own, [least, most])) if own < least || own > most => Placement::Wrong,
+                _ => Placement::Accepted,
+            },
+            Some(row) if has(&row.tolerated) => Placement::Tolerated,
+            Some(row) if has(&row.wrong) => Placement::Wrong,
+            None if !has(&all.critical) => Placement::Tolerated,
+            _ => Placement::Critical,
+        });
+        match by_tip {
+            Some(Placement::Wrong) if has(&all.excusing) => Some(Placement::Tolerated),
+            _ => by_tip.max(has(&all.moving).then_some(Placement::Wrong)),
+        }
+    }
+
+    /// The misplaced tube that a device is, if it is one.
+    pub fn as_misplaced(&self, id: FindingId, device: &Occurrence) -> Option<Occurrence> {
+        self.placement(id, device).filter(|&it| it >= Placement::Wrong)?;
+        let all = self.placements()?;
+        let words = device.modifiers.iter().copied().filter(|it| !all.excusing.contains(it));
+        Some(self.pruned(all.gives, Occurrence::new(device.state, words)))
+    }
+
+    /// Whether nothing tells a device from a misplaced tube, which may then be the same thing.
+    pub fn may_be_one_device(&self, device: &Occurrence, misplaced: &Occurrence) -> bool {
+        self.placements().is_some_and(|it| {
+            self.agree(it.of, [device, misplaced], |group| group.locates || group.name == "tip")
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! Misplaced tubes, typed text beside "the rest is normal", diagnoses and macros.
+
+use plainfilm_tests::browser::{Browser, ENTER, Engine, F2};
+use serde_json::{Value, json};
+
+use super::acting::Window;
+use super::{open_signing, text, wait_for_answers, wait_for_study, ward_asking};
+
+in_both_browsers!(an_intensive_care_film_is_typed_and_kept_as_a_macro);
+
+const NORMAL: &str = "No acute cardiopulmonary abnormality.";
+const SITE_MACRO: &str = "[[macro]]\nname = 'Post CABG'\ntext = 'Portable film.'\n\
+    findings = 'surgical_changes=present:sternotomy pneumothorax=absent edema=absent'";
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn a_tip_decides_whether_a_report_is_critical_and_correcting_it_leaves_nothing_behind() {
+    let (site, _node) = ward_asking(&[], "", json!({"a": {}}));
+    site.send("a");
+    site.settled(1);
+    let mut window = Window::open(&site.log_in("ada"), 1);
+    window.act(json!({"do": "rest", "normal": true}));
+    let tube = window.enter("ngt in right main bronchus");
+    assert!(
+        text(&window.study["impression"]).starts_with("Misplaced nasogastric tube, in the right")
+    );
+    assert_eq!(window.study["critical"], true);
+    window.act(json!({"do": "detail", "occurrence": tube, "word": "stomach"}));
+    assert_eq!(window.study["critical"], false);
+    assert!(text(&window.study["impression"]).starts_with("1. Well-placed nasogastric tube"));
+
+    window.enter("right ij line in right atrium");
+    assert!(
+        text(&window.study["impression"]).starts_with("1. Misplaced right jugular central line")
+    );
+    assert_eq!(window.study["critical"], false);
+    window.enter("ett in stomach");
+    assert_eq!(window.sign(json!([])), 200);
+    assert_eq!(window.study["uncommunicated"], true);
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn only_harmless_text_stands_under_an_all_clear() {
+    let (site, _node) = ward_asking(&[], "", json!({"a": {}}));
+    site.send("a");
+    site.settled(1);
+    let mut window = Window::open(&site.log_in("ada"), 1);
+    window.act(json!({"do": "rest", "normal": true}));
+    let write = |window: &mut Window, text: &str| {
+        window.act(json!({"do": "text", "section": "findings", "text": text}));
+    };
+    write(&mut window, "Portable film.");
+    assert_eq!((window.section("Impression"), window.obstacles()), (NORMAL, vec![]));
+
+    let miliary = "Miliary pattern, suspicious for tuberculosis.";
+    write(&mut window, miliary);
+    assert_eq!(window.section("Impression"), miliary);
+    assert!(!window.section("Findings").contains("clear"));
+    assert_eq!(
+        (window.obstacles(), &window.study["contradictions"]),
+        (vec!["uncoded_text"], &json!([]))
+    );
+    assert_eq!(window.sign(json!([])), 422);
+
+    write(&mut window, "There is a left hilar cavity.");
+    assert_eq!(window.study["contradictions"], json!([]));
+    assert_eq!(window.obstacles(), ["uncoded_text"]);
+    assert_eq!(window.try_act(window.study["codings"][0]["actions"].clone()), 200);
+    assert!(window.obstacles().is_empty() && window.finding("cavity") == "present:left:hilar");
+    window.act(json!({"do": "reset", "finding": "cavity"}));
+
+    let unread = "The paraspinal line bulges.";
+    write(&mut window, unread);
+    assert_eq!((window.section("Impression"), window.obstacles()), (unread, vec!["uncoded_text"]));
+    assert_eq!([json!([]), json!(["uncoded_text"])].map(|it| window.sign(it)), [422, 200]);
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
+fn a_macro_is_its_readers_own_and_answers_no_question() {
+    let (site, _node) = ward_asking(&["pneumothorax"], SITE_MACRO, json!({"a": {}}));
+    site.add_user("bo", "Bo");
+    site.send("a");
+    site.settled(1);
+    let mut window = Window::open(&site.log_in("ada"), 1);
+    window.enter("surgical clips");
+    window.enter("post  cabg");
+    assert_eq!(window.finding("surgical_changes"), "present:clips+present:sternotomy");
+    assert!(window.finding("pneumothorax").starts_with("undecided"));
+    assert_eq!(window.study["typed"]["findings"], "Portable film.");
+    assert_eq!(window.step("/undo"), 200);
+    assert_eq!(window.finding("surgical_changes"), "present:clips");
+    assert_eq!(window.study["typed"]["findings"], "");
+
+    let save = |body: Value| window.client.call("POST", "/api/macros", body);
+    save(json!({"name": "Wet", "findings": "edema=present:mild", "impression": "Overload."}))
+        .json(200);
+    let refused = save(json!({"name": "Dry", "findings": "edma=absent"})).json(422);
+    assert!(text(&refused["error"]).contains("did you mean edema?"), "{refused}");
+    assert_eq!(window.offers("wet")[0]["note"], "macro");
+    assert_eq!(Window::open(&site.log_in("bo"), 1).offers("wet")[0]["is_text"], true);
+    window.client.call("DELETE", "/api/macros?name=WET", Value::Null).json(200);
+    assert_eq!(window.offers("wet")[0]["is_text"], true);
+
+    site.configure(&SITE_MACRO.replace("edema", "edma"));
+    let refused = site.plainfilm("amend 1 edema=absent --name Ada --config node.toml");
+    assert!(refused.stderr.contains("the macro Post CABG"), "{}", refused.stderr);
+}
+
+fn an_intensive_care_film_is_typed_and_kept_as_a_macro(engine: Engine) {
+    let (site, _node) = ward_asking(&[], "", json!({"a": {}, "b": {"PatientID": "2"}}));
+    site.send("a b");
+    site.settled(2);
+    let browser = Browser::start(&site, engine);
+    browser.log_in("ada", "/studies/1");
+    wait_for_study(&browser, 1);
+    browser.press(&format!("ett 1 cm above carina{ENTER}"));
+    browser.wait_for_text("[data-id=support_devices]", "misplaced");
+    assert_eq!(browser.evaluate("document.querySelector('#groups [value=left]')"), Value::Null);
+    browser.click("#groups [value=withdraw]");
+    browser.click("#groups [value=by_3cm]");
+    browser.wait_for_text("#drafted-impression", "It should be withdrawn by 3 cm.");
+    browser.press(&format!(
+        "rll consolidation in keeping with pneumonia{ENTER}heart obscured{ENTER}{F2}"
+    ));
+    browser.wait_for_text(
+        "#drafted-impression",
+        "Right lower lobe consolidation, in keeping with pneumonia.",
+    );
+    browser.wait_for_text("#drafted-findings", "The heart is obscured");
+    wait_for_answers(&browser);
+    let impression = browser.text("#drafted-impression");
+
+    browser.click("#show-macros");
+    browser.wait("document.querySelector('#macros').open");
+    browser.type_in("#macro-name", &format!("bed 4{ENTER}"));
+    browser.wait_for_text("#notice", "Type “bed 4”");
+    browser.open("/studies/2");
+    wait_for_study(&browser, 2);
+    browser.press(&format!("bed 4{ENTER}"));
+    browser.wait_for_text("#drafted-impression", "withdrawn");
+    wait_for_answers(&browser);
+    assert_eq!(browser.text("#drafted-impression"), impression);
+    open_signing(&browser);
+    browser.assert_no_errors();
+}
