@@ -187,6 +187,16 @@ function identifying({ study, revision, patient_name, patient_id, born, sex, acc
   boxes.id.addEventListener("input", () => {
     if (patient_id && boxes.accession.value === accession) boxes.accession.value = "";
   });
+  // With another name too, it is another person, and no slip of the keys.
+  const [name, own] = [boxes.name.value, { born: boxes.born.value, sex: boxes.sex.value }];
+  for (const changed of [boxes.name, boxes.id])
+    changed.addEventListener("input", () => {
+      if (!patient_id || boxes.id.value === patient_id || boxes.name.value === name) return;
+      for (const key of /** @type {const} */ (["born", "sex"])) {
+        if (boxes[key].value === own[key]) boxes[key].value = "";
+        own[key] = "";
+      }
+    });
   const choice = imageChoice(study);
   const explanation =
     "The report will carry what you give here. Under another patient ID it loses this order's numbers and history. " +

@@ -41,6 +41,13 @@ export function showLastSigned() {
     countdown.hidden = undo.hidden = left() <= 0;
   }
   const timers = [setInterval(count, 250), setTimeout(hide, 1000 * Math.max(0, left()) + SHOWN_MILLISECONDS)];
+  // The unit may have corrected an image meanwhile, and then the report is held back.
+  const check = (/** @type {Summary} */ { needs_check, flags }) => {
+    if (!needs_check) return;
+    timers.forEach(clearTimeout);
+    say("danger", `${flags.join(" ")} Check the previous study: `);
+  };
+  if (left() > 0) timers.push(setTimeout(() => json(`/api${address}`).then(check, () => {}), 1000 * left()));
   function takeBack() {
     timers.forEach(clearTimeout);
     countdown.hidden = undo.hidden = true;

@@ -65,7 +65,7 @@ function warnings(session, selection) {
           button("Keep mine", () => keep(finding)),
           { value: finding.id },
         );
-      return finding.reopened && banner("danger", finding.reopened, kept);
+      return finding.reopened && banner("danger", `${capitalised(finding.name)}: ${finding.reopened}`, kept);
     }),
     study.amending && banner("warning", "This report has an addendum that is not signed. Nobody has been sent it."),
   ];

@@ -9,6 +9,7 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::store::doubts::DoubtKind;
 use crate::store::revision::Revision;
 use crate::store::studies::Study;
 use crate::store::trusted_time;
@@ -116,8 +117,12 @@ pub fn of(db: &Connection, study: &Study, revision: Option<&Revision>) -> Result
             "It was not analysed, so there is no report to sign until you type one.",
         ),
     }
-    let conflict = "Another patient's images have this study's UID.";
-    list.add(Conflict, is_first && study.conflict, conflict);
+    let was_withdrawn = study.doubts.iter().any(|doubt| doubt.kind == DoubtKind::Withdrawn);
+    let conflict = match study.conflict {
+        true => "Another patient's images have this study's UID.",
+        false => "Its last report was withdrawn, and it still has the same patient.",
+    };
+    list.add(Conflict, is_first && (study.conflict || was_withdrawn), conflict);
 
     // An addendum's codes have to follow its text, or it would correct nothing for those who read codes.
     let codings = revision.codings.iter().filter(|_| !is_first);

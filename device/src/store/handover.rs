@@ -56,23 +56,29 @@ pub(super) fn carry(db: &Connection, from: &Study, to: &Study) -> Result<()> {
     add(db, to.id, Act::Adopt(work.into(), contested))
 }
 
-/// The work that the study had before these images joined it, if it is left with just the images of
-/// that time, and nobody has worked on it since. The study is as it was before they left.
-pub(super) fn before_join(
+/// The `joined` images have gone back to `from`, and what it brought goes with them. The study is as
+/// it was before they left. If nobody has worked on it since the join, and it is left with just the
+/// images of that time, its work is again what it was then.
+pub(super) fn undo_join(
     db: &Connection,
     study: &Study,
+    from: &Study,
     joined: &[ImageId],
-) -> Result<Option<Work>> {
+) -> Result<()> {
+    let (mut before, mut is_as_then) = (Work::default(), false);
+    let mut is_worked_on = false;
     for number in (1..=study.revision_number()).rev() {
         let revision = studies::revision(db, study.id, number)?;
         if !revision.images.iter().any(|image| joined.contains(image)) {
-            return Ok(
-                (revision.images == images::ids(db, study.id)?).then(|| revision.actions.work())
-            );
-        }
-        if revision.author().is_some() {
+            is_as_then = !is_worked_on && revision.images == images::ids(db, study.id)?;
+            before = revision.actions.work();
             break;
         }
+        is_worked_on |= revision.author().is_some();
     }
-    Ok(None)
+    let act = match is_as_then {
+        true => Act::Revert(before.into()),
+        false => Act::Disown([work(from), before].into()),
+    };
+    add(db, study.id, act)
 }

@@ -8,9 +8,8 @@ use serde_json::json;
 
 use super::doubts::{self, DoubtKind};
 use super::identity::Identity;
-use super::ownership::{self, Loss, Owner, Word};
+use super::ownership::{self, BY_JOIN, Loss, Owner, Word};
 use super::studies::{self, Author, Person, Refused, Study};
-use super::work::Act;
 use super::{
     ImageId, Json, Store, StudyId, audit, copies, handover, history, images, listeners, queue,
     withdrawals, worklist,
@@ -85,13 +84,13 @@ fn undo_join(db: &Connection, study: StudyId, into: StudyId) -> Result<()> {
     let own = own.collect::<Result<Vec<_>, _>>()?;
     for &(image, origin) in &own {
         ownership::move_images(db, &[image], &holder, study, origin != study)?;
-        db.execute("UPDATE images SET vouched = 1 WHERE id = ?", [image])?;
+        if origin == study {
+            db.execute("UPDATE images SET vouched = vouched & ~? WHERE id = ?", (BY_JOIN, image))?;
+        }
     }
     ownership::lose(db, &holder, Loss::Moved(study))?;
     let moved: Vec<_> = own.into_iter().map(|(image, _)| image).collect();
-    if let Some(work) = handover::before_join(db, &holder, &moved)? {
-        handover::add(db, into, Act::Revert(work.into()))?;
-    }
+    handover::undo_join(db, &holder, &studies::get(db, study)?, &moved)?;
     let lent = db.query_row("SELECT lent FROM studies WHERE id = ?", [study], |row| row.get(0))?;
     if let Some(Json::<[Identity; 2]>([before, after])) = lent {
         ownership::set_identity(db, &holder, &holder.identity.changed_like(&after, &before))?;

@@ -17,6 +17,9 @@ use super::{
 };
 use crate::clock;
 
+/// The bit of an image's `vouched` that a join sets, and that undoing it clears. Giving a patient sets 1.
+pub(super) const BY_JOIN: u8 = 2;
+
 /// Who says so. A person's word outranks any header that comes later.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Word {
@@ -72,8 +75,12 @@ pub(super) fn assign(
     word: Word,
 ) -> Result<StudyId> {
     let is_whole = !from.is_signed() && images::ids(db, from.id)? == moved;
+    let joins = word == Word::Person && matches!(owner, Owner::Study(_));
     for image in moved {
-        db.execute("UPDATE images SET vouched = ? WHERE id = ?", (word == Word::Person, image))?;
+        db.execute(
+            "UPDATE images SET vouched = iif(?1, vouched | ?2, ?3) WHERE id = ?4",
+            (joins, BY_JOIN, word == Word::Person, image),
+        )?;
     }
     let to = match owner {
         Owner::Study(id) => studies::get(db, id)?,

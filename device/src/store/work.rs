@@ -120,6 +120,8 @@ pub enum Act {
     AskAgain(String),
     /// The work on another study, whose images have all come here. This one says otherwise of those findings.
     Adopt(Box<Work>, Vec<FindingId>),
+    /// A join is undone. The first work came with it, and the second was here before.
+    Disown(Box<[Work; 2]>),
     /// The work is as it was before a join.
     Revert(Box<Work>),
     /// The images are another patient's, so no comparison holds, and nobody has been told.
@@ -258,6 +260,7 @@ impl Work {
                 (self.critical, self.told, self.comparison) = (None, None, None);
             }
             Act::Adopt(other, contested) => self.adopt(*other, &contested),
+            Act::Disown(works) => self.disown(&works[0], &works[1]),
             Act::Revert(earlier) => *self = *earlier,
             Act::OtherPatient => {
                 let compared =
@@ -310,6 +313,35 @@ impl Work {
         self.is_text_in_doubt |= other.is_text_in_doubt;
         self.critical = self.critical.or(other.critical.filter(|&is_marked| is_marked));
         self.told = self.told.take().or(other.told);
+    }
+
+    /// Takes out what came with `theirs`, unless it was here before or has been changed since.
+    fn disown(&mut self, theirs: &Self, before: &Self) {
+        for &id in theirs.findings.keys() {
+            let has = |work: &Self, held: &Held| {
+                let mut listed = work.findings.get(&id).into_iter().flatten();
+                listed.any(|it| {
+                    it.is_listed() && it.occurrence.modifiers == held.occurrence.modifiers
+                })
+            };
+            let keep_own = |all: &mut Vec<Held>| {
+                all.retain(|held| !held.is_listed() || !has(theirs, held) || has(before, held));
+                all.is_empty()
+            };
+            if self.findings.get_mut(&id).is_some_and(keep_own) {
+                self.findings.remove(&id);
+            }
+            if self.reopened.get_mut(&id).is_some_and(|it| keep_own(&mut it.was)) {
+                self.reopened.remove(&id);
+            }
+        }
+        for section in [TextBox::Findings, TextBox::Impression] {
+            let brought = theirs.text(section).trim();
+            if !before.text(section).contains(brought) {
+                let rest = self.text(section).replacen(brought, "", 1);
+                self.apply(&Act::Text(section, rest.trim().to_owned()));
+            }
+        }
     }
 
     /// A person's work was about the images that they saw.

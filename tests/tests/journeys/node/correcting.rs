@@ -249,6 +249,29 @@ fn a_join_keeps_the_order_and_the_work_and_can_be_undone_after_a_late_image() {
 
 #[test]
 #[ignore = "needs the DICOM peers"]
+fn a_wrong_join_that_is_undone_leaves_no_finding_behind_and_no_word_on_the_patient() {
+    let site = site_with(json!({"a": film(0, 0, A), "b": film(1, 1, B), "b-is-a": film(1, 1, A)}));
+    let _node = site.serve("");
+    let ada = site.log_in("ada");
+    site.send("a b");
+    site.settled(2);
+    let wrote = |text| json!({"findings": text, "impression": ""});
+    ada.edit(1, json!({"set": ["lung_lesion=present:left:8mm"], "typed": wrote("Own words.")}));
+    ada.edit(2, json!({"set": ["lung_lesion=present:right:12mm"], "typed": wrote("Not theirs.")}));
+    post(&ada, 2, "join", json!({"into": 1, "despite_dates": true})).json(200);
+    site.settled(2);
+    ada.edit(1, json!({"set": ["scoliosis=present"]}));
+    ada.call("DELETE", "/api/studies/2/dismissal", Value::Null).json(200);
+    let left = site.settled(2).remove(0);
+    assert_eq!(left["reopened"], json!(["lung_lesion=present:left:8mm", "scoliosis=present"]));
+    assert_eq!(ada.study(1)["typed"]["findings"], "Own words.");
+
+    site.send("b-is-a");
+    assert_eq!(site.settled(2)[1]["patient_id"], id(A));
+}
+
+#[test]
+#[ignore = "needs the DICOM peers"]
 fn a_rejection_note_is_honoured_before_its_image_and_after_a_signature() {
     let site = site_with(json!({
         "bad": film(0, 0, A), "retake": film(1, 0, A), "note": note(0, 0, A), "second-note": note(1, 0, A),
