@@ -3,7 +3,16 @@
 import { user } from "../api.js";
 import { banner, button, byId, element, fill, onClick } from "../dom.js";
 import { advice, manage, stillToHear } from "../manage.js";
-import { imageName, limitInWords, openedBy, patientDetails, patientName, personName, standing } from "../words.js";
+import {
+  capitalised,
+  imageName,
+  limitInWords,
+  openedBy,
+  patientDetails,
+  patientName,
+  personName,
+  standing,
+} from "../words.js";
 
 /** @typedef {import("./session.js").Session} Session */
 
