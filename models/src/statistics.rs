@@ -2,13 +2,12 @@
 
 use std::f64::consts::LN_2;
 
+use rand::SeedableRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 const RESAMPLES: usize = 1000;
-const SHUFFLES: usize = 10_000;
 const Z_95: f64 = 1.96;
 
 /// A score, and whether the finding was there.
@@ -73,20 +72,6 @@ pub fn bootstrap<G>(groups: &[G], statistic: impl Fn(&[&G]) -> Option<f64>) -> O
 pub fn estimate<G>(groups: &[G], statistic: impl Fn(&[&G]) -> Option<f64>) -> Option<Estimate> {
     let value = statistic(&groups.iter().collect::<Vec<_>>())?;
     Some(Estimate { value, interval: bootstrap(groups, statistic)? })
-}
-
-/// The approximate randomisation test (Noreen 1989): the chance of so wide a gap in the statistic,
-/// either way, if each pair's two outcomes could as well have been the other way round.
-pub fn randomisation_p<T>(pairs: &[[T; 2]], statistic: impl Fn(&[&T]) -> f64) -> f64 {
-    let gap = |swapped: &mut dyn FnMut() -> bool| {
-        let arranged = pairs.iter().map(|[a, b]| if swapped() { (b, a) } else { (a, b) });
-        let (first, second): (Vec<&T>, Vec<&T>) = arranged.unzip();
-        (statistic(&first) - statistic(&second)).abs()
-    };
-    let (observed, mut rng) = (gap(&mut || false), ChaCha8Rng::seed_from_u64(0));
-    // The same sum in another order may differ in its last digits.
-    let as_wide = (0..SHUFFLES).filter(|_| gap(&mut || rng.random()) >= observed - 1e-9).count();
-    (as_wide + 1) as f64 / (SHUFFLES + 1) as f64
 }
 
 /// Wilson's 95% interval for a share.
@@ -176,6 +161,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use rand::Rng;
 
+    use rand::Rng;
+
     use super::*;
 
     proptest! {
@@ -193,16 +180,6 @@ mod tests {
             let by_placements = auroc_estimate(&cases).map(|it| it.value);
             prop_assert!((by_placements.unwrap_or(2.0) - expected.unwrap_or(2.0)).abs() < 1e-12);
         }
-    }
-
-    #[test]
-    fn randomisation_gives_the_sign_tests_p_value() {
-        let p = |wins, losses| {
-            let pairs = [vec![[1.0, 0.0]; wins], vec![[0.0, 1.0]; losses]].concat();
-            randomisation_p(&pairs, |side| side.iter().copied().sum())
-        };
-        assert!((p(8, 2) - 112.0 / 1024.0).abs() < 0.01);
-        assert_eq!(p(5, 5), 1.0);
     }
 
     #[test]

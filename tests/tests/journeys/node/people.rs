@@ -194,7 +194,8 @@ impl Hospital {
 
     /// It keeps each observation by its code and sub-ID, until that is deleted or marked as wrong.
     fn at_hl7_receiver(&self) -> Vec<Live> {
-        let mut results: BTreeMap<_, (Vec<Vec<String>>, BTreeMap<_, String>)> = BTreeMap::new();
+        type Kept = (Vec<Vec<String>>, BTreeMap<[String; 2], String>);
+        let mut results: BTreeMap<_, Kept> = BTreeMap::new();
         let knows_all = !self.site.query::<bool>("SELECT count(*) FROM studies WHERE untracked");
         for message in self.hl7_messages() {
             let (head, observations) =
@@ -211,10 +212,7 @@ impl Hospital {
                 }
             }
         }
-        let live = |([patient, _], (head, held)): (
-            [String; 2],
-            (Vec<Vec<String>>, BTreeMap<_, String>),
-        )| Live {
+        let live = |([patient, _], (head, held)): ([String; 2], Kept)| Live {
             receiver: "hl7",
             patient,
             signer: head[4].get(32).map_or("", |name| name.trim_start_matches('&')).into(),

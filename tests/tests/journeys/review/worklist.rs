@@ -285,7 +285,7 @@ fn a_wrong_signature_is_taken_back_or_withdrawn_and_one_image_changes_its_patien
 
     browser.log_in("ada", "/studies/1");
     wait_for_study(&browser, 1);
-    browser.press(&F2.to_string());
+    browser.press(F2);
     sign_and_go_on(&browser);
     wait_for_study(&browser, 3);
     browser.click("#last-signed [value=back]");
@@ -301,7 +301,7 @@ fn a_wrong_signature_is_taken_back_or_withdrawn_and_one_image_changes_its_patien
     browser.evaluate("document.querySelector(`[data-study='1'] button`).focus()");
     site.send("stat");
     browser.wait(&format!("{FIRST_ROW} == 4"));
-    browser.press(&ENTER.to_string());
+    browser.press(ENTER);
     browser.click("#managing [value='Wrong patient']");
     browser.click("#managing .primary");
     browser.wait_for_text("[data-study='1']", "Withdrawn: Wrong patient.");
