@@ -243,6 +243,8 @@ mod tests {
         let stored = serde_json::json!(Vec::from_iter(edits.iter()));
         assert_eq!(stored, serde_json::json!(["edema=absent", typed]));
         assert_eq!(serde_json::from_value::<Edits>(stored).unwrap(), edits);
+        let beside_a_question = Edit::try_from("edema=undecided+present:left".to_owned());
+        assert_eq!(beside_a_question.unwrap().finding.occurrences().len(), 2);
     }
 
     #[test]

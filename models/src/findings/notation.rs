@@ -51,7 +51,9 @@ pub(super) fn read(scheme: Option<&Scheme>, text: &str) -> Result<(FindingId, Fi
         }
         occurrences.push(read_occurrence(scheme, id, text)?);
     }
+    // What is stored may hold the model's question beside a person's occurrence.
     if let [first, _, ..] = &occurrences[..]
+        && scheme.is_some()
         && let Some(other) =
             occurrences.iter().find(|one| !one.state.is_raised() && !one.is_resolved())
     {

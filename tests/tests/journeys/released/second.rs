@@ -103,7 +103,15 @@ fn what_waited_is_delivered_as_signed_and_unsigned_work_can_be_finished() {
     // The late image's question is still open.
     ada.sign(11).json(422);
     for study in [6, 9, 10, 14] {
-        ada.settle_and_sign(study);
+        if study == 6 {
+            // Its ratio and its text stand beside a normal rest, which that release did not ask about.
+            let revision = ada.edit(6, json!({}))["revision"].take();
+            let body =
+                json!({"revision": revision, "confirmed": ["ratio_disagrees", "uncoded_text"]});
+            ada.call("POST", "/api/studies/6/signature", body).json(200);
+        } else {
+            ada.settle_and_sign(study);
+        }
         assert_edits_are_kept(&site, &before[study as usize - 1]);
     }
     let signed = &site.studies()[5];

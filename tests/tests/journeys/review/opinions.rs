@@ -118,8 +118,12 @@ fn an_intensive_care_film_is_typed_and_kept_as_a_macro(engine: Engine) {
     browser.press(&format!("ett 1 cm above carina{ENTER}"));
     browser.wait_for_text("[data-id=support_devices]", "misplaced");
     assert_eq!(browser.evaluate("document.querySelector('#groups [value=left]')"), Value::Null);
-    browser.click("#groups [value=withdraw]");
-    browser.click("#groups [value=by_3cm]");
+    for word in ["withdraw", "by_3cm"] {
+        let button = format!("document.querySelector('#groups [value={word}]')");
+        browser.wait(&button);
+        browser.evaluate(&format!("void {button}.scrollIntoView({{block: 'center'}})"));
+        browser.click(&format!("#groups [value={word}]"));
+    }
     browser.wait_for_text("#drafted-impression", "It should be withdrawn by 3 cm.");
     browser.press(&format!(
         "rll consolidation in keeping with pneumonia{ENTER}heart obscured{ENTER}{F2}"

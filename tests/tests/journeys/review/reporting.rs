@@ -72,7 +72,7 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
     let normal = ada.edit(1, json!({"set": ["pneumothorax=absent"], "rest_normal": true}));
     assert!(text(&normal["impression"]).starts_with("No acute"), "{normal}");
     let typed = |findings: &str| json!({"typed": {"findings": findings, "impression": ""}});
-    assert_eq!(ada.edit(1, typed("Large pneumothorax."))["impression"], "");
+    assert_eq!(ada.edit(1, typed("Large pneumothorax."))["impression"], "Large pneumothorax.");
     assert!(refusal(1).contains("contradicts"));
     let edit = |revision: &Value, change: Value| {
         ada.call("PATCH", "/api/studies/1", json!({"revision": revision, "change": change}))
@@ -91,7 +91,9 @@ fn only_a_whole_and_current_report_is_signed_and_then_it_never_changes() {
         [1, 5]
     );
     ada.call("POST", "/api/studies/1/signature", json!({"revision": seen})).json(409);
-    let signed = ada.sign(1).json(200);
+    assert!(refusal(1).contains("no finding accounts for this text"));
+    let body = json!({"revision": ada.study(1)["revision"], "confirmed": ["uncoded_text"]});
+    let signed = ada.call("POST", "/api/studies/1/signature", body).json(200);
     assert_eq!(edit(&signed["revision"], typed("")).json(409)["code"], "signed");
 
     site.send("late");
