@@ -161,8 +161,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use rand::Rng;
 
-    use rand::Rng;
-
     use super::*;
 
     proptest! {
