@@ -11,7 +11,8 @@ use super::{text, ward};
 fn routes() -> Vec<String> {
     let source = fs::read_to_string(in_repository("device/src/web/review/mod.rs")).unwrap();
     let paths = source.split(".route(").skip(1).filter_map(|rest| rest.split('"').nth(1));
-    let guarded = paths.filter(|path| !["/login", "/assets/{version}/{*file}"].contains(path));
+    let guarded = paths
+        .filter(|path| !["/login", "/login/{secret}", "/assets/{version}/{*file}"].contains(path));
     guarded
         .map(|path| path.replace("{study}", "1").replace("{image}", "1").replace("{refusal}", "1"))
         .collect()
