@@ -49,7 +49,9 @@ def write_sr(path: str, text: str, **attributes: Any) -> None:
         section("History", HISTORY),
         section("Findings", text),
     ]
-    data.update({**USUAL, "ContentDate": "20270102", "ContentTime": "1200", **attributes})
+    written = {"ContentDate": "20270102", "ContentTime": "1200"}
+    for keyword, value in (USUAL | written | attributes).items():
+        setattr(data, keyword, value)
     data.save_as(path, enforce_file_format=True)
 
 

@@ -24,7 +24,9 @@ def picture(shades: Shades) -> Image.Image:
 
 
 def shades_of(image: Image.Image) -> Shades:
-    return np.asarray(image.convert("L").resize((SIDE, SIDE), Image.Resampling.LANCZOS)) / 255
+    square = image.convert("L").resize((SIDE, SIDE), Image.Resampling.LANCZOS)
+    shades: Shades = np.asarray(square) / 255
+    return shades
 
 
 def blurred(shades: Shades, deviation: float) -> Shades:
