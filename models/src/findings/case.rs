@@ -1,12 +1,6 @@
 //! A finding in a certain form, such as a large effusion, which a rule or a sentence depends on.
 
-use serde::{Deserialize, Serialize};
-
-use super::{FindingId, Findings, Occurrence, Scheme};
-
-/// An id, then modifiers or names of groups: `atelectasis collapse !place`. `!` marks what it lacks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Case(String);
+use super::{Case, FindingId, Findings, Occurrence, Scheme};
 
 impl Scheme {
     /// The raised occurrences that are one of the cases.

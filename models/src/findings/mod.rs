@@ -1,6 +1,7 @@
 //! The finding scheme, and what a study's findings are under it.
 
 mod case;
+mod conditions;
 mod detailing;
 mod edit;
 mod finding;
@@ -19,13 +20,13 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-pub use case::Case;
+pub use conditions::{Case, Placements};
 pub use edit::{Edit, EditError, Edits, OwnText, Rest};
 pub use finding::{Finding, Occurrence};
 pub use group::{ModifierGroup, Summary};
 pub use image_edits::{ImageEdits, MovedLines, Orientation};
 pub use names::{FindingId, Modifier, RuleName};
-pub use placement::{Placement, Placements};
+pub use placement::Placement;
 pub use scheme::{Codes, FindingKind, Lies, Organ, Scheme};
 pub use state::{Severity, Side, State};
 

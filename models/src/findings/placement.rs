@@ -1,31 +1,6 @@
 //! Whether a tube or line is where it belongs. `[placement]` in the scheme has the positions.
 
-use serde::{Deserialize, Serialize};
-
-use super::{FindingId, Modifier, Occurrence, Scheme};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Placements {
-    /// The finding that names devices, and the one that follows if one is misplaced.
-    pub of: FindingId,
-    pub gives: FindingId,
-    moving: Vec<Modifier>,
-    excusing: Vec<Modifier>,
-    critical: Vec<Modifier>,
-    #[serde(rename = "row")]
-    rows: Vec<Row>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-struct Row {
-    devices: Vec<Modifier>,
-    accepted: Vec<Modifier>,
-    /// The least and the greatest distance above the carina.
-    millimetres: Option<[u16; 2]>,
-    tolerated: Vec<Modifier>,
-    wrong: Vec<Modifier>,
-}
+use super::{FindingId, Modifier, Occurrence, Placements, Scheme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Placement {

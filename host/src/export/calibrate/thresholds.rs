@@ -173,7 +173,7 @@ mod tests {
 
     #[test]
     fn a_clinic_can_only_make_assertions_and_denials_rarer() {
-        let false_alarms = [[(0.695, false); 30], [(0.9, true); 30]].concat();
+        let false_alarms = [[(0.695, false); 40].as_slice(), &[(0.9, true); 30]].concat();
         assert_eq!(of("pleural_effusion", &false_alarms).present_from, 0.7);
         assert_eq!(of("pleural_effusion", &[(0.995, false); 30]).present_from, Thresholds::NEVER);
         assert_eq!(of("pleural_effusion", &[(0.01, true); 30]).absent_below, 0.01);
