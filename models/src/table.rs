@@ -57,7 +57,9 @@ pub fn read_text(path: &Path) -> Result<String> {
         true => File::open(path).and_then(|file| io::read_to_string(MultiGzDecoder::new(file))),
         false => fs::read_to_string(path),
     };
-    text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))
+    text.with_context(|| {
+        format!("cannot read {} as UTF-8 text, such as \"CSV UTF-8\"", path.display())
+    })
 }
 
 /// The table whose name ends so, packed or not, in the folder or a little below it.

@@ -23,8 +23,9 @@ const REPORT: &str = "report|report text|text|findings";
 const IMPRESSION: &str = "impression|conclusion";
 const PATIENT: &str = "patient id|mrn|patient";
 const STATUS: &str = "report status|status";
-const UNFINISHED: [&str; 7] =
-    ["p", "r", "prelim", "preliminary", "draft", "dictated", "unverified"];
+/// A row with any other status is left out. The letters are HL7's.
+const FINAL: &str = "|f|c|final|finalised|finalized|signed|verified|validated|approved|authorised|authorized\
+                     |complete|completed|reported|released|corrected|amended|addendum|addended";
 const MAX_FILE_BYTES: u64 = 512 << 20;
 /// So that no transaction keeps a running node waiting.
 const BATCH: usize = 500;
@@ -122,12 +123,12 @@ fn read(file: &Path) -> Result<Vec<Incoming>> {
     );
     if passed_over > 0 {
         complain(&format!(
-            "left out {passed_over} rows without a number or a report, or not final"
+            "left out {passed_over} rows without a number or a report, or not final (a final status is blank, or such as final, signed or corrected)"
         ));
     }
     if repeated > 0 {
         complain(&format!(
-            "took {repeated} rows as corrections of an earlier row with their number"
+            "took {repeated} rows as corrections of an earlier row with their number; no date is read, so put the latest last"
         ));
     }
     Ok(reports)
@@ -146,7 +147,8 @@ fn report(row: &Row) -> Result<Option<Incoming>> {
     };
     let limit = MAX_REPORT_BYTES >> 10;
     ensure!(text.len() <= MAX_REPORT_BYTES, row.fault(format!("the report is over {limit} KiB")));
-    let is_final = !UNFINISHED.contains(&plain(row.text(STATUS)).as_str());
+    let status = plain(row.text(STATUS));
+    let is_final = FINAL.split('|').any(|word| word == status);
     let is_report = is_final && !accession.is_empty() && !text.is_empty();
     Ok(is_report.then(|| Incoming { accession, patients: vec![patient], version: None, text }))
 }

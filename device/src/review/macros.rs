@@ -29,8 +29,8 @@ pub fn from_study(revision: &Revision) -> Macro {
     }
 }
 
-/// One step, which adds to a person's work and takes the place of the model's proposal. It never
-/// denies what is raised or asked about: that needs a look, and a macro has had none. `None` if the
+/// One step, which takes the place of the model's proposal. A person's answers stand, though it may add
+/// something of another kind or place to theirs. It never denies what is raised or asked about: that needs a look, and a macro has had none. `None` if the
 /// study's model lacks one of its findings.
 pub fn actions(scheme: &Scheme, revision: &Revision, one: &Macro) -> Option<Vec<Action>> {
     let (edits, work) = (one.edits(scheme).ok()?, revision.actions.work());
@@ -39,7 +39,18 @@ pub fn actions(scheme: &Scheme, revision: &Revision, one: &Macro) -> Option<Vec<
         let is_open = revision.draft()?.entry(&id).is_some_and(|it| it.state().is_in_question());
         let own = work.findings.get(&id).into_iter().flatten().filter(|held| Held::is_listed(held));
         let mut all: Vec<_> = own.map(|held| held.occurrence.clone()).collect();
-        if !finding.state().is_raised() && (is_open || !all.is_empty()) {
+        let is_answered = work
+            .findings
+            .get(&id)
+            .is_some_and(|own| own.iter().any(|held| held.occurrence.state != State::Undecided));
+        let is_other = |new| {
+            let is_alike = |own| scheme.agree(id, [own, new], |it| it.locates && it.name != "side");
+            !all.is_empty() && !all.iter().any(is_alike)
+        };
+        let adds_others = finding.occurrences().iter().all(is_other);
+        if is_answered && !adds_others
+            || !finding.state().is_raised() && (is_open || !all.is_empty())
+        {
             continue;
         }
         all.retain(|it| it.state != State::Undecided && !finding.occurrences().contains(it));

@@ -148,7 +148,8 @@ fn file_one(db: &Connection, new: &Incoming, source: &str) -> Result<Filed> {
         .execute(params![accession, Json(patients), source, clock::now(), version, text])?;
         return Ok(Filed::New);
     };
-    let is_outdated = new.version.is_some() && new.version < old.version;
+    // A table's row has no version, so importing it again undoes no message's correction.
+    let is_outdated = new.version < old.version;
     let text = match is_outdated {
         // The report itself, overtaken by its addendum.
         true if is_addendum(&old.text) && !is_addendum(text) => followed_by(text, &old.text),

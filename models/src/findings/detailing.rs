@@ -13,7 +13,9 @@ impl Scheme {
         let by_size = self.groups_of(id).filter(|group| group.among(&old.modifiers).is_some());
         let by_size = by_size.filter_map(|group| group.by_size.and(group.implied_by(&sized)));
         let all = words.iter().copied().chain(companions).chain(by_size);
-        let all: Vec<_> = all.chain(old.modifiers.iter().copied()).collect();
+        let outdated = self.outdated_by(id, old, words);
+        let kept = old.modifiers.iter().copied().filter(|word| !outdated.contains(word));
+        let all: Vec<_> = all.chain(kept).collect();
         let mut modifiers: Vec<_> = self.groups_of(id).filter_map(|it| it.among(&all)).collect();
 
         let locates = |word: &Modifier| {
@@ -82,6 +84,17 @@ mod tests {
             ("pleural_effusion=absent:left:resolved", "mild", "present:left:mild"),
             ("support_devices=present:above_carina:40mm", "stomach", "present:stomach"),
             ("support_devices=present:right", "endotracheal_tube", "present:endotracheal_tube"),
+            (
+                "support_devices=present:picc:right_atrium:withdraw:by_3cm",
+                "svc",
+                "present:picc:svc",
+            ),
+            ("support_devices=present:picc:withdraw", "svc", "present:picc:svc:withdraw"),
+            (
+                "support_devices=present:above_carina:10mm:withdraw",
+                "40mm",
+                "present:above_carina:40mm",
+            ),
             ("support_devices=present:port", "jugular", "present:port:jugular"),
             ("fracture=present:clavicle", "rib_5", "present:rib:rib_5"),
             ("fracture=present:rib:rib_3:to_rib_5", "rib_6", "present:rib:rib_6"),

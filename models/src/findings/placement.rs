@@ -39,6 +39,21 @@ impl Scheme {
         }
     }
 
+    /// The advice to move a device, if these words put its tip somewhere else than it was said to be.
+    pub(super) fn outdated_by(
+        &self,
+        id: FindingId,
+        old: &Occurrence,
+        words: &[Modifier],
+    ) -> &[Modifier] {
+        let new = Occurrence::new(old.state, words.iter().copied());
+        let tip = self.groups_of(id).find(|it| it.name == "tip");
+        let tips = tip.and_then(|it| it.among(&old.modifiers).zip(it.among(words)));
+        let has_moved = tips.is_some_and(|(was, is)| was != is)
+            || old.millimetres().zip(new.millimetres()).is_some_and(|(was, is)| was != is);
+        self.placements().filter(|_| has_moved).map_or(&[], |it| &it.moving)
+    }
+
     /// The misplaced tube that a device is, if it is one.
     pub fn as_misplaced(&self, id: FindingId, device: &Occurrence) -> Option<Occurrence> {
         self.placement(id, device).filter(|&it| it >= Placement::Wrong)?;

@@ -58,6 +58,9 @@ fn reports_find_their_studies_by_any_route_and_corrections_are_followed() {
         assert_eq!(ris.send(&oru("A3", "P3", version, text)), format!("MSA|AA|M{}", version.1));
         assert_eq!(counts(&site.agreement()), json!(then), "{version:?}");
     }
+    let again =
+        format!("accession,report,status\nA3,{BIG},\nA7,{BIG},Cancelled\nA8,{BIG},Not final");
+    assert!(import(&site, &again).expect_code(0).stdout.contains("0 new, 0 changed and 1 known"));
     // With its patient, a shared number is no doubt.
     ris.send(&oru("A4", "P5", ("F", 9), CLEAR));
     assert_eq!(counts(&site.agreement()), json!([1, 1]));

@@ -96,6 +96,17 @@ fn a_macro_is_its_readers_own_and_answers_no_question() {
     let save = |body: Value| window.client.call("POST", "/api/macros", body);
     save(json!({"name": "Wet", "findings": "edema=present:mild", "impression": "Overload."}))
         .json(200);
+    let findings = "pleural_effusion=present:bilateral:mild cardiomegaly=present scoliosis=present";
+    save(json!({"name": "CHF", "findings": findings})).json(200);
+    let mut other = Window::open(&site.log_in("ada"), 1);
+    for typed in ["large left effusion", "heart obscured", "chf"] {
+        other.enter(typed);
+    }
+    assert_eq!(
+        ["pleural_effusion", "cardiomegaly", "scoliosis"].map(|id| other.finding(id)),
+        ["present:left:severe", "obscured", "present"]
+    );
+    window.client.call("DELETE", "/api/macros?name=CHF", Value::Null).json(200);
     let refused = save(json!({"name": "Dry", "findings": "edma=absent"})).json(422);
     assert!(text(&refused["error"]).contains("did you mean edema?"), "{refused}");
     assert_eq!(window.offers("wet")[0]["note"], "macro");
