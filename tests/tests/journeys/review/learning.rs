@@ -61,7 +61,7 @@ fn corrections_become_a_corpus_without_identifiers_and_then_a_bundle() {
     for line in manifest.lines() {
         let row: Value = serde_json::from_str(line).unwrap();
         assert_eq!(row["findings"]["pneumothorax"], "present:left");
-        assert!(row["findings"]["fracture"].is_null());
+        assert!(row["findings"]["kyphosis"].is_null());
         assert_eq!([&row["report"], &row["impression"]], [""; 2]);
         let image = fs::read(path("data/site").join(text(&row["images"][0]["path"]))).unwrap();
         let written = line.to_owned() + &String::from_utf8_lossy(&image);
@@ -109,7 +109,8 @@ fn by_default_no_typed_text_leaves_and_nothing_that_nobody_signed() {
         (5, &normal, ""),
     ] {
         ada.edit(study, json!({"set": set, "typed": {"findings": typed, "impression": ""}}));
-        ada.settle_and_sign(study);
+        let body = json!({"revision": ada.study(study)["revision"], "confirmed": ["uncoded_text"]});
+        ada.call("POST", &format!("/api/studies/{study}/signature"), body).json(200);
     }
     let signed = site.studies();
     let exported = |options: &str| {
