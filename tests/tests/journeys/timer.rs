@@ -51,8 +51,9 @@ fn timer_trains_resumes_exports_and_is_ablated() {
     run(&mut host(&folder, "export run --out new.bundle")).expect_code(0);
     graphs::assert_onnxruntime_agrees(&Bundle::read(&path("new.bundle")).unwrap());
     // Every report in the corpus ends so.
-    let answer = draft("--sample --writer timer --bundle", [path("new.bundle")]).remove(0);
-    assert!(answer["report"].as_str().unwrap().ends_with("No pneumothorax."), "{answer}");
+    let files = [path("new.bundle"), path("data/iu-xray/CXR6_IM-Frontal.png")];
+    let report = draft("--writer timer --bundle", files)[0]["report"].take();
+    assert!(report.as_str().unwrap().ends_with("No pneumothorax."), "{report}");
 
     let ablate =
         || host(&folder, "ablate-timer run --split test --out out --seeds 2 --sizes 3,100");

@@ -252,7 +252,7 @@ fn what_a_recipe_does_not_train_is_carried_over_without_reading_an_image() {
     let (old, new) = (old.manifest, new.manifest);
     assert!((old.decisions, old.metrics, old.timer) == (new.decisions, new.metrics, new.timer));
     assert_eq!(new.terms, format!("{} Ask us first.", old.terms));
-    assert!(new.recipe.contains("[refinement]"), "{}", new.recipe);
+    assert!(new.recipe.contains("disturbed_share"), "{}", new.recipe);
 }
 
 #[test]
