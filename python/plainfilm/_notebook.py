@@ -28,7 +28,7 @@ def _figure(caption: str, jpeg: bytes) -> str:
 def _pictures(answer: Answer) -> str:
     try:
         views = [answer.previews(view) for view in range(len(answer.frontals()))]
-    except ReadError as error:
+    except (ReadError, ValueError) as error:
         return _paragraph("", str(error))
     figures = "".join(_figure(*preview) for previews in views for preview in previews)
     return (

@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use image::{DynamicImage, GrayImage, ImageFormat};
@@ -25,7 +26,15 @@ static BUILT_IN: &[u8] = include_bytes!("../default.bundle");
 pub struct Model(plainfilm_models::Model);
 
 #[pyclass(frozen, module = "plainfilm._native")]
-pub struct Answer(batch::Answer);
+pub struct Answer(batch::Answer, Vec<Stamp>);
+
+/// A frontal view's length and time, if it is a file. They tell whether it is still what was drafted.
+type Stamp = Option<(u64, SystemTime)>;
+
+fn stamp(source: &batch::Source) -> Stamp {
+    let file = matches!(source.content, Content::File).then(|| source.name.metadata().ok())??;
+    Some((file.len(), file.modified().ok()?))
+}
 
 /// `Options` in `_drafting.py`.
 #[derive(pyo3::FromPyObject)]
@@ -78,7 +87,8 @@ impl Model {
             }
             let (batch, mut answers) = (Batch { model, edits, timer, identify }, Vec::new());
             batch.run(inputs.found, threads.unwrap_or_else(cores), |answer| {
-                answers.push(Answer(answer));
+                let stamps = answer.frontals.iter().map(|(source, _)| stamp(source)).collect();
+                answers.push(Answer(answer, stamps));
                 check_signals()
             })?;
             Ok(answers)
@@ -88,7 +98,7 @@ impl Model {
     fn describe(&self, python: Python, findings: &str, rest_normal: bool) -> PyResult<Answer> {
         released(python, || {
             let draft = self.0.describe(&preview_edits(&self.0, findings, rest_normal)?)?;
-            Ok(Answer(batch::Answer::bare(&self.0, Outcome::Drafted(draft))))
+            Ok(Answer(batch::Answer::bare(&self.0, Outcome::Drafted(draft)), Vec::new()))
         })
     }
 }
@@ -103,6 +113,10 @@ impl Answer {
             };
             return Err(PyValueError::new_err(message).into());
         };
+        if stamp(source).is_some_and(|now| Some(now) != self.1[view]) {
+            let message = format!("{} has changed since it was drafted", source.name.display());
+            return Err(PyValueError::new_err(message).into());
+        }
         Ok((source.shown().with_context(|| source.name.display().to_string())?, chest))
     }
 }

@@ -180,3 +180,11 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.map(plainfilm.draft, first["files"]) == [first]
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
+
+
+def test_a_file_that_has_changed_is_not_shown_beside_its_old_draft(chest: Path) -> None:
+    draft = plainfilm.draft(chest)
+    Image.fromarray(plainfilm.sample()).save(chest)
+    with pytest.raises(ValueError, match="has changed since it was drafted"):
+        draft.image()
+    assert "has changed" in draft._repr_html_()
