@@ -1,5 +1,7 @@
 //! The review page's API, as a program would call it.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::http::{HeaderMap, Request};
@@ -63,8 +65,14 @@ impl Site {
 
 impl Client {
     pub fn new(port: u16) -> Self {
+        Self::with_patience(port, None)
+    }
+
+    pub fn with_patience(port: u16, patience: Option<Duration>) -> Self {
         let settings =
             Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
+        // The node closes an idle connection, and a request must not cross that.
+        let settings = settings.max_idle_age(Duration::from_secs(2)).timeout_global(patience);
         Self {
             agent: settings.build().into(),
             base: format!("http://127.0.0.1:{port}"),
@@ -73,14 +81,24 @@ impl Client {
     }
 
     pub fn send(&self, method: &str, path: &str, kind: &str, body: &[u8]) -> Reply {
+        self.try_send(method, path, kind, body).expect("the server answers")
+    }
+
+    pub fn try_send(
+        &self,
+        method: &str,
+        path: &str,
+        kind: &str,
+        body: &[u8],
+    ) -> Result<Reply, ureq::Error> {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.base));
         let headers = self.headers.iter().map(|(name, value)| (*name, value.as_str()));
         let headers = headers.chain([("content-type", kind)]);
         let request = headers.fold(request, |request, (name, value)| request.header(name, value));
         let response = self.agent.run(request.body(body).expect("the request is sound"));
-        let (head, mut body) = response.expect("the server answers").into_parts();
-        let body = body.with_config().limit(1 << 30).read_to_vec().expect("the answer is whole");
-        Reply { status: head.status.as_u16(), headers: head.headers, body }
+        let (head, mut body) = response?.into_parts();
+        let body = body.with_config().limit(1 << 30).read_to_vec()?;
+        Ok(Reply { status: head.status.as_u16(), headers: head.headers, body })
     }
 
     pub fn call(&self, method: &str, path: &str, body: Value) -> Reply {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs, thread};
 
 use serde_json::{Value, json};
@@ -17,6 +18,7 @@ pub const F4: &str = "\u{E034}";
 pub const F8: &str = "\u{E038}";
 pub const F9: &str = "\u{E039}";
 pub const DOWN: &str = "\u{E015}";
+const DRIVER_PATIENCE: Duration = Duration::from_secs(60);
 const CONTROL: char = '\u{E009}';
 const ALT: char = '\u{E00A}';
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
@@ -95,7 +97,7 @@ impl Browser {
         let port = free_port();
         let process = site.spawn(engine.driver().arg(format!("--port={port}")), "driver.log");
         wait_for_port(port);
-        let driver = Client::new(port);
+        let driver = Client::with_patience(port, Some(DRIVER_PATIENCE));
         let wanted = json!({"capabilities": {"alwaysMatch": engine.capabilities(site)}});
         let started = driver.call("POST", "/session", wanted).json(200);
         let id = started["value"]["sessionId"].as_str().expect("it has an id");
@@ -329,6 +331,7 @@ impl Drop for Browser {
             let script = json!({"script": "return document.body.innerText.replace(/\\s+/g, ' ')", "args": []});
             eprintln!("The page said: {:?}", self.try_command("/execute/sync", script));
         }
-        self.driver.call("DELETE", &self.session, Value::Null);
+        // Firefox has been seen never to answer this while a page is leaving.
+        self.driver.try_send("DELETE", &self.session, "application/json", b"").ok();
     }
 }
